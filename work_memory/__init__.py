@@ -1,0 +1,20 @@
+"""Work Memory: what was said, run and decided with coding agents, kept for the whole machine."""
+
+from importlib import import_module
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from work_memory.errors import WorkMemoryError
+    from work_memory.model import Event, Filters
+    from work_memory.service import MemoryService
+
+__all__ = ["Event", "Filters", "MemoryService", "WorkMemoryError"]
+
+_MODULES = {"Event": "model", "Filters": "model", "MemoryService": "service", "WorkMemoryError": "errors"}
+
+
+def __getattr__(name: str) -> object:
+    """Load the public names on first use, so that a hook or command pays only for what it needs."""
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)

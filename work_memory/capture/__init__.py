@@ -1,0 +1,1 @@
+"""How text becomes records: redaction, metadata extraction, repository identity and import."""

@@ -1,0 +1,108 @@
+"""The shapes that every layer shares: events, repositories and filters."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, fields
+from hashlib import sha256
+from typing import Any, Self
+
+Json = dict[str, Any]
+Progress = Callable[[int, int], None]
+"""Told how much of some long work is done, and its total."""
+
+EVENT_TYPES = ("turn", "note", "command")
+ROLES = ("user", "assistant", "system")
+MAX_TEXT = 1_000_000
+"""Characters kept of one text. An imported message is cut there and tagged `cut`; a longer write is refused."""
+
+
+def derive_id(*parts: object) -> str:
+    """An id in UUID form that every machine derives alike from the same parts."""
+    digits = sha256("\0".join(map(str, parts)).encode(errors="replace")).hexdigest()
+    return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-8{digits[17:20]}-{digits[20:32]}"
+
+
+@dataclass(slots=True, kw_only=True)
+class Event:
+    """A turn, a note or a command."""
+
+    event_id: str = ""
+    event_type: str = "note"
+    repo_name: str = ""
+    repo_path: str = ""
+    branch: str = ""
+    session_id: str = ""
+    source: str = ""
+    timestamp: str = ""
+    role: str | None = None
+    title: str | None = None
+    text: str = ""
+    command_text: str | None = None
+    cwd: str | None = None
+    exit_code: int | None = None
+    external_ref: str | None = None
+    tags: list[str] = field(default_factory=list)
+    entities: list[str] = field(default_factory=list)
+    topics: list[str] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+    commit_refs: list[str] = field(default_factory=list)
+    repo_key: str = ""
+    """The `Repo.key` of its repository, or empty if it has none."""
+    channel: str = "import"
+    """What wrote it, which sets its trust: `user`, `agent` (through MCP), `git` or `import`."""
+    position: int = 0
+    """Orders the events of one session that share a timestamp."""
+    knowledge: Json | None = None
+    """Present on a note that is knowledge: its `kind` and what goes with it."""
+
+    @classmethod
+    def from_json(cls, data: Json) -> Self:
+        return cls(**{name: data[name] for name in data.keys() & EVENT_KEYS})
+
+    def to_json(self) -> Json:
+        return {name: getattr(self, name) for name in EVENT_KEYS}
+
+
+EVENT_KEYS = tuple(each.name for each in fields(Event))
+
+
+@dataclass(frozen=True, slots=True)
+class Repo:
+    """A folder as it was seen once, with what git said about it."""
+
+    key: str
+    """Derived from the root commit, else the remote, else the path."""
+    name: str
+    path: str
+    """The top of the checkout, spelled as on the machine that saw it."""
+    remote: str = ""
+    """`host/owner/name`, never with credentials."""
+    root_commit: str = ""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Filters:
+    """Which events a call may see.
+
+    An event needs any one of the listed repositories, sessions, types, roles and kinds,
+    and every listed tag, entity, topic, file and commit.
+    """
+
+    repo_names: Sequence[str] = ()
+    repo_paths: Sequence[str] = ()
+    session_ids: Sequence[str] = ()
+    branch: str | None = None
+    source: str | None = None
+    types: Sequence[str] = ()
+    roles: Sequence[str] = ()
+    kinds: Sequence[str] = ()
+    tags: Sequence[str] = ()
+    entities: Sequence[str] = ()
+    topics: Sequence[str] = ()
+    files: Sequence[str] = ()
+    commit_refs: Sequence[str] = ()
+    date_from: str | None = None
+    date_to: str | None = None
+    as_of: str | None = None
+    """See the store as it stood at this time: later events are left out, and knowledge outdated since is back."""
+    include_outdated: bool = False
+    """Keep knowledge that was superseded, refuted or closed."""

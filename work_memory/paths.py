@@ -1,0 +1,64 @@
+"""Where a store's files are."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import platformdirs
+
+from work_memory.model import derive_id
+
+HOME_VARIABLE = "WORK_MEMORY_HOME"
+
+
+@dataclass(frozen=True, slots=True)
+class Paths:
+    data: Path
+    """The folder of the database, the archive and the lock. It is never a synced folder."""
+    legacy: Path
+    """Where work-memory-mcp 0.1.0 kept its store under the same settings."""
+    root: Path | None = None
+    """`--root`, if that chose the store."""
+    home: Path | None = None
+    """`WORK_MEMORY_HOME`, if that chose the store. It is the sync folder."""
+
+    @classmethod
+    def resolve(cls, root: str | Path | None = None, home: str | Path | None = None) -> Self:
+        """`root` wins, then `home`, then `WORK_MEMORY_HOME`, then the platform's data directory."""
+        if root:
+            top = Path(root).expanduser().resolve()
+            return cls(top / "data", top / "data", root=top)
+        default = default_data()
+        if home := home or os.environ.get(HOME_VARIABLE):
+            folder = Path(os.path.abspath(os.path.expanduser(home)))
+            return cls(default / "homes" / derive_id(os.path.normcase(folder))[:13], folder, home=folder)
+        local = os.environ.get("LOCALAPPDATA")
+        return cls(default, Path(local, "work-memory") if local else Path.home() / ".work-memory")
+
+    @property
+    def database(self) -> Path:
+        return self.data / "work_memory.db"
+
+    @property
+    def archive(self) -> Path:
+        return self.data / "raw_events.jsonl"
+
+    @property
+    def lock(self) -> Path:
+        return self.data / "write.lock"
+
+    @property
+    def config(self) -> Path:
+        """One file for the user's stores, so that starting to sync does not drop an exclusion. `--root` has its own."""
+        return (self.data if self.root else default_data()) / "config.toml"
+
+    @property
+    def token(self) -> Path:
+        return self.data / "token"
+
+
+def default_data() -> Path:
+    if os.name == "nt" and (local := os.environ.get("LOCALAPPDATA")):
+        return Path(local, "work-memory")
+    return platformdirs.user_data_path("work-memory", appauthor=False)

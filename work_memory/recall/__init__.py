@@ -1,0 +1,1 @@
+"""Finding events: query parsing, filters, ranking and recursive recall."""

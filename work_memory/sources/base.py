@@ -1,0 +1,121 @@
+"""What a history format provides. A source finds files and yields what they hold; it never writes."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from work_memory.model import Json
+
+
+@dataclass(slots=True)
+class Message:
+    """One turn, command or note, as its source states it: not yet redacted."""
+
+    native_id: str
+    """Unique among all messages of the source's family on any machine. Never made from a path or a label."""
+    text: str
+    """For a command: the telling part of a failure's output, else empty."""
+    role: str | None = None
+    """Set on turns only."""
+    time: int | None = None
+    """Epoch milliseconds. Without it, the message takes the time of the one before, the chat or the file."""
+    position: int = 0
+    """Grows through the chat, and stays the same however often and from wherever the file is read."""
+    command: str | None = None
+    exit_code: int | None = None
+    cwd: str | None = None
+    title: str | None = None
+    branch: str | None = None
+    files: Sequence[str] = ()
+    tags: Sequence[str] = ()
+    finished: bool = True
+    """False while an answer is being written or a command has no result yet."""
+    updated: int = 0
+    """When the source last changed this message, if it says so."""
+    withdrawn: bool = False
+    """The user undid it. Only `native_id` is read."""
+    ref: str | None = None
+    """The source's own id for `external_ref`, where `native_id` is not just that."""
+    stated: Json | None = None
+    """Event fields that a generic record states for itself, such as `repo_name`, `topics` or `event_id`."""
+
+
+@dataclass(slots=True)
+class Chat:
+    """Messages of one session. A long session may come as several chats, to keep memory flat."""
+
+    session_id: str
+    messages: list[Message]
+    cwd: str | None = None
+    """The folder the session began in, spelled as on the machine that wrote it."""
+    remote: str | None = None
+    branch: str | None = None
+    title: str | None = None
+    started: int | None = None
+    updated: int | None = None
+    """The latest time in the session that the source states."""
+    whole: bool = False
+    """These are all its messages, so one that an earlier read held and this one lacks was undone."""
+    is_copy: bool = False
+    """A second rendering of a session that its agent also stores. It shows only while the original is missing."""
+
+
+@dataclass(frozen=True, slots=True)
+class Problem:
+    """Something that could not be read. The rest of the file still goes in."""
+
+    place: str
+    """Within the file, such as `line 12`; empty for the file as a whole."""
+    reason: str
+
+
+@dataclass(frozen=True, slots=True)
+class Unknown:
+    """A record of a kind that the source does not know: a sign that the format changed."""
+
+    kind: str
+
+
+@dataclass(frozen=True, slots=True)
+class Bookmark:
+    """Everything before `offset` has been yielded. The next read may start here, with `state` as it was left."""
+
+    offset: int = 0
+    state: Json = field(default_factory=dict)
+    """Small, and free of message text: it is stored without redaction."""
+
+
+Item = Chat | Problem | Unknown | Bookmark
+
+
+@dataclass(frozen=True, slots=True)
+class Machine:
+    """Where to look for histories and editor settings."""
+
+    home: Path
+    env: Mapping[str, str]
+    platform: str
+    """As `sys.platform`."""
+    repos: Sequence[Path] = ()
+    """Known checkouts on this machine, for tools that keep their history inside them."""
+    windows_homes: Sequence[Path] = ()
+    """Under WSL, the user's profile folder on the Windows side."""
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    """One history format."""
+
+    name: str
+    """The `source` of its events, and its name in `--format` and in the config."""
+    family: str
+    """Scopes native ids. Formats that share message ids share a family."""
+    find: Callable[[Machine], Iterable[Path]]
+    recognises: Callable[[Path, bytes], bool]
+    """Whether a file is in this format, given its path and its first 64 KiB without a BOM."""
+    read: Callable[[Path, Bookmark], Iterator[Item]]
+    """Reads from a bookmark that an earlier read yielded, or from `Bookmark()`."""
+    locate: Callable[[Path], str | None] | None = None
+    """The folder that a file's chats belong to, where that is known without reading them."""
+    on_request: bool = False
+    """Left out of a plain `import`, as shell histories are."""

@@ -1,0 +1,1 @@
+"""The archive, its SQLite index, and everything that copies, merges or erases them."""
