@@ -101,6 +101,11 @@ class Machine:
     windows_homes: Sequence[Path] = ()
     """Under WSL, the user's profile folder on the Windows side."""
 
+    def tool_folders(self, name: str, variable: str = "") -> list[Path]:
+        """Where a tool keeps its files: what `variable` names, and `name` in each of the user's homes."""
+        chosen = [Path(self.env[variable])] if self.env.get(variable) else []
+        return list(dict.fromkeys([*chosen, *(home / name for home in (self.home, *self.windows_homes))]))
+
 
 @dataclass(frozen=True, slots=True)
 class Source:
