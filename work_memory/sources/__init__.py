@@ -13,8 +13,13 @@ from work_memory.sources.wsl import windows_homes
 _HEAD = 64 * 1024
 
 # As `module.NAME`, in the order in which they are asked to recognise a file. The generic forms come last.
-_REGISTRY: tuple[str, ...] = (
-    # generic
+_REGISTRY = (
+    "vscode_resources.SOURCE",
+    "claude_code.SOURCE",
+    "vscode.SOURCE",
+    "generic.JSONL",
+    "generic.JSON",
+    "generic.TEXT",
 )
 
 

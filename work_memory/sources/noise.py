@@ -2,6 +2,8 @@
 
 import re
 
+SUBAGENT = "subagent"
+"""The tag of what a subagent was told, said or ran."""
 MAX_FAILURE = 1500
 """Characters kept of a failed command's output."""
 
@@ -52,12 +54,17 @@ def _strip(text: str, opening: re.Pattern[str]) -> str:
     return "".join([*kept, text[at:]]).strip()
 
 
+def is_own_output(text: str) -> bool:
+    """Whether a tool's result is a list of our events, as the commands and the MCP tools give them."""
+    return '"event_id"' in text and '"event_type"' in text
+
+
 def failure_text(command: str, output: str) -> str:
     """The telling part of a failed command's output: its end, and before that the lines that name an error.
 
     Empty for our own commands, whose output is recalled text.
     """
-    if "memory" in command and _OWN_COMMAND.search(command):
+    if ("memory" in command and _OWN_COMMAND.search(command)) or is_own_output(output):
         return ""
     # A carriage return redraws its line, as progress bars do.
     drawn = (line.rstrip("\r").rpartition("\r")[2] for line in strip_injected(output).split("\n"))

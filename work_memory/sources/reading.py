@@ -78,6 +78,17 @@ def read_whole(path: Path) -> bytes:
     return path.read_bytes().removeprefix(BOM_UTF8)
 
 
+def read_text(path: Path) -> str:
+    """A UTF-8 text file with LF line ends. Raises `Unreadable`."""
+    try:
+        text = read_whole(path).decode()
+    except UnicodeError as error:
+        raise _unreadable(error) from None
+    if "\0" in text:
+        raise Unreadable("a binary file, not UTF-8 text")
+    return text.replace("\r\n", "\n")
+
+
 def load_json(path: Path) -> Any:
     """The JSON value in a file, or the `Problem` with it."""
     try:
