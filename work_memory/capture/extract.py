@@ -1,0 +1,173 @@
+"""Finds the files, commits, entities and topics that a text mentions.
+
+The text is cut into tokens at C speed, and what each distinct token means is worked out once and remembered.
+"""
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+from work_memory.capture import vocabulary
+
+MAX_EACH = 20
+"""The most files, commits, entities or topics taken from one text."""
+
+_LONGEST_TOKEN = 300
+_REMEMBERED = 100_000
+_FILE, _COMMIT, _NAME, _IDENTIFIER, _TOPIC = "fcnit"
+_Findings = tuple[str, ...]
+"""Each is one of the five letters above, then the value."""
+
+_SEPARATORS = bytes(
+    byte if byte > 127 or chr(byte).isalnum() or chr(byte) in "_./\\:-+#@~(%" else ord(" ") for byte in range(256)
+)
+_TECHNOLOGIES = {name.lower(): name for name in vocabulary.TECHNOLOGIES} | vocabulary.ALIASES
+_WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])").findall
+_NAMES = re.compile(r"\w+").findall
+_HASH = re.compile(r"(?!\d+(?:e\d+)?$|[a-f]+\d?$|ed25519)(?:[0-9a-f]{7,12}|[0-9a-f]{40})").fullmatch
+_DISTINCTIVE = re.compile(r"[A-Za-z][a-z]+(?:[A-Z]+[a-z]{2,}\d*)+[A-Z]*|[A-Za-z]{2,}\d*(?:_[A-Za-z]+\d*)+").fullmatch
+_PATH = re.compile(r"(?:[A-Za-z]:(?=[/\\]))?[\w.~/\\@+-]+(?=$|:|#L)").match
+_HOST = re.compile(r"(?:[\w-]+\.)+(?:com|org|net|io|dev|ai|co|app)/|www\.|//").match
+
+
+class Extracted(NamedTuple):
+    files: list[str]
+    commit_refs: list[str]
+    entities: list[str]
+    topics: list[str]
+
+
+class Extractor:
+    """`topics` adds to the built-in ones: for each name, the words or phrases that bring it up."""
+
+    def __init__(self, topics: Mapping[str, Sequence[str]] = {}) -> None:
+        by_word: dict[str, _Findings] = {}
+        self._phrases = []
+        for topic, words in chain(vocabulary.TOPICS.items(), topics.items()):
+            for word in map(str.lower, words):
+                if word.isascii() and word.isalnum():
+                    by_word[word] = (*by_word.get(word, ()), _TOPIC + topic)
+                else:
+                    self._phrases.append((_phrase(word), topic))
+        self._meaning = _Meanings(by_word).__getitem__
+
+    def __call__(self, text: str) -> Extracted:
+        # An opening bracket stays on the token before it, which tells the call `response.json(` from a file.
+        tokens = text.encode("utf-8", "replace").translate(_SEPARATORS).replace(b"(", b"( ").split()
+        files: list[str] = []
+        commits: list[str] = []
+        entities: list[str] = []
+        topics: list[str] = []
+        lists = {_FILE: files, _COMMIT: commits, _NAME: entities, _IDENTIFIER: entities, _TOPIC: topics}
+        findings = dict.fromkeys(chain.from_iterable(filter(None, map(self._meaning, tokens))))
+        for finding in findings:
+            lists[finding[0]].append(finding[1:])
+        if len(entities) > MAX_EACH:  # identifiers give way to technologies and acronyms
+            kept = set(sorted(entities, key=lambda entity: _NAME + entity not in findings)[:MAX_EACH])
+            entities = [entity for entity in entities if entity in kept]
+        if self._phrases:
+            lowered = text.lower()
+            topics = list(dict.fromkeys(topics + [topic for phrase, topic in self._phrases if phrase.search(lowered)]))
+        return Extracted(files[:MAX_EACH], commits[:MAX_EACH], entities, topics[:MAX_EACH])
+
+
+class _Meanings(dict[bytes, _Findings]):
+    """The findings of each token seen lately."""
+
+    def __init__(self, topics: dict[str, _Findings]) -> None:
+        self._topics = topics
+
+    def __missing__(self, token: bytes) -> _Findings:
+        if len(token) > _LONGEST_TOKEN and token.isascii():
+            return ()
+        if len(self) >= _REMEMBERED:
+            self.clear()
+        text = token.decode(errors="replace")
+        if not text.isascii() and (parts := re.findall(r"[!-~\u00c0-\u052f]+", text)) != [text]:
+            # Chinese and Japanese put no spaces around a name, and neither do dashes and curly quotes.
+            return tuple(chain.from_iterable(self[part.encode()] for part in parts))
+        if len(token) > _LONGEST_TOKEN:
+            return ()
+        bare = text.rstrip(".:-(").lstrip(":@")
+        if bare.replace("_", "a").isalnum():
+            findings = self._of_word(text) if bare == text else self[bare.encode()]
+        else:
+            findings = self._of_compound(bare, is_call=text.endswith("("))
+        self[token] = findings
+        return findings
+
+    def _of_word(self, word: str) -> _Findings:
+        lowered = word.lower()
+        findings = self._topics.get(lowered, ())
+        if lowered in _TECHNOLOGIES:
+            return (_NAME + _TECHNOLOGIES[lowered], *findings)
+        if word == lowered and word.isalpha():
+            return findings
+        if word in vocabulary.CAPITALISED_TECHNOLOGIES or _is_acronym(word):
+            return (_NAME + word, *findings)
+        if word in vocabulary.FILE_NAMES:
+            return (_FILE + word, *findings)
+        if _HASH(word):
+            return (_COMMIT + word,)
+        if _DISTINCTIVE(word):
+            for part in _WORDS(word):
+                findings += self._topics.get(part.lower(), ())
+            return (_IDENTIFIER + word, *findings) if 8 <= len(word) <= 60 else findings
+        return findings
+
+    def _of_compound(self, token: str, is_call: bool) -> _Findings:
+        """A token with signs in it: a path, a URL, an attribute, a hyphenated word, or a name such as C++."""
+        if technology := _TECHNOLOGIES.get(token.lower()):
+            return (_NAME + technology,)
+        if "://" in token or ("/" in token and _HOST(token)):
+            commit = token.partition("/commit/")[2]
+            return (_COMMIT + commit,) if _HASH(commit) else ()
+        if ".." in token and all(map(_HASH, ends := re.split(r"\.{2,3}", token))):
+            return tuple(_COMMIT + end for end in ends)
+        inner: list[str] = []
+        for name in _NAMES(token):
+            inner += self[name.encode()]
+        if not is_call and (file := _file(token)):
+            return (_FILE + file, *[finding for finding in inner if finding[0] == _TOPIC])
+        if token.startswith("#") or token.count("-") > 3:  # a colour or a UUID
+            return tuple([finding for finding in inner if finding[0] == _TOPIC])
+        return tuple([finding for finding in inner if finding[0] not in (_COMMIT, _FILE)])
+
+
+def _is_acronym(word: str) -> bool:
+    return (
+        2 <= len(word) <= 5
+        and word.isupper()
+        and word.isascii()
+        and word.rstrip("23").isalpha()
+        and (word.isalpha() or word in ("S3", "EC2", "HTTP2"))
+        and word not in vocabulary.NOT_ACRONYMS
+    )
+
+
+def _file(token: str) -> str | None:
+    """The path in a token such as `src/auth.py:12`, if it names a file."""
+    match = _PATH(token)
+    if not match:
+        return None
+    path = match[0].replace("\\", "/").removeprefix("./")
+    folder, _, name = path.rpartition("/")
+    stem, _, extension = name.rpartition(".")
+    if name in vocabulary.FILE_NAMES or stem in (".env", "Dockerfile"):
+        return path
+    if not stem or path[0] in "-+" or "@" in name or name.lower() in _TECHNOLOGIES:
+        return None
+    if extension.lower() in vocabulary.EXTENSIONS:
+        is_attribute = not folder and stem.partition(".")[0] in vocabulary.OBJECTS
+        return None if is_attribute else path
+    is_c_source = extension in ("c", "h") and len(stem) > 2 and stem not in vocabulary.OBJECTS and "." not in stem
+    return path if is_c_source or (folder and extension in vocabulary.PATH_EXTENSIONS) else None
+
+
+def _phrase(words: str) -> re.Pattern[str]:
+    """Matches on word boundaries, except in scripts that are written without spaces."""
+    first, *rest = map(re.escape, words.split())
+    # The boundary is checked after the first word, so that the search can skip ahead to that word.
+    start = rf"{first}(?<!\w{first})" if words[0] < "\u0e00" else first
+    return re.compile(r"[\s_-]+".join([start, *rest]) + (r"(?!\w)" if words[-1] < "\u0e00" else ""))

@@ -1,0 +1,102 @@
+"""Which repository a folder belongs to. Nothing is cached here, so a long-lived server never answers from the past."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from work_memory.capture.checkout import Checkout
+from work_memory.locations import base_name, is_absolute, normalise, normalise_remote, tidy
+from work_memory.model import Repo, derive_id
+
+Known = Callable[[str], Repo | None]
+"""Gives the latest sighting whose `Repo.path` is the given one."""
+
+_TRUNKS = ("refs/remotes/origin/HEAD", "refs/heads/main", "refs/heads/master")
+
+
+def identify(path: str, *, remote: str | None = None, name: str | None = None, known: Known | None = None) -> Repo:
+    """The repository at a path of any OS, whether or not the folder is still there.
+
+    `remote` is what a history file recorded, and stands in where no checkout gives one. `name` labels the sighting,
+    and decides the key only if there is nothing else. `known` saves asking git for the root commit again.
+    """
+    recorded = normalise_remote(remote or "")
+    local = _on_this_machine(path)
+    if local and (checkout := Checkout.around(local)):
+        own = checkout.remote()
+        # A vanished folder with another remote was a repository of its own inside this one.
+        if recorded in ("", own) or os.path.exists(local):
+            top = _spelled_like(local, checkout.top)
+            root = _root_commit(checkout, known(top) if known else None)
+            label = name or checkout.main.name.removesuffix(".git") or top
+            return _sighting(label, top, own or recorded, root)
+    if local and os.path.exists(local):
+        path = os.path.dirname(local) if os.path.isfile(local) else local
+    return _sighting(name or base_name(path) or base_name(recorded) or path, path, recorded, "")
+
+
+def current_branch(path: str) -> str:
+    """The branch checked out around the path, or "" if there is none."""
+    checkout = checkout_around(path)
+    head = checkout.head() if checkout else ""
+    if checkout and head == "refs/heads/.invalid":  # the references are in a reftable, which only git reads
+        from work_memory.capture.git import run_git
+
+        head = run_git(checkout.top, "symbolic-ref", "-q", "HEAD") or ""
+    return head.removeprefix("refs/heads/") if head.startswith("refs/heads/") else ""
+
+
+def checkout_around(path: str) -> Checkout | None:
+    """The checkout on this machine that holds a path in any spelling."""
+    local = _on_this_machine(path)
+    return Checkout.around(local) if local else None
+
+
+def _sighting(name: str, path: str, remote: str, root_commit: str) -> Repo:
+    basis = root_commit or remote or normalise(path) or name.casefold()
+    return Repo(derive_id(basis)[:13] if basis else "", name, path, remote, root_commit)
+
+
+def _on_this_machine(path: str) -> str | None:
+    """The absolute path as this OS spells it, or None if it cannot be a folder here."""
+    spelled = tidy(os.path.expanduser(path))
+    if not spelled or "\0" in spelled or len(spelled) > 4096:
+        return None
+    if not is_absolute(spelled):
+        return os.path.abspath(spelled) if os.path.exists(spelled) else None
+    common = normalise(spelled)
+    on_drive = common[1:2] == ":"
+    if os.name == "nt":
+        if on_drive:
+            spelled = "/".join([common[:2].upper(), *_below_drive(spelled, common)]) + "/"
+        return os.path.abspath(spelled) if on_drive or spelled.startswith("//") else None
+    if spelled.startswith("/") and not spelled.startswith("//"):
+        native = os.path.abspath(path)  # tidying composes accents, which may name another folder here
+        return native if path.startswith("/") and os.path.exists(native) else spelled
+    if on_drive and os.path.isdir(mount := f"/mnt/{common[0]}"):
+        return "/".join([mount, *_below_drive(spelled, common)])
+    return None if on_drive or common.startswith("//") else common
+
+
+def _below_drive(spelled: str, common: str) -> list[str]:
+    parts = spelled.split("/")
+    return parts[len(parts) - common.count("/") :]
+
+
+def _spelled_like(path: str, top: Path) -> str:
+    """The top of the checkout as the path reaches it, so that files named through a symbolic link are inside it."""
+    start = Path(path)
+    return str(next((each for each in (start, *start.parents) if Path(os.path.realpath(each)) == top), top))
+
+
+def _root_commit(checkout: Checkout, earlier: Repo | None) -> str:
+    """The first commit of the trunk, so that an orphan branch or a merged-in history does not change it."""
+    if earlier and checkout.holds(earlier.root_commit):
+        return earlier.root_commit
+    if checkout.is_shallow:
+        return ""
+    from work_memory.capture.git import run_git
+
+    present = (run_git(checkout.top, "for-each-ref", "--format=%(refname)", *_TRUNKS) or "").split()
+    tip = next((trunk for trunk in _TRUNKS if trunk in present), "main-worktree/HEAD")
+    return run_git(checkout.top, "rev-list", "--first-parent", "--max-parents=0", tip, "--") or ""

@@ -1,0 +1,100 @@
+"""Replaces secrets in text before it is stored.
+
+One pass of RE2 over the text says which rules can apply, and only those run. RE2 never backtracks, and the rules
+that read a value look at a bounded stretch of it, so the work is linear in the text.
+"""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, lru_cache
+from typing import Any
+
+import re2
+
+from work_memory.capture.secret_rules import RULES
+from work_memory.capture.secret_values import Rule
+
+_MARKER = re.compile(rb"(\[REDACTED:[a-z-]{1,30}\])")
+_LONGEST_LABEL = 120
+_MAX_PASSES = 8
+
+
+class Redactor:
+    """A callable that puts `[REDACTED:kind]` in place of each secret and leaves the rest as written.
+
+    `extra_patterns` are in RE2 syntax. The whole match goes, or only its group `secret` if it has one.
+    """
+
+    def __init__(self, extra_patterns: Sequence[str] = ()) -> None:
+        self._extra = [re2.compile(pattern.encode()) for pattern in extra_patterns]
+        self._redact_label = lru_cache(maxsize=4096)(self._redact)
+
+    def __call__(self, text: str) -> str:
+        return self._redact(text) if len(text) > _LONGEST_LABEL else self._redact_label(text)
+
+    def _redact(self, text: str) -> str:
+        original = data = text.encode("utf-8", "surrogatepass")
+        # A replacement can uncover a secret that was glued to it. Going on until nothing changes makes this idempotent.
+        for _ in range(_MAX_PASSES):
+            before = data
+            if b"[REDACTED:" in data:
+                pieces = _MARKER.split(data)
+                pieces[::2] = map(self._replace, pieces[::2])
+                data = b"".join(pieces)
+            else:
+                data = self._replace(data)
+            if data == before:
+                break
+        return text if data == original else data.decode("utf-8", "surrogatepass")
+
+    def _replace(self, data: bytes) -> bytes:
+        numbers = _scanner().Match(data)
+        if not (numbers or self._extra):
+            return data
+        spans = [span for number in sorted(numbers or ()) for span in _found(RULES[number], data)]
+        for pattern in self._extra:
+            group = pattern.groupindex.get(b"secret", 0)
+            spans += [(*match.span(group), "custom") for match in pattern.finditer(data)]
+        return _marked(data, spans)
+
+
+def _found(rule: Rule, data: bytes) -> Iterator[tuple[int, int, str]]:
+    search = _compiled(rule.pattern).search
+    position = 0
+    while match := search(data, position):
+        position = match.end()
+        for start, end in rule.secrets(data, match):
+            yield start, end, rule.kind
+            position = max(position, end)
+
+
+def _marked(data: bytes, spans: Iterable[tuple[int, int, str]]) -> bytes:
+    """Spans that overlap become one, under the kind of the first."""
+    pieces = []
+    position = 0
+    for start, end, kind in sorted(spans, key=lambda span: span[0]):
+        if position <= start < end:
+            pieces += [data[position:start], f"[REDACTED:{kind}]".encode()]
+        if start < end:
+            position = max(position, end)
+    return b"".join([*pieces, data[position:]])
+
+
+def _options() -> Any:
+    options = re2.Options()
+    options.encoding = re2.Options.Encoding.LATIN1  # the rules are ASCII, and compile much faster over single bytes
+    return options
+
+
+@cache
+def _scanner() -> Any:
+    scanner = re2.Set.SearchSet(_options())
+    for rule in RULES:
+        scanner.Add(rule.pattern.encode())
+    scanner.Compile()
+    return scanner
+
+
+@cache
+def _compiled(pattern: str) -> Any:
+    return re2.compile(pattern.encode(), _options())
