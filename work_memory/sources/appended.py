@@ -49,7 +49,7 @@ class AppendedLog(ABC):
         self._held: dict[str, Mark] = {}
         self._turn: Message | None = None
         self._turn_marks: list[Mark] = []
-        self._calls: dict[str, tuple[Mark, Message]] = {}
+        self._calls: dict[str, tuple[list[Mark], Message]] = {}
         self._batch: dict[str, Message] = {}
         self._ready: list[Item] = []
         self._retitled = False
@@ -59,7 +59,7 @@ class AppendedLog(ABC):
         """Handle one line. It may raise any of `MALFORMED`."""
 
     def read(self, stream: IO[bytes] | None = None) -> Iterator[Item]:
-        """Everything after the bookmark. A `stream` stands in for the file and has to be read from its start."""
+        """Everything after the bookmark. A `stream` stands in for the file, and is closed at the end."""
         with stream or self.path.open("rb") as opened:
             if self._bookmark.offset:
                 self._resume(opened, self._bookmark.state)
@@ -109,11 +109,12 @@ class AppendedLog(ABC):
         message.time = self.time
         counts[_COUNTER[message.role]] += 1
         self._batch[message.native_id] = message
+        marks = [self.mark, *self._held.values()]
         if message.role:
-            self._turn, self._turn_marks = message, [self.mark]
+            self._turn, self._turn_marks = message, marks
         elif call_id:
             message.finished = False
-            remember(self._calls, call_id, (self.mark, message))
+            remember(self._calls, call_id, (marks, message))
 
     def pass_over(self, role: str | None) -> None:
         """Count a message that belongs to another session."""
@@ -163,7 +164,7 @@ class AppendedLog(ABC):
         self._close_batch()
         yield from self._ready
         self._ready = []
-        marks = {*self._held.values(), *self._turn_marks, *(mark for mark, _ in self._calls.values())}
+        marks = {*self._held.values(), *self._turn_marks, *(mark for own, _ in self._calls.values() for mark in own)}
         state = {
             "newlines": lines.newlines,
             "counts": list(self.counts),

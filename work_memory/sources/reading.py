@@ -261,13 +261,17 @@ def array_items(stream: IO[bytes]) -> Iterator[Any]:
 
 def open_database(path: Path) -> closing[sqlite3.Connection]:
     """Another program's database, read-only and with the rows in its WAL. Use it in `with`."""
-    # An empty authority lets SQLite take UNC paths too.
-    database = sqlite3.connect(f"file://{_uri_path(path)}?mode=ro", uri=True)
+    with path.open("rb") as stream:
+        uses_wal = stream.read(20)[18:] == b"\2\2"
+    # Even a read-only connection would create the missing WAL files, and leave them behind.
+    is_at_rest = uses_wal and not Path(f"{path.resolve()}-wal").exists()
+    database = sqlite3.connect(f"file://{_uri_path(path)}?mode=ro&immutable={is_at_rest:d}", uri=True)
     database.text_factory = lambda data: data.decode(errors="replace")
     return closing(database)
 
 
 def _uri_path(path: Path) -> str:
+    """SQLite wants the host of a UNC path in the URI's path, not in its authority."""
     rest = path.absolute().as_uri().removeprefix("file://")
     return rest if rest.startswith("/") else f"//{rest}"
 

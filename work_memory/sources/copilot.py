@@ -1,0 +1,177 @@
+"""Copilot's event logs: the CLI's sessions, and the transcripts that VS Code writes beside its own chats."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from work_memory.model import Json, derive_id
+from work_memory.sources.appended import AppendedLog
+from work_memory.sources.base import Bookmark, Chat, Item, Machine, Message, Source
+from work_memory.sources.blocks import block_text, blocks_of, edited_files
+from work_memory.sources.editors import user_folders, workspace_folder
+from work_memory.sources.noise import SUBAGENT, strip_injected, strip_own
+from work_memory.sources.reading import dig, head_objects, integer, parse_json, read_text, string, to_ms
+
+_SHELLS = ("bash", "powershell", "local_shell", "run_in_terminal")
+_EDITORS = {
+    *("create", "edit", "apply_patch", "create_file", "insert_edit_into_file", "edit_notebook_file"),
+    *("replace_string_in_file", "multi_replace_string_in_file"),
+}
+_FAMILIES = {
+    *("session", "assistant", "tool", "hook", "system", "subagent", "permission", "skill", "abort", "model"),
+    *("user_input", "elicitation", "external_tool", "command", "exit_plan_mode", "pending_messages", "mcp"),
+}
+"""What the types of the events that hold no message begin with."""
+_EXIT_CODE = re.compile(r"<[^<>]{0,60}(?:exited|completed) with exit code (-?\d{1,10})>\s*\Z")
+_TITLE = re.compile(r"^(?:name|summary): *(?![|>])(['\"]?)(\S.*)\1$", re.MULTILINE)
+
+
+class _Events(AppendedLog):
+    _model: str | None = None
+
+    def take(self, record: Json) -> None:
+        kind, data = record["type"], record.get("data") or {}
+        self.time = to_ms(record.get("timestamp")) or self.time
+        if kind == "user.message":
+            self._take_prompt(record, data)
+        elif kind == "assistant.message":
+            if text := strip_own(data.get("content") or ""):
+                model = string(data.get("model")) or self._model
+                self.add(self._message(record, text, "assistant", *([model] if model else ())))
+        elif kind in ("tool.execution_start", "tool.user_requested"):
+            self._take_call(record, data)
+        elif kind == "tool.execution_complete":
+            self._take_result(data)
+        elif kind == "session.start":
+            self._model = string(data.get("selectedModel"))
+            self.begin(self._opened(data))
+        elif kind == "session.model_change":
+            self._model = string(data.get("newModel"))
+            self.hold("model")
+        elif kind == "session.title_changed" and (title := string(data.get("title"))):
+            self.retitle(title)
+        elif kind.partition(".")[0] not in _FAMILIES:
+            self.unknown(kind)
+
+    def _opened(self, start: Json) -> Chat:
+        cwd, branch, name, host = (
+            string(dig(start, "context", key)) for key in ("cwd", "branch", "repository", "repositoryHost")
+        )
+        host = host or ("github.com" if dig(start, "context", "hostType") == "github" else None)
+        remote = f"https://{host}/{name}" if host and name else None
+        return Chat(str(start["sessionId"]), [], cwd, remote, branch, _title(self.path), self.time)
+
+    def _message(self, record: Json, text: str, role: str | None, *tags: str) -> Message:
+        native_id = string(record.get("id")) or derive_id(self.chat.session_id, self.time, *self.counts)
+        if _is_from_subagent(record):
+            tags = (*tags, SUBAGENT)
+        # A fork's copy of an event is older than the fork, and must lose to the original.
+        is_inherited = (self.time or 0) < (self.chat.started or 0)
+        return Message(native_id, text, role, tags=tags, updated=0 if is_inherited else self.time or 0)
+
+    def _take_prompt(self, record: Json, data: Json) -> None:
+        text = strip_injected(data["content"])
+        if text and _is_from_subagent(record):
+            self.add(self._message(record, text, "system"))
+        elif text and not data.get("isAutopilotContinuation") and not _is_injected(data, text):
+            self.add(self._message(record, text, "user"))
+
+    def _take_call(self, record: Json, data: Json) -> None:
+        name, call_id = data["toolName"], str(data["toolCallId"])
+        if name in _SHELLS and not self.awaits(call_id):
+            message = self._message(record, "", None)
+            message.command, message.cwd = string(dig(_arguments(data), "command")), self.chat.cwd
+            if message.command:
+                self.add(message, call_id)
+        elif name in _EDITORS:
+            arguments = _arguments(data)
+            self.edited(file for edit in dig(arguments, "replacements") or [arguments] for file in edited_files(edit))
+
+    def _take_result(self, data: Json) -> None:
+        call_id, result = str(data["toolCallId"]), data.get("result")
+        if not self.awaits(call_id):
+            return
+        if dig(data, "error", "code") in ("denied", "rejected"):
+            self.refuse(call_id)
+            return
+        output = block_text(
+            dig(result, "content") or dig(result, "text_result_for_llm") or dig(data, "error", "message")
+        )
+        codes = [dig(data, "shellExecution", "exitCode")]
+        codes += [block.get("exitCode") for block in blocks_of(dig(result, "contents"), "shell_exit")]
+        if stated := _EXIT_CODE.search(output):
+            codes.append(int(stated[1]))
+            output = output[: stated.start()]
+        exit_code = next((code for code in map(integer, codes) if code is not None), None)
+        self.finish(call_id, exit_code, output if exit_code or data.get("success") is False else "")
+
+
+class _Transcript(_Events):
+    def _opened(self, start: Json) -> Chat:
+        chat = super()._opened(start)
+        chat.cwd, chat.is_copy = chat.cwd or _locate_transcript(self.path), True
+        return chat
+
+
+def _is_from_subagent(record: Json) -> bool:
+    return bool(record.get("agentId") or dig(record, "data", "parentToolCallId"))
+
+
+def _is_injected(data: Json, text: str) -> bool:
+    source = string(data.get("source")) or ""
+    return source.startswith(("skill", "agent", "system")) or bool(re.match(r"\[Terminal \S+ notification:", text))
+
+
+def _arguments(data: Json) -> Any:
+    arguments = data.get("arguments")
+    return parse_json(arguments) if isinstance(arguments, str) and arguments.startswith("{") else arguments
+
+
+def _title(path: Path) -> str | None:
+    with suppress(OSError, ValueError):
+        if path.name == "events.jsonl" and (stated := _TITLE.search(read_text(path.with_name("workspace.yaml")))):
+            return stated[2]
+    return None
+
+
+def _locate_transcript(path: Path) -> str | None:
+    folder = path.absolute().parent
+    return workspace_folder(folder.parent.parent) if folder.name == "transcripts" else None
+
+
+def _find_sessions(machine: Machine) -> Iterator[Path]:
+    for home in machine.tool_folders(".copilot", "COPILOT_HOME"):
+        for pattern in ("session-state/*/events.jsonl", "session-state/*.jsonl"):
+            yield from home.glob(pattern)
+
+
+def _find_transcripts(machine: Machine) -> Iterator[Path]:
+    for user in user_folders(machine):
+        yield from user.glob("workspaceStorage/*/[Gg]it[Hh]ub.copilot-chat/transcripts/*.jsonl")
+
+
+def _is_session(path: Path, head: bytes) -> bool:
+    return any(
+        record.get("type") in ("session.start", "user.message", "assistant.message") and "data" in record
+        for record in head_objects(head)
+    )
+
+
+def _is_transcript(path: Path, head: bytes) -> bool:
+    return any(dig(record, "data", "vscodeVersion") for record in head_objects(head.lstrip().partition(b"\n")[0]))
+
+
+def _read_session(path: Path, bookmark: Bookmark) -> Iterator[Item]:
+    return _Events(path, bookmark).read()
+
+
+def _read_transcript(path: Path, bookmark: Bookmark) -> Iterator[Item]:
+    return _Transcript(path, bookmark).read()
+
+
+CLI = Source("copilot-cli", "copilot", _find_sessions, _is_session, _read_session)
+TRANSCRIPT = Source(
+    "vscode-transcript", "vscode", _find_transcripts, _is_transcript, _read_transcript, _locate_transcript
+)
