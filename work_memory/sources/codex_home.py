@@ -15,14 +15,19 @@ def _home_of(rollout: Path) -> Path | None:
     return next((folder.parent for folder in rollout.absolute().parents[:4] if folder.name in FOLDERS), None)
 
 
-def rollout_of(neighbour: Path, thread: str) -> Path | None:
-    """Another thread's rollout, from the same folder or the same Codex home as `neighbour`."""
+def rollout_id(path: Path) -> str:
+    """Empty for a thread's first rollout. Each revert starts another, named by `_` and an id that sorts by time."""
+    named = re.search(r"(_[0-9a-f-]{36})\.jsonl", path.name)
+    return named[1] if named else ""
+
+
+def rollouts_of(neighbour: Path, thread: str) -> list[Path]:
+    """A thread's rollouts, oldest first, from the Codex home of `neighbour` or else from its folder."""
     if not re.fullmatch(r"[\w-]+", thread):
-        return None
-    home = _home_of(neighbour)
-    name = f"*{thread}.jsonl*"
-    searches = [neighbour.parent.glob(name), *((home / folder).rglob(name) for folder in FOLDERS if home)]
-    return next((path for search in searches for path in search), None)
+        return []
+    home, name = _home_of(neighbour), f"*{thread}*.jsonl*"
+    searches = [(home / folder).rglob(name) for folder in FOLDERS] if home else [neighbour.parent.glob(name)]
+    return sorted((path for search in searches for path in search if path != neighbour), key=rollout_id)
 
 
 def thread_title(rollout: Path, thread: str) -> str | None:

@@ -70,8 +70,9 @@ class _Conversation:
             yield Problem(place, "not a JSON object")
         elif isinstance(value, str):
             yield from self._take_record(Record({"text": value}), place)
-        elif key := next((key for key in value if folded(key) in _LIST_KEYS and _holds_records(value[key])), None):
-            yield from _Conversation(self._labels | value).read(_numbered(value[key], f"{place}, "), place)
+        elif nested := _nested(value):
+            header, records = nested
+            yield from _Conversation(self._labels | header).read(_numbered(records, f"{place}, "), place)
         else:
             yield from self._take_record(Record(value), place)
 
@@ -120,8 +121,16 @@ class _Conversation:
             self._chat.messages, self._size = [], 0
 
 
-def _holds_records(value: object) -> bool:
-    return isinstance(value, list) and any(isinstance(each, dict) for each in value)
+def _nested(value: Json) -> tuple[Json, list[Any]] | None:
+    """If an object is a whole conversation: what it says about it, and its records."""
+    for key, inner in value.items():
+        if folded(key) not in _LIST_KEYS:
+            continue
+        if isinstance(inner, list) and any(isinstance(each, dict) for each in inner):
+            return value, inner
+        if isinstance(inner, dict) and (deeper := _nested(inner)):
+            return value | deeper[0], deeper[1]
+    return None
 
 
 def _numbered(values: Iterable[Any], within: str = "") -> Entries:
@@ -185,8 +194,7 @@ def _json_values(document: JsonStream, list_key: str | None) -> Iterator[Any]:
 
 
 def _read_text(path: Path, bookmark: Bookmark) -> Iterator[Item]:
-    """One note, known by its whole text. A file that grew withdraws the note of its last import."""
-    size = path.stat().st_size
+    """One note, known by its whole text. Its session stays the same as the file grows, so the new text replaces it."""
     try:
         text = strip_own(read_text(path))
     except Unreadable as error:
@@ -195,10 +203,7 @@ def _read_text(path: Path, bookmark: Bookmark) -> Iterator[Item]:
     if not text:
         return
     note = Message(derive_id(text), text, title=f"imported:{path.name}", tags=("import", "text"))
-    before = bookmark.state.get("note", note.native_id)
-    replaced = [Message(before, "", withdrawn=True)] if before != note.native_id else []
-    yield Chat(note.native_id, [note, *replaced])
-    yield Bookmark(size, {"note": note.native_id})
+    yield Chat(derive_id(path.name, text.partition("\n")[0]), [note], whole=True)
 
 
 def _nowhere(machine: Machine) -> Iterable[Path]:

@@ -23,7 +23,7 @@ _NULLABLE = {"exit_code": int, "knowledge": dict}
 _BLANK_EVENT = Event().to_json()
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _SEPARATORS = str.maketrans("", "", "_- ")
-_DAYS = ("%Y/%m/%d", "%Y-%m-%d", "%Y.%m.%d", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d %Y", "%B %d %Y")
+_DAYS = ("%Y/%m/%d", "%Y-%m-%d", "%Y.%m.%d", "%Y%m%d", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d %Y", "%B %d %Y")
 _EITHER_ORDER = ("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y")
 _CLOCKS = ("%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M:%S %p", "%I:%M %p")
 _SPELLED_TIME = re.compile(
@@ -129,7 +129,7 @@ def _texts(value: object, name: str) -> list[str]:
 
 def read_time(value: object) -> int:
     """Epoch milliseconds from any spelling that has one meaning. A time without a zone is local."""
-    if (ms := to_ms(value)) is not None:
+    if (ms := to_ms(str(value).strip())) is not None:
         return ms
     spelled = _SPELLED_TIME.fullmatch(" ".join(str(value)[:80].upper().replace(",", " ").split()))
     readings = set()

@@ -28,7 +28,7 @@ _DECODER = json.JSONDecoder(parse_constant=lambda _: None)
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
 _NOT_SPACE = re.compile(r"[^ \t\r\n]")
-_NUMBER = re.compile(r"\d+(\.\d+)?")
+_NUMBER = re.compile(r"\d{9,}(\.\d+)?")
 _LAST_MS = 253_402_214_400_000  # the end of the year 9999
 
 

@@ -1,0 +1,143 @@
+"""Small histories in each tool's format, and helpers that read them through a source."""
+
+import json
+import uuid
+from dataclasses import dataclass, field
+
+from work_memory.sources import recognise
+from work_memory.sources.base import Bookmark, Chat, Problem, Unknown
+
+START = 1_772_791_200_000
+"""2026-03-06T10:00:00Z"""
+
+
+def jsonl(records):
+    return "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records).encode()
+
+
+def write(path, content):
+    """Write bytes, text, records as JSONL, or an object as JSON."""
+    if isinstance(content, dict):
+        content = json.dumps(content, indent=1)
+    content = jsonl(content) if isinstance(content, list) else content
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return path
+
+
+@dataclass
+class Reading:
+    """What a source has yielded so far. Reading again resumes from its last bookmark."""
+
+    by_id: dict = field(default_factory=dict)
+    chats: list = field(default_factory=list)
+    problems: list = field(default_factory=list)
+    unknown: list = field(default_factory=list)
+    bookmark: Bookmark = field(default_factory=Bookmark)
+
+    def read(self, path, source=None):
+        for item in (source or recognise(path)).read(path, self.bookmark):
+            if isinstance(item, Chat):
+                self.chats.append(item)
+                self.by_id |= {message.native_id: message for message in item.messages}
+            elif isinstance(item, Problem):
+                self.problems.append(item)
+            elif isinstance(item, Unknown):
+                self.unknown.append(item.kind)
+            else:
+                self.bookmark = Bookmark(item.offset, json.loads(json.dumps(item.state)))
+        return self
+
+    @property
+    def messages(self):
+        return [message for message in self.by_id.values() if not message.withdrawn]
+
+    @property
+    def said(self):
+        return [(message.role, message.text) for message in self.messages if message.command is None]
+
+    @property
+    def commands(self):
+        return [(message.command, message.exit_code, message.text) for message in self.messages if message.command]
+
+
+def read(path, source=None):
+    return Reading().read(path, source)
+
+
+def assert_prefixes_change_nothing(path, records, cuts, source):
+    """Reading the log at each cut, then whole, ends as reading it once does."""
+    whole = jsonl(records)
+    stepwise = Reading()
+    for cut in [*sorted(round(fraction * len(whole)) for fraction in cuts), len(whole)]:
+        stepwise.read(write(path, whole[:cut]), source)
+    once = read(path, source)
+    assert once.messages
+    assert {m.native_id: m for m in stepwise.messages} == {m.native_id: m for m in once.messages}
+    assert (stepwise.problems, stepwise.chats[-1].title) == (once.problems, once.chats[-1].title)
+
+
+def at(second):
+    return f"2026-03-06T10:{second // 60:02}:{second % 60:02}.000Z"
+
+
+def claude_id(number):
+    return str(uuid.UUID(int=number))
+
+
+def claude(number, kind, content, parent=None, **extra):
+    parent = number - 1 if parent is None else parent
+    message = {"role": kind, "content": content} | ({"model": "opus"} if kind == "assistant" else {})
+    return {
+        "parentUuid": claude_id(parent),
+        "isSidechain": False,
+        "type": kind,
+        "uuid": claude_id(number),
+        "sessionId": "s1",
+        "cwd": "/code/shop",
+        "gitBranch": "main",
+        "timestamp": at(number % 3600),
+        "message": message,
+    } | extra
+
+
+def tool_use(call, name, **arguments):
+    return {"type": "tool_use", "id": call, "name": name, "input": arguments}
+
+
+def tool_result(call, output, is_error=False):
+    return {"type": "tool_result", "tool_use_id": call, "content": output, "is_error": is_error}
+
+
+def request(number, prompt, *response, **extra):
+    parts = [{"value": part} if isinstance(part, str) else part for part in response]
+    time = START + number * 60_000
+    return {
+        "requestId": f"request_{number}",
+        "timestamp": time,
+        "modelId": "copilot/gpt-5",
+        "modelState": {"value": 1, "completedAt": time + 5000},
+        "message": {"text": prompt},
+        "response": parts,
+    } | extra
+
+
+def vscode_session(*requests, **extra):
+    return {"version": 3, "sessionId": "v1", "creationDate": START, "requests": list(requests)} | extra
+
+
+def rollout(second, kind, **payload):
+    return {"timestamp": at(second), "type": kind, "payload": payload}
+
+
+def codex_turn(second, prompt, answer):
+    return [
+        rollout(second, "response_item", type="message", role="user", content=[{"type": "input_text", "text": prompt}]),
+        rollout(second, "event_msg", type="user_message", message=prompt),
+        rollout(second, "event_msg", type="agent_message", message=answer),
+        rollout(second, "response_item", type="message", role="assistant", content=[{"text": answer}]),
+    ]
+
+
+def copilot(number, kind, **data):
+    return {"type": kind, "data": data, "id": f"event-{number}", "timestamp": at(number)}
