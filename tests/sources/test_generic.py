@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from histories import START, jsonl, read, write
+from histories import START, claude, jsonl, read, write
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -108,6 +108,11 @@ def test_a_repaired_line_moves_no_other_id(home):
 def test_a_truncated_document_keeps_what_came_before(home):
     found = read(write(home / "a.json", json.dumps({"messages": [*TURNS, TURNS[0]]})[:-9]))
     assert (found.said, len(found.problems)) == (SAID, 1)
+
+
+def test_a_note_that_quotes_a_transcript_is_a_note(home):
+    path = write(home / "bug.md", b"# A bug\nThis line fails:\n" + jsonl([claude(1, "user", "Why?")]))
+    assert read(path).messages[0].title == "imported:bug.md"
 
 
 def test_a_text_file_is_one_note_from_any_path(home):

@@ -14,7 +14,7 @@ _INJECTED = re.compile(
 )
 _OWN = re.compile(r"<(work-memory)(?: [^<>]{0,500})?>")
 _OWN_COMMAND = re.compile(
-    r"""(?:^|[;&|(`\n]|\b(?:run|uvx|exec|sudo|time|env|-l?c)\s)[ \t"']*+(?:\w++=\S*+\s++){0,20}"""
+    r"""(?:^|[;&|(`\n]|\b(?:run|uvx|exec|sudo|time|env|-l?c)\s)[ \t"']*+(?:\w{1,80}+=\S{0,300}+\s++){0,20}"""
     r"""(?:[^\s;&|(`]{0,300}[/\\])?work-memory(?:-[a-z-]+)?(?:\.exe)?["']?(?:\s|$)|-m\s+work_memory\b"""
 )
 _ANSI = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~])|[\x00-\x08\x0b-\x1f\x7f]")

@@ -107,9 +107,11 @@ def load_side_file(path: Path) -> Json:
 
 
 def head_objects(head: bytes) -> Iterator[Json]:
-    """The lines at the start of a file that are whole JSON objects, for recognising it."""
-    for line in head.split(b"\n"):
-        if line.startswith(b"{") and line.rstrip().endswith(b"}"):
+    """The lines at the start of a file that are whole JSON objects, for recognising it. Prose that quotes some has none."""
+    lines = [line for line in map(bytes.strip, head.split(b"\n")) if line]
+    objects = [line for line in lines if line.startswith(b"{")]
+    for line in objects if 2 * len(objects) >= len(lines) else ():
+        if line.endswith(b"}"):
             try:
                 yield parse_json(line)
             except Unreadable:
