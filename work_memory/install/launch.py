@@ -1,0 +1,87 @@
+"""The commands and the address that get registered."""
+
+import os
+import re
+import shlex
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from work_memory.errors import InputError
+from work_memory.paths import Paths, default_data
+
+NAME = "work-memory"
+PORT = 8000
+SERVER_MODULE = "work_memory.mcp_server"
+
+Shell = Literal["posix", "powershell"]
+
+_DATA_VARIABLE = "XDG_DATA_HOME"
+
+
+@dataclass(frozen=True, slots=True)
+class Shared:
+    """One HTTP server for all windows."""
+
+    port: int
+    token: str
+
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.port}/mcp"
+
+
+@dataclass(frozen=True, slots=True)
+class Launch:
+    """How a client reaches one store. Nothing in it depends on the client's environment or working directory."""
+
+    python: Path
+    paths: Paths
+    name: str = NAME
+    shared: Shared | None = None
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,63}", self.name, re.ASCII):
+            raise InputError(f"{self.name!r} cannot name a server: use up to 64 letters, digits, dots and hyphens")
+
+    @property
+    def env(self) -> dict[str, str]:
+        """Pinned even when unset here, since snap and Flatpak give an editor a value of their own."""
+        if self.paths.root or sys.platform == "win32":
+            return {}
+        if sys.platform == "darwin" and not os.environ.get(_DATA_VARIABLE):
+            return {}
+        return {_DATA_VARIABLE: str(default_data().parent)}
+
+    def stdio_server(self) -> list[str]:
+        return self._module(SERVER_MODULE, "--transport", "stdio")
+
+    def http_server(self, port: int) -> list[str]:
+        return self._module(SERVER_MODULE, "--transport", "streamable-http", "--port", str(port), "--stateful-http")
+
+    def hook(self, client: str) -> list[str]:
+        return self._module("work_memory", "hook", client)
+
+    def with_env(self, command: Sequence[str]) -> list[str]:
+        """For a place that takes a command but no environment."""
+        settings = [f"{name}={value}" for name, value in self.env.items()]
+        return [*(["env", *settings] if settings else []), *command]
+
+    def _module(self, module: str, *args: str) -> list[str]:
+        root, home = self.paths.root, self.paths.home
+        store = ["--root", str(root)] if root else ["--home", str(home)] if home else []
+        # -E and -P keep a project's PYTHONPATH and working directory from shadowing the product's modules.
+        return [str(self.python), "-E", "-P", "-m", module, *store, *args]
+
+
+def command_line(command: Sequence[str], shell: Shell) -> str:
+    if shell == "posix":
+        return shlex.join(command)
+    return "& " + " ".join(part if part.isalnum() else powershell_string(part) for part in command)
+
+
+def powershell_string(text: str) -> str:
+    """PowerShell also ends a string at a typographic quote."""
+    return "'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", text) + "'"

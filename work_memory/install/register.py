@@ -1,0 +1,202 @@
+"""`install` and `uninstall`: which parts go into which files, and a report of what happened to each."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from work_memory.errors import InputError
+from work_memory.install import settings
+from work_memory.install.clients import Client, known_clients
+from work_memory.install.launch import Launch
+from work_memory.install.parts import Entry, Part, Servers, snippet
+from work_memory.install.settings import Rewrite
+from work_memory.install.user_service import user_service
+from work_memory.install.vscode import VSCodeServers
+from work_memory.model import Json
+from work_memory.sources.base import Machine
+
+BY_HAND = ("aider", "other")
+
+_AIDER = """\
+# Aider has no MCP client. In a repository, start it with the project's brief:
+work-memory brief > .aider.work-memory.md
+aider --read .aider.work-memory.md
+# and search from inside the chat:
+/run work-memory search "your question\""""
+
+
+@dataclass(slots=True)
+class Report:
+    dry_run: bool
+    clients: list[str] = field(default_factory=list)
+    files: list[Json] = field(default_factory=list)
+    """Each has `client`, `path` and `action`, and where they apply `backup`, `diff` and `error`."""
+    notes: list[str] = field(default_factory=list)
+    snippets: list[str] = field(default_factory=list)
+    service: Json | None = None
+
+    @property
+    def failed(self) -> bool:
+        return any("error" in file for file in self.files)
+
+
+def install(
+    machine: Machine,
+    launch: Launch,
+    names: Sequence[str] = (),
+    *,
+    user_folders: Sequence[Path] = (),
+    hooks: bool = True,
+    dry_run: bool = False,
+) -> Report:
+    """Register with the named clients, or with all that are found. A file that fails does not stop the others."""
+    known = known_clients(machine, user_folders)
+    chosen = {name: client for name, client in known.items() if (name in names if names else client.found)}
+    run = _Run(Report(dry_run, list(chosen)), launch.name)
+    for label, path, parts in _by_file(chosen):
+        wanted = [part for part in parts if hooks or isinstance(part, Servers)]
+        if wanted:
+            run.put(label, path, parts, wanted, launch)
+        elif not _hooks_in_use(path, known, chosen, launch.name):
+            run.drop(label, path, parts)
+    report = run.report
+    report.notes += [client.advice for client in chosen.values() if client.advice]
+    if launch.shared:
+        service = user_service(machine, launch.name)
+        run.put("service", service.file.path, [service.file], [service.file], launch)
+        definition = service.file.render(launch)
+        report.service = {"path": str(service.file.path), "definition": definition, "enable": service.enable}
+    if not names and not chosen:
+        report.notes.append("No client was found. Name one with --client, or add this entry to yours by hand.")
+    report.snippets += [_AIDER] if "aider" in names else []
+    report.snippets += [snippet(launch)] if "other" in names or not (names or chosen) else []
+    report.notes = list(dict.fromkeys(report.notes))
+    return report
+
+
+def uninstall(
+    machine: Machine, name: str, names: Sequence[str] = (), *, user_folders: Sequence[Path] = (), dry_run: bool = False
+) -> Report:
+    """Take the registration out of the named clients, or out of all. The store and the runtime stay."""
+    known = known_clients(machine, user_folders) if user_folders else remembered_clients(machine)
+    chosen = {key: client for key, client in known.items() if key in names or not names}
+    run = _Run(Report(dry_run), name)
+    for label, path, parts in _by_file(chosen):
+        if not _hooks_in_use(path, known, chosen, name):
+            run.drop(label, path, parts)
+    run.report.clients = list(dict.fromkeys(file["client"] for file in run.report.files))
+    service = user_service(machine, name)
+    others = [client for key, client in known.items() if key not in chosen]
+    if service.file.path.exists() and not any(entry.url for client in others for entry in _entries(client, name)):
+        run.drop("service", service.file.path, [service.file])
+        run.report.notes.append(f"If you enabled the shared server, stop it: {service.disable}")
+    return run.report
+
+
+def remembered_clients(machine: Machine) -> dict[str, Client]:
+    """The known clients, VS Code's also with the folders that `--user-dir` once named."""
+    known = known_clients(machine)
+    editor = known["vscode"]
+    written = {Path(receipt.path) for receipt in settings.receipts() if receipt.client == "vscode"}
+    extra = sorted(written - {part.path for part in [*editor.servers, editor.hooks]})
+    return known | {"vscode": replace(editor, servers=[*editor.servers, *map(VSCodeServers, extra)])}
+
+
+def _by_file(clients: Mapping[str, Client]) -> list[tuple[str, Path, list[Part]]]:
+    """Each file with its client and its parts. A file that two clients share counts as the later one's."""
+    files: dict[Path, tuple[str, Path, list[Part]]] = {}
+    for name, client in clients.items():
+        parts = [*client.servers, client.hooks]
+        files |= {part.path: (name, part.path, [p for p in parts if p.path == part.path]) for part in parts}
+    return list(files.values())
+
+
+def _hooks_in_use(path: Path, known: Mapping[str, Client], chosen: Mapping[str, Client], name: str) -> bool:
+    """Whether a client that stays registered has its hooks in the file."""
+    return any(key not in chosen and c.hooks.path == path and _entries(c, name) for key, c in known.items())
+
+
+def _entries(client: Client, name: str) -> list[Entry]:
+    found: list[Entry] = []
+    for servers in client.servers:
+        with suppress(InputError):
+            data = settings.read_data(servers.path)
+            found += [entry for entry in servers.entries(data) if entry.name == servers.name_in(data, name)]
+    return found
+
+
+@dataclass(frozen=True, slots=True)
+class _Run:
+    report: Report
+    name: str
+    made_folders: set[str] = field(default_factory=set)
+    """What `install` made for the files that were dropped in this run."""
+
+    def put(self, label: str, path: Path, parts: Sequence[Part], wanted: Sequence[Part], launch: Launch) -> None:
+        with self._reporting(label, path):
+            before = after = settings.read_text(path)
+            for part in parts:
+                after = part.put(after, launch) if part in wanted else part.drop(after, self.name)
+            rewrite, backup = Rewrite(path, before, after), None
+            notes = [note for part in wanted for note in part.notes(before, launch)]
+            if after != before and not self.report.dry_run:
+                original = self._without(path, before, parts) if settings.read_receipt(path, self.name) else before
+                backup = rewrite.register(label, self.name, original)
+            self.report.notes += notes
+            self._record(label, rewrite, backup)
+
+    def drop(self, label: str, path: Path, parts: Sequence[Part]) -> None:
+        with self._reporting(label, path):
+            before = settings.read_text(path)
+            rewrite = Rewrite(path, before, self._without(path, before, parts))
+            if rewrite.after == before:
+                return
+            self._record(label, rewrite, None if self.report.dry_run else self._unregister(rewrite))
+            with suppress(InputError):
+                if any(part.drop(rewrite.after, self.name) != rewrite.after for part in parts):
+                    self.report.notes.append(
+                        f"{path} has the entry back that it had before `install`. A second `uninstall` removes that."
+                    )
+
+    def _unregister(self, rewrite: Rewrite) -> Path | None:
+        receipt = settings.read_receipt(rewrite.path, self.name)
+        backup = rewrite.unregister(self.name)
+        self.made_folders.update(receipt.folders if receipt else ())
+        for folder in sorted(self.made_folders, reverse=True):
+            with suppress(OSError):  # a folder that holds anything else stays
+                Path(folder).rmdir()
+        return backup
+
+    def _without(self, path: Path, text: str | None, parts: Sequence[Part]) -> str | None:
+        """The file with the registration undone: its original if nobody has changed it since."""
+        receipt = settings.read_receipt(path, self.name)
+        if receipt and receipt.covers(text):
+            return receipt.original
+        for part in parts:
+            text = part.drop(text, self.name)
+        if not receipt or text is None:
+            return text
+        original = settings.parse(path, receipt.original)
+
+        def drop_containers(data: Json) -> None:
+            for key in [key for key in data if data[key] == {} and key not in original]:
+                del data[key]
+
+        return settings.edit(path, text, drop_containers)
+
+    def _record(self, label: str, rewrite: Rewrite, backup: Path | None) -> None:
+        file = {"client": label, "path": str(rewrite.path), "action": rewrite.action}
+        if backup:
+            file["backup"] = str(backup)
+        if self.report.dry_run and rewrite.action != "unchanged":
+            file["diff"] = re.sub(r"Bearer [\w.~+/=-]+", "Bearer <token>", rewrite.diff())
+        self.report.files.append(file)
+
+    @contextmanager
+    def _reporting(self, label: str, path: Path) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            self.report.files.append({"client": label, "path": str(path), "action": "failed", "error": str(error)})

@@ -1,0 +1,144 @@
+"""A Python that will still run the product after a checkout or a temporary environment is gone.
+
+A runtime is a bare virtual environment whose one `.pth` file names a copy of the installed packages.
+An update makes a new copy and switches that file, so the registered command never changes
+and no file is replaced under a running server.
+"""
+
+import hashlib
+import shutil
+import site
+import sys
+import sysconfig
+import tempfile
+import venv
+from collections.abc import Iterator
+from importlib import metadata
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+import work_memory
+from work_memory.errors import WorkMemoryError
+from work_memory.paths import default_data
+from work_memory.store.files import Lock, make_private_folder, write_atomically
+
+_DISTRIBUTION = "work-memory"
+_PACKAGE = Path(work_memory.__file__).parent
+_POINTER = "work-memory-runtime.pth"
+_COPY_PREFIX = "packages-"
+_TEMPORARY = ("/tmp", "/var/tmp")
+
+
+def lasting_python(root: Path | None = None, *, build: bool = True) -> Path:
+    """The interpreter to register: this one if it will last and no `root` is given, else that of a runtime."""
+    if root is None and _lasts():
+        return Path(sys.executable)
+    # Named by version, which also keeps it apart from the `venv` that 0.1.0 left in the same folder.
+    folder = (root or default_data() / "runtime").absolute() / f"python{sysconfig.get_python_version()}"
+    python = _place(folder, "scripts") / ("python.exe" if sys.platform == "win32" else "python")
+    if build and not _PACKAGE.is_relative_to(folder):
+        try:
+            make_private_folder(folder)
+            with Lock(folder / "build.lock").held():
+                _build(folder, python)
+        except OSError as error:
+            raise WorkMemoryError(f"cannot make a runtime in {folder} ({error}); choose a --runtime-root") from None
+    return python
+
+
+def is_outdated(python: Path) -> bool:
+    """Whether `python` is a runtime made from other code than is running now."""
+    folder = python.parent.parent
+    pointer = _place(folder, "purelib") / _POINTER
+    if not pointer.is_file() or _PACKAGE.is_relative_to(folder):
+        return False
+    return _copy_name() not in pointer.read_text(encoding="ascii")
+
+
+def _lasts() -> bool:
+    prefix = Path(sys.prefix).resolve()
+    if (_place(prefix, "purelib") / _POINTER).is_file():
+        return True
+    installed = {Path(folder).resolve() for folder in [*site.getsitepackages(), site.getusersitepackages()]}
+    return _PACKAGE.parent.resolve() in installed and not is_transient(prefix, sys.prefix != sys.base_prefix)
+
+
+def is_transient(prefix: Path, is_venv: bool) -> bool:
+    """Whether an environment is in a temporary folder, in a cache (uvx, pipx run) or in a project's checkout."""
+    home = Path.home().resolve()
+    above = [folder for folder in prefix.parents if not home.is_relative_to(folder)]
+    temporary = [Path(folder).resolve() for folder in (tempfile.gettempdir(), *_TEMPORARY)]
+    markers = ["CACHEDIR.TAG", ".git", "pyproject.toml"] if is_venv else ["CACHEDIR.TAG"]
+    return any(prefix.is_relative_to(folder) for folder in temporary) or any(
+        folder.name.lower() in (".cache", "cache", "caches") or any((folder / name).exists() for name in markers)
+        for folder in above
+    )
+
+
+def _build(folder: Path, python: Path) -> None:
+    if not python.exists():
+        for link in python.parent.glob("python*"):  # left dangling by an interpreter that was removed
+            link.unlink()
+        venv.EnvBuilder(symlinks=sys.platform != "win32").create(folder)
+    copy = folder / _copy_name()
+    if not copy.is_dir():
+        _copy_packages(copy)
+    pointer = _place(folder, "purelib") / _POINTER
+    previous = pointer.read_text(encoding="ascii") if pointer.exists() else ""
+    if copy.name in previous:
+        return
+    write_atomically(pointer, f"import site; site.addsitedir({str(copy)!a})\n".encode("ascii"))
+    for other in folder.glob(f"{_COPY_PREFIX}*"):
+        if other != copy and other.name not in previous:  # running servers still import from the previous copy
+            shutil.rmtree(other, ignore_errors=True)
+
+
+def _copy_packages(copy: Path) -> None:
+    partial = copy.with_suffix(".partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    shutil.copytree(_PACKAGE, partial / _PACKAGE.name)
+    for name, distribution in _distributions().items():
+        for file in distribution.files or ():
+            source = Path(str(distribution.locate_file(file)))
+            # Of the product only the metadata is wanted: an editable install's other files point at the checkout.
+            wanted = name != _DISTRIBUTION or file.parts[0].endswith(".dist-info")
+            if wanted and ".." not in file.parts and not file.is_absolute() and source.is_file():
+                (partial / file).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy2(source, partial / file)
+    partial.rename(copy)
+
+
+def _copy_name() -> str:
+    digest = hashlib.sha256(repr(sorted((name, d.version) for name, d in _distributions().items())).encode())
+    for path in sorted(_PACKAGE.rglob("*")):
+        if path.is_file() and "__pycache__" not in path.parts:
+            digest.update(path.relative_to(_PACKAGE).as_posix().encode() + path.read_bytes())
+    return _COPY_PREFIX + digest.hexdigest()[:12]
+
+
+def _distributions() -> dict[str, metadata.Distribution]:
+    """The product and what it needs, with those of its optional packages that are installed."""
+    found: dict[str, metadata.Distribution] = {}
+    extras = metadata.metadata(_DISTRIBUTION).get_all("Provides-Extra", [])
+    pending = [(_DISTRIBUTION, extra) for extra in ["", *extras] if extra != "dev"]
+    seen = set()
+    while pending:
+        name, extra = wanted = pending.pop()
+        distribution = next(iter(metadata.distributions(name=name)), None)
+        if distribution and wanted not in seen:
+            seen.add(wanted)
+            found[name] = distribution
+            pending += _needs(distribution, extra)
+    return found
+
+
+def _needs(distribution: metadata.Distribution, extra: str) -> Iterator[tuple[str, str]]:
+    for requirement in map(Requirement, distribution.requires or ()):
+        if not requirement.marker or requirement.marker.evaluate({"extra": extra}):
+            yield from ((canonicalize_name(requirement.name), extra) for extra in ["", *requirement.extras])
+
+
+def _place(folder: Path, kind: str) -> Path:
+    return Path(sysconfig.get_path(kind, "venv", {"base": str(folder), "platbase": str(folder)}))

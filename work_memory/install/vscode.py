@@ -1,0 +1,107 @@
+"""VS Code's server lists: one for each flavour, remote and profile, and shared between machines by Settings Sync."""
+
+import os
+import platform
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path, PureWindowsPath
+
+import platformdirs
+
+from work_memory.install import settings
+from work_memory.install.launch import Launch, Shared
+from work_memory.install.parts import Entry, Servers
+from work_memory.model import Json
+from work_memory.sources.base import Machine
+from work_memory.sources.editors import user_folders
+from work_memory.sources.reading import dig, load_side_file
+
+TOKEN_VARIABLE = "${input:work-memory-token}"
+
+_TOKEN_INPUT = {
+    "id": "work-memory-token",
+    "type": "promptString",
+    "description": "The output of `work-memory token`",
+    "password": True,
+}
+
+
+@dataclass(frozen=True)
+class VSCodeServers(Servers):
+    key: str = "servers"
+    synced: bool = False
+    """Settings Sync has run for this user folder."""
+
+    def name_in(self, data: Json, name: str) -> str:
+        """Replacing another machine's entry would break it there at the next sync, so this machine's goes beside it."""
+        own = f"{name}-{re.sub(r'[^a-z0-9]+', '-', platform.node().lower().partition('.')[0])}"
+        entries = {entry.name: entry for entry in self.entries(data)}
+        return own if own in entries or (self.synced and name in entries and is_foreign(entries[name])) else name
+
+    def notes(self, text: str | None, launch: Launch) -> Iterator[str]:
+        yield from super().notes(text, launch)
+        data = settings.parse(self.path, text)
+        name = self.name_in(data, launch.name)
+        if name != launch.name:
+            yield f"In {self.path}, {launch.name!r} came from another machine and stays. This machine's is {name!r}."
+        elif any(entry.name == name and is_foreign(entry) for entry in self.entries(data)):
+            yield f"The earlier entry in {self.path} named a program on another machine, and is replaced."
+        if launch.shared and self.synced:
+            yield "Settings Sync would upload the token, so VS Code asks for it once: paste `work-memory token`."
+        elif launch.shared:
+            yield f"Settings Sync uploads {self.path}, token included. If you turn it on, run `install` again."
+
+    def _authorization(self, shared: Shared) -> str:
+        return f"Bearer {TOKEN_VARIABLE if self.synced else shared.token}"
+
+    def _add(self, data: Json, launch: Launch) -> None:
+        is_new = not data
+        super()._add(data, launch)
+        if is_new:
+            data["inputs"] = []
+        if launch.shared and self.synced:
+            inputs = self._member(data, "inputs", list)
+            if not any(dig(listed, "id") == _TOKEN_INPUT["id"] for listed in inputs):
+                inputs.append(_TOKEN_INPUT)
+        else:
+            self._drop_unused_input(data)
+
+    def _remove(self, data: Json, name: str) -> None:
+        super()._remove(data, name)
+        self._drop_unused_input(data)
+
+    def _drop_unused_input(self, data: Json) -> None:
+        if isinstance(data.get("inputs"), list) and TOKEN_VARIABLE not in str(data.get(self.key)):
+            data["inputs"] = [listed for listed in data["inputs"] if dig(listed, "id") != _TOKEN_INPUT["id"]]
+
+
+def is_foreign(entry: Entry) -> bool:
+    """Whether an entry names, by its full path, a program that this machine lacks and that is not in its home."""
+    program = entry.command[0] if entry.command else ""
+    absolute = program.startswith("/") or PureWindowsPath(program).is_absolute()
+    return absolute and not os.path.exists(program) and not Path(program).is_relative_to(Path.home())
+
+
+def local_folders(machine: Machine) -> list[Path]:
+    """Under WSL, the Windows side is left out: it could not start this side's command."""
+    folders = user_folders(replace(machine, windows_homes=()))
+    return [folder for folder in folders if not any(map(folder.is_relative_to, machine.windows_homes))]
+
+
+def server_lists(machine: Machine, folders: Sequence[Path] = ()) -> list[Servers]:
+    """Those of the given user folders, else of the ones found, else of the one a first start will make."""
+    default = Path(machine.env.get("APPDATA") or platformdirs.user_config_path(roaming=True), "Code", "User")
+    return [
+        VSCodeServers(profile / "mcp.json", synced=(folder / "sync").is_dir())
+        for folder in folders or local_folders(machine) or [default]
+        for profile in [folder, *_profiles(folder)]
+    ]
+
+
+def _profiles(folder: Path) -> list[Path]:
+    """The named profiles that do not share the default profile's servers."""
+    listed = load_side_file(folder / "globalStorage/storage.json").get("userDataProfiles")
+    profiles = listed if isinstance(listed, list) else []
+    sharing = [dig(profile, "location") for profile in profiles if dig(profile, "useDefaultFlags", "mcp")]
+    return [path for path in sorted(folder.glob("profiles/*/")) if path.name not in ["builtin", *sharing]]
