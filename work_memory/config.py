@@ -94,6 +94,9 @@ def _unknown(written: str, known: Iterable[str]) -> InputError:
 
 
 def _entries(key: str, value: object) -> tuple[str, ...]:
+    if isinstance(value, str) and "," in value and key != "redact.patterns":
+        listed = ", ".join(f'"{part.strip()}"' for part in value.split(","))
+        raise InputError(f"{key} has a comma in its one value. Write it as a list, such as [{listed}].")
     entries = [value] if isinstance(value, str) else value
     if not isinstance(entries, list) or not all(isinstance(entry, str) for entry in entries):
         raise InputError(f'{key} must be a list of text in quotes, such as ["one", "two"].')

@@ -14,7 +14,7 @@ MAX_EACH = 20
 """The most files, commits, entities or topics taken from one text."""
 
 _LONGEST_TOKEN = 300
-_REMEMBERED = 100_000
+_REMEMBERED = 170_000
 _FILE, _COMMIT, _NAME, _IDENTIFIER, _TOPIC = "fcnit"
 _Findings = tuple[str, ...]
 """Each is one of the five letters above, then the value."""
@@ -25,6 +25,7 @@ _SEPARATORS = bytes(
 _TECHNOLOGIES = {name.lower(): name for name in vocabulary.TECHNOLOGIES} | vocabulary.ALIASES
 _WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])").findall
 _NAMES = re.compile(r"\w+").findall
+_SPACED_SCRIPTS = re.compile(r"[!-~\u00c0-\u052f]+").findall
 _HASH = re.compile(r"(?!\d+(?:e\d+)?$|[a-f]+\d?$|ed25519)(?:[0-9a-f]{7,12}|[0-9a-f]{40})").fullmatch
 _DISTINCTIVE = re.compile(r"[A-Za-z][a-z]+(?:[A-Z]+[a-z]{2,}\d*)+[A-Z]*|[A-Za-z]{2,}\d*(?:_[A-Za-z]+\d*)+").fullmatch
 _PATH = re.compile(r"(?:[A-Za-z]:(?=[/\\]))?[\w.~/\\@+-]+(?=$|:|#L)").match
@@ -79,22 +80,21 @@ class _Meanings(dict[bytes, _Findings]):
         self._topics = topics
 
     def __missing__(self, token: bytes) -> _Findings:
-        if len(token) > _LONGEST_TOKEN and token.isascii():
-            return ()
-        if len(self) >= _REMEMBERED:
-            self.clear()
         text = token.decode(errors="replace")
-        if not text.isascii() and (parts := re.findall(r"[!-~\u00c0-\u052f]+", text)) != [text]:
-            # Chinese and Japanese put no spaces around a name, and neither do dashes and curly quotes.
-            return tuple(chain.from_iterable(self[part.encode()] for part in parts))
-        if len(token) > _LONGEST_TOKEN:
-            return ()
         bare = text.rstrip(".:-(").lstrip(":@")
-        if bare.replace("_", "a").isalnum():
+        if not text.isascii() and (parts := _SPACED_SCRIPTS(text)) != [text]:
+            # Chinese and Japanese put no spaces around a name, and neither do dashes and curly quotes.
+            findings = tuple(chain.from_iterable(self[part.encode()] for part in parts))
+        elif len(token) > _LONGEST_TOKEN:
+            return ()
+        elif bare.replace("_", "a").isalnum():
             findings = self._of_word(text) if bare == text else self[bare.encode()]
         else:
             findings = self._of_compound(bare, is_call=text.endswith("("))
-        self[token] = findings
+        if len(self) >= _REMEMBERED:
+            self.clear()
+        if len(token) <= _LONGEST_TOKEN:
+            self[token] = findings
         return findings
 
     def _of_word(self, word: str) -> _Findings:
@@ -120,7 +120,7 @@ class _Meanings(dict[bytes, _Findings]):
         """A token with signs in it: a path, a URL, an attribute, a hyphenated word, or a name such as C++."""
         if technology := _TECHNOLOGIES.get(token.lower()):
             return (_NAME + technology,)
-        if "://" in token or ("/" in token and _HOST(token)):
+        if "://" in token or _HOST(token):
             commit = token.partition("/commit/")[2]
             return (_COMMIT + commit,) if _HASH(commit) else ()
         if ".." in token and all(map(_HASH, ends := re.split(r"\.{2,3}", token))):

@@ -11,8 +11,7 @@ from typing import Any
 
 import re2
 
-from work_memory.capture.secret_rules import RULES
-from work_memory.capture.secret_values import Rule
+from work_memory.capture.secret_rules import RULES, Rule
 
 _MARKER = re.compile(rb"(\[REDACTED:[a-z-]{1,30}\])")
 _LONGEST_LABEL = 120
@@ -54,7 +53,7 @@ class Redactor:
         spans = [span for number in sorted(numbers or ()) for span in _found(RULES[number], data)]
         for pattern in self._extra:
             group = pattern.groupindex.get(b"secret", 0)
-            spans += [(*match.span(group), "custom") for match in pattern.finditer(data)]
+            spans += [(match.start(group), match.end(group), "custom") for match in pattern.finditer(data)]
         return _marked(data, spans)
 
 

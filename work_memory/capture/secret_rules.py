@@ -1,7 +1,18 @@
 """Where secrets are found: by their own shape, or by what stands before them. The first rule names the kind."""
 
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
 from work_memory.capture import secret_values as values
-from work_memory.capture.secret_values import Rule
+
+
+class Rule(NamedTuple):
+    kind: str
+    pattern: str
+    """In RE2 syntax."""
+    secrets: Callable[[bytes, Any], values.Spans]
+    """Given the text and a match, the spans to redact."""
+
 
 # A token may follow a word boundary, an escaped line break, or an escaped sign in a URL.
 _START = r"(?:\b|_|\\[nrt]|%[0-9A-F]{2})"
@@ -35,17 +46,19 @@ _WORDLIKE_KEYS = {
     "api-key": r"(?:nvapi-|tskey-|sb_secret_|figd_|pcsk_|fo1_|hv[sb]\.)[\w-]{20,}",
 }
 
-_LINE_BREAK = r"""(?:(?:\\+[nr]|[\r\n])(?:\\+[nr]|[\s"'+,>#]|\d+(?:\t|\xe2\x86\x92))*)"""
-_KEY_LABEL = r"[A-Z0-9 ]*PRIVATE KEY(?: BLOCK)? ?-{4,5}"
+# Between the lines of a key there may be escapes, quotes, and the marks of a diff, a comment or a numbered listing.
+_LINE_BREAK = r"""(?:\\+[nr]|[\r\n])(?:\\+[nr]|[\s"'+,>#-]|\d+(?:\t|\xe2\x86\x92))*"""
 _KEY_BLOCK = (
-    rf"(-{{4,5}} ?BEGIN {_KEY_LABEL}(?:\s*{_LINE_BREAK}(?:Proc-Type|DEK-Info|Version|Comment):[^\r\n\\]*)*"
-    rf"(?:(?:{_LINE_BREAK}|[ \t]*)(?:[A-Za-z0-9+/=]|\\/){{16,}})*"
-    rf"(?:(?:(?:{_LINE_BREAK}| )[A-Za-z0-9+/=.]+){{0,3}}(?:{_LINE_BREAK}| )?-{{4,5}} ?END {_KEY_LABEL}"
-    rf"|{_LINE_BREAK}[A-Za-z0-9+/=]+$)?)"
+    r"-{4,5} ?BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)? ?-{4,5}"
+    rf"((?:(?:{_LINE_BREAK}(?:Proc-Type|DEK-Info|Version|Comment):[\w ,.:/()-]{{0,80}})*"
+    rf"(?:(?:{_LINE_BREAK}|[ \t]*)(?:[A-Za-z0-9+/=]|\\/){{16,}})+"
+    rf"(?:{_LINE_BREAK}[A-Za-z0-9+/=]+$|{_LINE_BREAK}[A-Za-z0-9+/]*=+)?)?)"
 )
+# A password may hold an @ or a slash, but is not a port with a path or a query after it.
+_URL_PASSWORD = r"""://[^\s:/"'`\[]*:(\d+|(?:\d+[^\s/"'`\d?#,]|[^\s/"'`\d])(?:[^\s/"'`]*|[^\s"'`:@]*))@[\w\[$<{%/]"""
 
 _PASSWORD = r"pass(?:word|wd|phrase)?|pwd"
-_SECRET = r"secret(?:_key_base)?|token|(?:api )?key|credentials?|auth"
+_SECRET = r"secret(?:_key_base)?|token|key|credentials?|auth"
 _STAGE = r"(?:_?\d{1,2}|_(?:prod|production|dev|staging|test|live|old|new|value|b64|base64))?"
 _QUOTE = r"""\\*["'`]"""
 _SIGN = (
@@ -60,21 +73,21 @@ _SAME_COMMAND = r"(?:(?:[^\n|;&]|\\\n)*?[ \t])??"
 RULES = (
     Rule("private-key", _KEY_BLOCK, values.key_block),
     *(Rule(kind, f"{_START}({shape})", values.whole) for kind, shape in _PROVIDER_KEYS.items()),
-    *(Rule(kind, f"{_START}({shape})", values.random_looking) for kind, shape in _WORDLIKE_KEYS.items()),
+    *(Rule(kind, f"{_START}({shape})", values.unless_words) for kind, shape in _WORDLIKE_KEYS.items()),
     Rule("webhook", r"hooks\.slack\.com/(?:services|workflows|triggers)/([\w/]{20,})", values.whole),
     Rule("webhook", r"discord(?:app)?\.com/api/webhooks/\d+/([\w-]{20,})", values.whole),
-    # URLs. A password may hold an @ of its own. One with a slash must not be a port and a path.
-    Rule("password", r"""://[^\s:/"'`]*:([^\s/"'`]+|[^\s/"'`\d:@][^\s"'`:@]*)@[\w\[$<{%/]""", values.whole),
+    # URLs
+    Rule("password", _URL_PASSWORD, values.whole),
     Rule("password", r"\b\w+:([^\s:]+)@(?:tcp|unix)\(", values.whole),
     Rule("token", rf"https?://({_ALNUM}{{20,}})(?::|:x-oauth-basic)?@", values.whole),
     # Headers
     Rule(
         "authorization",
-        rf"""(?i)authorization(?:{_SIGN}|["'], ?)(?:{_QUOTE})?(?:(?:bearer|basic|token|bot|api-?key|key|ntlm"""
+        rf"""(?i)authorization(?:{_SIGN}|["'], ?)(?:{_QUOTE})?((?:bearer|basic|token|bot|api-?key|key|ntlm"""
         r"|negotiate|oauth|ssws|splunk) +)?",
         values.credentials,
     ),
-    Rule("authorization", r"\b[Bb]earer +", values.unlike_a_word),
+    Rule("authorization", r"\b[Bb]earer +", values.in_prose),
     Rule("cookie", r"""(?i)(?:cookie\\?["']?: *|--cookie[ =]| -b )\\?["']?([\w.-]+=[^\r\n"'`\\]+)""", values.cookies),
     # Commands
     Rule(
@@ -103,19 +116,20 @@ RULES = (
         rf"""(?:{_SQL}|ConvertTo-SecureString(?: -String)?) +["']([^"'\n]+)""",
         values.whole,
     ),
-    Rule("password", r"\blogin +\S+\s+password +", values.unlike_a_word),
+    Rule("password", r"\blogin +\S+\s+password +", values.in_prose),
     Rule(
         "secret",
         rf"\b(?:ENV|setx|setenv|set -g?x) +{_VARIABLE} +|\bset +(?:aws_secret_access_key|\S+:_authToken) +",
         values.argument,
     ),
     # Assignments
-    Rule("password", rf"(?i)(?:{_PASSWORD}){_STAGE}{_SIGN}", values.assigned),
-    Rule("secret", rf"(?i)(?:{_SECRET}){_STAGE}{_SIGN}", values.assigned),
+    Rule("password", r"(?m)^[ \t]*\w*(?i:password|passphrase): ((?:[a-z]{4,} ){2,}[a-z]{4,})\r?$", values.phrase),
+    Rule("password", rf"(?i)(?:{_PASSWORD}){_STAGE}({_SIGN})", values.assigned),
+    Rule("secret", rf"(?i)(?:{_SECRET}){_STAGE}({_SIGN})", values.assigned),
     Rule("secret", r"[?&](?:sig|(?:X-Amz-|X-Goog-)?Signature)=([\w%+/=-]{16,})", values.whole),
     Rule("secret", r"""(?i)<(?:\w*password|\w*secret|api_?key|token)>([^<\s]+)</""", values.whole),
     Rule("secret", rf"""(?:name|key)["']?[:=] ?["']?{_VARIABLE}["']?,?\s+["']?value["']?[:=] ?""", values.argument),
     Rule("secret", rf"""[(\[]["']{_VARIABLE}["'](?:, ?|[)\]] (?:or|\|\||\?\?) )["']([^"'\n]+)["']""", values.whole),
     Rule("secret", rf"""env\.{_VARIABLE} (?:\|\||\?\?) ["']([^"'\n]+)["']""", values.whole),
-    Rule("password", r"(?i)\b(?:password|passphrase|api key|secret key|token) (?:is|was|to):? +", values.unlike_a_word),
+    Rule("password", r"(?i)\b(?:password|passphrase|api key|secret key|token) (?:is|was|to):? +", values.in_prose),
 )
