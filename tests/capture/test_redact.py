@@ -151,6 +151,8 @@ def test_a_secret_is_known_by_its_place(place):
         ("  password: §", "my-db-pass"),
         ('"password": "§"', "super-secret-password"),
         ("SECRET_KEY = '§'", "django-insecure-" + noise(20) + "(*$%^...@" + noise(10)),
+        ("API_KEY_BILLING=§", noise(24)),
+        ("DB_PASSWORD=§", "OPEN_SESAME"),
         ("token: §", noise(24)),
         ("STRIPE_KEY=§", noise(32)),
         ("AccountName=a;AccountKey=§;EndpointSuffix=core", noise(86) + "=="),
@@ -197,6 +199,11 @@ const password = req.body.password;
   password: Optional[str] = None
   password: z.string().min(8),
   privateKey: Uint8Array,
+  private_key: Ed25519PrivateKey
+  password: SecretStr
+SECRET_NAME=app-9f8e7d6c5b
+TOKEN_TTL=3600
+set DB_PASSWORD=%SECRET%
   password = models.CharField(max_length=128)
 def login(user, password=None):
 connect(user=user, password=pw)

@@ -42,7 +42,7 @@ _PROVIDER_KEYS = {
 }
 _WORDLIKE_KEYS = {
     "anthropic-key": r"sk-ant-[\w-]{16,}",
-    "openai-key": r"sk-[\w-]{20,}",
+    "openai-key": r"sk-[\w-]{16,}",
     "api-key": r"(?:nvapi-|tskey-|sb_secret_|figd_|pcsk_|fo1_|hv[sb]\.)[\w-]{20,}",
 }
 
@@ -83,7 +83,7 @@ RULES = (
     # Headers
     Rule(
         "authorization",
-        rf"""(?i)authorization(?:{_SIGN}|["'], ?)(?:{_QUOTE})?((?:bearer|basic|token|bot|api-?key|key|ntlm"""
+        rf"""(?i)authorization(?:{_SIGN}(?:{_QUOTE})?|["'], ?["'])((?:bearer|basic|token|bot|api-?key|key|ntlm"""
         r"|negotiate|oauth|ssws|splunk) +)?",
         values.credentials,
     ),
@@ -126,6 +126,7 @@ RULES = (
     Rule("password", r"(?m)^[ \t]*\w*(?i:password|passphrase): ((?:[a-z]{4,} ){2,}[a-z]{4,})\r?$", values.phrase),
     Rule("password", rf"(?i)(?:{_PASSWORD}){_STAGE}({_SIGN})", values.assigned),
     Rule("secret", rf"(?i)(?:{_SECRET}){_STAGE}({_SIGN})", values.assigned),
+    Rule("secret", r"""(?:PASSWORD|SECRET|API_KEY|TOKEN)_([A-Z0-9_]+)["']?(?:=| = |: )""", values.suffixed),
     Rule("secret", r"[?&](?:sig|(?:X-Amz-|X-Goog-)?Signature)=([\w%+/=-]{16,})", values.whole),
     Rule("secret", r"""(?i)<(?:\w*password|\w*secret|api_?key|token)>([^<\s]+)</""", values.whole),
     Rule("secret", rf"""(?:name|key)["']?[:=] ?["']?{_VARIABLE}["']?,?\s+["']?value["']?[:=] ?""", values.argument),

@@ -22,7 +22,7 @@ _VALUE = rb"""(?x)
 """
 _STANDS_FOR_A_VALUE = r"""(?xi)
     \$[{(] | \{\{ | \#\{ | <% | ^\*\*\w
-  | ^(?: \W* | %[\w()]+%? | <.*> | <[a-z_-]+ | \{[\w.\[\]'"()]*\}? | \[[a-z _-]*\]? | __\w+__ | !\w+[a-z]{3}
+  | ^(?: \W* | (?:%[\w()]++[^\w%]?)++%? | <.*> | <[a-z_-]+ | \{[\w.\[\]'"()]*\}? | \[[a-z _-]*\]? | __\w+__ | !\w+[a-z]{3}
        | \$env:\w+ | (?-i:\$(?:[A-Z_][A-Z0-9_]*|[a-z_][A-Za-z_]*|\d)) | (?:op|vault)://.* | env[(:].*
        | \$(?:2[aby]|argon2\w+|[156y]|pbkdf2[\w-]*)\$.*
        | null | nil | none | undefined | true | false | yes | no | on | off | empty | todo | tbd | n/a | string | value
@@ -38,13 +38,13 @@ _ASKS_TO_BE_FILLED_IN = r"""(?xi)
 _CODE = r"""(?x)
     ^(?!.*\)\w) [!&*@(\[{<]* [A-Za-z_$][\w$]* (?:(?:\??\.|::|->)[A-Za-z_$][\w$]*)* !? (?:[(\[{]|<[A-Za-z])
   | ^[!&*]? [A-Za-z_$]+\d? (?:(?:\??\.|::|->)[A-Za-z_$][\w$]{0,30})+ !?$
-  | ^&?[(\[{<=>|] | ^&?(?:U?[Ii]nt\d+(?:Array)?|[uif]\d\d?)$
+  | ^&?[(\[{<=>|] | ^&?(?:U?[Ii]nt\d+(?:Array)?|[uif]\d\d?)$ | (?:Private|Public)Key(?:Types?)?$ | ^Secret(?:Str|Bytes)$
 """
 _LOCATION = r"(?:~|\.\.?|/)?/[a-z.][a-z_.-]*(?:/[\w.-]+)*/?$|[A-Za-z]:\\|https?://"
 _NOT_VALUES = (
     "(?i)str|bytes|int|bool|boolean|number|any|object|text|char|varchar|optional|required|await|new|self|this|the|and"
     "|not|for|use|see|set|must|should|will|can|may|was|are|from|with|that|input|result|response|data|args|config"
-    "|options?|params|hash|hashed|encrypted|hidden|masked|missing|invalid|incorrect|wrong|unknown|same|default|bearer"
+    "|options?|params|username|hash|hashed|encrypted|hidden|masked|missing|invalid|incorrect|wrong|unknown|same|default|bearer"
     "|basic|digest|function|lambda|async|typeof|write|read|include|omit|failed|expired|flags?|arguments?|to|is|or|in"
     "|if|as|a|(?-i:Secret|[A-Z]+(?:_[A-Z]+)+)"
 )
@@ -150,6 +150,12 @@ def assigned(data: bytes, match: Any) -> Spans:
         yield from _value_if(data, match.end(), lambda value: _is_assigned_secret(lead, name, sign, value))
 
 
+def suffixed(data: bytes, match: Any) -> Spans:
+    """The match assigns to a variable such as `API_KEY_OPENAI`, whose first group may say that it is no secret."""
+    if not re.search(rb"ID|NAME|UR[LI]|FILE|PATH|DIR|ARN|HASH|VERSION|ALG|TYPE|PREFIX|ADDR|ENDPOINT|MODEL", match[1]):
+        yield from _value_if(data, match.end(), lambda value: _is_issued("", value.text) and not _is_code(value))
+
+
 def _value_if(data: bytes, start: int, is_secret: Callable[[_Value], bool]) -> Spans:
     reader = re.compile(_VALUE)
     limit = start + WINDOW
@@ -188,7 +194,7 @@ def _is_assigned_secret(lead: str, name: str, sign: str, value: _Value) -> bool:
     if value.quoted:
         return not _is_label(name, text) and (name.isupper() or not _is_message(text))
     if re.fullmatch(_NOT_VALUES, text):
-        return False
+        return is_environment and "_" in text and not text.endswith(name)
     if is_environment:
         return True
     if _names_a_secret(text) and not (name.isupper() and ":" in sign):
