@@ -103,7 +103,7 @@ def _read(shell: str, parse: _Parser, path: Path, bookmark: Bookmark) -> Iterato
     if not state or crc32(data[: state["size"]]) != state["checksum"]:
         state = {"settled": 0, "last": None}
     messages = _messages(entries, state["settled"])
-    if messages and text.endswith(entries[-1][1].rpartition("\n")[2]):
+    if messages and text.rstrip(" \t\r").endswith(entries[-1][1].rpartition("\n")[2]):
         messages[-1].native_id += ":open"  # so that withdrawing half of `ls -l` does not hide a later `ls`
     last = messages[-1].native_id if messages else None
     # The last entry may have been caught half written. It is taken again, and withdrawn if it turned out otherwise.
