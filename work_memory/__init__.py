@@ -5,16 +5,16 @@ from importlib import import_module
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from work_memory.errors import WorkMemoryError
-    from work_memory.model import Event, Filters
+    from work_memory.model import Event, Filters, Origin
     from work_memory.service import MemoryService
 
-__all__ = ["Event", "Filters", "MemoryService", "WorkMemoryError"]
+__all__ = ["Event", "Filters", "MemoryService", "Origin", "WorkMemoryError"]
 
-_MODULES = {"Event": "model", "Filters": "model", "MemoryService": "service", "WorkMemoryError": "errors"}
+_MODULES = {"MemoryService": "service", "WorkMemoryError": "errors"}
 
 
 def __getattr__(name: str) -> object:
     """Load the public names on first use, so that a hook or command pays only for what it needs."""
-    if name not in _MODULES:
+    if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+    return getattr(import_module(f"{__name__}.{_MODULES.get(name, 'model')}"), name)

@@ -15,3 +15,7 @@ class NotFoundError(WorkMemoryError):
 
 class StoreError(WorkMemoryError):
     """The store cannot be read or written."""
+
+
+class ExcludedError(WorkMemoryError):
+    """A write that the user's settings keep out of the store."""

@@ -56,7 +56,7 @@ class Event:
 
     @classmethod
     def from_json(cls, data: Json) -> Self:
-        return cls(**{name: data[name] for name in data.keys() & EVENT_KEYS})
+        return cls(**{name: data[name] for name in EVENT_KEYS if name in data})
 
     def to_json(self) -> Json:
         return {name: getattr(self, name) for name in EVENT_KEYS}
@@ -77,6 +77,20 @@ class Repo:
     remote: str = ""
     """`host/owner/name`, never with credentials."""
     root_commit: str = ""
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Origin:
+    """Where a write comes from. What is left out follows from `folder`."""
+
+    folder: str | None = None
+    """The caller's working directory. None means that of this process."""
+    repo_name: str | None = None
+    repo_path: str | None = None
+    branch: str | None = None
+    session_id: str | None = None
+    source: str | None = None
+    channel: str = "user"
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

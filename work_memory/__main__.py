@@ -1,0 +1,3 @@
+from work_memory.cli import main
+
+main()

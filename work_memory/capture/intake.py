@@ -1,0 +1,95 @@
+"""What happens to every event before it is stored: cleaning, redaction and metadata."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any
+
+from work_memory.capture.exclusions import Exclusions
+from work_memory.capture.extract import Extractor
+from work_memory.capture.redact import Redactor
+from work_memory.config import Config
+from work_memory.locations import relative_to_repo
+from work_memory.model import MAX_TEXT, Event, Repo, derive_id
+
+NO_REPO = Repo(derive_id("no repository")[:13], "no-repository", "")
+"""Holds what belongs to no folder, such as a chat in a browser."""
+
+MAX_LABEL = 2_000
+MAX_LABELS = 500
+_CUT_MARGIN = 20_000  # redaction sees this far past the cut, so that a secret across it is still recognised
+
+
+class Intake:
+    def __init__(self, config: Config) -> None:
+        self.exclusions = Exclusions(config)
+        self._redact = Redactor(config.redact_patterns)
+        self._extract = Extractor(config.topics)
+        self.label = lru_cache(maxsize=4096)(self._label)
+
+    def text(self, text: str) -> str:
+        """Without secrets, and without the lone surrogates that neither JSON nor SQLite can take."""
+        if not text.isascii():
+            text = text.encode(errors="replace").decode()
+        return self._redact(text)
+
+    def value(self, value: Any) -> Any:
+        """A JSON value with every string treated as `text`."""
+        if isinstance(value, str):
+            return self.text(value)
+        if isinstance(value, dict):
+            return {self.text(key): self.value(each) for key, each in value.items()}
+        return [self.value(each) for each in value] if isinstance(value, list | tuple) else value
+
+    def repo(self, repo: Repo) -> Repo:
+        return replace(repo, name=self.label(repo.name), path=self.label(repo.path), remote=self.label(repo.remote))
+
+    def excludes(self, event: Event) -> bool:
+        """Whether the event ran in, or names as its own, a path that the settings exclude."""
+        path = self.exclusions.path
+        return bool(event.cwd and path(event.cwd)) or any(map(path, event.files))
+
+    def prepare(self, event: Event, repo: Repo, *, extract: bool = True) -> Event:
+        """Make the event fit to store, in place. `repo` has been through `Intake.repo`."""
+        label = self.label
+        event.repo_key, event.repo_name, event.repo_path = repo.key, repo.name, repo.path
+        event.session_id, event.branch, event.source = label(event.session_id), label(event.branch), label(event.source)
+        event.external_ref = event.external_ref and self._label(event.external_ref)
+        event.cwd = event.cwd and label(event.cwd)
+        event.title = event.title and self._label(event.title)
+        event.command_text = event.command_text and self._cut(event.command_text, event)
+        event.text = self._cut(event.text, event)
+        event.knowledge = event.knowledge and self.value(event.knowledge)
+        text = f"{event.title}\n{event.text}" if event.title else event.text
+        found = self._extract(text if extract else "")
+        files = self._labels(event.files) + found.files if event.files else found.files
+        event.files = files and _distinct(relative_to_repo(file, repo.path) for file in files)
+        event.tags = event.tags and _distinct(self._labels(event.tags))
+        event.commit_refs = self._joined(event.commit_refs, found.commit_refs)
+        event.entities = self._joined(event.entities, found.entities)
+        event.topics = self._joined(event.topics, found.topics)
+        return event
+
+    def _cut(self, text: str, event: Event) -> str:
+        if len(text) <= MAX_TEXT:
+            return self.text(text)
+        event.tags = [*event.tags, "cut"]
+        mark = f"\n[cut: the original had {len(text):,} characters]"
+        return self.text(text[: MAX_TEXT + _CUT_MARGIN])[: MAX_TEXT - len(mark)] + mark
+
+    def _label(self, label: str) -> str:
+        return self.text(label[: MAX_LABEL + _CUT_MARGIN])[:MAX_LABEL].strip()
+
+    def _labels(self, labels: list[str]) -> list[str]:
+        return [self.label(each) for each in labels[:MAX_LABELS]]
+
+    def _joined(self, given: list[str], found: list[str]) -> list[str]:
+        return _distinct(self._labels(given) + found) if given else found
+
+
+def _distinct(labels: Iterable[str]) -> list[str]:
+    """The first spelling of each, whatever its letter case."""
+    seen: dict[str, str] = {}
+    for label in filter(None, labels):
+        seen.setdefault(label.casefold(), label)
+    return list(seen.values())

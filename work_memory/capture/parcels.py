@@ -1,0 +1,240 @@
+"""The first half of an import: from history files to archive lines. It never touches the store.
+
+For a large import this runs in a second process, which takes a pickled `Order` and answers with pickled parcels.
+"""
+
+import os
+import pickle
+import subprocess
+import sys
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from pathlib import Path
+from typing import NamedTuple
+
+from work_memory.capture.cursors import Cursor
+from work_memory.capture.identity import identify
+from work_memory.capture.intake import NO_REPO, Intake
+from work_memory.capture.places import named_repo
+from work_memory.config import Config
+from work_memory.errors import StoreError, WorkMemoryError
+from work_memory.model import Event, Origin, Repo, derive_id
+from work_memory.sources import SOURCES
+from work_memory.sources.base import Bookmark, Chat, Message, Problem, Source, Unknown
+from work_memory.store import records
+from work_memory.store.store import BATCH_BYTES
+from work_memory.times import to_timestamp
+
+GENERIC = ("json", "jsonl", "text")
+MAX_PROBLEMS = 20
+"""Listed for one file. More are only counted."""
+
+
+class Job(NamedTuple):
+    path: str
+    source: str
+    cursor: Cursor
+    """The file as it is now, and where to start in it."""
+
+
+class Order(NamedTuple):
+    jobs: list[Job]
+    config: Config
+    labels: Origin
+    """What the user said about these files, which outranks what their format implies."""
+
+
+class Roster(NamedTuple):
+    """Every message that a whole chat holds."""
+
+    chat: str
+    session_id: str
+    updated: int
+    event_ids: list[str]
+
+
+@dataclass
+class Piece:
+    """What one stretch of one file gave."""
+
+    job: int
+    lines: list[bytes] = field(default_factory=list)
+    rosters: list[Roster] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    cursor: Cursor | None = None
+    """To be saved with these lines."""
+    is_last: bool = False
+
+
+def parcels(order: Order) -> Iterator[list[Piece]]:
+    """Pieces in file order, grouped so that each group makes one short transaction."""
+    encoder = _Encoder(order)
+    parcel: list[Piece] = []
+    size = 0
+    for number, job in enumerate(order.jobs):
+        for piece in encoder.pieces(number, job):
+            parcel.append(piece)
+            size += 200 + sum(map(len, piece.lines))
+            if size >= BATCH_BYTES:
+                yield parcel
+                parcel, size = [], 0
+    yield parcel
+
+
+def parcels_from_worker(order: Order) -> Iterator[list[Piece]]:
+    """The same, made by a second process while the caller stores them."""
+    command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
+    env = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=env) as worker:
+        assert worker.stdin and worker.stdout
+        try:
+            with worker.stdin:
+                pickle.dump(order, worker.stdin)
+            while (parcel := pickle.load(worker.stdout)) is not None:
+                yield parcel
+        except (EOFError, pickle.UnpicklingError, BrokenPipeError):
+            raise StoreError("the process that reads histories stopped; run the import again to resume") from None
+        finally:
+            worker.kill()
+
+
+def serve() -> None:
+    try:
+        for parcel in parcels(pickle.load(sys.stdin.buffer)):
+            pickle.dump(parcel, sys.stdout.buffer)
+            sys.stdout.buffer.flush()
+        pickle.dump(None, sys.stdout.buffer)
+    except (BrokenPipeError, EOFError, KeyboardInterrupt):
+        os._exit(1)  # the importer is gone or going, and it does the reporting
+
+
+class _Encoder:
+    def __init__(self, order: Order) -> None:
+        self._labels = order.labels
+        self._intake = Intake(order.config)
+        self._repo = lru_cache(maxsize=4096)(self._find_repo)
+
+    def pieces(self, number: int, job: Job) -> Iterator[Piece]:
+        source, cursor, piece = SOURCES[job.source], job.cursor, Piece(number)
+        unknown, problems = Counter(cursor.unknown), cursor.problems
+        is_resumable = False
+        for item in _read(source, job):
+            if isinstance(item, Chat):
+                if piece.lines:
+                    yield piece
+                    piece = Piece(number)
+                self._encode(item, source, job, piece)
+            elif isinstance(item, Bookmark):
+                is_resumable = True
+                cursor = replace(cursor, bookmark=item, unknown=dict(unknown), problems=problems)
+                if piece.lines:
+                    piece.cursor = cursor.reached(job.path, is_done=False)
+            elif isinstance(item, Unknown):
+                unknown[self._intake.label(item.kind[:80]) if len(unknown) < 50 else "others"] += 1
+            else:
+                problems += 1
+                if problems - job.cursor.problems <= MAX_PROBLEMS:
+                    piece.problems.append(replace(item, reason=self._intake.label(item.reason)))
+        if not is_resumable:
+            cursor = replace(cursor, bookmark=Bookmark())
+        piece.cursor = replace(cursor, unknown=dict(unknown), problems=problems).reached(job.path, is_done=True)
+        piece.is_last = True
+        yield piece
+
+    def _encode(self, chat: Chat, source: Source, job: Job, piece: Piece) -> None:
+        labels, intake, is_generic = self._labels, self._intake, source.name in GENERIC
+        if chat.cwd and intake.exclusions.path(chat.cwd):
+            return
+        if labels.repo_path or labels.repo_name:
+            chat_repo = self._repo(labels.repo_path, labels.repo_name)
+            if chat.cwd and self._repo(chat.cwd, remote=chat.remote) is None:
+                return
+        else:
+            chat_repo = self._repo(chat.cwd or (labels.folder if is_generic else None), remote=chat.remote)
+        session_id = intake.label(labels.session_id or chat.session_id)
+        source_name = labels.source or ("import-file" if is_generic else source.name)
+        time = chat.started or job.cursor.modified // 1_000_000
+        repos: dict[Repo, None] = {}
+        event_ids = []
+        for message in chat.messages:
+            event_id = derive_id(source.family, message.native_id)
+            if message.withdrawn:
+                piece.lines.append(records.encode(records.withdrawal_record(event_id)))
+                continue
+            time = message.time or time
+            event = _event(message, event_id, source, time)
+            event.session_id, event.source = session_id, source_name
+            event.branch = labels.branch or message.branch or chat.branch or ("import" if is_generic else "unknown")
+            repo = self._restate(event, message, chat_repo) if message.stated else chat_repo
+            event_ids.append(event.event_id)
+            if repo is None or intake.excludes(event) or intake.exclusions.source(event.source):
+                continue
+            if not event.cwd and chat.cwd != repo.path and not message.stated:
+                event.cwd = chat.cwd
+            intake.prepare(event, repo, extract="event_id" not in (message.stated or ()))
+            repos[repo] = None
+            record = records.event_record(
+                event, finished=message.finished, updated=message.updated, is_copy=chat.is_copy
+            )
+            try:
+                piece.lines.append(records.encode(record))
+            except TypeError as error:
+                piece.problems.append(Problem(f"message {intake.label(message.native_id)}", str(error)))
+        piece.lines += [records.encode(records.repo_record(repo)) for repo in repos]
+        if chat.title and chat_repo:
+            updated = 0 if chat.is_copy else chat.updated or time
+            piece.lines.append(records.encode(records.title_record(session_id, intake.label(chat.title), updated)))
+        if chat.whole:
+            piece.rosters.append(
+                Roster(derive_id(source.name, chat.session_id), session_id, chat.updated or 0, event_ids)
+            )
+
+    def _restate(self, event: Event, message: Message, chat_repo: Repo | None) -> Repo | None:
+        """Apply what a generic record says about itself, and return its repository."""
+        stated = dict(message.stated or {})
+        name, path, key = (stated.pop(each, None) for each in ("repo_name", "repo_path", "repo_key"))
+        stated.pop("channel", None)
+        for name_of_field, value in stated.items():
+            setattr(event, name_of_field, value)
+        return self._repo(path, name, key=key) if name or path else chat_repo
+
+    def _find_repo(
+        self, path: str | None, name: str | None = None, remote: str | None = None, key: str | None = None
+    ) -> Repo | None:
+        """None if the settings exclude it."""
+        without_folder = named_repo(name) if name else NO_REPO
+        repo = identify(path, remote=remote, name=name) if path else without_folder
+        if self._intake.exclusions.repo(repo):
+            return None
+        return self._intake.repo(Repo(key, name or repo.name, path or "") if key else repo)
+
+
+def _event(message: Message, event_id: str, source: Source, time: int) -> Event:
+    command = message.command
+    return Event(
+        event_id=event_id,
+        event_type="command" if command else "turn" if message.role else "note",
+        timestamp=to_timestamp(time),
+        position=message.position,
+        role=message.role,
+        title=message.title,
+        text=f"{command}\n{message.text}".rstrip() if command else message.text,
+        command_text=command,
+        cwd=message.cwd,
+        exit_code=message.exit_code,
+        external_ref=f"{source.name}:{message.ref or message.native_id}",
+        files=list(message.files),
+        tags=list(message.tags),
+    )
+
+
+def _read(source: Source, job: Job) -> Iterator[Chat | Problem | Unknown | Bookmark]:
+    """Whatever goes wrong in one file becomes a problem of that file, and the import goes on."""
+    try:
+        yield from source.read(Path(job.path), job.cursor.bookmark)
+    except (OSError, WorkMemoryError) as error:
+        yield Problem("", getattr(error, "strerror", None) or str(error))
+    except Exception as error:
+        yield Problem("", f"not readable as {source.name} ({type(error).__name__}: {error})")

@@ -1,0 +1,61 @@
+"""What only a comparison with the last read shows: messages undone or redone, and chats renamed."""
+
+from collections.abc import Iterator
+
+import orjson
+
+from work_memory.capture.parcels import Roster
+from work_memory.model import Json
+from work_memory.store import records
+from work_memory.store.snapshot import IN_LIST, as_list
+from work_memory.store.transaction import Entry, Transaction
+
+_ROSTERS = "roster"
+
+
+def follow_undo(transaction: Transaction, roster: Roster, path: str, entries: list[Entry]) -> list[Entry]:
+    """The entries, with withdrawals for messages that left the chat and new revisions for those that came back.
+
+    Only the file that was read last time, or a provably newer one, may do either: a stale copy changes nothing.
+    """
+    before = transaction.local(_ROSTERS, roster.chat)
+    if before and before["path"] != path and roster.updated <= before["updated"]:
+        return entries
+    transaction.set_local(_ROSTERS, roster.chat, {"path": path, "updated": roster.updated, "ids": roster.event_ids})
+    if not before:
+        return entries
+    present = set(roster.event_ids)
+    stored = _stored(transaction, present | set(before["ids"]))
+    revised = []
+    for entry in entries:
+        old = stored.get(entry.record.get("event_id", ""), {})
+        if undo := old.get("undo", 0):
+            undo += records.is_withdrawn(old) != records.is_withdrawn(entry.record)
+            entry = _entry(entry.record | {"undo": undo})
+        revised.append(entry)
+    for event_id, old in stored.items():
+        if event_id not in present and old.get("session_id") == roster.session_id:
+            revised.append(_entry(records.withdrawal_record(event_id, old.get("undo", 0) + 1)))
+    return revised
+
+
+def follow_renames(transaction: Transaction, entries: list[Entry]) -> Iterator[Entry]:
+    """For a file that changed: a new title wins even if no message is newer, and an unchanged one is not repeated."""
+    for entry in entries:
+        record = entry.record
+        if record["record"] == "title" and record["updated"]:
+            for old in transaction.records("title", targets=[record["target"]]):
+                updated = (
+                    old["updated"] if old["text"] == record["text"] else max(record["updated"], old["updated"] + 1)
+                )
+                entry = _entry(record | {"updated": updated})
+        yield entry
+
+
+def _stored(transaction: Transaction, event_ids: set[str]) -> dict[str, Json]:
+    numbers = transaction.numbers(f"SELECT number FROM events WHERE id {IN_LIST}", as_list(event_ids))
+    return {record["event_id"]: record for record in map(orjson.loads, transaction.lines(numbers).values())}
+
+
+def _entry(record: Json) -> Entry:
+    return Entry(record, records.encode(record))

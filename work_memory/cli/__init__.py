@@ -1,0 +1,46 @@
+"""The `work-memory` command. Each command is loaded only when it is run."""
+
+import sys
+
+# By section of `--help`: each command's name, and its place as `module.object` in this package.
+COMMANDS = {
+    "Start": {
+        "import": "importing.import_",
+    },
+    "Recall": {
+        "search": "recall.search",
+        "recall-project": "recall.recall_project",
+        "recall-cross-project": "recall.recall_cross_project",
+        "recursive-recall": "recall.recursive_recall",
+        "summarize-topic": "recall.summarize_topic",
+        "show": "browse.show",
+        "sessions": "browse.sessions",
+    },
+    "Knowledge": {},
+    "Capture": {
+        "store-note": "storing.store_note",
+        "store-turn": "storing.store_turn",
+        "store-command": "storing.store_command",
+        "discover-sources": "importing.discover_sources",
+        "import-path": "importing.import_path",
+        "import-vscode-sessions": "importing.import_vscode_sessions",
+        "import-vscode-copilot": "importing.import_vscode_copilot",
+    },
+    "Your data": {
+        "status": "upkeep.status",
+        "repos": "repos.repos",
+        "export": "export.export",
+        "rebuild": "upkeep.rebuild",
+        "init": "upkeep.init",
+    },
+    "Editors and shells": {
+        "completion": "upkeep.completion",
+    },
+}
+
+
+def main() -> None:
+    from work_memory.cli.common import run
+    from work_memory.cli.group import work_memory
+
+    run(work_memory, "work-memory", sys.argv[1:])

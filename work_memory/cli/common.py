@@ -1,0 +1,132 @@
+"""What all commands share: the service, input, output and errors."""
+
+import io
+import os
+import re
+import sys
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any, NamedTuple, NoReturn
+
+import click
+import orjson
+
+from work_memory.errors import InputError, WorkMemoryError
+from work_memory.model import MAX_TEXT, Progress
+from work_memory.service import MemoryService
+
+Handler = Callable[..., Any]
+_CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_NOT_ASCII = re.compile(r"[^\x00-\x7e]+")
+_BAR_STEPS = 1000
+
+
+class Location(NamedTuple):
+    """The options that choose the store."""
+
+    root: str | None = None
+    home: str | None = None
+
+
+def run(command: click.Command, name: str, arguments: list[str] | None = None) -> NoReturn:
+    """Run a command as a program. An expected failure is one line, and exit status 2 for bad input, else 1."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    try:
+        command.main(arguments, name, complete_var="_WORK_MEMORY_COMPLETE", windows_expand_args=False)
+    except (WorkMemoryError, OSError) as error:
+        click.echo(f"Error: {plain(str(error))}", err=True)
+        sys.exit(2 if isinstance(error, InputError) else 1)
+    except UnicodeError:
+        click.echo("Error: an argument is not valid UTF-8 text", err=True)
+        sys.exit(2)
+
+
+def service() -> MemoryService:
+    """The service for the store that the command line chose. It is closed when the command ends."""
+    ctx = click.get_current_context().find_root()
+    if "service" not in ctx.meta:
+        location = ctx.obj or Location()
+        ctx.meta["service"] = ctx.with_resource(MemoryService(location.root, home=location.home))
+    opened: MemoryService = ctx.meta["service"]
+    return opened
+
+
+def json_option(command: Handler) -> Handler:
+    def note(ctx: click.Context, _: click.Parameter, value: bool) -> None:
+        ctx.meta["json"] = value or ctx.meta.get("json")
+
+    help_text = "Print JSON, as when the output is piped."
+    return click.option("--json", is_flag=True, expose_value=False, callback=note, help=help_text)(command)
+
+
+def asked_for_json() -> bool:
+    """Whether `--json` was given, which is all that counts for a command whose product is text."""
+    return bool(click.get_current_context().meta.get("json"))
+
+
+def wants_json() -> bool:
+    return asked_for_json() or not sys.stdout.isatty()
+
+
+def emit(data: object, readable: Callable[[], Iterable[str]]) -> None:
+    """Print the data as JSON or, on a terminal, the readable lines, in which stored text has been through `plain`."""
+    if wants_json():
+        print_json(data)
+    else:
+        for line in readable():
+            click.echo(line)
+
+
+def print_json(data: object) -> None:
+    """Indented and in ASCII, so that no shell's encoding can damage it."""
+    text = orjson.dumps(data, default=str, option=orjson.OPT_INDENT_2).decode()
+    if not text.isascii():
+        import json
+
+        text = _NOT_ASCII.sub(lambda found: json.dumps(found[0])[1:-1], text)
+    click.echo(text, color=True)
+
+
+def tell(note: str) -> None:
+    """Say something beside the output, on standard error."""
+    click.secho(plain(note), err=True, fg="yellow")
+
+
+def plain(text: str) -> str:
+    """Stored text without the characters that a terminal would obey."""
+    return _CONTROL.sub("", text)
+
+
+def text_or_stdin(text: str | None, what: str = "text") -> str:
+    """The text as given or, if it is `-` or missing while something is piped in, standard input."""
+    if text is None and sys.stdin.isatty():
+        raise click.UsageError(f"Give the {what}, or pipe it in.")
+    if text not in (None, "-"):
+        return text
+    try:
+        piped = sys.stdin.buffer.read(4 * MAX_TEXT + 4).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InputError(f"standard input is not UTF-8 text (byte {error.start}), or is over the size limit") from None
+    return piped.replace("\r\n", "\n").rstrip("\n")
+
+
+@contextmanager
+def progress_bar(label: str) -> Iterator[Progress | None]:
+    """A bar on standard error, if that is a terminal, that appears when there is progress to report."""
+    with ExitStack() as stack:
+        bars: list[Any] = []
+
+        def update(done: int, total: int) -> None:
+            if not bars and done < total:
+                bars.append(stack.enter_context(click.progressbar(length=_BAR_STEPS, label=label, file=sys.stderr)))
+            for bar in bars:
+                bar.update(_BAR_STEPS * done // max(total, 1) - bar.pos)
+
+        yield update if sys.stderr.isatty() and os.environ.get("TERM") != "dumb" else None
+
+
+def examples(*lines: str) -> str:
+    """An epilog for `--help` that click does not rewrap."""
+    return "\b\nExamples:\n" + "\n".join(f"  work-memory {line}" for line in lines)

@@ -1,0 +1,161 @@
+"""A query's terms, looked up in the index and weighed."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from math import ceil, log
+from string import ascii_lowercase
+
+from work_memory.recall import columns
+from work_memory.recall.columns import Column
+from work_memory.recall.query import Query, Word
+from work_memory.store.postings import impact_of, read_impact
+from work_memory.store.snapshot import Snapshot
+from work_memory.store.terms import stem
+
+MAX_NEEDLES = 32
+"""Of a longer query, the rarest terms are used."""
+SATURATION = 1.2
+LENGTH_EFFECT = 0.6
+PART_SHARE = 0.5
+CORRECTED_SHARE = 0.7
+_TYPO_LENGTHS = range(5, 21)
+_MAX_TYPOS = 3
+_MAX_TITLES = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Needle:
+    term: str
+    weight: float
+    impacts: Column
+    titled: frozenset[int]
+    """The sessions with the term in their title."""
+    spelling: str
+    """What to look for in a text: the start that the term's inflections share."""
+
+
+@dataclass(frozen=True, slots=True)
+class Needles:
+    """What one search looks for."""
+
+    found: list[Needle]
+    words: list[Word]
+    """The query's words, with typing errors corrected."""
+    corrected: dict[str, str]
+    word_weights: list[float]
+    strengths: bytes
+    """For each impact, how strongly it matches, from 0 to 255."""
+
+    def scores(self, size: int) -> bytes:
+        """BM25 for every event, on a scale of one byte. A match never rounds down to zero."""
+        scale = (255 - len(self.found)) / 255 / sum(needle.weight for needle in self.found)
+        levels = sorted(set(self.strengths))
+
+        def scaled(needle: Needle) -> Column:
+            table = bytearray(256)
+            for level in levels:
+                table[level] = ceil(level * needle.weight * scale)
+            return needle.impacts.translate(self.strengths.translate(table))
+
+        return columns.added(map(scaled, self.found), size)
+
+    def missing(self, terms: set[str]) -> list[str]:
+        """The words that an event with these terms does not have. Words too common to be looked for are not counted."""
+        sought = {needle.term for needle in self.found} if len(self.found) == MAX_NEEDLES else None
+        return [
+            word.spelling
+            for word in self.words
+            if not has_word(word, terms) and (sought is None or not sought.isdisjoint(word.terms))
+        ]
+
+
+def has_word(word: Word, terms: set[str]) -> bool:
+    return (bool(word.wholes) and word.wholes[-1] in terms) or (bool(word.parts) and terms.issuperset(word.parts))
+
+
+def find_needles(snapshot: Snapshot, query: Query) -> Needles:
+    events = snapshot.totals.get("events", 0)
+    frequencies = _frequencies(snapshot, [term for word in query.words for term in word.terms])
+    unknown = [word for word in query.words if not any(term in frequencies for term in word.terms)]
+    corrections = {word: fix for word in unknown[:_MAX_TYPOS] if (fix := _correction(snapshot, word))}
+    frequencies |= _frequencies(snapshot, [word.parts[0] for word in corrections.values()]) if corrections else {}
+
+    def rarity(term: str) -> float:
+        holders = min(frequencies.get(term, 0), events)
+        return log(1 + (events - holders + 0.5) / (holders + 0.5))
+
+    weights: dict[str, float] = {}
+    spellings: dict[str, str] = {}
+    words = [corrections.get(word, word) for word in query.words]
+    for typed, word in zip(query.words, words, strict=True):
+        share = CORRECTED_SHARE if typed in corrections else 1.0
+        part_share = PART_SHARE if any(term in frequencies for term in word.wholes) else share
+        for term in word.terms:
+            if term in frequencies:
+                weight = rarity(term) * (share if term in word.wholes else part_share)
+                weights[term] = max(weights.get(term, 0), weight)
+                spellings[term] = _spelling(term, word)
+    chosen = set(sorted(weights, key=lambda term: (-weights[term], term))[:MAX_NEEDLES])
+    found = [_needle(snapshot, term, weights[term], spellings[term]) for term in weights if term in chosen]
+    word_weights = [max(map(rarity, word.parts or word.wholes)) for word in words]
+    corrected = {typed.spelling: word.spelling for typed, word in corrections.items()}
+    average = round(snapshot.totals.get("terms", 0) / max(events, 1)) or 1
+    return Needles(found, words, corrected, word_weights, _strengths(average, SATURATION, LENGTH_EFFECT))
+
+
+def _frequencies(snapshot: Snapshot, terms: list[str]) -> dict[str, int]:
+    found = snapshot.postings.frequencies(terms)
+    sql = "SELECT 1 FROM title_terms WHERE term = ?"
+    return found | {term: 1 for term in terms if term not in found and snapshot.value(sql, term)}
+
+
+def _needle(snapshot: Snapshot, term: str, weight: float, spelling: str) -> Needle:
+    """A session's title counts as part of its first event."""
+    impacts = snapshot.postings.column([term])
+    titles = snapshot.db.execute(
+        """SELECT number, (SELECT number FROM events WHERE session = sessions.number ORDER BY time, position LIMIT 1)
+           FROM title_terms JOIN sessions ON id = session_id WHERE term = ? AND ended NOT NULL LIMIT ?""",
+        [term, _MAX_TITLES],
+    ).fetchall()
+    for _, first in titles:
+        impacts[first] = impacts[first] or impact_of(1, 60)
+    return Needle(term, weight, impacts, frozenset(session for session, _ in titles), spelling)
+
+
+@lru_cache(maxsize=8)
+def _strengths(average_length: int, saturation: float, length_effect: float) -> bytes:
+    table = [0]
+    for count, length in map(read_impact, range(1, 256)):
+        norm = saturation * (1 - length_effect + length_effect * length / average_length)
+        table.append(ceil(255 * count / (count + norm)))
+    return bytes(table)
+
+
+def _spelling(term: str, word: Word) -> str:
+    if word.wholes and term == word.wholes[-1]:
+        return word.spelling.lower()
+    return term[:-1] if len(term) > 3 and term[-1] in "ie" else term
+
+
+def _correction(snapshot: Snapshot, word: Word) -> Word | None:
+    """The commonest word of the store that is one slip of the fingers away."""
+    typed = word.spelling.lower()
+    if word.wholes or len(typed) not in _TYPO_LENGTHS or not (typed.isascii() and typed.isalpha()):
+        return None
+    spellings = {stem(each): each for each in sorted(_slips(typed), reverse=True)}
+    frequencies = snapshot.postings.frequencies(spellings)
+    best = max(sorted(frequencies), key=frequencies.__getitem__, default=None)
+    return replace(word, spelling=spellings[best], parts=(best,)) if best else None
+
+
+def _slips(word: str) -> Iterator[str]:
+    """Spellings with one letter after the first dropped, added or swapped; in a long word, also replaced."""
+    for at in range(1, len(word) + 1):
+        head, tail = word[:at], word[at:]
+        yield from (head + letter + tail for letter in ascii_lowercase)
+        if tail:
+            yield head + tail[1:]
+            yield head + tail[1:2] + tail[0] + tail[2:]
+        if len(tail) > 1 and len(word) > 6:
+            yield from (head + letter + tail[1:] for letter in ascii_lowercase)

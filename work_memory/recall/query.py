@@ -1,0 +1,80 @@
+"""From what somebody typed to what is looked for. Any text is a valid query."""
+
+import re
+from dataclasses import dataclass
+
+from work_memory.errors import InputError
+from work_memory.store.terms import fold, is_unspaced, tokenize, words_of
+
+MAX_QUERY = 100_000
+_PASTED = 300
+"""Quotes in a longer query came with pasted text, and do not mark phrases."""
+_QUOTED = re.compile(r'(?<!\w)["“„]([^"“”]+)["”“](?!\w)')
+_PHRASE_PIECE = re.compile(r"[^\W_]+(?:\+\+|#(?!\w))?")
+
+
+@dataclass(frozen=True, slots=True)
+class Word:
+    spelling: str
+    wholes: tuple[str, ...]
+    parts: tuple[str, ...]
+
+    @property
+    def terms(self) -> tuple[str, ...]:
+        return self.wholes + self.parts
+
+
+@dataclass(frozen=True, slots=True)
+class Query:
+    text: str
+    words: tuple[Word, ...]
+    """Distinct, in order, without those that the index leaves out."""
+    phrases: tuple[re.Pattern[str], ...]
+    """Each must be found in an event's `comparable` text."""
+    required: tuple[str, ...]
+    """Terms that an event with every phrase is sure to have."""
+
+
+def parse_query(text: str, *, phrases: bool = True) -> Query:
+    if len(text) > MAX_QUERY:
+        raise InputError(f"the query has {len(text):,} characters; the limit is {MAX_QUERY:,}")
+    text = text.strip()
+    words = _words(text)
+    quoted = [each for each in _QUOTED.findall(text) if each.strip()] if phrases and len(text) <= _PASTED else []
+    if text and not words and not quoted:
+        quoted = [text.strip('"') or text]  # only stop words or symbols: there is nothing to rank by, so match it whole
+    required = (term for phrase in quoted for word in _words(phrase) for term in _sure_terms(word))
+    return Query(text, words, tuple(map(_pattern, quoted)), tuple(dict.fromkeys(required)))
+
+
+def comparable(text: str) -> str:
+    return fold(text).lower()
+
+
+def _words(text: str) -> tuple[Word, ...]:
+    words: dict[tuple[str, ...], Word] = {}
+    for token in dict.fromkeys(tokenize(text.lower() if text.isupper() and text.count(" ") > 2 else text)):
+        for spelling, wholes, parts in words_of(token):
+            word = Word(spelling, tuple(wholes), tuple(parts))
+            if wholes and is_unspaced(spelling[0]):
+                word = Word(spelling, (), word.wholes)  # each pair counts, and single characters are noise
+            if word.terms:
+                words.setdefault(word.terms, word)
+    return tuple(words.values())
+
+
+def _sure_terms(word: Word) -> tuple[str, ...]:
+    """Letter case decides how the index splits a name and whether it keeps a stop word, and a phrase ignores it."""
+    spelling = word.spelling
+    return word.parts if (spelling.isalnum() and spelling[1:].islower()) or is_unspaced(spelling[0]) else ()
+
+
+def _pattern(phrase: str) -> re.Pattern[str]:
+    """The phrase's words in order, with only spaces or punctuation between them."""
+    pieces = _PHRASE_PIECE.findall(comparable(phrase))
+    if not pieces:
+        return re.compile(re.escape(comparable(phrase).strip()))
+    start = "" if is_unspaced(pieces[0][0]) else rf"(?<![a-z0-9]{re.escape(pieces[0])})"
+    end = "" if is_unspaced(pieces[-1][-1]) else "(?![a-z0-9])"
+    rest = "".join(rf"[\W_]+{re.escape(piece)}" for piece in pieces[1:])
+    return re.compile(re.escape(pieces[0]) + start + rest + end)

@@ -1,0 +1,113 @@
+"""A search from end to end, and its results."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from itertools import islice
+
+from work_memory.errors import InputError
+from work_memory.model import Event, Json
+from work_memory.recall import passages
+from work_memory.recall.conversation import Candidate
+from work_memory.recall.needles import Needle, find_needles, has_word
+from work_memory.recall.query import parse_query
+from work_memory.recall.ranking import WEIGHTS, Ranking
+from work_memory.recall.selection import Selection
+from work_memory.store.snapshot import Snapshot
+
+SORTS = ("relevance", "recent")
+_ALL = 2**62
+
+
+@dataclass(slots=True)
+class Hit:
+    event: Event
+    score: float = 0.0
+    """Comparable within one search."""
+    coverage: float = 1.0
+    """The share of the query's words, weighted by rarity, that the event or an adjacent one has."""
+    missing: list[str] = field(default_factory=list)
+    """The query's words that the event lacks."""
+    signals: dict[str, float] = field(default_factory=dict)
+    """What each ranking signal added to the score."""
+    session_title: str | None = None
+    number: int = 0
+    needles: list[Needle] = field(default_factory=list, repr=False)
+
+    def excerpt(self, width: int = 240) -> str:
+        return passages.excerpt(self.event.text, self.needles, width)
+
+    def highlights(self, text: str) -> list[tuple[int, int]]:
+        """The spans of the query's words in some text, such as the excerpt."""
+        return passages.highlights(text, self.needles) if self.needles else []
+
+    def to_json(self, *, explain: bool = False) -> Json:
+        found = {"score": round(self.score, 4), "partial": bool(self.missing), "missing_words": self.missing}
+        why = {"explain": {name: round(value, 4) for name, value in self.signals.items()}} if explain else {}
+        return self.event.to_json() | {"session_title": self.session_title} | found | why
+
+
+@dataclass(slots=True)
+class Results:
+    hits: list[Hit]
+    more: bool = False
+    """Whether there is a next page."""
+    notes: list[str] = field(default_factory=list)
+    """What the reader should know, such as a corrected word or what to try when there are no hits."""
+
+
+def search(
+    selection: Selection,
+    text: str = "",
+    *,
+    limit: int = 20,
+    offset: int = 0,
+    sort: str = "relevance",
+    phrases: bool = True,
+) -> Results:
+    """Without `phrases`, quotes in the text are ignored, as suits a prompt or a pasted error."""
+    if sort not in SORTS:
+        raise InputError(f"sort by {' or '.join(SORTS)}, not {sort!r}")
+    if limit < 0 or offset < 0:
+        raise InputError("the limit and the offset cannot be negative")
+    ranking = rank(selection, text, phrases=phrases)
+    ordered = ranking.by_relevance() if sort == "relevance" else ranking.by_time()
+    page = list(islice(ordered, min(offset, _ALL), min(offset + limit + 1, _ALL)))
+    notes = [f"Nothing has {typed!r}; searched for {fixed!r}." for typed, fixed in ranking.needles.corrected.items()]
+    return Results(hits_of(ranking, page[:limit]), len(page) > limit, notes)
+
+
+def rank(selection: Selection, text: str, *, phrases: bool = True) -> Ranking:
+    query = parse_query(text, phrases=phrases)
+    return Ranking(selection, query, find_needles(selection.snapshot, query))
+
+
+def hits_of(ranking: Ranking, candidates: list[Candidate]) -> list[Hit]:
+    snapshot, needles = ranking.snapshot, ranking.needles
+    events = {number: Event.from_json(record) for number, record in ranking.records.items()}
+    events |= snapshot.events(each.number for each in candidates if each.number not in events)
+    shown = [events[each.number] for each in candidates]
+    name_projects(snapshot, shown)
+    titles = snapshot.titles(event.session_id for event in shown)
+    words, total = list(zip(needles.words, needles.word_weights, strict=True)), sum(needles.word_weights)
+    return [
+        Hit(
+            event,
+            candidate.score,
+            sum(weight for word, weight in words if has_word(word, candidate.nearby)) / total if total else 1.0,
+            needles.missing(candidate.terms),
+            {name: WEIGHTS[name] * value for name, value in candidate.signals.items() if value},
+            titles.get(event.session_id),
+            candidate.number,
+            needles.found,
+        )
+        for candidate, event in zip(candidates, shown, strict=True)
+    ]
+
+
+def name_projects(snapshot: Snapshot, events: Iterable[Event]) -> None:
+    """Give events the name that the user has since chosen for their project, by renaming or merging it."""
+    changed = {change["target"] for change in snapshot.records("rename", "merge")}
+    for event in events if changed else ():
+        project = snapshot.projects.of(event.repo_key)
+        if project and not changed.isdisjoint(project.keys):
+            event.repo_name = project.name

@@ -1,0 +1,114 @@
+"""Sessions: listing them, and reading around one of their events."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
+
+from work_memory.errors import InputError, NotFoundError
+from work_memory.model import Event, Json
+from work_memory.recall import columns
+from work_memory.recall.search import name_projects
+from work_memory.recall.selection import Selection
+from work_memory.store.snapshot import IN_LIST, Snapshot, as_list
+from work_memory.times import to_timestamp
+
+MIN_PREFIX = 6
+_CHUNK = 500
+_OPENING = 100
+
+
+@dataclass(slots=True)
+class Passage:
+    """An event with the events around it in its session."""
+
+    event: Event
+    before: list[Event]
+    after: list[Event]
+    session_title: str | None
+
+
+def find_number(snapshot: Snapshot, event_id: str) -> int:
+    """The event with this id, or with an id that starts so."""
+    wanted = event_id.strip().encode(errors="replace").decode()
+    number = snapshot.number_of(wanted)
+    numbers = [] if number is None else [number]
+    if not numbers and len(wanted) >= MIN_PREFIX:
+        sql = "SELECT number FROM events WHERE id >= ? AND id < ? LIMIT 2"
+        numbers = snapshot.numbers(sql, wanted.lower(), f"{wanted.lower()}~")
+    if len(numbers) > 1:
+        raise InputError(f"several events have an id that starts with {wanted}; give more of it")
+    if not numbers or not snapshot.events(numbers)[numbers[0]].timestamp:
+        raise NotFoundError(f"no event has the id {wanted!r}; take an id from the results of a search")
+    return numbers[0]
+
+
+def passage(snapshot: Snapshot, event_id: str, before: int, after: int) -> Passage:
+    number = find_number(snapshot, event_id)
+    place = snapshot.db.execute(
+        "SELECT session, time, position, number FROM events WHERE number = ?", [number]
+    ).fetchone()
+    sql = """SELECT number FROM events WHERE session = ? AND (time, position, number) {0} (?, ?, ?)
+             ORDER BY time {1}, position {1}, number {1} LIMIT ?"""
+    event = snapshot.events([number])[number]
+    sides = []
+    for comparison, order, count in (("<", "DESC", before), (">", "ASC", after)):
+        rows = snapshot.db.execute(sql.format(comparison, order), [*place, min(max(0, count), snapshot.size)])
+        neighbours = snapshot.events(each for (each,) in rows).values()
+        sides.append([each for each in neighbours if _same_project(snapshot, each, event)])
+    name_projects(snapshot, [event, *sides[0], *sides[1]])
+    return Passage(event, sides[0][::-1], sides[1], snapshot.titles([event.session_id]).get(event.session_id))
+
+
+def session_numbers(snapshot: Snapshot, session_id: str) -> list[int]:
+    """The session's events in order."""
+    sql = "SELECT number FROM events WHERE session = (SELECT number FROM sessions WHERE id = ?) ORDER BY time, position"
+    return snapshot.numbers(sql, session_id)
+
+
+def list_sessions(selection: Selection, limit: int, offset: int) -> list[Json]:
+    """The sessions that have a selected event, the one with the latest such event first."""
+    snapshot = selection.snapshot
+    page = list(islice(_latest_sessions(selection), offset, offset + limit))
+    sql = """SELECT sessions.id, min(time), ended, count(*),
+                    (SELECT json_group_array(number) FROM (
+                        SELECT number FROM events WHERE session = ?1 ORDER BY time, position LIMIT 3))
+             FROM sessions JOIN events ON session = sessions.number WHERE sessions.number = ?1"""
+    return [_describe(snapshot, *snapshot.db.execute(sql, [session]).fetchone()) for session in page]
+
+
+def _latest_sessions(selection: Selection) -> Iterator[int]:
+    db = selection.snapshot.db
+    if selection.mask is None:
+        yield from (
+            each for (each,) in db.execute("SELECT number FROM sessions WHERE ended NOT NULL ORDER BY ended DESC")
+        )
+    elif columns.count(selection.mask):
+        numbers, seen = selection.newest_first(), set()
+        while chunk := list(islice(numbers, _CHUNK)):
+            sessions = dict(db.execute(f"SELECT number, session FROM events WHERE number {IN_LIST}", [as_list(chunk)]))
+            fresh = [each for each in dict.fromkeys(map(sessions.__getitem__, chunk)) if each not in seen]
+            seen.update(fresh)
+            yield from fresh
+
+
+def _describe(snapshot: Snapshot, session_id: str, started: int, ended: int, events: int, opening: str) -> Json:
+    first = list(snapshot.events(map(int, opening.strip("[]").split(","))).values())
+    name_projects(snapshot, first)
+    lead = next((event for event in first if event.role == "user"), first[0])
+    return {
+        "session_id": session_id,
+        "title": snapshot.titles([session_id]).get(session_id) or lead.title or " ".join(lead.text[:_OPENING].split()),
+        "repo_name": lead.repo_name,
+        "repo_path": lead.repo_path,
+        "branch": lead.branch,
+        "source": lead.source,
+        "started_at": to_timestamp(started),
+        "ended_at": to_timestamp(ended),
+        "events": events,
+        "first_event_id": first[0].event_id,
+    }
+
+
+def _same_project(snapshot: Snapshot, one: Event, other: Event) -> bool:
+    """A session id that a user typed can recur in another repository."""
+    return one.repo_key == other.repo_key or snapshot.projects.of(one.repo_key) is snapshot.projects.of(other.repo_key)

@@ -1,0 +1,89 @@
+"""Figures over many events: a topic's summary, the projects and their activity."""
+
+from collections import Counter
+from itertools import islice
+
+from work_memory.errors import InputError
+from work_memory.model import Json
+from work_memory.recall import columns
+from work_memory.recall.search import Hit, hits_of, rank
+from work_memory.recall.selection import Selection
+from work_memory.store.snapshot import IN_LIST, Snapshot, as_list
+from work_memory.store.terms import facet
+from work_memory.times import DAY_MS, to_timestamp
+
+_HIGHLIGHT = 120
+
+
+def summarize_topic(selection: Selection, topic: str, limit: int) -> Json:
+    """The events that have the topic or, if none does, those that have all its words."""
+    if not topic.strip():
+        raise InputError("name a topic, such as auth or deployment")
+    snapshot = selection.snapshot
+    about = selection.narrowed(snapshot.postings.column([facet("topic", topic.strip())]))
+    if not columns.count(about.mask or b""):
+        about = selection.narrowed(rank(selection, topic, phrases=False).complete())
+    numbers = about.numbers()
+    sql = f"SELECT DISTINCT repo, session FROM events WHERE number {IN_LIST}"
+    places = snapshot.db.execute(sql, [as_list(numbers)]).fetchall()
+    sql = f"SELECT id FROM sessions WHERE number {IN_LIST} ORDER BY id"
+    return {
+        "topic": topic,
+        "count": len(numbers),
+        "repos": sorted({project_name(snapshot, repo) for repo in {repo for repo, _ in places}}),
+        "sessions": [each for (each,) in snapshot.db.execute(sql, [as_list(session for _, session in places)])],
+        "highlights": [
+            f"[{hit.event.repo_name}] {hit.event.timestamp} {hit.excerpt(_HIGHLIGHT)}"
+            for hit in _telling(about, topic, min(limit, len(numbers)))
+        ],
+    }
+
+
+def _telling(about: Selection, topic: str, limit: int) -> list[Hit]:
+    """The best matches for the topic's name, each session's best first; then the newest of the others."""
+    ranking = rank(about, topic, phrases=False)
+    best = list(islice(ranking.by_relevance(), 4 * limit))
+    taken: Counter[int] = Counter()
+    turns = {}
+    for candidate in best:
+        turns[candidate.number] = taken[candidate.session]
+        taken[candidate.session] += 1
+    best.sort(key=lambda candidate: turns[candidate.number])
+    others = (each for each in rank(about, "").by_time() if each.number not in turns)
+    return hits_of(ranking, best[:limit] + list(islice(others, max(0, limit - len(best)))))
+
+
+def list_projects(snapshot: Snapshot) -> list[Json]:
+    """Every project that has events, the most recently active first."""
+    rows: dict[str, Json] = {}
+    sql = "SELECT repo, sum(events), max(day) FROM activity WHERE events GROUP BY repo ORDER BY 3 DESC, 1"
+    for key, events, day in snapshot.db.execute(sql):
+        if project := snapshot.projects.of(key):
+            listed = {"name": project.name, "key": project.key, "paths": project.paths, "remotes": project.remotes}
+            row = rows.setdefault(project.key, listed | {"events": 0, "last_active": _date(day)})
+            row["events"] += events
+    return list(rows.values())
+
+
+def activity(snapshot: Snapshot, days: int) -> list[Json]:
+    """Events by UTC day and project, over the last `days` days up to the latest event."""
+    sql = (
+        "SELECT repo, day, events FROM activity WHERE events AND day > (SELECT max(day) FROM activity WHERE events) - ?"
+    )
+    counts: Counter[tuple[int, str]] = Counter()
+    for key, day, events in snapshot.db.execute(sql, [days]):
+        project = snapshot.projects.of(key)
+        counts[day, project.key if project else key] += events
+    return [
+        {"day": _date(day), "key": key, "repo_name": project_name(snapshot, key), "events": events}
+        for (day, key), events in sorted(counts.items())
+    ]
+
+
+def project_name(snapshot: Snapshot, key: str) -> str:
+    project = snapshot.projects.of(key)
+    return project.name if project else key
+
+
+def _date(day: int) -> str:
+    return to_timestamp(day * DAY_MS)[:10]

@@ -1,0 +1,240 @@
+"""MemoryService: the Python API, which the command line, the MCP server, the hooks and the page all call."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from work_memory.errors import InputError, NotFoundError
+from work_memory.model import Event, Filters, Json, Origin, Progress
+from work_memory.paths import Paths
+from work_memory.projects import Project
+from work_memory.recall import sessions, summaries
+from work_memory.recall.search import Results, name_projects, search
+from work_memory.recall.selection import Selection, select
+from work_memory.store.snapshot import Snapshot
+from work_memory.store.store import Store
+
+if TYPE_CHECKING:
+    from work_memory.capture.importer import Importer
+    from work_memory.capture.writer import Writer
+    from work_memory.config import Config
+
+_EXPORT_CHUNK = 500
+
+
+class MemoryService:
+    """One store. It is created on first use, and one service may be shared between threads.
+
+    `root` keeps a separate store in `root/data`; `home` stands in for `WORK_MEMORY_HOME`.
+    Where a method takes a `folder`, that is the caller's working directory, by default this process's.
+    """
+
+    def __init__(self, root: str | Path | None = None, *, home: str | Path | None = None) -> None:
+        self.paths = Paths.resolve(root, home)
+        self.store = Store(self.paths)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self.store.close()
+
+    # The parts that searching does not need are loaded on use, with the settings as they are then.
+
+    @property
+    def config(self) -> Config:
+        from work_memory.config import load_config
+
+        return load_config(self.paths.config)
+
+    @property
+    def writer(self) -> Writer:
+        from work_memory.capture.writer import Writer
+
+        return Writer(self.store, self.config)
+
+    @property
+    def importer(self) -> Importer:
+        """Finds and imports histories."""
+        from work_memory.capture.importer import Importer
+
+        return Importer(self.store, self.config)
+
+    # Writing
+
+    def store_turn(self, text: str, role: str, origin: Origin = Origin(), **fields: Any) -> Event:
+        """`fields` are others of `Event`, such as `tags`, `files` or `timestamp`."""
+        return self.writer.write(Event(event_type="turn", text=text, role=role, **fields), origin)
+
+    def store_note(self, text: str, title: str | None = None, origin: Origin = Origin(), **fields: Any) -> Event:
+        return self.writer.write(Event(event_type="note", text=text, title=title, **fields), origin)
+
+    def store_command(self, command: str, origin: Origin = Origin(), **fields: Any) -> Event:
+        return self.writer.write(Event(event_type="command", text=command, command_text=command, **fields), origin)
+
+    # Recall
+
+    def search(
+        self,
+        query: str = "",
+        filters: Filters = Filters(),
+        *,
+        limit: int = 20,
+        offset: int = 0,
+        sort: str = "relevance",
+        folder: str | None = None,
+    ) -> Results:
+        """The best matches on the whole machine or, without a query, the newest events."""
+        with self.selecting(filters, folder) as selection:
+            results = search(selection, query, limit=limit, offset=offset, sort=sort)
+            if not results.hits and limit:
+                results.notes.append(_advice(selection.snapshot, filters, offset))
+            return results
+
+    def recall_project(
+        self, query: str = "", filters: Filters = Filters(), *, folder: str | None = None, **paging: Any
+    ) -> Results:
+        """As `search`, in the repository at `folder` unless the filters name one. It says if others have hits."""
+        named = filters.repo_names or filters.repo_paths
+        own = filters if named else replace(filters, repo_paths=[folder or os.getcwd()])
+        results = self.search(query, own, folder=folder, **paging)
+        if query.strip() and not results.more and not paging.get("offset"):
+            shown = {hit.event.event_id for hit in results.hits}
+            wide = self.search(query, replace(filters, repo_names=(), repo_paths=()), folder=folder).hits
+            if names := list(dict.fromkeys(hit.event.repo_name for hit in wide if hit.event.event_id not in shown)):
+                results.notes.append(f"Other repositories have hits: {', '.join(names[:5])}. Search all to see them.")
+        return results
+
+    def recursive_recall(
+        self,
+        query: str = "",
+        filters: Filters = Filters(),
+        *,
+        limit: int = 20,
+        max_depth: int = 2,
+        branch_limit: int = 3,
+        log_dir: str | Path | None = None,
+        folder: str | None = None,
+    ) -> Json:
+        """Split the question and follow leads from its hits. Returns the results with the steps that found them."""
+        from work_memory.recall import trajectory
+
+        with self.selecting(filters, folder) as selection:
+            found = trajectory.recall(selection, trajectory.Request(query, filters, limit, max_depth, branch_limit))
+        if log_dir:
+            trajectory.write_log(found, Path(log_dir).expanduser(), self.writer.intake.value)
+        return found
+
+    def summarize_topic(self, topic: str, filters: Filters = Filters(), *, limit: int = 10) -> Json:
+        with self.selecting(filters) as selection:
+            return summaries.summarize_topic(selection, topic, limit)
+
+    def show(self, event_id: str, *, before: int = 0, after: int = 0) -> sessions.Passage:
+        """An event, by its id or the start of it, with up to so many events on each side."""
+        with self.store.reading() as snapshot:
+            return sessions.passage(snapshot, event_id, before, after)
+
+    def sessions(self, filters: Filters = Filters(), *, limit: int = 20, offset: int = 0) -> list[Json]:
+        with self.selecting(filters) as selection:
+            return sessions.list_sessions(selection, limit, offset)
+
+    def events(self, filters: Filters = Filters()) -> Iterator[Event]:
+        """Every event that the filters let through, oldest first, read a few at a time."""
+        with self.selecting(filters) as selection:
+            numbers = list(selection.newest_first())[::-1]
+            for start in range(0, len(numbers), _EXPORT_CHUNK):
+                events = selection.snapshot.events(numbers[start : start + _EXPORT_CHUNK]).values()
+                name_projects(selection.snapshot, events)
+                yield from events
+
+    @contextmanager
+    def selecting(self, filters: Filters, folder: str | None = None) -> Iterator[Selection]:
+        """The events that the filters let through, in one consistent view of the store."""
+        with self.store.reading() as snapshot:
+            if filters.repo_paths:
+                from work_memory.capture.places import with_project_keys
+
+                filters = with_project_keys(snapshot, filters, folder or os.getcwd())
+            yield select(snapshot, filters, folder)
+
+    # Projects
+
+    def projects(self) -> list[Json]:
+        with self.store.reading() as snapshot:
+            return summaries.list_projects(snapshot)
+
+    def activity(self, days: int = 90) -> list[Json]:
+        with self.store.reading() as snapshot:
+            return summaries.activity(snapshot, days)
+
+    def project(self, name: str) -> Project:
+        """The project with this name, key, remote or path."""
+        with self.store.reading() as snapshot:
+            found = [named] if (named := snapshot.projects.named(name)) else snapshot.projects.at(os.path.abspath(name))
+            is_path = os.path.isabs(name) or os.path.isdir(name)
+        if not named and not (is_path and len(found) == 1):
+            raise NotFoundError(f"no one project answers to {name!r}; `work-memory repos` lists them with their keys")
+        return found[0]
+
+    def rename_project(self, project: str, name: str) -> Project:
+        if not name.strip():
+            raise InputError("the new name is empty")
+        return self._change_project("rename", self.project(project).key, name=name.strip())
+
+    def merge_projects(self, project: str, into: str) -> Project:
+        key, into_key = self.project(project).key, self.project(into).key
+        if key == into_key:
+            raise InputError(f"{project!r} and {into!r} are one project already")
+        return self._change_project("merge", key, into=into_key)
+
+    def _change_project(self, action: str, key: str, **data: str) -> Project:
+        writer = self.writer
+        self.store.write(lambda transaction: [writer.change(transaction, action, key, "user", **data)])
+        return self.project(key)
+
+    # The store
+
+    def status(self) -> Json:
+        """Where the store is, what it holds, and the health of its sources."""
+        from work_memory.capture.ledger import source_health
+
+        paths = self.paths
+        with self.store.reading() as snapshot:
+            return {
+                "db_path": str(paths.database),
+                "archive_path": str(paths.archive),
+                "config_path": str(paths.config),
+                "events": snapshot.totals.get("events", 0),
+                "sessions": snapshot.value("SELECT count(*) FROM sessions WHERE ended NOT NULL"),
+                "repos": len(summaries.list_projects(snapshot)),
+                "bytes": sum(path.stat().st_size for path in (paths.database, paths.archive) if path.exists()),
+                "damaged_records": snapshot.totals.get("damaged", 0),
+                "newer_records": snapshot.totals.get("newer", 0),
+                "sources": source_health(paths, snapshot),
+            }
+
+    def rebuild(self, progress: Progress | None = None) -> Json:
+        """Derive the index again from the archive, and return the status."""
+        self.store.rebuild(progress)
+        return self.status()
+
+
+def _advice(snapshot: Snapshot, filters: Filters, offset: int) -> str:
+    unknown = [name for name in filters.repo_names if not snapshot.projects.named(name)]
+    if not snapshot.totals.get("events"):
+        return "The store is empty. `work-memory import` brings in this machine's chat histories."
+    if unknown:
+        return f"No repository is named {unknown[0]!r}. `work-memory repos` lists them."
+    if offset:
+        return "There are no more results. Try a smaller offset."
+    if filters != Filters():
+        return "Nothing matches. Try fewer filters, or other words."
+    return "Nothing matches. Try other or fewer words, without quotes."

@@ -1,0 +1,105 @@
+"""Records: the lines of the archive. The format is frozen, and specified in docs/architecture.md."""
+
+from dataclasses import asdict
+from zlib import crc32
+
+import orjson
+
+from work_memory.errors import WorkMemoryError
+from work_memory.model import EVENT_KEYS, Event, Json, Repo, derive_id
+
+VERSION = 1
+_CHECKSUM = b',"crc":"%08x"}\n'
+_CHECKSUM_SIZE = len(_CHECKSUM % 0)
+_UNSET = Event().to_json() | {"event_type": ""}
+
+
+class DamagedRecordError(WorkMemoryError):
+    """A line that is not a record, or whose checksum is wrong."""
+
+
+class NewerRecordError(WorkMemoryError):
+    """A record of a format version that this release cannot read."""
+
+
+def encode(record: Json) -> bytes:
+    """One line, with its line end. Strings must be free of lone surrogates."""
+    body = orjson.dumps(record)[:-1]
+    return body + _CHECKSUM % crc32(body)
+
+
+def decode(line: bytes) -> Json:
+    if line[-_CHECKSUM_SIZE:] != _CHECKSUM % crc32(line[:-_CHECKSUM_SIZE]):
+        raise DamagedRecordError("the checksum does not match")
+    try:
+        record: Json = orjson.loads(line)
+    except orjson.JSONDecodeError as error:
+        raise DamagedRecordError(str(error)) from None
+    if record.get("v") != VERSION:
+        raise NewerRecordError(f"format version {record.get('v')}")
+    del record["crc"]
+    return record
+
+
+def record_id(record: Json) -> str:
+    identity: str = record["event_id" if record["record"] == "event" else "id"]
+    return identity
+
+
+def revision(record: Json) -> tuple[bool, int, bool, int, int, bool, int]:
+    """Of two records with one id, the greater wins. Only facts of the source count, so a stale copy cannot."""
+    text = record.get("text", "")
+    return (
+        "channel" in record,  # an imported file cannot replace what a user or an agent wrote
+        record.get("undo", 0),
+        not record.get("unfinished"),
+        record.get("updated", 0),
+        len(text),
+        "exit_code" in record,
+        crc32(text.encode()),
+    )
+
+
+def is_withdrawn(record: Json) -> bool:
+    """`undo` counts how often the source took a message back or restored it."""
+    return bool(record.get("undo", 0) % 2)
+
+
+def event_record(event: Event, *, finished: bool = True, updated: int = 0, is_copy: bool = False) -> Json:
+    record: Json = {"v": VERSION, "record": "event"}
+    for name in EVENT_KEYS:
+        if (value := getattr(event, name)) != _UNSET[name]:
+            record[name] = value
+    if not finished:
+        record["unfinished"] = True
+    if updated:
+        record["updated"] = updated
+    if is_copy:
+        record["copy"] = True
+    return record
+
+
+def withdrawal_record(event_id: str, undo: int = 1) -> Json:
+    return {"v": VERSION, "record": "event", "event_id": event_id, "undo": undo}
+
+
+def title_record(session_id: str, title: str, updated: int) -> Json:
+    return _record("title", title_id(session_id), target=session_id, text=title, updated=updated)
+
+
+def title_id(session_id: str) -> str:
+    return derive_id("title", session_id)
+
+
+def repo_record(repo: Repo) -> Json:
+    sighting = asdict(repo)
+    return _record("repo", derive_id("repo", *sighting.values()), target=repo.key, repo=sighting)
+
+
+def change_record(change_id: str, action: str, target: str, clock: int, channel: str, data: Json) -> Json:
+    """A change to an event or a project. `clock` is hybrid: epoch milliseconds, but above every clock seen."""
+    return _record("change", change_id, action=action, target=target, clock=clock, channel=channel, data=data)
+
+
+def _record(kind: str, identity: str, **fields: object) -> Json:
+    return {"v": VERSION, "record": kind, "id": identity, **fields}

@@ -1,0 +1,63 @@
+"""The tables of the index. They are derived from the archive, so a new version rebuilds them from it."""
+
+import sqlite3
+from pathlib import Path
+
+VERSION = 1
+APPLICATION_ID = 0x574D454D  # "WMEM": tells our database from the one that work-memory-mcp 0.1.0 made
+
+TABLES = {
+    # `session` and `time` are NULL for an event that recall must not see: withdrawn, or a copy of one it does see.
+    "events": """(
+        number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, session INTEGER, time INTEGER, position INTEGER,
+        repo TEXT)""",
+    # The winning revision's archive line, compressed.
+    "bodies": "(number INTEGER PRIMARY KEY, line BLOB NOT NULL)",
+    "sessions": """(
+        number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, ended INTEGER, has_original INTEGER NOT NULL DEFAULT 0,
+        has_copy INTEGER NOT NULL DEFAULT 0)""",
+    # Every record that is not an event. `kind` is its type or, for a change, its action.
+    "records": "(id TEXT PRIMARY KEY, kind TEXT NOT NULL, target TEXT, clock INTEGER, line BLOB NOT NULL)",
+    "postings": "(block INTEGER, term TEXT, entries BLOB NOT NULL, PRIMARY KEY (block, term)) WITHOUT ROWID",
+    "title_terms": "(term TEXT, session_id TEXT, PRIMARY KEY (term, session_id)) WITHOUT ROWID",
+    # Visible events by `Repo.key` and by days since the epoch, in UTC.
+    "activity": "(repo TEXT, day INTEGER, events INTEGER NOT NULL, PRIMARY KEY (repo, day)) WITHOUT ROWID",
+    "totals": "(name TEXT PRIMARY KEY, value) WITHOUT ROWID",
+}
+INDEXES = {
+    "events_by_session": "events (session, time, position)",
+    "events_by_time": "events (time, position)",
+    "sessions_by_end": "sessions (ended)",
+    "records_by_kind": "records (kind, target)",
+    "records_by_target": "records (target)",
+    "records_by_clock": "records (clock)",
+}
+# What this machine knows that the archive does not, such as how far each history file was read.
+# A rebuild keeps it, and losing it costs only time.
+LOCAL = "CREATE TABLE IF NOT EXISTS local (area TEXT, key TEXT, value BLOB NOT NULL, PRIMARY KEY (area, key))"
+
+
+def connect(path: Path) -> sqlite3.Connection:
+    """A connection that one thread at a time may use, with explicit transactions."""
+    db = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
+    db.execute("PRAGMA synchronous = NORMAL")  # the archive is what has to survive a power cut
+    db.execute("PRAGMA cache_size = -32000")
+    db.execute("PRAGMA journal_size_limit = 4000000")
+    return db
+
+
+def version_of(db: sqlite3.Connection) -> int:
+    version: int = db.execute("PRAGMA user_version").fetchone()[0]
+    return version
+
+
+def create(db: sqlite3.Connection) -> None:
+    """Replace the derived tables with empty ones, inside the caller's transaction."""
+    for name, definition in TABLES.items():
+        db.execute(f"DROP TABLE IF EXISTS {name}")
+        db.execute(f"CREATE TABLE {name} {definition}")
+    for name, definition in INDEXES.items():
+        db.execute(f"CREATE INDEX {name} ON {definition}")
+    db.execute(LOCAL)
+    db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    db.execute(f"PRAGMA user_version = {VERSION}")

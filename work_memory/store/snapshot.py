@@ -1,0 +1,124 @@
+"""Reading the index at one moment."""
+
+import sqlite3
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import Any
+
+import orjson
+from zstandard import ZstdDecompressor
+
+from work_memory.model import Event, Json, Repo
+from work_memory.projects import Projects
+from work_memory.store.postings import Postings
+
+IN_LIST = "IN (SELECT value FROM json_each(?))"
+"""Matches one parameter made by `as_list`, however many values it has."""
+
+OUTDATING = ("supersede", "refute", "close")
+"""Changes that take an event out of default recall, until a later `reinstate`."""
+
+
+def as_list(values: Iterable[object]) -> str:
+    return orjson.dumps(list(values)).decode()
+
+
+class Snapshot:
+    """A view of the index inside one transaction. Event numbers mean nothing outside this store."""
+
+    def __init__(self, db: sqlite3.Connection, cache: dict[str, Any]) -> None:
+        self.db = db
+        self.cache = cache
+        """Outlives the snapshot. Whoever keeps something here checks that it is still current."""
+
+    @cached_property
+    def size(self) -> int:
+        """One more than the highest event number."""
+        return int(self.value("SELECT coalesce(max(number), 0) + 1 FROM events"))
+
+    @cached_property
+    def postings(self) -> Postings:
+        return Postings(self.db, self.size)
+
+    @cached_property
+    def totals(self) -> dict[str, Any]:
+        """Visible `events`, their `terms`, skipped archive lines and the position in the archive."""
+        return dict(self.db.execute("SELECT name, value FROM totals"))
+
+    def value(self, sql: str, *parameters: object) -> Any:
+        """The first column of the first row, or None."""
+        row = self.db.execute(sql, parameters).fetchone()
+        return row[0] if row else None
+
+    def numbers(self, sql: str, *parameters: object) -> list[int]:
+        """The `number` column of a query, fetched several times faster than row by row."""
+        joined = self.value(f"SELECT group_concat(number) FROM ({sql})", *parameters)
+        numbers: list[int] = orjson.loads(f"[{joined or ''}]")
+        return numbers
+
+    def number_of(self, event_id: str) -> int | None:
+        number: int | None = self.value("SELECT number FROM events WHERE id = ?", event_id)
+        return number
+
+    def lines(self, numbers: Iterable[int]) -> dict[int, bytes]:
+        """The archive line of each event's winning revision."""
+        decompress = self._decompressor.decompress
+        rows = self.db.execute(f"SELECT number, line FROM bodies WHERE number {IN_LIST}", [as_list(numbers)])
+        return {number: decompress(line) for number, line in rows}
+
+    def events(self, numbers: Iterable[int]) -> dict[int, Event]:
+        """The events as stored, in the order asked for."""
+        wanted = list(numbers)
+        lines = self.lines(wanted)
+        return {number: Event.from_json(orjson.loads(lines[number])) for number in wanted if number in lines}
+
+    def event(self, event_id: str) -> Event | None:
+        """The event with this id, unless it was withdrawn."""
+        number = self.number_of(event_id)
+        event = None if number is None else self.events([number])[number]
+        return event if event and event.timestamp else None
+
+    def records(self, *kinds: str, targets: Iterable[str] | None = None) -> list[Json]:
+        """Records other than events, by type or by a change's action. Changes come oldest first."""
+        sql, parameters = f"SELECT line FROM records WHERE kind {IN_LIST}", [as_list(kinds)]
+        if targets is not None:
+            sql, parameters = f"{sql} AND target {IN_LIST}", [*parameters, as_list(targets)]
+        return [orjson.loads(line) for (line,) in self.db.execute(f"{sql} ORDER BY clock, id", parameters)]
+
+    def titles(self, session_ids: Iterable[str]) -> dict[str, str]:
+        return {record["target"]: record["text"] for record in self.records("title", targets=set(session_ids))}
+
+    def outdated(self, as_of: int | None = None) -> list[int]:
+        """The numbers of the events that were superseded, refuted or closed by then."""
+        return self.numbers(
+            f"""SELECT number FROM events JOIN (
+                    SELECT target, kind, max(clock) FROM records
+                    WHERE kind {IN_LIST} AND clock <= coalesce(?, clock) GROUP BY target
+                ) ON id = target WHERE kind != 'reinstate'""",
+            as_list([*OUTDATING, "reinstate"]),
+            as_of,
+        )
+
+    @cached_property
+    def projects(self) -> Projects:
+        state = self.totals.get("projects")
+        kept: tuple[object, Projects] | None = self.cache.get("projects")
+        if kept is None or kept[0] != state:
+            repos = [Repo(**record["repo"]) for record in self.records("repo")]
+            merges = [(change["target"], change["data"]["into"]) for change in self.records("merge")]
+            renames = [(change["target"], change["data"]["name"]) for change in self.records("rename")]
+            kept = self.cache["projects"] = state, Projects(repos, merges, renames)
+        return kept[1]
+
+    def local(self, area: str, key: str) -> Any:
+        """A value that `Transaction.set_local` left, or None."""
+        value = self.value("SELECT value FROM local WHERE area = ? AND key = ?", area, key)
+        return None if value is None else orjson.loads(value)
+
+    def locals(self, area: str) -> Iterator[tuple[str, Any]]:
+        for key, value in self.db.execute("SELECT key, value FROM local WHERE area = ?", [area]):
+            yield key, orjson.loads(value)
+
+    @cached_property
+    def _decompressor(self) -> ZstdDecompressor:
+        return ZstdDecompressor()

@@ -1,0 +1,137 @@
+"""How text becomes index terms. Any change in the result needs a new `schema.VERSION`.
+
+Text is split into tokens at C speed, and each distinct token is analysed once.
+"""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterator
+from functools import cache
+from itertools import chain
+
+from Stemmer import Stemmer
+
+from work_memory.model import Json
+from work_memory.store.english import BASE_FORMS, STOP_WORDS
+
+MAX_TERM = 80
+_MAX_CACHED = 250_000
+_KEPT = b"_-.'+#"
+_SPACES = bytes(byte if byte > 127 or chr(byte).isalnum() or byte in _KEPT else 32 for byte in range(256))
+
+_UNSPACED = "\u0e00-\u0eff\u3040-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7af"  # Thai, Lao, Japanese, Chinese, Korean
+_CHUNK = r"[a-zA-Z](?:\+\+|#(?![a-zA-Z0-9]))|{0}+(?:[-.']{0}+)*"
+_ASCII_CHUNK = re.compile(_CHUNK.format(r"\w"))
+_PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])\d*|[A-Z]?[^A-Z_-]+")
+_CONTRACTION = re.compile(r"^\w+n't$|'(?:s|m|d|ll|re|ve)$", re.IGNORECASE)
+_FOLDS = dict.fromkeys(range(0x300, 0x370)) | str.maketrans("øØłŁđĐı’", "oOlLdDi'")
+_stemmer = Stemmer("english", 0)
+
+SINGLE_FACETS = {"repo_key": "repo", "branch": "branch", "source": "source", "event_type": "type", "role": "role"}
+LIST_FACETS = {"tags": "tag", "entities": "entity", "topics": "topic", "files": "file", "commit_refs": "commit"}
+
+
+def tokenize(text: str) -> list[bytes]:
+    return text.encode(errors="replace").translate(_SPACES).split()
+
+
+def fold(text: str) -> str:
+    """Without accents and compatibility forms."""
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFC", unicodedata.normalize("NFKD", text).translate(_FOLDS))
+
+
+def stem(word: str) -> str:
+    word = word.casefold()
+    stemmed: str = _stemmer.stemWord(BASE_FORMS.get(word, word))
+    return stemmed
+
+
+def words_of(token: bytes) -> Iterator[tuple[str, list[str], list[str]]]:
+    """Each word in a token: its spelling, its terms as a whole, and the terms of its parts.
+
+    `getUserToken` is `getusertoken` as a whole, and `get`, `user` and `token` in parts.
+    A run of Chinese or Japanese is its pairs of characters as a whole, and single characters in parts.
+    """
+    text = fold(token.decode())
+    for chunk in (_ASCII_CHUNK if text.isascii() else _any_chunk()).findall(text):
+        if not chunk.isascii() and is_unspaced(chunk[0]):
+            yield chunk, [chunk[at : at + 2] for at in range(len(chunk) - 1)], list(chunk)
+            continue
+        if "'" in chunk:
+            chunk = _CONTRACTION.sub("", chunk).replace("'", "-")
+        pieces = [_PART.findall(piece) for piece in chunk.split(".")]
+        parts = list(chain.from_iterable(pieces))
+        wholes = ["".join(piece) for piece in pieces if len(piece) > 1]
+        if len(pieces) > 1:
+            wholes.append("".join(parts))
+        yield chunk, [stem(whole) for whole in wholes if len(whole) <= MAX_TERM], _plain_terms(parts)
+
+
+def _plain_terms(words: list[str]) -> list[str]:
+    """A stop word in capitals is kept: it may be a name such as CAN or IT."""
+    return [
+        stem(word)
+        for word in words
+        if len(word) <= MAX_TERM and (word.lower() not in STOP_WORDS or (len(word) > 1 and word.isupper()))
+    ]
+
+
+def is_unspaced(character: str) -> bool:
+    return any(low <= character <= high for low, high in re.findall(r"(.)-(.)", _UNSPACED)) or character == "\u30fc"
+
+
+@cache
+def _any_chunk() -> re.Pattern[str]:
+    letter = f"(?:[^\\W{_UNSPACED}]|[\u0900-\u0dff])"  # Indic vowel signs are not word characters to `re`
+    return re.compile(f"[{_UNSPACED}]+|{_CHUNK.format(letter)}")
+
+
+class _TermsByToken(dict[bytes, tuple[str, ...]]):
+    def __missing__(self, token: bytes) -> tuple[str, ...]:
+        if len(self) > _MAX_CACHED:
+            self.clear()
+        if token.isalpha() and (token.islower() or token.istitle()):
+            terms = tuple(_plain_terms([token.decode()]))
+        elif (bare := token.strip(b".-'_")) != token:
+            terms = self[bare]
+        else:
+            terms = tuple(term for _, wholes, parts in words_of(token) for term in (*wholes, *parts))
+        if len(token) <= MAX_TERM:
+            self[token] = terms
+        return terms
+
+
+terms_of = _TermsByToken().__getitem__
+"""The terms of one token."""
+
+
+def count_terms(text: str) -> Counter[str]:
+    return Counter(chain.from_iterable(map(terms_of, tokenize(text))))
+
+
+def searchable_text(record: Json) -> str:
+    """An event's text, with whatever its other fields say that the text does not."""
+    text: str = record.get("text", "")
+    more = [record["title"]] if "title" in record else []
+    if knowledge := record.get("knowledge"):
+        more += [knowledge.get("rationale") or ""]
+        more += chain.from_iterable(knowledge.get(name) or () for name in ("alternatives", "constraints", "symbols"))
+    labels = ("files", "commit_refs", "entities", "tags")
+    more += [label for name in labels for label in record.get(name, ()) if label not in text]
+    return "\n".join([text, *more]) if more else text
+
+
+def facet(name: str, value: str) -> str:
+    """The term by which a filter finds events. No word has a colon, so the two cannot meet."""
+    return f"{name}:{value if name in ('branch', 'source') else value.casefold()}"
+
+
+def facets_of(record: Json) -> list[str]:
+    found = [facet(name, record[key]) for key, name in SINGLE_FACETS.items() if key in record]
+    found += [facet(name, value) for key, name in LIST_FACETS.items() for value in record.get(key, ())]
+    if knowledge := record.get("knowledge"):
+        found += [facet("kind", knowledge["kind"]), facet("scope", "global" if knowledge.get("global") else "project")]
+    return found

@@ -1,0 +1,183 @@
+"""Applying records to the index. The visible result is the same in any order and however often it is done."""
+
+import os
+import sqlite3
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
+
+import orjson
+from zstandard import ZstdCompressor
+
+from work_memory.model import Json
+from work_memory.store import postings, terms
+from work_memory.store.records import is_withdrawn, record_id, revision
+from work_memory.store.snapshot import IN_LIST, Snapshot, as_list
+from work_memory.times import DAY_MS, from_timestamp, now_ms
+
+_PROJECT_KINDS = ("repo", "merge", "rename")
+
+
+class Entry(NamedTuple):
+    """A record with the line that encodes it."""
+
+    record: Json
+    line: bytes
+
+
+class Transaction(Snapshot):
+    """The one writer's view of the index."""
+
+    def __init__(self, db: sqlite3.Connection, cache: dict[str, Any]) -> None:
+        super().__init__(db, cache)
+        self._batch = postings.Batch()
+        self._counts: Counter[str] = Counter()
+        self._activity: Counter[tuple[str, int]] = Counter()
+
+    def winners(self, entries: Iterable[Entry], *, merging: bool) -> list[Entry]:
+        """The entries that are new or beat the stored revision.
+
+        Equal revisions can differ in their labels, as when two machines import one chat. When `merging`,
+        the tie is broken so that all stores agree; otherwise what is stored stays.
+        """
+        offered: dict[str, Entry] = {}
+        for entry in entries:
+            identity = record_id(entry.record)
+            if identity not in offered or _beats(entry, offered[identity], merging):
+                offered[identity] = entry
+        for identity, line in self._stored(offered).items():
+            entry = offered[identity]
+            if entry.line == line or not _beats(entry, Entry(orjson.loads(line), line), merging):
+                del offered[identity]
+        return list(offered.values())
+
+    def apply(self, winners: Sequence[Entry]) -> None:
+        """Index what `winners` returned."""
+        for record, line in winners:
+            if record["record"] != "event":
+                self._apply_other(record, line)
+        self._apply_events([entry for entry in winners if entry.record["record"] == "event"])
+        self.flush()
+
+    def unlist(self, numbers: Iterable[int]) -> None:
+        """Take events out of recall. Their rows stay."""
+        sql = f"SELECT number, session FROM events WHERE number {IN_LIST} AND session IS NOT NULL"
+        listed = dict(self.db.execute(sql, [as_list(numbers)]))
+        for number, line in self.lines(listed).items():
+            record = orjson.loads(line)
+            counts = terms.count_terms(terms.searchable_text(record))
+            self._batch.remove(number, [*counts, *terms.facets_of(record)])
+            self._tally(record, from_timestamp(record["timestamp"]), -1, counts.total())
+        self.db.execute(f"UPDATE events SET session = NULL, time = NULL WHERE number {IN_LIST}", [as_list(listed)])
+        self._update_sessions(listed.values())
+
+    def flush(self) -> None:
+        """Write the postings and totals gathered so far."""
+        self._batch.flush(self.db)
+        sql = "INSERT INTO totals VALUES (?, ?) ON CONFLICT DO UPDATE SET value = value + excluded.value"
+        self.db.executemany(sql, self._counts.items())
+        self._counts.clear()
+        sql = "INSERT INTO activity VALUES (?, ?, ?) ON CONFLICT DO UPDATE SET events = events + excluded.events"
+        self.db.executemany(sql, [(*key, more) for key, more in self._activity.items()])
+        self._activity.clear()
+        for cached in ("size", "postings", "totals", "projects"):
+            vars(self).pop(cached, None)
+
+    def count(self, name: str, more: int) -> None:
+        self._counts[name] += more
+
+    def set_total(self, name: str, value: int | bytes) -> None:
+        self.db.execute("REPLACE INTO totals VALUES (?, ?)", [name, value])
+        vars(self).pop("totals", None)
+
+    def set_local(self, area: str, key: str, value: object) -> None:
+        """Keep something that only this machine needs. It must hold no text of an event. None removes it."""
+        if value is None:
+            self.db.execute("DELETE FROM local WHERE area = ? AND key = ?", [area, key])
+        else:
+            self.db.execute("REPLACE INTO local VALUES (?, ?, ?)", [area, key, orjson.dumps(value)])
+
+    def next_clock(self) -> int:
+        return max(now_ms(), (self.value("SELECT max(clock) FROM records") or 0) + 1)
+
+    def _stored(self, ids: Iterable[str]) -> dict[str, bytes]:
+        listed = as_list(ids)
+        numbers = dict(self.db.execute(f"SELECT number, id FROM events WHERE id {IN_LIST}", [listed]))
+        stored = {numbers[number]: line for number, line in self.lines(numbers).items()}
+        return stored | dict(self.db.execute(f"SELECT id, line FROM records WHERE id {IN_LIST}", [listed]))
+
+    def _apply_other(self, record: Json, line: bytes) -> None:
+        kind, target = record.get("action", record["record"]), record.get("target")
+        if kind == "title":
+            old = terms.count_terms(self.titles([record["target"]]).get(record["target"], ""))
+            self.db.executemany("DELETE FROM title_terms WHERE term = ? AND session_id = ?", [(t, target) for t in old])
+            new = terms.count_terms(record["text"])
+            self.db.executemany("REPLACE INTO title_terms VALUES (?, ?)", [(term, target) for term in new])
+        elif kind in _PROJECT_KINDS:
+            self.set_total("projects", os.urandom(8))  # tells every process that its cached projects are stale
+        row = record["id"], kind, target, record.get("clock"), line
+        self.db.execute("REPLACE INTO records VALUES (?, ?, ?, ?, ?)", row)
+
+    def _apply_events(self, entries: Sequence[Entry]) -> None:
+        ids = as_list(record["event_id"] for record, _ in entries)
+        known = dict(self.db.execute(f"SELECT id, number FROM events WHERE id {IN_LIST}", [ids]))
+        self.unlist(known.values())
+        sessions = self._open_sessions([record for record, _ in entries if not is_withdrawn(record)])
+        compress = ZstdCompressor(level=1).compress
+        last = self.size - 1
+        rows, bodies = [], []
+        for record, line in entries:
+            number = known.get(record["event_id"]) or (last := last + 1)
+            session = time = None
+            if not is_withdrawn(record):
+                session, has_original = sessions[record.get("session_id", "")]
+                if has_original and "copy" in record:
+                    session = None
+                else:
+                    time = from_timestamp(record["timestamp"])
+                    self._tally(record, time, 1, self.add_postings(number, record))
+            rows.append((number, record["event_id"], session, time, record.get("position", 0), record.get("repo_key")))
+            bodies.append((number, compress(line)))
+        self.db.executemany("REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?)", rows)
+        self.db.executemany("REPLACE INTO bodies VALUES (?, ?)", bodies)
+        self._update_sessions(session for session, _ in sessions.values())
+
+    def add_postings(self, number: int, record: Json) -> int:
+        """Post an event's terms, and return how many it has."""
+        counts = terms.count_terms(terms.searchable_text(record))
+        length = counts.total()
+        self._batch.add(number, counts, length, terms.facets_of(record))
+        return length
+
+    def _tally(self, record: Json, time: int, sign: int, length: int) -> None:
+        self._counts["events"] += sign
+        self._counts["terms"] += sign * length
+        self._activity[record.get("repo_key", ""), time // DAY_MS] += sign
+
+    def _open_sessions(self, records: list[Json]) -> dict[str, tuple[int, bool]]:
+        """Each session's number and whether it has original events. The first of those displaces its copies."""
+        sessions = {}
+        for session_id, is_copy in dict.fromkeys((each.get("session_id", ""), "copy" in each) for each in records):
+            number, has_original, has_copy = self.db.execute(
+                """INSERT INTO sessions (id, has_original, has_copy) VALUES (?1, NOT ?2, ?2) ON CONFLICT DO UPDATE
+                   SET has_original = has_original OR NOT ?2, has_copy = has_copy OR ?2
+                   RETURNING number, has_original, has_copy""",
+                [session_id, is_copy],
+            ).fetchone()
+            if has_original and has_copy:
+                lines = self.lines(self.numbers("SELECT number FROM events WHERE session = ?", number))
+                self.unlist(each for each, line in lines.items() if "copy" in orjson.loads(line))
+                self.db.execute("UPDATE sessions SET has_copy = 0 WHERE number = ?", [number])
+            sessions[session_id] = number, has_original
+        return sessions
+
+    def _update_sessions(self, numbers: Iterable[int]) -> None:
+        latest = "SELECT max(time) FROM events WHERE session = sessions.number"
+        self.db.execute(f"UPDATE sessions SET ended = ({latest}) WHERE number {IN_LIST}", [as_list(set(numbers))])
+
+
+def _beats(new: Entry, old: Entry, merging: bool) -> bool:
+    ours, theirs = revision(new.record), revision(old.record)
+    if ours == theirs and merging:
+        return (new.record.get("session_id", ""), new.line) > (old.record.get("session_id", ""), old.line)
+    return ours > theirs
