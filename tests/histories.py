@@ -141,3 +141,24 @@ def codex_turn(second, prompt, answer):
 
 def copilot(number, kind, **data):
     return {"type": kind, "data": data, "id": f"event-{number}", "timestamp": at(number)}
+
+
+_QUEUED = {"type": "queued_command", "prompt": "and the docs", "commandMode": "prompt"}
+CLAUDE_LOG = [
+    {"type": "custom-title", "customTitle": "Rounding"},
+    claude(1, "user", "<system-reminder>rules</system-reminder>Why the drift?"),
+    claude(2, "assistant", [{"type": "thinking", "thinking": "hmm"}, {"type": "text", "text": "Floats, naïvely."}]),
+    claude(3, "assistant", [tool_use("a", "Bash", command="npm test"), tool_use("b", "Bash", command="ls")]),
+    claude(4, "user", [tool_result("b", "src")]),
+    claude(5, "assistant", [tool_use("c", "Edit", file_path="/code/shop/total.ts")]),
+    claude(6, "user", [tool_result("a", "Exit code 1\n\x1b[31mexpected 2000\x1b[0m", True)]),
+    claude(7, "assistant", [tool_use("d", "Write", file_path="/code/shop/cents.ts")]),
+    claude(8, "user", "Use decimals"),
+    claude(9, "assistant", [{"type": "text", "text": "Switching."}, tool_use("e", "Bash", command="npm i big")]),
+    claude(10, "user", "Use cents", parent=7),
+    claude(11, "assistant", [tool_use("f", "Bash", command="rm -r dist")]),
+    claude(12, "user", [tool_result("f", "The user doesn't want to proceed with this tool use.", True)]),
+    claude(13, "user", "<bash-input>git status</bash-input>"),
+    claude(14, "attachment", "", attachment=_QUEUED),
+    {"type": "ai-title", "aiTitle": "A generated title"},
+]

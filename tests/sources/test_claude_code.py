@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from histories import assert_prefixes_change_nothing, claude, claude_id, read, tool_result, tool_use, write
+from histories import CLAUDE_LOG, assert_prefixes_change_nothing, claude, claude_id, read, write
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -9,29 +9,9 @@ from work_memory.sources import this_machine
 from work_memory.sources.base import Bookmark, Chat
 from work_memory.sources.claude_code import SOURCE
 
-QUEUED = {"type": "queued_command", "prompt": "and the docs", "commandMode": "prompt"}
-LOG = [
-    {"type": "custom-title", "customTitle": "Rounding"},
-    claude(1, "user", "<system-reminder>rules</system-reminder>Why the drift?"),
-    claude(2, "assistant", [{"type": "thinking", "thinking": "hmm"}, {"type": "text", "text": "Floats, naïvely."}]),
-    claude(3, "assistant", [tool_use("a", "Bash", command="npm test"), tool_use("b", "Bash", command="ls")]),
-    claude(4, "user", [tool_result("b", "src")]),
-    claude(5, "assistant", [tool_use("c", "Edit", file_path="/code/shop/total.ts")]),
-    claude(6, "user", [tool_result("a", "Exit code 1\n\x1b[31mexpected 2000\x1b[0m", True)]),
-    claude(7, "assistant", [tool_use("d", "Write", file_path="/code/shop/cents.ts")]),
-    claude(8, "user", "Use decimals"),
-    claude(9, "assistant", [{"type": "text", "text": "Switching."}, tool_use("e", "Bash", command="npm i big")]),
-    claude(10, "user", "Use cents", parent=7),
-    claude(11, "assistant", [tool_use("f", "Bash", command="rm -r dist")]),
-    claude(12, "user", [tool_result("f", "The user doesn't want to proceed with this tool use.", True)]),
-    claude(13, "user", "<bash-input>git status</bash-input>"),
-    claude(14, "attachment", "", attachment=QUEUED),
-    {"type": "ai-title", "aiTitle": "A generated title"},
-]
-
 
 def test_a_session(home):
-    found = read(write(home / "s.jsonl", LOG))
+    found = read(write(home / "s.jsonl", CLAUDE_LOG))
     prompt, answer, *_ = found.messages
     assert [text for _, text in found.said] == ["Why the drift?", "Floats, naïvely.", "Use cents", "and the docs"]
     assert found.commands == [("npm test", 1, "expected 2000"), ("ls", None, ""), ("git status", None, "")]
@@ -42,15 +22,15 @@ def test_a_session(home):
 
 @given(cuts=st.lists(st.floats(0, 1), max_size=6))
 def test_any_prefixes_then_the_whole(home, cuts):
-    assert_prefixes_change_nothing(home / "s.jsonl", LOG, cuts, SOURCE)
+    assert_prefixes_change_nothing(home / "s.jsonl", CLAUDE_LOG, cuts, SOURCE)
 
 
 def test_a_bookmark_after_every_line(home):
-    assert_prefixes_change_nothing(home / "s.jsonl", LOG, [step / 80 for step in range(80)], SOURCE)
+    assert_prefixes_change_nothing(home / "s.jsonl", CLAUDE_LOG, [step / 80 for step in range(80)], SOURCE)
 
 
 def test_a_bookmark_holds_no_text(home):
-    state = json.dumps(read(write(home / "s.jsonl", LOG[:6])).bookmark.state)
+    state = json.dumps(read(write(home / "s.jsonl", CLAUDE_LOG[:6])).bookmark.state)
     assert not any(word in state for word in ("Rounding", "drift", "npm", "shop"))
 
 
@@ -78,7 +58,7 @@ def test_subagents_and_slash_commands_are_not_prompts(home):
 
 
 def test_a_line_written_twice_undoes_nothing(home):
-    assert len(read(write(home / "s.jsonl", LOG[:3] + LOG[1:2])).messages) == 2
+    assert len(read(write(home / "s.jsonl", CLAUDE_LOG[:3] + CLAUDE_LOG[1:2])).messages) == 2
 
 
 def test_odd_records_are_located_and_the_rest_goes_in(home):

@@ -86,7 +86,7 @@ def read_text(path: Path) -> str:
         raise _unreadable(error) from None
     if "\0" in text:
         raise Unreadable("a binary file, not UTF-8 text")
-    return text.replace("\r\n", "\n")
+    return re.sub("\r\n?", "\n", text)
 
 
 def load_json(path: Path) -> Any:
@@ -107,7 +107,7 @@ def load_side_file(path: Path) -> Json:
 
 
 def head_objects(head: bytes) -> Iterator[Json]:
-    """The lines at the start of a file that are whole JSON objects, for recognising it. Prose that quotes some has none."""
+    """The whole JSON objects in the first lines of a file, for recognising it. Prose that quotes some has none."""
     lines = [line for line in map(bytes.strip, head.split(b"\n")) if line]
     objects = [line for line in lines if line.startswith(b"{")]
     for line in objects if 2 * len(objects) >= len(lines) else ():
