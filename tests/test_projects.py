@@ -28,6 +28,10 @@ def test_repositories_that_took_turns_at_a_path_stay_apart():
     assert [project.key for project in projects.at("/src/api/lib")] == ["a-plain", "k-api", "k-successor"]
 
 
+def test_a_known_key_seen_without_git_does_not_join_by_path():
+    assert len(list(Projects([API, OTHER, Repo(OTHER.key, "api", API.path)]))) == 2
+
+
 def test_the_deepest_path_wins_and_a_home_claims_nothing_below():
     nested = Repo("k-nested", "vendor", "/src/api/vendor", "", "root-4")
     dotfiles = Repo("k-dotfiles", "ann", "/home/ann", "", "root-5")

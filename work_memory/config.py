@@ -1,5 +1,6 @@
 """The user's settings: a TOML file that limits capture and extends redaction and topics."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -60,7 +61,8 @@ def parse_config(text: str, path: Path) -> Config:
                 target, slot = (topics, name) if section == "topics" else (lists, f"{section}_{name}")
                 target[slot] = target.get(slot, ()) + _entries(key, value)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
-        advice = _QUOTING if "\\" in text else "Correct it with `work-memory config edit`."
+        is_escape = "\\" in text and re.search("hex value|[Ee]scape", str(error))
+        advice = _QUOTING if is_escape else "Correct it with `work-memory config edit`."
         raise InputError(f"{path} is not valid TOML: {error}. {advice}") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None

@@ -110,13 +110,14 @@ def _join_by_git(repos: list[Repo]) -> _Groups:
         for fact in (repo.root_commit, repo.remote):
             if fact:
                 groups.join(repo.key, first.setdefault(fact, repo.key))
-    folders = _keys_by_path(repo for repo in repos if not (repo.root_commit or repo.remote))
-    checkouts = _keys_by_path(repo for repo in repos if repo.root_commit or repo.remote) if folders else {}
+    in_git = {repo.key for repo in repos if repo.root_commit or repo.remote}
+    folders = _keys_by_path(repo for repo in repos if repo.key not in in_git)
+    checkouts = _keys_by_path(repo for repo in repos if repo.key in in_git) if folders else {}
     joins = []
     for folder, keys in folders.items():
         nearest = next((checkouts[above] for above in enclosing(folder) if above in checkouts), [])
-        owners = set(map(groups.find, nearest))
-        joins += [(key, nearest[0] if len(owners) == 1 else keys[0]) for key in keys]
+        if len(set(map(groups.find, nearest))) == 1:
+            joins += [(key, nearest[0]) for key in keys]
     for key, owner in joins:
         groups.join(key, owner)
     return groups

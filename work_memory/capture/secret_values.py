@@ -22,7 +22,8 @@ _VALUE = rb"""(?x)
 """
 _STANDS_FOR_A_VALUE = r"""(?xi)
     \$[{(] | \{\{ | \#\{ | <% | ^\*\*\w
-  | ^(?: \W* | (?:%[\w()]++[^\w%]?)++%? | <.*> | <[a-z_-]+ | \{[\w.\[\]'"()]*\}? | \[[a-z _-]*\]? | __\w+__ | !\w+[a-z]{3}
+  | ^(?: \W* | (?:%[\w()]++[^\w%]?)++%? | <.*> | <[a-z_-]+ | \{[\w.\[\]'"()]*\}? | \[[a-z _-]*\]?
+       | __\w+__ | !\w+[a-z]{3}
        | \$env:\w+ | (?-i:\$(?:[A-Z_][A-Z0-9_]*|[a-z_][A-Za-z_]*|\d)) | (?:op|vault)://.* | env[(:].*
        | \$(?:2[aby]|argon2\w+|[156y]|pbkdf2[\w-]*)\$.*
        | null | nil | none | undefined | true | false | yes | no | on | off | empty | todo | tbd | n/a | string | value

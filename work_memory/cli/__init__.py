@@ -29,6 +29,7 @@ COMMANDS = {
     "Your data": {
         "status": "upkeep.status",
         "repos": "repos.repos",
+        "config": "config.config",
         "export": "export.export",
         "rebuild": "upkeep.rebuild",
         "init": "upkeep.init",
