@@ -88,6 +88,8 @@ process.env.JWT_SECRET || "§"
 postgres://app:§@db.internal:5432/app
 redis://:§@cache:6379
 mongodb+srv://app:§@cluster.example/app
+https://oauth2:§@git.example/a/b.git
+  password: >-\n    §
 https://ann:§@git.example/a/b.git
 app:§@tcp(db:3306)/app
 Server=db;User Id=sa;Password=§;Encrypt=true
@@ -153,6 +155,12 @@ def test_a_secret_is_known_by_its_place(place):
         ("SECRET_KEY = '§'", "django-insecure-" + noise(20) + "(*$%^...@" + noise(10)),
         ("API_KEY_BILLING=§", noise(24)),
         ("DB_PASSWORD=§", "OPEN_SESAME"),
+        ("password:\n  §\nuser: ann", "hunter2"),
+        ("jdbc:oracle:thin:ann/§@db:1521", "hunter2"),
+        ('password="§"', "my pass 123"),
+        ("DB_PASSWORD=§", "%pa55word"),
+        ("DB_PASSWORD=§", "ab'cd9"),
+        ("token: §", string.ascii_lowercase[:16]),
         ("token: §", noise(24)),
         ("STRIPE_KEY=§", noise(32)),
         ("AccountName=a;AccountKey=§;EndpointSuffix=core", noise(86) + "=="),

@@ -3,11 +3,12 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 from work_memory.capture.identity import checkout_around
 from work_memory.config import Config
 from work_memory.locations import base_name, is_absolute, normalise, normalise_remote
-from work_memory.model import Repo
+from work_memory.model import Event, Repo
 
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
@@ -20,6 +21,7 @@ class Exclusions:
         self._remotes = _any_of(_at_any_depth(normalise_remote(name) or name.removesuffix(".git")) for name in repos)
         self._folders = _any_of(form for name in repos if re.search(r"[/\\]", name) for form in _path_forms(name))
         self._paths = _any_of(form for pattern in config.exclude_paths for form in _path_forms(pattern))
+        self.folder = lru_cache(maxsize=4096)(self._folder)
 
     def source(self, name: str) -> bool:
         """Whether a source is excluded. `vscode` also covers `vscode-copilot`."""
@@ -38,6 +40,22 @@ class Exclusions:
             or _matches(self._folders, map(normalise, folders))
             or any(map(self.path, folders))
         )
+
+    def event(self, event: Event, repo: Repo) -> bool:
+        """Whether an event of an allowed repository is excluded by its source, its directory or a file it lists."""
+        return (
+            self.source(event.source)
+            or bool(event.cwd and self.folder(event.cwd))
+            or any(self.path(file, repo.path) for file in event.files)
+        )
+
+    def _folder(self, path: str) -> bool:
+        """Whether a working directory is excluded, itself or with the checkout around it."""
+        if not (self._names or self._paths):
+            return False
+        checkout = checkout_around(path)
+        seen = Repo("", "", str(checkout.top), checkout.remote()) if checkout else Repo("", "", path)
+        return self.path(path) or self.repo(seen)
 
     def path(self, path: str, base: str = "") -> bool:
         """Whether a file or folder, or a folder above it, is excluded. A relative path starts at `base`."""

@@ -80,6 +80,7 @@ RULES = (
     Rule("password", _URL_PASSWORD, values.whole),
     Rule("password", r"\b\w+:([^\s:]+)@(?:tcp|unix)\(", values.whole),
     Rule("token", rf"https?://({_ALNUM}{{20,}})(?::|:x-oauth-basic)?@", values.whole),
+    Rule("password", r"jdbc:oracle:\w+:\w+/([^\s@:]+)@", values.whole),
     # Headers
     Rule(
         "authorization",
@@ -123,6 +124,8 @@ RULES = (
         values.argument,
     ),
     # Assignments
+    Rule("secret", r"(?i:password|secret|token|(?:api|secret)_?key): [|>][+-]?\r?\n[ \t]+", values.argument),
+    Rule("secret", r"(?i:password|secret|api_?key)[\"']?:\r?\n[ \t]+", values.alone),
     Rule("password", r"(?m)^[ \t]*\w*(?i:password|passphrase): ((?:[a-z]{4,} ){2,}[a-z]{4,})\r?$", values.phrase),
     Rule("password", rf"(?i)(?:{_PASSWORD}){_STAGE}({_SIGN})", values.assigned),
     Rule("secret", rf"(?i)(?:{_SECRET}){_STAGE}({_SIGN})", values.assigned),

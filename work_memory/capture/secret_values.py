@@ -18,11 +18,12 @@ _LONGEST_KEY = 16_000
 _VALUE = rb"""(?x)
     (?: [bruf@$]? (?P<quote> \\{0,3}["'`] | \xe2\x80[\x98\x9c] ) (?:(?P=quote){2})? )?
     (?P<value> (?(quote) (?: (?!(?P=quote)|\xe2\x80[\x99\x9d]) (?:\\.|[^\r\n]) )*+
-                       | (?: [^\s"'`\\,;&] | \\(?![nr"']) | [,;&](?![\s"'&]|$|[\w .-]{1,30}[=:]) )*+ ))
+                       | (?: [^\s"'`\\,;&] | \\(?![nr"']) | (?<=\w)["'](?=\w)
+                           | [,;&](?![\s"'&]|$|[\w .-]{1,30}[=:]) )*+ ))
 """
 _STANDS_FOR_A_VALUE = r"""(?xi)
     \$[{(] | \{\{ | \#\{ | <% | ^\*\*\w
-  | ^(?: \W* | (?:%[\w()]++[^\w%]?)++%? | <.*> | <[a-z_-]+ | \{[\w.\[\]'"()]*\}? | \[[a-z _-]*\]?
+  | ^(?: \W* | %\w+% | (?:%(?:\(\w+\))?[sdrv][^\w%]?)++ | <.*> | <[a-z_-]+ | \{[\w.\[\]'"()]*\}? | \[[a-z _-]*\]?
        | __\w+__ | !\w+[a-z]{3}
        | \$env:\w+ | (?-i:\$(?:[A-Z_][A-Z0-9_]*|[a-z_][A-Za-z_]*|\d)) | (?:op|vault)://.* | env[(:].*
        | \$(?:2[aby]|argon2\w+|[156y]|pbkdf2[\w-]*)\$.*
@@ -117,6 +118,15 @@ def in_prose(data: bytes, match: Any) -> Spans:
     return _value_if(data, match.end(), is_secret)
 
 
+def alone(data: bytes, match: Any) -> Spans:
+    """What follows the match is the secret if it is all that its line holds, and no word or nested key."""
+
+    def is_secret(value: _Value) -> bool:
+        return _is_opaque(value.text, 6) and not (value.after.strip(b"\"', \r") or ":" in value.text or _is_code(value))
+
+    return _value_if(data, match.end(), is_secret)
+
+
 def credentials(data: bytes, match: Any) -> Spans:
     """The match is the start of an authorization header, and its first group the scheme, if it has one."""
 
@@ -145,7 +155,8 @@ def assigned(data: bytes, match: Any) -> Spans:
     line = data[max(match.start() - 80, 0) : match.start(1)].rpartition(b"\n")[2].decode(errors="ignore")
     lead = line.rstrip("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-.")
     name = "api " + line[len(lead) :] if lead[-4:].lower() == "api " else line[len(lead) :]
-    is_syntax = sign == ":" and (data.startswith(b":", match.end()) or lead.endswith("${"))  # Key::new, ${KEY:+set}
+    # Key::new, ${KEY:+set}, and the user in https://oauth2:...@host
+    is_syntax = sign == ":" and (data.startswith(b":", match.end()) or lead.endswith(("${", "://")))
     is_verdict = name == "PASS" and sign != "="
     if not (is_syntax or is_verdict or re.search(_OTHER_NAMES, name)):
         yield from _value_if(data, match.end(), lambda value: _is_assigned_secret(lead, name, sign, value))
@@ -209,8 +220,8 @@ def _is_placeholder(text: str) -> bool:
     if re.search(_STANDS_FOR_A_VALUE, text):
         return True
     # A real secret may happen to hold three dots or the word "example".
-    runs = re.findall(r"[A-Za-z0-9]{10,}", text)
-    return bool(re.search(_ASKS_TO_BE_FILLED_IN, text)) and not any(_is_mixed(run.strip("xX"), 10) for run in runs)
+    runs = re.findall(r"[A-Za-z0-9]{8,}", text)
+    return bool(re.search(_ASKS_TO_BE_FILLED_IN, text)) and not any(_is_mixed(run.strip("xX"), 8) for run in runs)
 
 
 def _is_code(value: _Value) -> bool:
@@ -223,7 +234,7 @@ def _is_issued(name: str, text: str) -> bool:
         return False
     if name.lower() == "key" and re.fullmatch(r"[0-9a-f-]+|.*[/: (\[].*", text):
         return False
-    is_words = all(re.fullmatch(r"[A-Za-z]{0,23}\d?|\d{1,4}", part) for part in re.split(r"[_./:-]", text))
+    is_words = all(re.fullmatch(r"(?![a-z]{16})[A-Za-z]{0,23}\d?|\d{1,4}", part) for part in re.split(r"[_./:-]", text))
     return not is_words and _is_opaque(text, 16 if re.search(r"(?i)key\d*$", name) else 8)
 
 
@@ -241,7 +252,9 @@ def _is_label(name: str, text: str) -> bool:
 
 
 def _is_message(text: str) -> bool:
-    return " " in text and bool(re.match(r"[A-Z][a-z]* \D+$|[^\x00-\x7f]", text) or re.search(_SECRET_WORDS, text))
+    if " " not in text or (text.count(" ") < 3 and re.search(r"\d", text)):
+        return False
+    return bool(re.match(r"[A-Z][a-z]* \D+$|[^\x00-\x7f]", text) or re.search(_SECRET_WORDS, text))
 
 
 def _names_a_secret(text: str) -> bool:
@@ -268,4 +281,6 @@ def _is_mixed(text: str, shortest: int) -> bool:
 def _is_opaque(text: str, shortest: int) -> bool:
     """Whether it is mixed, or else longer or more changeable in case than a name, as base64 without digits is."""
     changes = len(re.findall(r"[a-z][A-Z]", text))
-    return _is_mixed(text, shortest) or changes > max(len(text) / 5, 1) or bool(re.search(r"[A-Za-z]{24}", text))
+    return (
+        _is_mixed(text, shortest) or changes > max(len(text) / 5, 1) or bool(re.search(r"[A-Za-z]{24}|[a-z]{16}", text))
+    )
