@@ -89,7 +89,7 @@ postgres://app:§@db.internal:5432/app
 redis://:§@cache:6379
 mongodb+srv://app:§@cluster.example/app
 https://oauth2:§@git.example/a/b.git
-  password: >-\n    §
+  password: >-\\n    §
 https://ann:§@git.example/a/b.git
 app:§@tcp(db:3306)/app
 Server=db;User Id=sa;Password=§;Encrypt=true
@@ -277,6 +277,7 @@ docker login --password-stdin
 Pass the --password flag
 tool --token $TOKEN
 pip install sk-learn-extensions-for-everyone
+sk-ecdsa-sha2-nistp256@openssh.com
 task-0123456789abcdef0123456789
 commit 2fd4e1c67a2d28fced849ee1bb76e7391b93eb12
 id 123e4567-e89b-12d3-a456-426614174000

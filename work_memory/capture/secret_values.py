@@ -52,6 +52,7 @@ _NOT_VALUES = (
 )
 _SECRET_WORDS = r"(?i)pass(?:word|wd|phrase)?|pwd|secret|token|key|credential"
 _OTHER_NAMES = r"(?i)(?:by|com|sur|tres)pass$|(?:mon|hot|tur|don)key$|^oldpwd$|public_?key$"
+_PLAIN_SUFFIXES = rb"ID|NAME|UR[LI]|FILE|PATH|DIR|ARN|HASH|VERSION|ALG|TYPE|PREFIX|ADDR|ENDPOINT|MODEL|PATTERN"
 _VAGUE_NAMES = r"(?i)(?:token|key|auth|credentials?|pass|(?-i:^PWD))\d*$"
 _TELLING_NAMES = r"""(?xi)
     (?:api|access|secret|private|auth|bot|refresh|bearer|master|encryption|signing) [_.\ -]? (?:key|token)
@@ -75,7 +76,7 @@ def whole(data: bytes, match: Any) -> Spans:
 def unless_words(data: bytes, match: Any) -> Spans:
     """The first group is the secret, unless it is made of words. For prefixes that ordinary names have too."""
     parts = re.split(rb"[_.-]", match[1][:WINDOW])
-    if not all(re.fullmatch(rb"(?:[a-z]{0,14}|[A-Z]{1,14})\d{0,2}|\d{3,4}", part) for part in parts):
+    if not all(re.fullmatch(rb"(?:[a-z]{0,14}|[A-Z]{1,14})\d{0,2}|\d{3,4}|nistp\d+", part) for part in parts):
         yield from whole(data, match)
 
 
@@ -164,7 +165,7 @@ def assigned(data: bytes, match: Any) -> Spans:
 
 def suffixed(data: bytes, match: Any) -> Spans:
     """The match assigns to a variable such as `API_KEY_OPENAI`, whose first group may say that it is no secret."""
-    if not re.search(rb"ID|NAME|UR[LI]|FILE|PATH|DIR|ARN|HASH|VERSION|ALG|TYPE|PREFIX|ADDR|ENDPOINT|MODEL", match[1]):
+    if not re.search(_PLAIN_SUFFIXES, match[1]):
         yield from _value_if(data, match.end(), lambda value: _is_issued("", value.text) and not _is_code(value))
 
 
@@ -282,5 +283,7 @@ def _is_opaque(text: str, shortest: int) -> bool:
     """Whether it is mixed, or else longer or more changeable in case than a name, as base64 without digits is."""
     changes = len(re.findall(r"[a-z][A-Z]", text))
     return (
-        _is_mixed(text, shortest) or changes > max(len(text) / 5, 1) or bool(re.search(r"[A-Za-z]{24}|[a-z]{16}", text))
+        _is_mixed(text, shortest)
+        or changes > max(len(text) / 5, 1)
+        or bool(re.search(r"[A-Za-z]{24}|^[a-z]{16,}$", text))
     )
