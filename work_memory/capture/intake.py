@@ -44,11 +44,6 @@ class Intake:
     def repo(self, repo: Repo) -> Repo:
         return replace(repo, name=self.label(repo.name), path=self.label(repo.path), remote=self.label(repo.remote))
 
-    def excludes(self, event: Event) -> bool:
-        """Whether the event ran in, or names as its own, a path that the settings exclude."""
-        path = self.exclusions.path
-        return bool(event.cwd and path(event.cwd)) or any(map(path, event.files))
-
     def prepare(self, event: Event, repo: Repo, *, extract: bool = True) -> Event:
         """Make the event fit to store, in place. `repo` has been through `Intake.repo`."""
         label = self.label

@@ -145,7 +145,8 @@ class _Encoder:
 
     def _encode(self, chat: Chat, source: Source, job: Job, piece: Piece) -> None:
         labels, intake, is_generic = self._labels, self._intake, source.name in GENERIC
-        if chat.cwd and intake.exclusions.path(chat.cwd):
+        place = chat.cwd or (os.path.dirname(job.path) if is_generic else None)
+        if place and intake.exclusions.folder(place):
             return
         if labels.repo_path or labels.repo_name:
             chat_repo = self._repo(labels.repo_path, labels.repo_name)
@@ -169,7 +170,7 @@ class _Encoder:
             event.branch = labels.branch or message.branch or chat.branch or ("import" if is_generic else "unknown")
             repo = self._restate(event, message, chat_repo) if message.stated else chat_repo
             event_ids.append(event.event_id)
-            if repo is None or intake.excludes(event) or intake.exclusions.source(event.source):
+            if repo is None or intake.exclusions.event(event, repo):
                 continue
             if not event.cwd and chat.cwd != repo.path and not message.stated:
                 event.cwd = chat.cwd
@@ -206,7 +207,7 @@ class _Encoder:
         """None if the settings exclude it."""
         without_folder = named_repo(name) if name else NO_REPO
         repo = identify(path, remote=remote, name=name) if path else without_folder
-        if self._intake.exclusions.repo(repo):
+        if self._intake.exclusions.repo(repo) or self._intake.exclusions.path(path or ""):
             return None
         return self._intake.repo(Repo(key, name or repo.name, path or "") if key else repo)
 

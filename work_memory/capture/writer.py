@@ -8,7 +8,7 @@ from time import time_ns
 
 from work_memory.capture.identity import current_branch
 from work_memory.capture.intake import Intake
-from work_memory.capture.places import repo_of
+from work_memory.capture.places import absolute, repo_of
 from work_memory.config import Config
 from work_memory.errors import ExcludedError, InputError
 from work_memory.locations import relative_to_repo
@@ -39,7 +39,7 @@ class Writer:
         with self._store.reading() as snapshot:
             repo = repo_of(snapshot, origin)
             open_session = snapshot.local(OPEN_SESSIONS, repo.key)
-        folder = origin.repo_path or origin.folder or os.getcwd()
+        folder = absolute(origin.repo_path or ".", origin.folder or os.getcwd())
         event = replace(
             event,
             event_id=event.event_id or str(uuid.uuid4()),
@@ -53,7 +53,7 @@ class Writer:
             files=[typed_file(file, repo, folder) for file in event.files],
         )
         exclusions = self.intake.exclusions
-        if exclusions.source(event.source) or exclusions.repo(repo) or self.intake.excludes(event):
+        if exclusions.repo(repo) or exclusions.event(event, repo) or exclusions.folder(folder):
             raise ExcludedError(f"not stored: {self._store.paths.config} excludes this source, repository or path")
         repo = self.intake.repo(repo)
         return self.intake.prepare(event, repo), repo
