@@ -16,7 +16,8 @@ COMMANDS = {
         "show": "browse.show",
         "sessions": "browse.sessions",
     },
-    "Knowledge": {},
+    "Knowledge": {
+    },
     "Capture": {
         "store-note": "storing.store_note",
         "store-turn": "storing.store_turn",
@@ -35,6 +36,7 @@ COMMANDS = {
         "init": "upkeep.init",
     },
     "Editors and shells": {
+        "token": "token.token",
         "completion": "upkeep.completion",
     },
 }

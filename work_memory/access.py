@@ -1,0 +1,119 @@
+"""Who may reach a server on this machine: the loopback socket, the Host and Origin checks, and the token."""
+
+import errno
+import hmac
+import ipaddress
+import os
+import re
+import socket
+from collections.abc import Awaitable, Callable, MutableMapping
+from contextlib import closing, suppress
+from typing import Any, NamedTuple
+
+from work_memory.errors import InputError, WorkMemoryError
+from work_memory.paths import Paths
+from work_memory.store.files import write_atomically
+from work_memory.store.store import Store
+
+Message = MutableMapping[str, Any]
+Receive = Callable[[], Awaitable[Message]]
+Send = Callable[[Message], Awaitable[None]]
+App = Callable[[Message, Receive, Send], Awaitable[None]]
+
+_AUTHORITY = re.compile(r"(\[[0-9a-f:]+\]|[\w.-]+)(:\d{1,5})?", re.IGNORECASE)
+
+
+class Refusal(NamedTuple):
+    status: int
+    reason: str
+
+
+def read_token(paths: Paths) -> str:
+    """The store's bearer token, which is made on first use."""
+    if token := _saved_token(paths):
+        return token
+    with closing(Store(paths)) as store, store.writing():
+        if not _saved_token(paths):
+            write_atomically(paths.token, os.urandom(32).hex().encode() + b"\n")
+    return _saved_token(paths)
+
+
+def is_token(given: str, token: str) -> bool:
+    return hmac.compare_digest(given.encode(errors="replace"), token.encode())
+
+
+def is_loopback(host: str) -> bool:
+    with suppress(ValueError):
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    return host.lower() == "localhost"
+
+
+def listen(host: str, port: int) -> socket.socket:
+    """A listening socket on a loopback address. Port 0 takes any free one."""
+    if not is_loopback(host):
+        raise InputError(
+            f"{host!r} is not a loopback address, and your history is served to this machine only. "
+            f"From another one, use SSH forwarding: ssh -L {port}:127.0.0.1:{port} THIS-MACHINE"
+        )
+    address = "127.0.0.1" if host.lower() == "localhost" else host.strip("[]")
+    try:
+        listener = socket.create_server((address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET)
+    except OSError as error:
+        if error.errno != errno.EADDRINUSE:
+            raise WorkMemoryError(f"cannot listen on port {port}: {error.strerror}; choose another --port") from None
+        raise WorkMemoryError(
+            f"port {port} is taken (already in use). If Work Memory is already running there, use that one: "
+            "it serves every window. Otherwise choose another --port."
+        ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
+    return listener
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port = listener.getsockname()[:2]
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def foreign(host: str, origin: str | None) -> Refusal | None:
+    """Why a request with these headers may come from another site's page, directly or by DNS rebinding.
+
+    The Host's port may be any, since an SSH tunnel can change it. A page must come from that same port.
+    """
+    asked = _AUTHORITY.fullmatch(host)
+    if not asked or not is_loopback(asked[1]):
+        return Refusal(421, "The Host header must name this machine, as 127.0.0.1 or localhost.")
+    if origin is not None:
+        page = _AUTHORITY.fullmatch(origin.removeprefix("http://"))
+        if not page or not is_loopback(page[1]) or page[2] != asked[2]:
+            return Refusal(403, "Requests from pages of another origin are refused.")
+    return None
+
+
+def guarded(app: App, token: str | None = None) -> App:
+    """The ASGI application behind the Host and Origin checks and, if there is one, a bearer token."""
+
+    async def guard(scope: Message, receive: Receive, send: Send) -> None:
+        if scope["type"] == "lifespan":
+            return await app(scope, receive, send)
+        headers = {name: value.decode("latin-1") for name, value in scope["headers"]}
+        refusal = foreign(headers.get(b"host", ""), headers.get(b"origin"))
+        scheme, _, given = headers.get(b"authorization", "").partition(" ")
+        if not refusal and token and not (scheme.lower() == "bearer" and is_token(given.strip(), token)):
+            refusal = Refusal(401, "Send `Authorization: Bearer TOKEN`. `work-memory token` prints the token.")
+        await (_refuse(refusal, send) if refusal else app(scope, receive, send))
+
+    return guard
+
+
+async def _refuse(refusal: Refusal, send: Send) -> None:
+    challenge = [(b"www-authenticate", b"Bearer")] if refusal.status == 401 else []
+    headers = [(b"content-type", b"text/plain; charset=utf-8"), *challenge]
+    await send({"type": "http.response.start", "status": refusal.status, "headers": headers})
+    await send({"type": "http.response.body", "body": refusal.reason.encode()})
+
+
+def _saved_token(paths: Paths) -> str:
+    try:
+        return paths.token.read_text(encoding="utf-8-sig", errors="replace").strip()
+    except FileNotFoundError:
+        return ""
