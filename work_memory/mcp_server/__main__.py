@@ -1,0 +1,3 @@
+from work_memory.mcp_server.command import main
+
+main()

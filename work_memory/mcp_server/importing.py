@@ -1,0 +1,90 @@
+"""Imports in a process of their own, so that they hold neither the server's interpreter lock nor its memory.
+
+The child prints one JSON object a line: `progress`, then a `report` or an `error`, with empty ones as a heartbeat.
+"""
+
+import os
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Sequence
+
+import orjson
+
+from work_memory.errors import StoreError, WorkMemoryError
+from work_memory.model import Json, Progress
+from work_memory.paths import Paths
+from work_memory.service import MemoryService
+
+_HEARTBEAT_SECONDS = 0.2
+_children: set[subprocess.Popen[bytes]] = set()
+_printing = threading.Lock()
+
+
+def import_apart(
+    paths: Paths, names: Sequence[str] | None = None, limit: int | None = None, progress: Progress | None = None
+) -> Json:
+    """Import the named sources, or catch up with the followed ones, and return the report."""
+    order = orjson.dumps({"root": paths.root, "home": paths.home, "names": names, "limit": limit}, default=str)
+    flags = ["-E", "-P"] if sys.flags.ignore_environment else ["-P"]
+    with subprocess.Popen(
+        [sys.executable, *flags, "-m", __name__, order.decode()],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    ) as child:
+        _children.add(child)
+        try:
+            for said in map(orjson.loads, child.stdout or ()):
+                if "error" in said:
+                    raise WorkMemoryError(said["error"])
+                if "report" in said:
+                    return dict(said["report"] or {})
+                if "progress" in said and progress:
+                    progress(*said["progress"])
+        finally:
+            _children.discard(child)
+    raise StoreError("the import was stopped; run it again to resume")
+
+
+def stop_imports() -> None:
+    """An import commits in batches, so the next one goes on where these stop."""
+    for child in list(_children):
+        child.kill()
+
+
+def _run(root: str | None, home: str | None, names: list[str] | None, limit: int | None) -> None:
+    threading.Thread(target=_beat, daemon=True).start()
+    try:
+        with MemoryService(root, home=home) as service:
+            importer = service.importer
+            report = importer.run(names, limit=limit, progress=_say_progress) if names else importer.refresh()
+        _say({"report": report})
+    except (WorkMemoryError, OSError) as error:
+        _say({"error": str(error)})
+    except KeyboardInterrupt:  # the server was interrupted too
+        sys.exit(1)
+
+
+def _beat() -> None:
+    while True:
+        time.sleep(_HEARTBEAT_SECONDS)
+        _say({})
+
+
+def _say_progress(done: int, total: int) -> None:
+    _say({"progress": (done, total)})
+
+
+def _say(message: Json) -> None:
+    """Writing fails once the server is gone, however it ended, and then this process goes too."""
+    try:
+        with _printing:
+            os.write(sys.stdout.fileno(), orjson.dumps(message) + b"\n")
+    except OSError:
+        os._exit(1)
+
+
+if __name__ == "__main__":
+    _run(**orjson.loads(sys.argv[1]))
