@@ -22,7 +22,7 @@ USER = ".config/Code/User"
 SETTINGS = {
     f"{USER}/mcp.json": '\ufeff// mine\r\n{\r\n\t"servers": {\r\n\t\t"other": {"command": "x"},\r\n\t},\r\n}',
     ".claude.json": '{"numStartups":3,"projects":{"/a":{"mcpServers":{}}}}',
-    ".claude/settings.json": '{\n  "hooks": {\n    "Stop": [{"hooks": [{"type": "command", "command": "say"}]}]\n  }\n}\n',
+    ".claude/settings.json": '{\n  "hooks": {\n    "Stop": [{"hooks": [{"command": "say"}]}]\n  }\n}\n',
     ".codex/config.toml": 'model = "m" # mine\n\n[mcp_servers.other]\ncommand = "x"\n',
     ".cursor/mcp.json": "",
     ".gemini/settings.json": '{\n  // mine\n  "theme": "dark"\n}\n',

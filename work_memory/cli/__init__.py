@@ -5,6 +5,7 @@ import sys
 # By section of `--help`: each command's name, and its place as `module.object` in this package.
 COMMANDS = {
     "Start": {
+        "setup": "setup.setup",
         "import": "importing.import_",
     },
     "Recall": {
@@ -36,6 +37,9 @@ COMMANDS = {
         "init": "upkeep.init",
     },
     "Editors and shells": {
+        "install": "install.install",
+        "uninstall": "install.uninstall",
+        "doctor": "doctor.doctor",
         "token": "token.token",
         "completion": "upkeep.completion",
     },

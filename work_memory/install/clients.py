@@ -62,8 +62,8 @@ def _codex(machine: Machine) -> Client:
         "Stop": None,
         "PreCompact": None,
     }
-    advice = "Codex runs new hooks only once you have approved them: start `codex` and open /hooks."
-    hooks = Hooks(folder / "hooks.json", "codex", events, _shell(machine), advice=advice)
+    approval = "Codex runs new hooks only once you have approved them: start `codex` and open /hooks."
+    hooks = Hooks(folder / "hooks.json", "codex", events, _shell(machine), approval=approval)
     return Client(folder.is_dir() or _on_path(machine, "codex"), [servers], hooks)
 
 

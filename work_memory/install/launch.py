@@ -42,10 +42,6 @@ class Launch:
     name: str = NAME
     shared: Shared | None = None
 
-    def __post_init__(self) -> None:
-        if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,63}", self.name, re.ASCII):
-            raise InputError(f"{self.name!r} cannot name a server: use up to 64 letters, digits, dots and hyphens")
-
     @property
     def env(self) -> dict[str, str]:
         """Pinned even when unset here, since snap and Flatpak give an editor a value of their own."""
@@ -74,6 +70,12 @@ class Launch:
         store = ["--root", str(root)] if root else ["--home", str(home)] if home else []
         # -E and -P keep a project's PYTHONPATH and working directory from shadowing the product's modules.
         return [str(self.python), "-E", "-P", "-m", module, *store, *args]
+
+
+def check_name(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,63}", name, re.ASCII):
+        raise InputError(f"{name!r} cannot name a server: use up to 64 letters, digits, dots and hyphens")
+    return name
 
 
 def command_line(command: Sequence[str], shell: Shell) -> str:

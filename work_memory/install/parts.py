@@ -158,7 +158,8 @@ class Hooks(Part):
     """Commands sit in groups, each with a `hooks` list. Files without groups state a `version`."""
     fails_closed: bool = False
     """The client refuses the prompt or the edit when a hook cannot start."""
-    advice: str = ""
+    approval: str = ""
+    """How the user approves new hooks, for a client that does not run them before."""
 
     def commands(self, data: Json) -> list[str]:
         """The product's hook commands in the file."""
@@ -172,8 +173,8 @@ class Hooks(Part):
         return next(word for word in words if word not in ("&", "env") and not re.match(r"\w+=", word))
 
     def notes(self, text: str | None, launch: Launch) -> Iterator[str]:
-        if self.advice and self.put(text, launch) != text:
-            yield self.advice
+        if self.approval and self.put(text, launch) != text:
+            yield self.approval
 
     def _add(self, data: Json, launch: Launch) -> None:
         if not self.grouped:

@@ -48,10 +48,13 @@ def install(
     names: Sequence[str] = (),
     *,
     user_folders: Sequence[Path] = (),
-    hooks: bool = True,
+    hooks: bool | None = True,
     dry_run: bool = False,
 ) -> Report:
-    """Register with the named clients, or with all that are found. A file that fails does not stop the others."""
+    """Register with the named clients, or with all that are found. A file that fails does not stop the others.
+
+    With `hooks` false, hooks from an earlier run are taken out. With None, files of hooks are not looked at.
+    """
     known = known_clients(machine, user_folders)
     chosen = {name: client for name, client in known.items() if (name in names if names else client.found)}
     run = _Run(Report(dry_run, list(chosen)), launch.name)
@@ -59,7 +62,7 @@ def install(
         wanted = [part for part in parts if hooks or isinstance(part, Servers)]
         if wanted:
             run.put(label, path, parts, wanted, launch)
-        elif not _hooks_in_use(path, known, chosen, launch.name):
+        elif hooks is False and not _hooks_in_use(path, known, chosen, launch.name):
             run.drop(label, path, parts)
     report = run.report
     report.notes += [client.advice for client in chosen.values() if client.advice]

@@ -36,7 +36,7 @@ def lasting_python(root: Path | None = None, *, build: bool = True) -> Path:
     if root is None and _lasts():
         return Path(sys.executable)
     # Named by version, which also keeps it apart from the `venv` that 0.1.0 left in the same folder.
-    folder = (root or default_data() / "runtime").absolute() / f"python{sysconfig.get_python_version()}"
+    folder = (root or default_data() / "runtime").expanduser().absolute() / f"python{sysconfig.get_python_version()}"
     python = _place(folder, "scripts") / ("python.exe" if sys.platform == "win32" else "python")
     if build and not _PACKAGE.is_relative_to(folder):
         try:

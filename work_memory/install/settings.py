@@ -72,6 +72,7 @@ class Receipt:
     """What is known of a file that `install` changed."""
 
     client: str
+    name: str
     path: str
     original: str | None
     """The file without the registration. None if it did not exist."""
@@ -115,7 +116,7 @@ class Rewrite:
         """Write the file and a receipt that leads back to `original`. Returns the backup, if there was a file."""
         earlier = read_receipt(self.path, name)
         folders = earlier.folders if earlier else [str(f) for f in self.path.parents if not f.exists()]
-        receipt = Receipt(client, str(self.path), original, _digest(self.after or ""), folders)
+        receipt = Receipt(client, name, str(self.path), original, _digest(self.after or ""), folders)
         with self._explained():
             backup = self._write()
             write_atomically(_receipt_file(self.path, name), json.dumps(asdict(receipt)).encode())

@@ -1,0 +1,89 @@
+"""Proves the registration in real clients, with scratch homes and no network. Linux only.
+
+    python scripts/check_clients.py TOOLS [CHECK ...]
+
+TOOLS is a folder outside the checkout, into which the clients are installed on the first run.
+The `sdk` check needs only Node 20 and npm; the others also need micromamba, and `vscode` needs chromium.
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from clients import checks
+from clients.sandbox import CheckError, Sandbox
+
+SDK = ["@modelcontextprotocol/sdk@1.32.3"]
+AGENTS = ["@openai/codex@0.177.4", "@google/gemini-cli@0.72.0", "@github/copilot@1.0.102", "opencode-ai@1.19.5"]
+NODE = {"node": "nodejs=24"}
+
+# Each check, with its npm packages and its conda-forge environments.
+CHECKS = {
+    "sdk": (checks.sdk, SDK, {}),
+    "inspector": (checks.inspector, ["@modelcontextprotocol/inspector@2.19.0"], NODE),
+    "conformance": (checks.conformance, ["@modelcontextprotocol/conformance@0.1.16"], NODE),
+    "tools": (checks.agents_share_by_tool, AGENTS, NODE),
+    "hooks": (checks.agents_share_by_hook, AGENTS, NODE),
+    "restart": (checks.agents_survive_restart, AGENTS, NODE),
+    "vscode": (checks.vscode, ["playwright-core@1.66.1"], NODE | {"code-server": "code-server=4.114.0"}),
+}
+
+
+def fetch(tools, names):
+    tools.mkdir(parents=True, exist_ok=True)
+    env = os.environ | {"HOME": str(tools / "home")}
+    for name in names:
+        _, packages, environments = CHECKS[name]
+        for folder, package in environments.items():
+            if not (tools / folder).exists():
+                create = ["micromamba", "create", "-q", "-y", "-p", tools / folder, "-c", "conda-forge", package]
+                subprocess.run(create, env=env, check=True)
+        if not all((tools / "node_modules" / package.rpartition("@")[0]).exists() for package in packages):
+            options = ["--prefix", tools, "--save-exact", "--ignore-scripts", "--no-audit", "--no-fund"]
+            subprocess.run(["npm", "install", *options, *packages], env=env, check=True)
+
+
+def isolate(tools, names):
+    """Run this script again in a network namespace that has only loopback."""
+    unshare = ["unshare", "-n"] if os.geteuid() == 0 else ["unshare", "-r", "-n"]
+    loopback = ["sh", "-c", 'PATH="$PATH:/usr/sbin:/sbin" ip link set lo up && exec "$@"', "sh"]
+    script = [sys.executable, __file__, "--isolated", tools, *names]
+    return subprocess.run([*unshare, *loopback, *script], env={"PATH": os.environ["PATH"]}).returncode
+
+
+def run(tools, names):
+    failed = False
+    for name in names:
+        start = time.monotonic()
+        with tempfile.TemporaryDirectory(dir=tools, ignore_cleanup_errors=True) as scratch:
+            try:
+                for passed in CHECKS[name][0](Sandbox(Path(scratch), tools)):
+                    print(f"ok    {name}: {passed}", flush=True)
+            except CheckError as error:
+                failed = True
+                print(f"FAIL  {name}: {error}", flush=True)
+        print(f"      {name} took {time.monotonic() - start:.0f} s", flush=True)
+    return int(failed)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("tools", type=Path)
+    parser.add_argument("checks", nargs="*", help=f"any of {', '.join(CHECKS)} (default: all)")
+    parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    tools, names = options.tools.resolve(), options.checks or list(CHECKS)
+    if unknown := set(names) - CHECKS.keys():
+        parser.error(f"no such check: {', '.join(sorted(unknown))}")
+    if options.isolated:
+        return run(tools, names)
+    fetch(tools, names)
+    return isolate(tools, names)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,216 @@
+"""The checks. Each registers the product with `work-memory install` and yields a line for each thing it has shown."""
+
+import contextlib
+import json
+import shlex
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from .agents import AGENTS
+from .model import MockModel
+from .sandbox import expect
+
+HERE = Path(__file__).parent
+PORT, EDITOR_PORT = 8200, 8300
+DECISIONS = {"billing": "Invoices round half to even", "search": "The crawler obeys robots.txt"}
+SCENARIOS = (
+    "server-initialize",
+    "ping",
+    "tools-list",
+    "resources-list",
+    "prompts-list",
+    "server-sse-multiple-streams",
+    "dns-rebinding-protection",
+)
+
+
+def sdk(box):
+    repo, _ = two_projects(box)
+    for transport in ("stdio", "http"):
+        with registered(box, transport, "--client", "other", "--json") as (report, _):
+            entry = json.loads(report["snippets"][0])["mcpServers"]["work-memory"]
+            got = json.loads(box.run("node", HERE / "sdk.cjs", json.dumps(entry), repo))
+        expect(not got["stored"].get("isError"), f"the write failed: {got['stored']}")
+        expect(f"Written over {transport}" in str(got["recalled"]), f"the write is not recalled: {got['recalled']}")
+        expect_own_project(repo, str(got["recalled"]))
+        yield f"the TypeScript SDK writes to and recalls from its root's project over {transport}"
+
+
+def inspector(box):
+    two_projects(box)
+    for transport in ("stdio", "http"):
+        with registered(box, transport, "--client", "other", "--json") as (report, _):
+            box.write("inspector.json", report["snippets"][0])
+            command = [box.modules / ".bin/mcp-inspector", "--cli", "--config", "inspector.json"]
+            command += ["--server", "work-memory", "--method"]
+            for method in ("tools/list", "resources/list", "prompts/list"):
+                expect(json.loads(box.run(*command, method))[method.partition("/")[0]], f"{method} is empty")
+            found = box.run(*command, "tools/call", "--tool-name", "search_memory", "--tool-arg", "query=invoices")
+        expect(DECISIONS["billing"] in found, f"the search gave {found}")
+        yield f"the Inspector lists and calls over {transport}"
+
+
+def conformance(box):
+    # The suite cannot send a token.
+    server = ["-m", "work_memory.mcp_server", "--transport", "streamable-http", "--stateful-http", "--no-auth"]
+    with box.serving(PORT, sys.executable, *server, "--port", str(PORT)):
+        for scenario in SCENARIOS:
+            url = f"http://127.0.0.1:{PORT}/mcp"
+            box.run(box.modules / ".bin/conformance", "server", "--url", url, "--scenario", scenario)
+            yield scenario
+
+
+def agents_share_by_tool(box):
+    repo = box.repo("billing")
+    agents = configured_agents(box, repo)
+    box.product("install", "--no-hooks")
+    for writer, reader, (topic, choice) in handovers(agents):
+        writer.turn(repo, "Note it.", writer.tool("remember", text=f"{topic} use {choice}", kind="decision"))
+        first, *_, last = reader.turn(repo, "Look it up.", reader.tool("search_memory", query=topic))
+        expect(choice not in first and choice in last, f"{reader.name} did not get {choice}: …{last[-1500:]}")
+        yield f"a decision from {writer.name} reaches the model in {reader.name} by tool call"
+
+
+def agents_share_by_hook(box):
+    repo, elsewhere = box.repo("billing"), box.repo("search")
+    agents = configured_agents(box, repo, elsewhere)
+    box.product("install")
+    for agent in agents:
+        agent.approve_hooks(repo)
+    for writer, reader, (topic, choice) in handovers(agents):
+        writer.turn(repo, "Note it.", writer.tool("remember", text=f"{topic} use {choice}", kind="decision"))
+        expect(choice in reader.turn(repo, f"What do {topic} use?")[0], f"no hook gave {reader.name} the decision")
+        expect(choice not in reader.turn(elsewhere, f"What do {topic} use?")[0], "it reached another project")
+        yield f"a decision from {writer.name} reaches the model in {reader.name} by hook, in its project only"
+    for agent in agents:
+        yield from hooks_during_a_turn(box, agent, repo)
+    box.product("doctor")
+    yield "doctor passes"
+
+
+def hooks_during_a_turn(box, agent, repo):
+    path, warning = repo / f"{agent.name}.py", f"Regenerate the {agent.name} checksums afterwards"
+    answer = f"The {agent.name} marmalade is ready."
+
+    def warn():  # after the session has begun, so that only the edit can bring it up
+        box.product("warn", path.name, warning, cwd=repo)
+
+    first, *_, last = agent.turn(repo, "Go on.", warn, agent.create(path, "RATE = 19"), answer=answer)
+    expect(warning not in first and warning in last, f"{agent.name} got no warning for its edit")
+    yield f"{agent.name} gets a file's warning with its edit"
+    found = box.product("search", f'"{agent.name} marmalade"')
+    expect(answer in str(found), f"the stop hook of {agent.name} did not capture the answer")
+    yield f"{agent.name}'s turn is captured at stop"
+
+    failing = agent.shell(f'python3 -c "import ledger_{agent.name}"')
+    fix = f"touch ledger_{agent.name}.py"
+    agent.turn(repo, "Repair it.", failing, agent.shell(fix), failing)
+    (repo / f"ledger_{agent.name}.py").unlink()
+    first, *_, last = agent.turn(repo, "Try it.", failing)
+    expect(fix not in first and fix in last, f"{agent.name} got no earlier fix for its failed command")
+    yield f"{agent.name} gets the earlier fix after a failed command"
+
+
+def agents_survive_restart(box):
+    repo, _ = two_projects(box)
+    agents = configured_agents(box, repo)
+    with registered(box, "http", "--no-hooks") as (_, restart):
+        for agent in agents:
+            calls = agent.tool("memory_status"), restart, agent.tool("recall_project_memory")
+            expect_own_project(repo, agent.turn(repo, "Look it up.", *calls)[-1])
+            yield f"{agent.name} recalls its own project after the shared server restarts in mid-turn"
+
+
+def vscode(box):
+    repos = two_projects(box)
+    user = ".local/share/code-server/User"
+    box.write(f"{user}/settings.json", {"chat.disableAIFeatures": False})
+    shutil.copytree(HERE / "extension", box.home / "extensions/check")
+    for transport in ("stdio", "http"):
+        with registered(box, transport) as (_, restart), windows(box, repos):
+            ask_each_window(box, repos)
+            yield f"two windows each get their own project over {transport}"
+            if restart:
+                restart()
+                ask_each_window(box, repos)
+                yield "both carry on after the shared server restarts"
+    (box.home / user / "sync").mkdir(exist_ok=True)
+    with registered(box, "http"), windows(box, repos) as browser:
+        token = box.run(sys.executable, "-m", "work_memory", "token").strip()
+        expect(token not in (box.home / user / "mcp.json").read_text(encoding="utf-8"), "the token is in mcp.json")
+        print(token, file=browser.stdin, flush=True)
+        ask_each_window(box, repos)
+        yield "with Settings Sync, the token is typed into VS Code's prompt and stays out of mcp.json"
+
+
+@contextlib.contextmanager
+def windows(box, repos):
+    editor = [box.tools / "code-server/bin/code-server", "--extensions-dir", box.home / "extensions", "--auth", "none"]
+    editor += ["--bind-addr", f"127.0.0.1:{EDITOR_PORT}"]
+    editor += ["--disable-telemetry", "--disable-update-check", "--disable-workspace-trust"]
+    urls = [f"http://127.0.0.1:{EDITOR_PORT}/?folder={repo}" for repo in repos]
+    chromium = shutil.which("chromium")
+    expect(chromium, "chromium is not on the PATH")
+    opener = ["node", HERE / "windows.cjs", chromium, *urls]
+    with box.serving(EDITOR_PORT, *editor), box.started(*opener, stdin=subprocess.PIPE) as browser:
+        try:
+            yield browser
+        finally:
+            browser.communicate(timeout=60)
+
+
+def ask_each_window(box, repos):
+    for repo in repos:
+        box.write(f"{repo.name}.ask", "recall_project_memory")
+        deadline = time.monotonic() + 240
+        while (box.home / f"{repo.name}.ask").exists():
+            expect(time.monotonic() < deadline, f"the window on {repo.name} did not answer")
+            time.sleep(0.2)
+        expect_own_project(repo, (box.home / f"{repo.name}.answer").read_text(encoding="utf-8"))
+
+
+@contextlib.contextmanager
+def registered(box, transport, *options):
+    """The report of `install`, and for HTTP a function that restarts the server that its systemd unit defines."""
+    report = box.product("install", "--transport", transport, "--port", str(PORT), *options)
+    if transport == "stdio":
+        yield report, None
+        return
+    command = shlex.split(report["service"]["definition"].partition("ExecStart=")[2].partition("\n")[0])
+    with contextlib.ExitStack() as running:
+
+        def restart():
+            running.close()
+            running.enter_context(box.serving(PORT, *command))
+
+        restart()
+        yield report, restart
+
+
+def two_projects(box):
+    repos = [box.repo(name) for name in DECISIONS]
+    for repo in repos:
+        box.product("store-note", "--title", "Decision", "--text", DECISIONS[repo.name], cwd=repo)
+    return repos
+
+
+def expect_own_project(repo, text):
+    seen = [name for name, decision in DECISIONS.items() if decision in text]
+    expect(seen == [repo.name], f"a call from {repo.name} recalled {seen}: …{text[-1500:]}")
+
+
+def configured_agents(box, *repos):
+    model = MockModel()
+    agents = [kind(box, model) for kind in AGENTS]
+    for agent in agents:
+        agent.configure(repos)
+    return agents
+
+
+def handovers(agents):
+    """Each agent, the next one, and a decision that no other pair has."""
+    decisions = [("refunds", "Stripe"), ("ledgers", "TigerBeetle"), ("receipts", "WeasyPrint"), ("queues", "NATS")]
+    return zip(agents, [*agents[1:], agents[0]], decisions, strict=True)

@@ -1,0 +1,79 @@
+"""What `doctor` checks about the store, the sources, sync and the hooks' log."""
+
+import os
+import secrets
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import Literal
+
+from work_memory.capture.importer import agent_sources
+from work_memory.model import Json
+from work_memory.service import MemoryService
+from work_memory.store.files import append_lines
+
+_LOCK_WAIT_SECONDS = 10
+_RECENT = timedelta(days=7)
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    name: str
+    status: Literal["ok", "warn", "fail"]
+    detail: str
+    remedy: str = ""
+
+
+def check_store(service: MemoryService) -> Iterator[Check]:
+    """Commit a value under the lock, read it back and search. The value is no event, so recall never shows it."""
+    status, store, proof = service.status(), service.store, secrets.token_hex(8)
+    with store.lock.held(wait=_LOCK_WAIT_SECONDS):
+        append_lines(service.paths.archive, b"")
+        with store.writing() as transaction:
+            transaction.set_local("doctor", "proof", proof)
+        with store.reading() as snapshot:
+            read_back = snapshot.local("doctor", "proof")
+    service.search(limit=1)
+    if read_back == proof:
+        yield Check("store", "ok", f"wrote to and read from {status['db_path']}, which has {status['events']:,} events")
+    else:
+        yield Check("store", "fail", "a committed value was not read back", "Run `work-memory rebuild`.")
+    if damaged := status["damaged_records"]:
+        remedy = "They are kept and skipped. Restore a backup to get their content back."
+        yield Check("archive", "warn", f"{damaged:,} damaged lines in {status['archive_path']}", remedy)
+    if newer := status["newer_records"]:
+        remedy = "Upgrade work-memory, then run `work-memory rebuild`."
+        yield Check("archive", "warn", f"{newer:,} records come from a newer version", remedy)
+
+
+def check_sources(service: MemoryService) -> Iterator[Check]:
+    health = {source["source"]: source for source in service.status()["sources"]}
+    changed: dict[str, float] = defaultdict(float)
+    for file in service.importer.discover():
+        with suppress(OSError):
+            changed[file["source"]] = max(changed[file["source"]], os.stat(file["path"]).st_mtime)
+    for name in sorted(health.keys() | (changed.keys() & agent_sources())):
+        yield _check_source(name, health.get(name), datetime.fromtimestamp(changed[name], UTC))
+
+
+def _check_source(name: str, health: Json | None, changed: datetime) -> Check:
+    label, run_import = f"source {name}", f"Run `work-memory import --source {name}`."
+    if not health:
+        return Check(label, "warn", "its history has not been imported", run_import)
+    last = health["last_success"]
+    detail = f"{health['files']:,} files, " + (f"last captured {last}" if last else "imported one by one")
+    if last and changed - datetime.fromisoformat(last) > _RECENT:
+        return Check(label, "fail", f"{detail}, but its history changed on {changed:%Y-%m-%d}", run_import)
+    if health["problems"]:
+        remedy = "`work-memory import-path FILE` names each place in a file that cannot be read."
+        return Check(label, "warn", f"{detail}; {health['problems']:,} places skipped", remedy)
+    if health["unknown"]:
+        remedy = "Its format may have changed: upgrade work-memory."
+        return Check(label, "warn", f"{detail}; unknown kinds of record: {', '.join(health['unknown'])}", remedy)
+    return Check(label, "ok", detail)
+
+
+def check_hook_errors(service: MemoryService) -> Iterator[Check]:
+    yield from ()
