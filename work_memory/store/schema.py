@@ -22,12 +22,16 @@ TABLES = {
     "title_terms": "(term TEXT, session_id TEXT, PRIMARY KEY (term, session_id)) WITHOUT ROWID",
     # Visible events by `Repo.key` and by days since the epoch, in UTC.
     "activity": "(repo TEXT, day INTEGER, events INTEGER NOT NULL, PRIMARY KEY (repo, day)) WITHOUT ROWID",
+    # Empty until search by meaning is turned on; see vectors.py. A `sequence` is never used twice.
+    "vectors": "(sequence INTEGER PRIMARY KEY AUTOINCREMENT, number INTEGER NOT NULL UNIQUE, signs BLOB, codes BLOB)",
+    "unembedded": "(number INTEGER PRIMARY KEY)",
     "totals": "(name TEXT PRIMARY KEY, value) WITHOUT ROWID",
 }
 INDEXES = {
     "events_by_session": "events (session, time, position)",
     "events_by_time": "events (time, position)",
     "sessions_by_end": "sessions (ended)",
+    "vector_signs": "vectors (sequence, number, signs)",
     "records_by_kind": "records (kind, target)",
     "records_by_target": "records (target)",
     "records_by_clock": "records (clock)",
