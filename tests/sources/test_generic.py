@@ -17,6 +17,7 @@ SAID = [("user", "Why?"), ("assistant", "Floats.")]
     [
         ("a.jsonl", TURNS),
         ("a.log", TURNS),
+        ("a.jsonl", jsonl(TURNS).replace(b"\n", b"\r")),
         ("a.json", TURNS),
         ("a.JSON", json.dumps(TURNS)),
         ("a.jsonl", json.dumps(TURNS, indent=1)),

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from work_memory.sources import reading
 from work_memory.sources.base import Problem
-from work_memory.sources.reading import JsonLines, array_items, open_database, to_ms
+from work_memory.sources.reading import JsonLines, JsonStream, Unreadable, open_database, to_ms
 
 
 def test_lines_as_programs_and_people_write_them():
@@ -43,16 +43,20 @@ ITEMS = st.none() | st.integers() | st.floats(allow_nan=False, allow_infinity=Fa
 @given(st.lists(ITEMS | st.dictionaries(st.text(), ITEMS)), st.integers(1, 30), st.booleans())
 def test_streaming_does_not_depend_on_where_chunks_end(values, chunk, escaped):
     with mock.patch.object(reading, "_CHUNK", chunk):
-        assert list(array_items(io.BytesIO(json.dumps(values, ensure_ascii=escaped, indent=1).encode()))) == values
+        assert (
+            list(JsonStream(io.BytesIO(json.dumps(values, ensure_ascii=escaped, indent=1).encode())).records())
+            == values
+        )
 
 
 @pytest.mark.parametrize(
     ("rest", "reason"), [(b'{"a": ', "not valid JSON"), (b"2 3]", "Expecting ','"), (b"[" * 100_000, "nested deeper")]
 )
 def test_a_stream_keeps_the_items_before_damage(rest, reason):
-    first, *_, problem = array_items(io.BytesIO(b'["\\udc00",\n' + rest))
-    assert first == "\ufffd"
-    assert reason in problem.reason
+    records = JsonStream(io.BytesIO(b'["\\udc00",\n' + rest)).records()
+    assert next(records) == "\ufffd"
+    with pytest.raises(Unreadable, match=reason):
+        list(records)
 
 
 def test_a_database_is_read_with_its_wal_and_left_as_found(home):

@@ -188,9 +188,7 @@ def _json_values(document: JsonStream, list_key: str | None) -> Iterator[Any]:
                 yield from document.items()
             else:
                 document.value()
-    # Several values in a row are JSONL under another name.
-    while mark := document.peek():
-        yield from document.items() if mark == "[" else [document.value()]
+    yield from document.records()
 
 
 def _read_text(path: Path, bookmark: Bookmark) -> Iterator[Item]:
@@ -212,7 +210,7 @@ def _nowhere(machine: Machine) -> Iterable[Path]:
 
 def _is_jsonl(path: Path, head: bytes) -> bool:
     if path.suffix.lower() in (".jsonl", ".ndjson"):
-        return not head.lstrip().startswith((b"[", b"{\n", b"{\r"))
+        return not head.lstrip().startswith((b"[", b"{\n", b"{\r")) and b"}\r{" not in head
     first, _, rest = head.lstrip().partition(b"\n")
     return any(head_objects(first)) and (path.suffix.lower() != ".json" or any(head_objects(rest)))
 

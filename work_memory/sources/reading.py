@@ -213,6 +213,11 @@ class JsonStream:
         for _ in self._entries("[", "]"):
             yield self.value()
 
+    def records(self) -> Iterator[Any]:
+        """Every value up to the end, with the items of an array one by one. Values in a row are JSONL."""
+        while mark := self.peek():
+            yield from self.items() if mark == "[" else [self.value()]
+
     def keys(self) -> Iterator[str]:
         """The keys of the object that comes next. The caller reads each one's value before going on."""
         for _ in self._entries("{", "}"):
@@ -250,15 +255,6 @@ class JsonStream:
             self._lines_before += self._text.count("\n", 0, self._at)
             self._text, self._at = self._text[self._at :] + more, 0
         return bool(more)
-
-
-def array_items(stream: IO[bytes]) -> Iterator[Any]:
-    """The items of a top-level array, or the one value that stands in its place. Damage ends it with a `Problem`."""
-    document = JsonStream(stream)
-    try:
-        yield from document.items() if document.peek() == "[" else [document.value()]
-    except Unreadable as error:
-        yield error.problem
 
 
 def open_database(path: Path) -> closing[sqlite3.Connection]:

@@ -23,6 +23,8 @@ _UNREAD = {
     *("toolCallRounds", "toolCallResults", "renderedUserMessage", "renderedGlobalContext", "codeBlocks"),
 }
 """Keys that hold most of a log's bytes and nothing that is kept. They are dropped as it is replayed."""
+_BULK: dict[str | None, str] = {"thinking": "value", "textEditGroup": "edits", "notebookEditGroup": "edits"}
+"""The same, for one kind of response part."""
 
 
 @dataclass
@@ -77,7 +79,8 @@ class _Session:
 
 def _without_unread(value: Any) -> Any:
     if isinstance(value, dict):
-        return {key: _without_unread(inner) for key, inner in value.items() if key not in _UNREAD}
+        bulk = _BULK.get(string(value.get("kind")))
+        return {key: _without_unread(inner) for key, inner in value.items() if key not in _UNREAD and key != bulk}
     return [_without_unread(inner) for inner in value] if isinstance(value, list) else value
 
 
