@@ -14,6 +14,7 @@ from work_memory.model import Event, Filters, Json, Origin, Progress
 from work_memory.paths import Paths
 from work_memory.projects import Project
 from work_memory.recall import sessions, summaries
+from work_memory.recall.meaning import Meaning
 from work_memory.recall.search import Results, name_projects, search
 from work_memory.recall.selection import Selection, select
 from work_memory.store.snapshot import Snapshot
@@ -37,6 +38,7 @@ class MemoryService:
     def __init__(self, root: str | Path | None = None, *, home: str | Path | None = None) -> None:
         self.paths = Paths.resolve(root, home)
         self.store = Store(self.paths)
+        self.meaning = Meaning(self.store)
 
     def __enter__(self) -> Self:
         return self
@@ -93,8 +95,11 @@ class MemoryService:
         folder: str | None = None,
     ) -> Results:
         """The best matches on the whole machine or, without a query, the newest events."""
+        notes: list[str] = []
+        nearness = self.meaning.lookup(query if sort == "relevance" else "", notes)
         with self.selecting(filters, folder) as selection:
-            results = search(selection, query, limit=limit, offset=offset, sort=sort)
+            results = search(selection, query, limit=limit, offset=offset, sort=sort, near=nearness(selection.snapshot))
+            results.notes += notes
             if not results.hits and limit:
                 results.notes.append(_advice(selection.snapshot, filters, offset))
             return results
@@ -219,7 +224,17 @@ class MemoryService:
                 "damaged_records": snapshot.totals.get("damaged", 0),
                 "newer_records": snapshot.totals.get("newer", 0),
                 "sources": source_health(paths, snapshot),
+                "embedding": self.meaning.status(),
             }
+
+    def is_behind(self) -> bool:
+        """Whether `refresh` has work to do. This is cheap enough to ask every few seconds."""
+        return self.importer.is_behind() or self.meaning.has_work()
+
+    def refresh(self) -> None:
+        """Catch up with the followed histories, and embed new events for a while."""
+        self.importer.refresh()
+        self.meaning.follow(seconds=15)
 
     def rebuild(self, progress: Progress | None = None) -> Json:
         """Derive the index again from the archive, and return the status."""

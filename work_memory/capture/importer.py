@@ -67,8 +67,7 @@ class Importer:
 
     def discover(self, limit: int | None = None) -> list[Json]:
         """The history files on this machine, without reading them."""
-        sources = [source for source in SOURCES.values() if not self._exclusions.source(source.name)]
-        return [_describe(*found) for found in islice(self._find(sources, self._checkouts()), limit)]
+        return [_describe(*found) for found in islice(self._find(self._allowed(SOURCES), self._checkouts()), limit)]
 
     def run(
         self,
@@ -83,7 +82,7 @@ class Importer:
         `limit` caps the number of files that are read; the next run goes on with the rest.
         """
         names = agent_sources() if names is None else names
-        sources = [source_named(name) for name in names if not self._exclusions.source(name)]
+        sources = self._allowed(names)
         report, checkouts = Report(dry_run=dry_run), self._checkouts()
         with self._lock.held():
             found = list(self._find(sources, checkouts))
@@ -98,11 +97,26 @@ class Importer:
 
     def refresh(self, *, every: float = REFRESH_SECONDS) -> Report | None:
         """Catch up with the followed sources, unless some process is doing so or did within `every` seconds."""
-        times = ledger.followed(self._store.paths)
-        if times and not 0 <= time.time() - ledger.last_import(self._store.paths) < every:
+        if names := self._due(every):
             with suppress(LockedError), self._lock.held(wait=0):
-                return self.run([name for name in times if name in SOURCES])
+                return self.run(names)
         return None
+
+    def is_behind(self, *, every: float = REFRESH_SECONDS) -> bool:
+        """Whether `refresh` has work to do. It reads no history, and finding none counts as having caught up."""
+        if names := self._due(every):
+            with suppress(LockedError), self._lock.held(wait=0):
+                if self._jobs(self._find(self._allowed(names), self._checkouts()), Report()):
+                    return True
+                ledger.follow(self._store.paths, names)
+        return False
+
+    def _due(self, every: float) -> list[str]:
+        names = [name for name in ledger.followed(self._store.paths) if name in SOURCES]
+        return names if names and not 0 <= time.time() - ledger.last_import(self._store.paths) < every else []
+
+    def _allowed(self, names: Iterable[str]) -> list[Source]:
+        return [source_named(name) for name in names if not self._exclusions.source(name)]
 
     def import_path(
         self,

@@ -33,6 +33,7 @@ COMMANDS = {
         "repos": "repos.repos",
         "config": "config.config",
         "export": "export.export",
+        "embed": "embed.embed",
         "rebuild": "upkeep.rebuild",
         "init": "upkeep.init",
     },

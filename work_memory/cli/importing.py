@@ -116,6 +116,9 @@ def show_report(report: Report) -> None:
         tell(f"Skipped {', '.join(filter(None, [problem['path'], problem['place']]))}: {problem['reason']}")
     for name, kinds in () if wants_json() else report.unknown.items():
         tell(f"{name} has records of unknown kinds: {', '.join(f'{kind} ({count})' for kind, count in kinds.items())}")
+    if not report.dry_run:
+        with progress_bar("Embedding") as progress:
+            service().meaning.follow(progress)
 
 
 def _import(names: list[str], *, limit: int | None = None, dry_run: bool = False) -> Report:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date
 from itertools import islice
+from typing import Protocol
 from zlib import crc32
 
 import orjson
@@ -44,6 +45,14 @@ _TOLD_WITHIN = 7 * DAY_MS
 _CHUNK = 200
 
 
+class Near(Protocol):
+    """A query's nearness in meaning to the events."""
+
+    def nearest(self, selection: Selection, count: int) -> list[int]: ...
+
+    def similarities(self, numbers: Iterable[int]) -> dict[int, float]: ...
+
+
 @dataclass(slots=True)
 class Ranking:
     """One query against one selection."""
@@ -58,7 +67,7 @@ class Ranking:
     def snapshot(self) -> Snapshot:
         return self.selection.snapshot
 
-    def by_relevance(self) -> Iterator[Candidate]:
+    def by_relevance(self, near: Near | None = None) -> Iterator[Candidate]:
         if not self.needles.found:
             yield from () if self.query.words else self.by_time()
             return

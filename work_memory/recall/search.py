@@ -10,7 +10,7 @@ from work_memory.recall import passages
 from work_memory.recall.conversation import Candidate
 from work_memory.recall.needles import Needle, find_needles, has_word
 from work_memory.recall.query import parse_query
-from work_memory.recall.ranking import WEIGHTS, Ranking
+from work_memory.recall.ranking import WEIGHTS, Near, Ranking
 from work_memory.recall.selection import Selection
 from work_memory.store.snapshot import Snapshot
 
@@ -63,6 +63,7 @@ def search(
     offset: int = 0,
     sort: str = "relevance",
     phrases: bool = True,
+    near: Near | None = None,
 ) -> Results:
     """Without `phrases`, quotes in the text are ignored, as suits a prompt or a pasted error."""
     if sort not in SORTS:
@@ -70,7 +71,7 @@ def search(
     if limit < 0 or offset < 0:
         raise InputError("the limit and the offset cannot be negative")
     ranking = rank(selection, text, phrases=phrases)
-    ordered = ranking.by_relevance() if sort == "relevance" else ranking.by_time()
+    ordered = ranking.by_relevance(near) if sort == "relevance" else ranking.by_time()
     page = list(islice(ordered, min(offset, _ALL), min(offset + limit + 1, _ALL)))
     notes = [f"Nothing has {typed!r}; searched for {fixed!r}." for typed, fixed in ranking.needles.corrected.items()]
     return Results(hits_of(ranking, page[:limit]), len(page) > limit, notes)

@@ -1,0 +1,136 @@
+"""What turns text into vectors: a local ONNX model, or an endpoint that the user configured."""
+
+import os
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+import orjson
+from numpy.typing import NDArray
+
+from work_memory.errors import InputError, WorkMemoryError
+from work_memory.paths import default_data
+
+DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
+_WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
+_TOKENIZER = "tokenizer.json"
+_MAX_TOKENS = 256
+_ENDPOINT_BATCH = 64
+
+Vectors = NDArray[np.float32]
+
+
+class ModelError(WorkMemoryError):
+    """The model cannot be loaded or reached."""
+
+
+class Model(Protocol):
+    name: str
+    """Changes whenever the vectors would."""
+
+    def embed(self, texts: Sequence[str]) -> Vectors: ...
+
+
+def open_model(settings: Mapping[str, str], *, download: bool) -> Model:
+    """The model that the `[embedding]` settings name. Only with `download` is a model hub ever contacted."""
+    name = settings.get("model")
+    if endpoint := settings.get("endpoint"):
+        if not name:
+            raise InputError("embedding.endpoint also needs embedding.model, the name that the endpoint knows it by")
+        return Endpoint(endpoint, name, settings.get("api_key_env"))
+    name = name or DEFAULT_MODEL
+    folder = Path(name).expanduser()
+    if not folder.is_absolute():
+        folder = default_data() / "models" / name.replace("/", "--").replace("\\", "--")
+        if download and not _weights_in(folder):
+            _download(name, folder)
+    return LocalModel(name, folder)
+
+
+class LocalModel:
+    def __init__(self, name: str, folder: Path) -> None:
+        weights = _weights_in(folder)
+        if weights is None:
+            raise ModelError(f"{folder} does not hold {_TOKENIZER} and model.onnx; `work-memory embed` fetches a model")
+        import onnxruntime
+        from tokenizers import Tokenizer, Truncation
+
+        onnxruntime.disable_telemetry_events()
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = 1  # a text for each core is faster than all cores on one text
+        try:
+            self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+            tokenizer = Tokenizer.from_file(folder / _TOKENIZER)
+            tokenizer.padding, tokenizer.truncation = None, Truncation(max_length=_MAX_TOKENS)
+            self._tokenizer = tokenizer.compile()
+        except Exception as error:  # ONNX Runtime's errors share no other base
+            raise ModelError(f"cannot load the model in {folder}: {error}") from None
+        self._inputs = [each.name for each in self._session.get_inputs()]
+        self.name = f"{name} ({weights.stat().st_size} bytes)"
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        if len(texts) == 1:
+            return np.stack([self._embed(texts[0])])
+        with ThreadPoolExecutor(os.cpu_count()) as pool:
+            return np.stack(list(pool.map(self._embed, texts)))
+
+    def _embed(self, text: str) -> Any:
+        ids = np.array([self._tokenizer.encode(text).ids], dtype=np.int64)
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        output = self._session.run(None, {name: inputs[name] for name in self._inputs})[0][0]
+        return output.mean(axis=0) if output.ndim == 2 else output
+
+
+class Endpoint:
+    """Ollama's `/api/embed`, or an OpenAI-compatible `/v1/embeddings`. A bare address means the latter."""
+
+    def __init__(self, url: str, model: str, key_variable: str | None) -> None:
+        if not url.startswith(("http://", "https://")):
+            raise InputError(f"embedding.endpoint must start with http:// or https://, not {url!r}")
+        url = url.rstrip("/")
+        self._url = url if url.endswith(("/embeddings", "/api/embed")) else f"{url.removesuffix('/v1')}/v1/embeddings"
+        self._model = model
+        self._key = os.environ.get(key_variable or "")
+        self.name = f"{model} (endpoint)"
+
+    def embed(self, texts: Sequence[str]) -> Vectors:
+        batches = (texts[start : start + _ENDPOINT_BATCH] for start in range(0, len(texts), _ENDPOINT_BATCH))
+        return np.concatenate([self._post(batch) for batch in batches])
+
+    def _post(self, texts: Sequence[str]) -> Vectors:
+        from http.client import HTTPException
+        from urllib.request import Request, urlopen
+
+        body = orjson.dumps({"model": self._model, "input": texts})
+        request = Request(self._url, body, {"Content-Type": "application/json"})
+        if self._key:
+            request.add_unredirected_header("Authorization", f"Bearer {self._key}")
+        try:
+            with urlopen(request, timeout=5 + 2 * len(texts)) as response:
+                answer = orjson.loads(response.read())
+            rows = answer.get("embeddings") or [each["embedding"] for each in answer["data"]]
+            return np.array(rows, dtype=np.float32).reshape(len(texts), len(rows[0]))
+        except (OSError, HTTPException, ValueError, LookupError, TypeError, AttributeError) as error:
+            raise ModelError(f"the embedding endpoint gave no vectors: {error}") from None
+
+
+def _weights_in(folder: Path) -> Path | None:
+    present = (folder / name for name in _WEIGHTS if (folder / name).is_file() and (folder / _TOKENIZER).is_file())
+    return next(present, None)
+
+
+def _download(name: str, folder: Path) -> None:
+    from huggingface_hub import hf_hub_download
+
+    failure: Exception | None = None
+    for weights in _WEIGHTS:
+        try:
+            for file in (weights, _TOKENIZER):
+                hf_hub_download(name, file, local_dir=folder)
+            return
+        except Exception as error:  # the hub's and its HTTP client's errors share no other base
+            failure = failure or error
+    cause = str(failure).partition("\n")[0]
+    raise ModelError(f"cannot fetch {name}: {cause} Offline, set embedding.model to the full path of a model folder.")
