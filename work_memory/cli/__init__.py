@@ -41,6 +41,7 @@ COMMANDS = {
         "install": "install.install",
         "uninstall": "install.uninstall",
         "doctor": "doctor.doctor",
+        "shell-init": "shell.shell_init",
         "token": "token.token",
         "completion": "upkeep.completion",
     },

@@ -80,16 +80,13 @@ def read_export(path: Path, read_conversation: Reader) -> Iterator[Item]:
 
 
 def _read_stream(stream: IO[bytes], prefix: str, read_conversation: Reader) -> Iterator[Item]:
-    document = JsonStream(stream)
     number = 0
     try:
-        while opening := document.peek():
-            for conversation in document.items() if opening == "[" else [document.value()]:
-                number += 1
-                place = f"{prefix}conversation {number}"
-                try:
-                    yield from read_conversation(place, conversation)
-                except MALFORMED as error:
-                    yield malformed(place, error)
+        for number, conversation in enumerate(JsonStream(stream).records(), 1):
+            place = f"{prefix}conversation {number}"
+            try:
+                yield from read_conversation(place, conversation)
+            except MALFORMED as error:
+                yield malformed(place, error)
     except Unreadable as error:
         yield Problem(f"{prefix}{error.problem.place or f'conversation {number + 1}'}", error.problem.reason)
