@@ -1,8 +1,9 @@
 """Making any result fit the 8 KiB above which VS Code hands a model a file instead."""
 
-import json
 from itertools import islice
 from typing import Any
+
+import orjson
 
 from work_memory.model import Json
 
@@ -11,12 +12,14 @@ BUDGET = 8_000
 _STEPS = ((6000, 200), (2000, 60), (600, 30), (300, 20), (200, 12), (120, 8), (80, 4), (60, 2), (40, 1), (40, 0))
 """Ever tighter limits on the characters of a string and the items of a list. An id always stays whole."""
 _RECORD_KEYS = 30
-_encode = json.JSONEncoder(ensure_ascii=False, check_circular=False).encode
 
 
 def size(value: object) -> int:
     """Bytes as JSON with a space after each separator, since some clients serialise the structured form so."""
-    return len(_encode(value).encode())
+    data = orjson.dumps(value)
+    return (
+        len(data) if isinstance(value, str) else len(data) + data.count(b'":') + data.count(b',"') + data.count(b",{")
+    )
 
 
 def clip(text: str, characters: int) -> str:

@@ -5,7 +5,6 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from work_memory.capture import ledger
 from work_memory.mcp_server.importing import import_apart, stop_imports
 from work_memory.service import MemoryService
 
@@ -30,7 +29,7 @@ def _keep_fresh(service: MemoryService, stopped: threading.Event) -> None:
     while not stopped.wait(wait):
         wait = EVERY_SECONDS
         try:
-            if ledger.followed(service.paths) and not stopped.is_set():
+            if service.is_behind() and not stopped.is_set():
                 import_apart(service.paths)
             last_failure = ""
         except Exception as error:  # whatever went wrong, the next round may work

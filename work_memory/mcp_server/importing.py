@@ -58,8 +58,7 @@ def _run(root: str | None, home: str | None, names: list[str] | None, limit: int
     threading.Thread(target=_beat, daemon=True).start()
     try:
         with MemoryService(root, home=home) as service:
-            importer = service.importer
-            report = importer.run(names, limit=limit, progress=_say_progress) if names else importer.refresh()
+            report = service.importer.run(names, limit=limit, progress=_say_progress) if names else service.refresh()
         _say({"report": report})
     except (WorkMemoryError, OSError) as error:
         _say({"error": str(error)})

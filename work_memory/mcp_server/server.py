@@ -87,7 +87,7 @@ def build_server(service: MemoryService, *, read_only: bool = False, shared: boo
         names = [each["name"] for each in projects if each["name"].lower().startswith(params.argument.value.lower())]
         return types.CompleteResult(completion=types.Completion(values=names[:100]))
 
-    return Server(
+    server = Server(
         "Work Memory",
         version=version("work-memory"),
         instructions=INSTRUCTIONS,
@@ -101,6 +101,8 @@ def build_server(service: MemoryService, *, read_only: bool = False, shared: boo
         on_get_prompt=_get_prompt,
         on_completion=complete,
     )
+    server.middleware.clear()  # the SDK's tracing: nothing about a call leaves this machine
+    return server
 
 
 async def _call(ctx: Context, tool: Tool, call: Call, given: Json) -> types.CallToolResult | types.InputRequiredResult:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from work_memory.errors import InputError
-from work_memory.locations import is_absolute, normalise, tidy
+from work_memory.locations import base_name, is_absolute, normalise, tidy
 from work_memory.model import Origin
 
 HEADER = "x-workspace"
@@ -38,7 +38,7 @@ class Window:
     @cached_property
     def folders(self) -> list[str]:
         """The window's folders: none if unknown, several in a workspace with several."""
-        if found := _usable(self._configured()) or _usable(self._codex_workspaces()):
+        if found := self._configured() or _usable(self._codex_workspaces()):
             return found
         if self.roots is None:
             raise RootsNeeded
@@ -71,17 +71,21 @@ class Window:
         """Where an agent's write belongs. It is refused rather than guessed."""
         repo_name, repo_path = (repo_name or "").strip() or None, (repo_path or "").strip() or None
         repo_path = repo_path and self.whole_path(repo_path)
-        folder = repo_path or self.folder(files)
+        folder = repo_path or self._folder_named(repo_name) or self.folder(files)
         if not folder and not repo_name:
             several = f": it has several ({', '.join(self.folders)})" if self.folders else ""
             raise InputError(f"{UNKNOWN}{several}. {_REMEDY}")
         return Origin(folder=folder or NO_FOLDER, repo_name=repo_name, repo_path=repo_path, channel="agent", **labels)
 
+    def _folder_named(self, name: str | None) -> str | None:
+        named = [folder for folder in self.folders if name and base_name(folder).casefold() == name.casefold()]
+        return named[0] if len(named) == 1 else None
+
     def _configured(self) -> list[str]:
         if self.request is None:
             return []
         header = self.request.headers.get(HEADER, "").encode("latin-1").decode(errors="replace")
-        return [header or self.request.query_params.get(QUERY, "")]
+        return _usable([header]) or _usable([self.request.query_params.get(QUERY, "")])
 
     def _codex_workspaces(self) -> Iterable[str]:
         turn = (self.meta or {}).get("x-codex-turn-metadata")
