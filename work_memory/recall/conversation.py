@@ -1,7 +1,9 @@
 """The second step of ranking: a match among its neighbours and in its session."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from math import log
 from operator import itemgetter
 
 import orjson
@@ -10,79 +12,104 @@ from work_memory.recall.columns import Column
 from work_memory.recall.needles import Needles
 from work_memory.store.snapshot import IN_LIST, Snapshot, as_list
 
-BEFORE, AFTER, FARTHER = 0.7, 0.5, 0.35
+BEFORE, AFTER, FARTHER = 0.7, 0.6, 0.4
 """How much a term counts when it is in the event before, the one after, or those two away."""
-SESSION_SATURATION = 1.0
-SESSION_LENGTH = 20
 LEADERS = 12
 """So many of the best matches bring their neighbours in as candidates."""
+TYPICAL_SESSION = 15
+LONG_SESSION = 100
 _MARGIN = [0, 0]  # number zero is no event, so it pads a session's ends
 
 
 @dataclass(slots=True)
 class Candidate:
     number: int
-    session: int
+    session: int = 0
+    previous: int = 0
+    """The event before it in its session, or zero."""
     signals: dict[str, float] = field(default_factory=dict)
     """Each roughly from 0 to 1."""
-    terms: set[str] = field(default_factory=set)
-    """The needles that the event itself has."""
-    nearby: set[str] = field(default_factory=set)
-    """Those that it or an adjacent event has."""
     score: float = 0.0
+    held: int = 0
+    """One bit for each needle that the event has."""
+    nearby: int = 0
+    """The same for the event together with the two beside it."""
 
 
 def in_conversation(snapshot: Snapshot, needles: Needles, best: list[int], eligible: Column) -> list[Candidate]:
     """The best matches and the leaders' eligible neighbours, with the signals that need no text."""
-    order, spans = _sessions(snapshot, best)
-    place = dict(zip(order, range(len(order)), strict=True))
     session_of = dict(
         snapshot.db.execute(f"SELECT number, session FROM events WHERE number {IN_LIST}", [as_list(best)])
     )
+    order, spans = _sessions(snapshot, set(session_of.values()))
+    place = dict(zip(order, range(len(order)), strict=True))
     for leader in best[:LEADERS]:
         around = order[place[leader] - 2 : place[leader] + 3]
         session_of |= {number: session_of[leader] for number in around if eligible[number]}
-    candidates = [Candidate(number, session) for number, session in session_of.items()]
-    places = [place[number] for number in session_of]
-    own, near = [0.0] * len(places), [0.0] * len(places)
-    whole: defaultdict[int, float] = defaultdict(float)
-    gather, total = itemgetter(*order), sum(needle.weight for needle in needles.found)
-    for needle in needles.found:
-        strengths = bytes(gather(needle.impacts)).translate(needles.strengths)
-        weight, term = needle.weight / total, needle.term
-        for index, at in enumerate(places):
-            far_before, before, here, after, far_after = strengths[at - 2 : at + 3]
-            if here:
-                own[index] += weight * here
-                candidates[index].terms.add(term)
-            if here or before or after:
-                candidates[index].nearby.add(term)
-            elif not (far_before or far_after):
-                continue
-            near[index] += weight * max(here, BEFORE * before, AFTER * after, FARTHER * max(far_before, far_after))
-        for session, (start, end) in spans.items():
-            if holders := end - start - strengths.count(0, start, end):
-                norm = SESSION_SATURATION * (0.25 + 0.75 * (end - start) / SESSION_LENGTH)
-                whole[session] += weight * holders / (holders + norm)
-    for index, candidate in enumerate(candidates):
-        candidate.signals = {
-            "words": own[index] / 255,
-            "neighbours": near[index] / 255,
-            "coverage": sum(needle.weight for needle in needles.found if needle.term in candidate.nearby) / total,
-            "session": whole[candidate.session],
-            "title": sum(needle.weight for needle in needles.found if candidate.session in needle.titled) / total,
+    gather = itemgetter(*order)
+    rows = [bytes(gather(needle.impacts)).translate(needles.strengths) for needle in needles.found]
+    shares = needles.shares
+    candidates = [
+        _among_neighbours(number, session, order, place[number], rows, shares) for number, session in session_of.items()
+    ]
+    peaks: defaultdict[int, float] = defaultdict(float)
+    for candidate in candidates:
+        peaks[candidate.session] = max(peaks[candidate.session], candidate.signals["words"])
+    of_sessions = {
+        session: {
+            "session": _session_score(rows, shares, start, end),
+            "session's best": peaks[session],
+            "short session": max(0.0, 1 - log(end - start, LONG_SESSION)),
+            "title": sum(
+                [share for needle, share in zip(needles.found, shares, strict=True) if session in needle.titled]
+            ),
         }
+        for session, (start, end) in spans.items()
+    }
+    for candidate in candidates:
+        candidate.signals |= of_sessions[candidate.session]
     return candidates
 
 
-def _sessions(snapshot: Snapshot, numbers: list[int]) -> tuple[list[int], dict[int, tuple[int, int]]]:
-    """The sessions of these events, laid end to end in the order of their conversations, and where each lies."""
+def _among_neighbours(
+    number: int, session: int, order: list[int], at: int, rows: list[bytes], shares: list[float]
+) -> Candidate:
+    own = near = covered = 0.0
+    held = nearby = 0
+    for index, strengths in enumerate(rows):
+        far_before, before, here, after, far_after = strengths[at - 2 : at + 3]
+        share = shares[index]
+        if here or before or after:
+            nearby |= 1 << index
+            covered += share
+            if here:
+                held |= 1 << index
+                own += share * here
+            near += share * max(here, BEFORE * before, AFTER * after, FARTHER * far_before, FARTHER * far_after)
+        elif far_before or far_after:
+            near += share * FARTHER * max(far_before, far_after)
+    signals = {"words": own / 255, "neighbours": near / 255, "coverage": covered, "opening": not order[at - 2]}
+    return Candidate(number, session, order[at - 1], signals, held=held, nearby=nearby)
+
+
+def _session_score(rows: list[bytes], shares: list[float], start: int, end: int) -> float:
+    """BM25 with the session as the text and its events as the words."""
+    size, score = end - start, 0.0
+    norm = 1.5 * (0.25 + 0.75 * size / TYPICAL_SESSION)
+    for strengths, share in zip(rows, shares, strict=True):
+        holders = size - strengths.count(0, start, end)
+        score += share * holders / (holders + norm)
+    return score
+
+
+def _sessions(snapshot: Snapshot, sessions: Iterable[int]) -> tuple[list[int], dict[int, tuple[int, int]]]:
+    """The sessions laid end to end, each in the order of its conversation, and where each lies."""
     rows = snapshot.db.execute(
-        f"""SELECT session, (
-                SELECT json_group_array(number) FROM (
-                    SELECT number FROM events WHERE session = found.session ORDER BY time, position))
-            FROM (SELECT DISTINCT session FROM events WHERE number {IN_LIST}) AS found""",
-        [as_list(numbers)],
+        """SELECT value, (
+               SELECT json_group_array(number) FROM (
+                   SELECT number FROM events WHERE session = found.value ORDER BY time, position))
+           FROM json_each(?) AS found""",
+        [as_list(sessions)],
     )
     order, spans = list(_MARGIN), {}
     for session, listed in rows:

@@ -67,7 +67,7 @@ class Meaning:
             notes.append(f"Searched by words alone: {error}")
 
         def nearness(snapshot: Snapshot) -> Nearness | None:
-            found = embedder and embedder.nearness(snapshot, vector)
+            found = embedder.nearness(snapshot, vector) if embedder else None
             if embedder and not found:
                 notes.append(
                     "Searched by words alone: the store has no vectors from this model; run `work-memory embed`."

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from math import ceil, log
 from string import ascii_lowercase
 
@@ -15,7 +15,7 @@ from work_memory.store.terms import stem
 
 MAX_NEEDLES = 32
 """Of a longer query, the rarest terms are used."""
-SATURATION = 1.2
+SATURATION = 1.6
 LENGTH_EFFECT = 0.6
 PART_SHARE = 0.5
 CORRECTED_SHARE = 0.7
@@ -37,41 +37,35 @@ class Needle:
 
 @dataclass(frozen=True, slots=True)
 class Needles:
-    """What one search looks for."""
+    """What one search looks for. A set of needles is an integer with one bit for each."""
 
     found: list[Needle]
-    words: list[Word]
-    """The query's words, with typing errors corrected."""
-    corrected: dict[str, str]
+    shares: list[float]
+    """Each needle's part of their total weight."""
+    words: list[str]
+    """The query's words, with typing errors corrected and without those too common to be looked for."""
+    forms: list[list[int]]
+    """For each word, the sets of needles that spell it: as a whole, or in parts."""
     word_weights: list[float]
+    corrected: dict[str, str]
     strengths: bytes
     """For each impact, how strongly it matches, from 0 to 255."""
 
     def scores(self, size: int) -> bytes:
         """BM25 for every event, on a scale of one byte. A match never rounds down to zero."""
-        scale = (255 - len(self.found)) / 255 / sum(needle.weight for needle in self.found)
-        levels = sorted(set(self.strengths))
+        room = 255 - len(self.found)
 
-        def scaled(needle: Needle) -> Column:
-            table = bytearray(256)
-            for level in levels:
-                table[level] = ceil(level * needle.weight * scale)
-            return needle.impacts.translate(self.strengths.translate(table))
+        def scaled(needle: Needle, share: float) -> Column:
+            return needle.impacts.translate(self.strengths.translate(_scaling(int(room * share) + 1)))
 
-        return columns.added(map(scaled, self.found), size)
+        return columns.added(map(scaled, self.found, self.shares), size)
 
-    def missing(self, terms: set[str]) -> list[str]:
-        """The words that an event with these terms does not have. Words too common to be looked for are not counted."""
-        sought = {needle.term for needle in self.found} if len(self.found) == MAX_NEEDLES else None
-        return [
-            word.spelling
-            for word in self.words
-            if not has_word(word, terms) and (sought is None or not sought.isdisjoint(word.terms))
-        ]
+    def words_in(self, held: int) -> list[bool]:
+        """For each word, whether an event with these needles has it."""
+        return [any([held & form == form for form in forms]) for forms in self.forms]
 
-
-def has_word(word: Word, terms: set[str]) -> bool:
-    return (bool(word.wholes) and word.wholes[-1] in terms) or (bool(word.parts) and terms.issuperset(word.parts))
+    def share_of(self, held: int) -> float:
+        return sum([share for index, share in enumerate(self.shares) if held >> index & 1])
 
 
 def find_needles(snapshot: Snapshot, query: Query) -> Needles:
@@ -98,10 +92,23 @@ def find_needles(snapshot: Snapshot, query: Query) -> Needles:
                 spellings[term] = _spelling(term, word)
     chosen = set(sorted(weights, key=lambda term: (-weights[term], term))[:MAX_NEEDLES])
     found = [_needle(snapshot, term, weights[term], spellings[term]) for term in weights if term in chosen]
-    word_weights = [max(map(rarity, word.parts or word.wholes)) for word in words]
-    corrected = {typed.spelling: word.spelling for typed, word in corrections.items()}
-    average = round(snapshot.totals.get("terms", 0) / max(events, 1)) or 1
-    return Needles(found, words, corrected, word_weights, _strengths(average, SATURATION, LENGTH_EFFECT))
+    words = [word for word in words if all(term in chosen or term not in weights for term in word.terms)]
+    bits = {needle.term: 1 << index for index, needle in enumerate(found)}
+    total, average = sum(weights[term] for term in bits), round(snapshot.totals.get("terms", 0) / max(events, 1))
+    return Needles(
+        found,
+        [needle.weight / total for needle in found],
+        [word.spelling for word in words],
+        [_forms(word, bits) for word in words],
+        [max(map(rarity, word.parts or word.wholes)) for word in words],
+        {typed.spelling: word.spelling for typed, word in corrections.items()},
+        _strengths(average or 1),
+    )
+
+
+def _forms(word: Word, bits: dict[str, int]) -> list[int]:
+    forms = (set(terms) for terms in (word.wholes[-1:], word.parts) if terms)
+    return [sum(map(bits.__getitem__, terms)) for terms in forms if terms <= bits.keys()]
 
 
 def _frequencies(snapshot: Snapshot, terms: list[str]) -> dict[str, int]:
@@ -124,12 +131,17 @@ def _needle(snapshot: Snapshot, term: str, weight: float, spelling: str) -> Need
 
 
 @lru_cache(maxsize=8)
-def _strengths(average_length: int, saturation: float, length_effect: float) -> bytes:
+def _strengths(average_length: int) -> bytes:
     table = [0]
     for count, length in map(read_impact, range(1, 256)):
-        norm = saturation * (1 - length_effect + length_effect * length / average_length)
+        norm = SATURATION * (1 - LENGTH_EFFECT + LENGTH_EFFECT * length / average_length)
         table.append(ceil(255 * count / (count + norm)))
     return bytes(table)
+
+
+@cache
+def _scaling(most: int) -> bytes:
+    return bytes(ceil(strength * most / 255) for strength in range(256))
 
 
 def _spelling(term: str, word: Word) -> str:

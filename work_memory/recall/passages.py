@@ -15,12 +15,12 @@ Place = tuple[int, int]
 """A position in the text, and the index of the needle that is there."""
 
 
-def places_in(lowered: str, needles: Sequence[Needle]) -> list[Place]:
+def places_in(lowered: str, needles: Sequence[Needle], held: int = -1) -> list[Place]:
     """Where the needles occur, near enough: a search for the start of each word costs far less than tokenizing."""
     places = []
     for index, needle in enumerate(needles):
         at, spelling = -1, needle.spelling
-        for _ in range(_MAX_PLACES):
+        for _ in range(_MAX_PLACES if held >> index & 1 else 0):
             if (at := lowered.find(spelling, at + 1)) < 0:
                 break
             if len(spelling) > 3 or not (at and "a" <= lowered[at - 1] <= "z"):

@@ -4,12 +4,12 @@ Every selected event gets a BM25 score. The best are then weighed in their conve
 by their text. Each step has a fixed size, so pages of one search never overlap.
 """
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date
 from itertools import islice
 from typing import Protocol
-from zlib import crc32
 
 import orjson
 
@@ -25,24 +25,40 @@ from work_memory.store.snapshot import Snapshot
 from work_memory.store.terms import searchable_text
 from work_memory.times import DAY_MS
 
-POOL = 100
+POOL = 60
 READ = 24
+NEAREST = 40
+RELATED = 0.25
+"""The cosine below which an event that has none of the words is not a hit."""
+
+# What each signal stands for is in docs/recall.md.
 WEIGHTS = {
-    "words": 0.5,
-    "neighbours": 1.0,
+    "words": 0.4,
+    "neighbours": 0.9,
     "coverage": 0.3,
+    "every word": 0.15,
     "session": 0.5,
-    "title": 0.2,
-    "date": 0.3,
-    "passage": 0.3,
-    "order": 0.2,
-    "note": 0.1,
-    "command": -0.05,
-    "repeat": -0.5,
+    "session's best": 0.9,
+    "short session": 0.25,
+    "opening": 0.15,
+    "title": 0.3,
+    "date": 0.8,
+    "passage": 0.5,
+    "order": 0.5,
+    "answer": 0.5,
+    "subject": 0.3,
+    "question": -0.1,
+    "note": 0.2,
+    "command": -0.1,
+    "repeat": -1.0,
+    "meaning": 1.1,
+    "meaning before": 0.6,
+    "session's meaning": 1.2,
 }
 _TOLD_WITHIN = 7 * DAY_MS
 """People speak of a day's work for some days after it."""
 _CHUNK = 200
+_ENDING = 100
 
 
 class Near(Protocol):
@@ -68,27 +84,17 @@ class Ranking:
         return self.selection.snapshot
 
     def by_relevance(self, near: Near | None = None) -> Iterator[Candidate]:
-        if not self.needles.found:
-            yield from () if self.query.words else self.by_time()
+        if not self.query.words:
+            yield from self.by_time()
             return
         scores = self._matches(self.needles.scores(self.snapshot.size))
         rest = self._with_phrases(columns.descending(scores))
-        best = list(islice(rest, POOL))
-        if not best:
-            return
-        dated = self._dated(scores)
-        best += [] if dated is None else islice(self._with_phrases(columns.descending(dated)), POOL // 2)
-        candidates = in_conversation(self.snapshot, self.needles, list(dict.fromkeys(best)), scores)
-        if self.query.phrases:
-            kept = set(self._with_phrases(each.number for each in candidates))
-            candidates = [each for each in candidates if each.number in kept]
-        for candidate in candidates if dated else ():
-            candidate.signals["date"] = bool(dated and dated[candidate.number])
+        candidates = self._candidates(list(islice(rest, POOL)), scores, near)
         _sort(candidates)
         self._read(candidates[:READ])
         _sort(candidates)
         yield from candidates
-        seen, floor = {each.number for each in candidates}, max(0.0, candidates[-1].score)
+        seen, floor = {each.number for each in candidates}, max(0.0, candidates[-1].score if candidates else 0)
         yield from (self._plain(number, floor * scores[number] / 255) for number in rest if number not in seen)
 
     def by_time(self) -> Iterator[Candidate]:
@@ -104,22 +110,39 @@ class Ranking:
 
     def complete(self) -> Column:
         """A mask of the selected events that have every word."""
-        size = self.snapshot.size
-        impacts = {needle.term: needle.impacts for needle in self.needles.found}
+        size, found = self.snapshot.size, self.needles.found
         masks = []
-        for word in self.needles.words:
-            forms = [terms for terms in (word.wholes[-1:], word.parts) if terms and impacts.keys() >= set(terms)]
-            masks.append(columns.either((columns.masked(*map(impacts.__getitem__, terms)) for terms in forms), size))
+        for forms in self.needles.forms:
+            spelled = ([each.impacts for index, each in enumerate(found) if form >> index & 1] for form in forms)
+            masks.append(columns.either((columns.masked(*impacts) for impacts in spelled), size))
         return self._matches(columns.masked(*masks)) if masks else bytes(size)
+
+    def _candidates(self, best: list[int], scores: Column, near: Near | None) -> list[Candidate]:
+        """The best by words, joined by the best of a period that the query names and by the nearest in meaning."""
+        period = mentioned_period(self.query.text, date.today())
+        dated = period and during(self.snapshot, period[0], period[1] + _TOLD_WITHIN)
+        pool = best + list(islice(columns.descending(columns.masked(scores, dated)), POOL // 2) if dated else ())
+        if near:
+            nearest = near.similarities(near.nearest(self.selection, NEAREST))
+            pool += [number for number, cosine in nearest.items() if cosine >= RELATED or scores[number]]
+        if not pool:
+            return []
+        candidates = in_conversation(self.snapshot, self.needles, list(dict.fromkeys(pool)), scores)
+        if self.query.phrases:
+            kept = {*best, *self._with_phrases(each.number for each in candidates if each.number not in best)}
+            candidates = [each for each in candidates if each.number in kept]
+        for candidate in candidates:
+            candidate.signals["every word"] = all(self.needles.words_in(candidate.held))
+            if dated:
+                candidate.signals["date"] = bool(dated[candidate.number])
+        if near:
+            _add_meaning(candidates, near)
+        return candidates
 
     def _matches(self, column: Column) -> Column:
         impacts = {needle.term: needle.impacts for needle in self.needles.found}
         required = [impacts.get(term) or self.snapshot.postings.column([term]) for term in self.query.required]
         return self.selection.keep(columns.masked(column, *required) if required else column)
-
-    def _dated(self, scores: Column) -> Column | None:
-        period = mentioned_period(self.query.text, date.today())
-        return period and columns.masked(scores, during(self.snapshot, period[0], period[1] + _TOLD_WITHIN))
 
     def _with_phrases(self, numbers: Iterable[int]) -> Iterator[int]:
         numbers = iter(numbers)
@@ -136,26 +159,50 @@ class Ranking:
 
     def _read(self, candidates: list[Candidate]) -> None:
         """Add the signals that need the text. They come in order, so of equal texts the best stays in place."""
-        lines = self.snapshot.lines(each.number for each in candidates)
-        weights = [needle.weight for needle in self.needles.found]
-        total, seen = sum(weights), set()
+        found, shares = self.needles.found, self.needles.shares
+        led = {each.previous: self.needles.share_of(self._held(each.previous)) for each in candidates}
+        lines = self.snapshot.lines([*(each.number for each in candidates), *filter(led.get, led)])
+        self.records = {number: orjson.loads(line) for number, line in lines.items()}
+        seen = set()
         for candidate in candidates:
-            record = self.records[candidate.number] = orjson.loads(lines[candidate.number])
+            record, before = self.records[candidate.number], self.records.get(candidate.previous, {})
             text = searchable_text(record).lower()
-            places = passages.places_in(text, self.needles.found)
-            likeness = record.get("repo_key"), crc32(text.encode())
+            places = passages.places_in(text, found, candidate.held)
+            likeness = record.get("repo_key"), text
             candidate.signals |= {
-                "passage": passages.best_passage(places, weights, passages.WINDOW)[0] / total,
-                "order": passages.adjacency(places, weights) / total,
+                "passage": passages.best_passage(places, shares, passages.WINDOW)[0],
+                "order": passages.adjacency(places, shares),
+                "subject": bool(places) and places[0][0] == 0,
+                "answer": led[candidate.previous] * ("?" in before.get("text", "")[-_ENDING:]),
+                "question": record.get("text", "").endswith("?"),
                 "note": record["event_type"] == "note" and "channel" in record,
                 "command": record["event_type"] == "command",
                 "repeat": likeness in seen,
             }
             seen.add(likeness)
 
+    def _held(self, number: int) -> int:
+        return sum([1 << index for index, needle in enumerate(self.needles.found) if needle.impacts[number]])
+
     def _plain(self, number: int, score: float) -> Candidate:
-        terms = {needle.term for needle in self.needles.found if needle.impacts[number]}
-        return Candidate(number, 0, terms=terms, nearby=terms, score=score)
+        held = self._held(number)
+        return Candidate(number, score=score, held=held, nearby=held)
+
+
+def _add_meaning(candidates: list[Candidate], near: Near) -> None:
+    """An event without vectors counts as no nearer than the farthest, so words can still carry it to the top."""
+    cosines = near.similarities(number for each in candidates for number in (each.number, each.previous))
+    farthest = min(cosines.values(), default=0.0)
+    peaks: defaultdict[int, float] = defaultdict(lambda: farthest)
+    for candidate in candidates:
+        peaks[candidate.session] = max(peaks[candidate.session], cosines.get(candidate.number, farthest))
+    for candidate in candidates:
+        own = cosines.get(candidate.number, farthest)
+        candidate.signals |= {
+            "meaning": own,
+            "meaning before": cosines.get(candidate.previous, own),
+            "session's meaning": peaks[candidate.session],
+        }
 
 
 def _sort(candidates: list[Candidate]) -> None:

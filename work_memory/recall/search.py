@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import compress, islice
 
 from work_memory.errors import InputError
 from work_memory.model import Event, Json
 from work_memory.recall import passages
 from work_memory.recall.conversation import Candidate
-from work_memory.recall.needles import Needle, find_needles, has_word
+from work_memory.recall.needles import Needle, find_needles
 from work_memory.recall.query import parse_query
 from work_memory.recall.ranking import WEIGHTS, Near, Ranking
 from work_memory.recall.selection import Selection
@@ -84,22 +84,23 @@ def rank(selection: Selection, text: str, *, phrases: bool = True) -> Ranking:
 
 def hits_of(ranking: Ranking, candidates: list[Candidate]) -> list[Hit]:
     snapshot, needles = ranking.snapshot, ranking.needles
-    events = {number: Event.from_json(record) for number, record in ranking.records.items()}
+    read = ranking.records
+    events = {each.number: Event.from_json(read[each.number]) for each in candidates if each.number in read}
     events |= snapshot.events(each.number for each in candidates if each.number not in events)
     shown = [events[each.number] for each in candidates]
     name_projects(snapshot, shown)
     titles = snapshot.titles(event.session_id for event in shown)
-    words, total = list(zip(needles.words, needles.word_weights, strict=True)), sum(needles.word_weights)
+    total = sum(needles.word_weights)
     return [
         Hit(
             event,
             candidate.score,
-            sum(weight for word, weight in words if has_word(word, candidate.nearby)) / total if total else 1.0,
-            needles.missing(candidate.terms),
+            sum(compress(needles.word_weights, needles.words_in(candidate.nearby))) / total if total else 1.0,
+            [word for word, has in zip(needles.words, needles.words_in(candidate.held), strict=True) if not has],
             {name: WEIGHTS[name] * value for name, value in candidate.signals.items() if value},
             titles.get(event.session_id),
             candidate.number,
-            needles.found,
+            [needle for index, needle in enumerate(needles.found) if candidate.held >> index & 1],
         )
         for candidate, event in zip(candidates, shown, strict=True)
     ]

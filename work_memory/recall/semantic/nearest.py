@@ -86,7 +86,7 @@ class Nearness:
             cosines = np.einsum("ij,j->i", chunks, self._query) / lengths
             starts = np.cumsum([0, *(len(each) // size for each in codes[:-1])])
             self._known |= zip(owners, np.maximum.reduceat(cosines, starts).tolist(), strict=True)
-        return {number: self._known[number] for number in wanted if number in self._known}
+        return {number: self._known[number] for number in sorted(wanted) if number in self._known}
 
     def _store_signs(self, words: int) -> Signs:
         totals, cache = self._snapshot.totals, self._snapshot.cache
