@@ -111,7 +111,7 @@ def test_commands_are_handed_over_on_stdin_and_the_prompt_is_undisturbed(home, m
     assert "<3>ready" in shown[1] and "<3>ready" in shown[2] and "<0>ready" in shown[3]
     assert not any(noise in "".join(shown) for noise in ("noise", "[1]", "Done", "ended", "work_memory", "rror"))
     recorded = []
-    for file in eventually(4, lambda: [file for file in calls.iterdir() if file.stat().st_size]):
+    for file in eventually(4, lambda: [call for call in calls.iterdir() if call.stat().st_size]):
         text, arguments, store = json.loads(file.read_text())
         assert (store, text in arguments) == (str(folder), False)
         recorded.append((text, *(arguments[arguments.index(flag) + 1] for flag in ("--cwd", "--exit-code"))))

@@ -12,26 +12,26 @@ from work_memory.cli.common import service
 from work_memory.paths import HOME_VARIABLE, Paths
 
 _SNIPPETS = {"bash": "init.bash", "zsh": "init.zsh", "fish": "init.fish", "powershell": "init.ps1"}
-# Returns at once. What it starts is no job of the user's shell, and outlasts a closed terminal or a Ctrl-C.
-_DETACH = 'trap "" HUP INT QUIT TSTP; exec 3<&0; "$@" <&3 >/dev/null 2>&1 &'
+# Returns at once. What it starts is no job of the user's shell, and outlasts a Ctrl-C, the terminal and the folder.
+_DETACH = ("/bin/sh", "-c", 'trap "" HUP INT QUIT TSTP; cd /; exec 3<&0; "$@" <&3 >/dev/null 2>&1 &', "sh")
 
 
 def snippet(shell: str, paths: Paths) -> str:
     """The command travels on standard input: it is not yet redacted, and anyone may see a process's arguments."""
     # -E and -P keep a project's own modules from being imported in place of ours.
-    arguments = ["-E", "-P", "-X", "utf8", "-m", "work_memory"]
-    arguments += ["--root", str(paths.root)] if paths.root else []
-    arguments += ["store-command", "--command", "-", "--source", "shell"]
-    home = os.fspath(paths.home or "")
+    words = [sys.executable, "-E", "-P", "-X", "utf8", "-m", "work_memory"]
+    words += ["--root", str(paths.root)] if paths.root else []
+    words += ["store-command", "--command", "-", "--source", "shell"]
     if shell == "powershell":
         from subprocess import list2cmdline
 
-        stated = {"PROGRAM": sys.executable, "ARGUMENTS": list2cmdline(arguments), "HOME": home}
+        program, *arguments = words if os.name == "nt" else [*_DETACH, *words]
+        stated = {"PROGRAM": program, "ARGUMENTS": list2cmdline(arguments), "HOME": str(paths.home or "")}
         values = {name: _quote_powershell(value) for name, value in stated.items()}
     else:
-        setting = ["/usr/bin/env", f"{HOME_VARIABLE}={home}"] if home else []
-        words = ["/bin/sh", "-c", _DETACH, "sh", *setting, sys.executable, *arguments]
-        values = {"STORE": " ".join(map(_quote_fish if shell == "fish" else shlex.quote, words))}
+        setting = ["/usr/bin/env", f"{HOME_VARIABLE}={paths.home}"] if paths.home else []
+        quote = _quote_fish if shell == "fish" else shlex.quote
+        values = {"STORE": " ".join(map(quote, [*_DETACH, *setting, *words]))}
     template = (files("work_memory.cli") / "snippets" / _SNIPPETS[shell]).read_text("utf-8")
     return re.sub(r"@([A-Z]+)@", lambda name: values[name[1]], template)
 

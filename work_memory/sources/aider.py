@@ -8,8 +8,8 @@ from pathlib import Path
 
 from work_memory.model import derive_id
 from work_memory.sources.base import Bookmark, Chat, Item, Machine, Message, Problem, Source
-from work_memory.sources.reading import Unreadable, read_text, to_ms
-from work_memory.sources.rewritten import Conversation
+from work_memory.sources.reading import to_ms
+from work_memory.sources.rewritten import Conversation, load_text
 
 _NAME = ".aider.chat.history.md"
 _START = re.compile(r"^# aider chat started at (.*)\n", re.MULTILINE)
@@ -75,10 +75,8 @@ def _locate(path: Path) -> str | None:
 
 
 def _read(path: Path, bookmark: Bookmark) -> Iterator[Item]:
-    try:
-        text = read_text(path)
-    except Unreadable as error:
-        yield error.problem
+    if isinstance(text := load_text(path), Problem):
+        yield text
         return
     # What a marked line is shows only at its end, so one that is still being written waits.
     written, _, last = text.rpartition("\n")

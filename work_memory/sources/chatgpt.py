@@ -35,7 +35,11 @@ def _current_branch(conversation: Json) -> list[str]:
 
 def _take(conversation: Conversation, node: tuple[str, Json]) -> None:
     node_id, message = node[0], node[1].get("message")
-    if not message or message["author"]["role"] not in ("user", "assistant"):
+    if not message:
+        return
+    if (role := message["author"]["role"]) not in ("user", "assistant"):
+        if role not in ("system", "developer", "tool"):
+            conversation.unknown(role)
         return
     if message.get("recipient") not in ("all", None) or dig(
         message, "metadata", "is_visually_hidden_from_conversation"
@@ -52,7 +56,7 @@ def _take(conversation: Conversation, node: tuple[str, Json]) -> None:
     record = Message(conversation.scoped(node_id), "", time=to_ms(message.get("create_time")))
     record.finished = message.get("status") != "in_progress"
     conversation.enter(record, string(dig(message, "metadata", "model_slug")))
-    (conversation.prompt if message["author"]["role"] == "user" else conversation.answer)(text)
+    (conversation.prompt if role == "user" else conversation.answer)(text)
 
 
 def _read_conversation(place: str, stated: Json) -> Iterator[Item]:

@@ -9,8 +9,8 @@ from pathlib import Path
 from work_memory.model import Json, derive_id
 from work_memory.sources.base import Bookmark, Chat, Item, Machine, Message, Problem, Source
 from work_memory.sources.blocks import block_text, blocks_of, edited_files
-from work_memory.sources.reading import JsonLines, Unreadable, dig, load_side_file, read_text, string
-from work_memory.sources.rewritten import UUID, Conversation, folders_named
+from work_memory.sources.reading import JsonLines, dig, load_side_file, string
+from work_memory.sources.rewritten import UUID, Conversation, folders_named, load_text
 
 _FOLDER = "agent-transcripts"
 _SHELLS = ("Shell", "run_terminal_cmd")
@@ -34,10 +34,8 @@ def _text_records(text: str) -> Iterator[tuple[str, Json]]:
 def _load(path: Path) -> tuple[list[tuple[str, Json | Problem]], bool]:
     """The records with their places, and whether the writer is in the middle of a line."""
     if path.suffix == ".txt":
-        try:
-            return [*_text_records(read_text(path))], False
-        except Unreadable as error:
-            return [("", error.problem)], False
+        text = load_text(path)
+        return ([("", text)] if isinstance(text, Problem) else [*_text_records(text)]), False
     with path.open("rb") as stream:
         lines = JsonLines(stream)
         return [(lines.place, record) for record in lines], lines.torn
@@ -137,8 +135,9 @@ def _find(machine: Machine) -> Iterator[Path]:
 
 
 def _recognises(path: Path, head: bytes) -> bool:
-    opening = rb"\s*user:\s*\n" if path.suffix == ".txt" else rb'\s*\{"role": ?"\w+", ?"message": ?\{"content"'
-    return bool(re.match(opening, head)) and (b"<user_query>" in head or _project(path) is not None)
+    is_text = path.suffix == ".txt" and re.match(rb"\s*user:\s*\n", head)
+    is_log = re.match(rb'\s*\{("role": ?"\w+", ?)?"message": ?\{"content"', head)
+    return bool(is_text or is_log) and (b"<user_query>" in head or _project(path) is not None)
 
 
 SOURCE = Source("cursor-transcript", "cursor-transcript", _find, _recognises, _read, _locate)

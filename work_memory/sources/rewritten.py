@@ -1,13 +1,15 @@
 """What histories that change in place have in common: each conversation is read whole."""
 
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 from work_memory.sources.base import Chat, Item, Message, Problem, Unknown
 from work_memory.sources.noise import SUBAGENT, failure_text, strip_injected, strip_own
-from work_memory.sources.reading import MALFORMED, malformed
+from work_memory.sources.reading import MALFORMED, Unreadable, malformed, read_whole
 
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
@@ -109,6 +111,20 @@ class Conversation:
         if text:
             self._turn = replace(self._record, text=text, role=role, tags=tags, position=self._position)
             self.chat.messages.append(self._turn)
+
+
+def decode(data: bytes) -> str:
+    """Text with LF line ends. It came from a terminal, so a stray byte costs only itself. Raises `Unreadable`."""
+    if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+        raise Unreadable("not UTF-8 text: save it as UTF-8")
+    return data.decode(errors="replace").replace("\0", "").replace("\r\n", "\n")
+
+
+def load_text(path: Path) -> str | Problem:
+    try:
+        return decode(read_whole(path))
+    except Unreadable as error:
+        return error.problem
 
 
 def numbered(name: str, records: Iterable[Any]) -> Iterator[tuple[str, Any]]:

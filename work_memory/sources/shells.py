@@ -5,7 +5,6 @@ A command is known by its time, its text and how often both came before, so trim
 
 import os
 import re
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -14,8 +13,9 @@ from pathlib import Path
 from zlib import crc32
 
 from work_memory.model import derive_id
-from work_memory.sources.base import Bookmark, Chat, Item, Machine, Message, Problem, Source
+from work_memory.sources.base import Bookmark, Chat, Item, Machine, Message, Source
 from work_memory.sources.reading import Unreadable, read_whole, to_ms
+from work_memory.sources.rewritten import decode
 from work_memory.times import to_timestamp
 
 _Entry = tuple[str, str]
@@ -25,7 +25,7 @@ _Parser = Callable[[str], Iterable[_Entry]]
 _BATCH = 1000
 _MAX_COMMAND_LINES = 200
 _DOCUMENTS = (".json", ".jsonl", ".md", ".zip", ".db")
-_BASH_TIME = re.compile(r"^#(\d{9,11})$", re.MULTILINE)
+_BASH_TIME = re.compile(r"^#(\d{9,11}) *$", re.MULTILINE)
 _ZSH_TIME = re.compile(r": *(\d+):\d+;")
 _ZSH_META = re.compile(rb"\x83(.)", re.DOTALL)
 _FISH_ENTRY = re.compile(r"^- cmd: (.*)(?:\n +when: *(\d+))?", re.MULTILINE)
@@ -90,15 +90,11 @@ def _chats(shell: str, messages: list[Message]) -> Iterator[Chat]:
 def _read(shell: str, parse: _Parser, path: Path, bookmark: Bookmark) -> Iterator[Item]:
     try:
         data = read_whole(path)
+        text = decode(_unmetafied(data) if shell == "zsh" else data)
     except Unreadable as error:
         yield error.problem
         return
-    if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
-        yield Problem("", "not UTF-8 text: save it as UTF-8")
-        return
-    # A terminal lets any byte into a command, and a crash leaves runs of NUL.
-    text = (_unmetafied(data) if shell == "zsh" else data).decode(errors="replace").replace("\0", "")
-    entries = [(time, command) for time, line in parse(text.replace("\r\n", "\n")) if (command := line.strip())]
+    entries = [(time, command) for time, line in parse(text) if (command := line.strip())]
     state = bookmark.state
     if not state or crc32(data[: state["size"]]) != state["checksum"]:
         state = {"settled": 0, "last": None}

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from work_memory.model import derive_id
-from work_memory.sources.base import Bookmark, Chat, Item, Machine, Message, Source
-from work_memory.sources.reading import Unreadable, read_text, to_ms
-from work_memory.sources.rewritten import Conversation
+from work_memory.sources.base import Bookmark, Chat, Item, Machine, Message, Problem, Source
+from work_memory.sources.reading import to_ms
+from work_memory.sources.rewritten import Conversation, load_text
 
 _SESSION = re.compile(r"<!-- [^\n<>]{0,60}?Session (\S+)(?: \(([^()\n]*)\))? -->")
 _TITLE = re.compile(r"^# (.*)", re.MULTILINE)
@@ -56,10 +56,8 @@ def _locate(path: Path) -> str | None:
 
 
 def _read(path: Path, bookmark: Bookmark) -> Iterator[Item]:
-    try:
-        text = read_text(path)
-    except Unreadable as error:
-        yield error.problem
+    if isinstance(text := load_text(path), Problem):
+        yield text
         return
     header, *pieces = _TURN.split(text)
     if not pieces:
