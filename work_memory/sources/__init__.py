@@ -1,9 +1,10 @@
-"""The history formats. A new one is a module here and a line in `SOURCES`."""
+"""The history formats. A new one is a module here and a line in `_REGISTRY`."""
 
 import os
 import sys
 from codecs import BOM_UTF8
 from collections.abc import Sequence
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 
@@ -41,20 +42,28 @@ _REGISTRY = (
 )
 
 
-def _load(entry: str) -> Source:
-    module, name = entry.split(".")
-    source: Source = getattr(import_module(f"{__name__}.{module}"), name)
-    return source
+SOURCES: dict[str, Source]
+"""By name. The formats are loaded on first use, so that a hook can borrow one helper without paying for them all."""
 
 
-SOURCES: dict[str, Source] = {source.name: source for source in map(_load, _REGISTRY)}
+@cache
+def _sources() -> dict[str, Source]:
+    entries = (entry.split(".") for entry in _REGISTRY)
+    loaded = (getattr(import_module(f"{__name__}.{module}"), name) for module, name in entries)
+    return {source.name: source for source in loaded}
+
+
+def __getattr__(name: str) -> dict[str, Source]:
+    if name != "SOURCES":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return _sources()
 
 
 def recognise(path: Path) -> Source:
     """The format of a file, by content or name. Plain text takes whatever no other does. Raises OSError."""
     with path.open("rb") as stream:
         head = stream.read(_HEAD).removeprefix(BOM_UTF8)
-    return next(source for source in SOURCES.values() if source.recognises(path, head))
+    return next(source for source in _sources().values() if source.recognises(path, head))
 
 
 def this_machine(repos: Sequence[Path] = ()) -> Machine:
