@@ -18,7 +18,7 @@ _OWN_COMMAND = re.compile(
     r"""(?:[^\s;&|(`]{0,300}[/\\])?work-memory(?:-[a-z-]+)?(?:\.exe)?["']?(?:\s|$)|-m\s+work_memory\b"""
 )
 _ANSI = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~])|[\x00-\x08\x0b-\x1f\x7f]")
-_TELLING = re.compile(
+TELLING = re.compile(
     r"error|exception|fail|fatal|panic|denied|refused|not found|no such|cannot|unable|undefined|assert|^E  ",
     re.IGNORECASE,
 )
@@ -98,7 +98,7 @@ def _excerpt(lines: list[str]) -> str:
     chosen: set[int] = set()
     used = 0
     backwards = range(len(lines) - 1, -1, -1)
-    telling = (index for index, line in enumerate(lines) if _TELLING.search(line))
+    telling = (index for index, line in enumerate(lines) if TELLING.search(line))
     for candidates, budget in ((backwards, MAX_FAILURE // 3), (telling, MAX_FAILURE), (backwards, MAX_FAILURE)):
         for index in candidates:
             if index not in chosen:
