@@ -29,7 +29,7 @@ CHECKS = {
     "tools": (checks.agents_share_by_tool, AGENTS, NODE),
     "hooks": (checks.agents_share_by_hook, AGENTS, NODE),
     "restart": (checks.agents_survive_restart, AGENTS, NODE),
-    "vscode": (checks.vscode, ["playwright-core@1.66.1"], NODE | {"code-server": "code-server=4.114.0"}),
+    "vscode": (checks.vscode, ["playwright-core@1.66.1"], {"code-server": "code-server=4.114.0"}),
 }
 
 

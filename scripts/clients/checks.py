@@ -155,7 +155,8 @@ def windows(box, repos):
     chromium = shutil.which("chromium")
     expect(chromium, "chromium is not on the PATH")
     opener = ["node", HERE / "windows.cjs", chromium, *urls]
-    with box.serving(EDITOR_PORT, *editor), box.started(*opener, stdin=subprocess.PIPE) as browser:
+    own_node = {"PATH": f"{editor[0].parent}:{box.env['PATH']}"}  # its extension host hangs on Node 24
+    with box.serving(EDITOR_PORT, *editor, env=own_node), box.started(*opener, stdin=subprocess.PIPE) as browser:
         try:
             yield browser
         finally:
