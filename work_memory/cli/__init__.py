@@ -18,6 +18,28 @@ COMMANDS = {
         "sessions": "browse.sessions",
     },
     "Knowledge": {
+        "brief": "briefing.brief",
+        "preview": "briefing.preview",
+        "remember": "remembering.remember",
+        "decision": "remembering.decision",
+        "warn": "remembering.warn",
+        "goal": "remembering.goal",
+        "confirm": "remembering.confirm",
+        "refute": "remembering.refute",
+        "supersede": "remembering.supersede",
+        "close": "remembering.close",
+        "reinstate": "remembering.reinstate",
+        "session": "remembering.session",
+        "timeline": "inquiring.timeline",
+        "why": "inquiring.why",
+        "about": "inquiring.about",
+        "for-code": "inquiring.for_code",
+        "stale": "inquiring.stale",
+        "find-error": "inquiring.find_error",
+        "review": "inquiring.review",
+        "audit": "inquiring.audit",
+        "mine": "remembering.mine",
+        "import-knowledge": "remembering.import_knowledge",
     },
     "Capture": {
         "store-note": "storing.store_note",
@@ -43,13 +65,24 @@ COMMANDS = {
         "doctor": "doctor.doctor",
         "shell-init": "shell.shell_init",
         "token": "token.token",
+        "hook": "hook.hook",
         "completion": "upkeep.completion",
     },
 }
 
 
 def main() -> None:
+    if _is_hook(sys.argv[1:]):  # a hook may neither wait for click to load nor exit as it does on bad flags
+        from work_memory.hooks.command import main as hook
+
+        hook(sys.argv[1:])
     from work_memory.cli.common import run
     from work_memory.cli.group import work_memory
 
     run(work_memory, "work-memory", sys.argv[1:])
+
+
+def _is_hook(arguments: list[str]) -> bool:
+    pairs = zip(["", *arguments], arguments, strict=False)
+    words = (each for before, each in pairs if not each.startswith("-") and before not in ("--root", "--home"))
+    return next(words, "") == "hook" and {"-h", "--help"}.isdisjoint(arguments)

@@ -1,0 +1,231 @@
+"""`MemoryService.knowledge`: what the command line, the MCP server, the hooks and the page call."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from work_memory.knowledge.brief import Brief, BriefRequest, file_warnings, make_brief
+from work_memory.knowledge.item import HAND_OFF, KINDS, Item, find_item, kind_of
+from work_memory.knowledge.scope import Scope, scope_of
+from work_memory.model import Json, Origin, Progress
+from work_memory.store.store import Store
+from work_memory.times import from_timestamp, parse_time
+
+if TYPE_CHECKING:
+    from work_memory.capture.writer import Writer
+    from work_memory.knowledge.failures import Failure
+    from work_memory.knowledge.inquiry import About, Account, Review
+    from work_memory.knowledge.links import CodeContext, Located
+    from work_memory.knowledge.statement import Remembered, Statement
+
+
+@dataclass(slots=True)
+class Changed:
+    item: Item
+    """As it is after the change."""
+    action: str
+    applied: bool
+    """False if it was an agent's change to what the user stands behind, which waits for review."""
+
+    def to_json(self) -> Json:
+        return self.item.to_json() | {"action": self.action, "applied": self.applied}
+
+
+class Knowledge:
+    """`origin` says which project is meant (by `folder`, `repo_path` or `repo_name`) and, for a write, who speaks.
+
+    Reads see that project and the global knowledge; with `origin=None` they see every project.
+    `as_of` is a date or a commit. An id may be cut to its first six characters. Results have `to_json`.
+    Each method loads the code it needs, so that a hook pays only for briefs.
+    """
+
+    def __init__(self, store: Store, writer: Callable[[], Writer]) -> None:
+        self._store = store
+        self._writer = writer
+
+    # Writing
+
+    def remember(self, statement: Statement, origin: Origin = Origin()) -> Remembered:
+        """Store an item, or reinforce the one that says the same. The result names those that may conflict."""
+        from work_memory.knowledge.recording import remember
+
+        return remember(self._store, self._writer(), statement, origin)
+
+    def change(
+        self, action: str, *ids: str, by: str | None = None, reason: str = "", origin: Origin = Origin()
+    ) -> list[Changed]:
+        """Apply one action to each item, or to none if any fails.
+
+        `confirm`, `refute`, `supersede` (`by` the successor), `close` (a goal) and `reinstate` are for anyone.
+        For the user only: `accept` and `reject` an outside item or an agent's proposal, and `keep` (`by` the
+        other item) to say that both of a possible conflict hold.
+        """
+        from work_memory.knowledge.changes import Editor
+
+        writer = self._writer()
+        with self._store.writing() as transaction:
+            scope = Scope(transaction, None, origin.folder or str(Path.cwd()))
+            editor = Editor(writer, transaction, scope, origin.channel)
+            other = find_item(transaction, by) if by else None
+            items = {item.id: item for item in (find_item(transaction, each) for each in ids)}.values()
+            editor.commit(self._store, [each for item in items for each in editor.change(action, item, other, reason)])
+            changed = [find_item(transaction, item.id) for item in items]
+        return [
+            Changed(item, action, action == "confirm" or origin.channel == "user" or not item.proposal)
+            for item in changed
+        ]
+
+    def start_session(self, name: str, origin: Origin = Origin()) -> Json:
+        """Open a named session, which the project's writes join until it ends."""
+        from work_memory.knowledge.named_sessions import start
+
+        return start(self._store, self._writer(), name, origin)
+
+    def end_session(self, summary: str, origin: Origin = Origin()) -> Remembered:
+        """Store the summary as the project's hand-off, and close its named session if one is open."""
+        from work_memory.knowledge.named_sessions import close
+        from work_memory.knowledge.statement import Statement
+
+        stored = self.remember(Statement(summary, "outcome", tags=[HAND_OFF]), origin)
+        close(self._store, stored.item.event.repo_key)
+        return stored
+
+    def mine(self, origin: Origin = Origin(), progress: Progress | None = None) -> Json:
+        """Read what is new in the repository's git history, instruction files and decision records."""
+        from work_memory.knowledge.mining import mine
+
+        return mine(self._store, self._writer(), origin, progress)
+
+    def import_file(self, path: str | Path, origin: Origin = Origin()) -> Json:
+        """Import NervaPack's or Visp's JSON, or the failures of a JUnit XML report."""
+        from work_memory.knowledge.importing import import_file
+
+        return import_file(self._store, self._writer(), Path(path).expanduser(), origin)
+
+    # Briefs
+
+    def brief(self, request: BriefRequest, origin: Origin = Origin(), *, explain: bool = False) -> Brief:
+        """With `explain`, `Brief.preview()` also has the outdated and unaccepted candidates."""
+        with self._scope(origin, request.as_of) as scope:
+            return make_brief(scope, request, explain=explain)
+
+    def file_warnings(
+        self,
+        files: Sequence[str],
+        origin: Origin = Origin(),
+        *,
+        tokens: int = 300,
+        skip_ids: Collection[str] = (),
+        skip_session: str | None = None,
+    ) -> Brief:
+        request = BriefRequest(files=files, tokens=tokens, unasked=True, skip_ids=skip_ids, skip_session=skip_session)
+        with self._scope(origin) as scope:
+            return file_warnings(scope, request)
+
+    def earlier_fix(
+        self,
+        output: str,
+        origin: Origin = Origin(),
+        *,
+        tokens: int = 400,
+        skip_ids: Collection[str] = (),
+        skip_session: str | None = None,
+    ) -> Brief:
+        """For a command that failed with this output: how the same failure was fixed in this repository."""
+        from work_memory.knowledge.failures import earlier_fix
+
+        with self._scope(origin) as scope:
+            return earlier_fix(scope, BriefRequest(output, tokens=tokens, skip_ids=skip_ids, skip_session=skip_session))
+
+    # Reading
+
+    def items(
+        self,
+        origin: Origin | None = Origin(),
+        *,
+        kinds: Sequence[str] = (),
+        outdated: bool = False,
+        as_of: str | None = None,
+        limit: int | None = None,
+    ) -> list[Item]:
+        """Newest first. Items that wait for review are among them, with `is_held`."""
+        with self._scope(origin, as_of) as scope:
+            return scope.newest(scope.of_kinds(*map(kind_of, kinds or KINDS)), limit=limit, outdated=outdated)
+
+    def why(self, reference: str, origin: Origin | None = Origin(), *, as_of: str | None = None) -> Account:
+        """An item, by its id or by words, with its reasons, evidence, code, successor, trust and every change."""
+        from work_memory.knowledge.inquiry import why
+
+        with self._scope(origin, as_of, or_everywhere=True) as scope:
+            return why(scope, reference)
+
+    def timeline(
+        self,
+        topic: str = "",
+        origin: Origin | None = Origin(),
+        *,
+        kinds: Sequence[str] = (),
+        outdated: bool = True,
+        since: str | None = None,
+        as_of: str | None = None,
+        limit: int = 50,
+    ) -> list[Item]:
+        """Oldest first, with outdated items. The topic may be an item's id."""
+        from work_memory.knowledge.inquiry import timeline
+
+        with self._scope(origin, as_of, or_everywhere=True) as scope:
+            wanted = scope.of_kinds(*map(kind_of, kinds or KINDS))
+            found = timeline(scope, topic, wanted, limit, outdated=outdated)
+        return [item for item in found if not since or from_timestamp(item.event.timestamp) >= parse_time(since)]
+
+    def about(
+        self, entity: str, origin: Origin | None = Origin(), *, as_of: str | None = None, limit: int = 20
+    ) -> About:
+        from work_memory.knowledge.inquiry import about
+
+        with self._scope(origin, as_of, or_everywhere=True) as scope:
+            return about(scope, entity, limit)
+
+    def for_code(
+        self, place: str, origin: Origin = Origin(), *, as_of: str | None = None, limit: int = 10
+    ) -> CodeContext:
+        """`place` is a file, a folder or `path:line`."""
+        from work_memory.knowledge.links import for_code
+
+        with self._scope(origin, as_of) as scope:
+            return for_code(scope, place, limit)
+
+    def stale(self, origin: Origin | None = Origin()) -> list[Located]:
+        """The current items whose code has changed or gone. Confirming one takes the code as it is."""
+        from work_memory.knowledge.links import stale
+
+        with self._scope(origin) as scope:
+            return stale(scope)
+
+    def find_error(self, text: str, origin: Origin | None = None, *, limit: int = 5) -> list[Failure]:
+        """Earlier failures like this one, by default in every project, each with what came before the next pass."""
+        from work_memory.knowledge.failures import find_error
+
+        with self._scope(origin) as scope:
+            return find_error(scope, text, limit)
+
+    def review(self, origin: Origin | None = Origin()) -> Review:
+        """What waits for the user: items from outside files, agents' proposals and possible conflicts."""
+        from work_memory.knowledge.inquiry import review
+
+        with self._scope(origin) as scope:
+            return review(scope)
+
+    @contextmanager
+    def _scope(
+        self, origin: Origin | None, as_of: str | None = None, *, or_everywhere: bool = False
+    ) -> Iterator[Scope]:
+        """`or_everywhere` widens a question asked in a folder that is no known project."""
+        with self._store.reading() as snapshot:
+            scope = scope_of(snapshot, origin, as_of)
+            is_lost = origin and not (scope.project or origin.repo_name or origin.repo_path)
+            yield replace(scope, everywhere=True) if or_everywhere and is_lost else scope

@@ -1,0 +1,241 @@
+"""An item of knowledge: a note with a kind, read together with the changes made to it."""
+
+from collections import defaultdict
+from dataclasses import asdict, dataclass, field
+from typing import Any, NamedTuple
+
+from work_memory.errors import InputError
+from work_memory.model import Event, Json, derive_id
+from work_memory.recall.search import name_projects
+from work_memory.recall.sessions import find_number
+from work_memory.store.snapshot import OUTDATING, Snapshot
+from work_memory.times import DAY_MS, from_timestamp, now_ms, to_timestamp
+
+KINDS = ("decision", "fact", "convention", "procedure", "warning", "bug", "outcome", "goal")
+HAND_OFF = "hand-off"
+"""The tag of the outcome that ends a named session."""
+
+TRUST = {"user": 1.0, "git": 0.8, "agent": 0.7, "import": 0.4}
+HALF_LIFE_DAYS = 180
+MAX_PRIORITY = 10
+
+_STATUS_ACTIONS = (*OUTDATING, "reinstate")
+_ACTIONS = (*_STATUS_ACTIONS, "confirm", "accept", "propose", "dismiss", "conflict", "keep")
+_STATUSES = {"supersede": "superseded", "refute": "refuted", "close": "closed"}
+
+
+def kind_of(name: str) -> str:
+    kind = name.strip().lower().replace("preference", "convention")
+    if kind not in KINDS:
+        raise InputError(f"the kind must be one of {', '.join(KINDS)} or preference, not {name!r}")
+    return kind
+
+
+@dataclass(frozen=True, slots=True)
+class Link:
+    """A place in the code as it was when an item was written or last confirmed."""
+
+    path: str
+    symbol: str = ""
+    start: int = 0
+    end: int = 0
+    """Lines count from 1. Zero means the whole file."""
+    digest: str = ""
+    """Of the symbol or the lines."""
+    file_digest: str = ""
+
+    def to_json(self) -> Json:
+        return {name: value for name, value in asdict(self).items() if value}
+
+
+class Change(NamedTuple):
+    action: str
+    channel: str
+    clock: int
+    data: Json
+
+    def to_json(self) -> Json:
+        told = {name: value for name, value in self.data.items() if name not in ("links", "digest")}
+        return {"action": self.action, "channel": self.channel, "timestamp": to_timestamp(self.clock)} | told
+
+
+@dataclass(slots=True)
+class Item:
+    """The event's `knowledge` may come from an outside file in any shape, so it is read only through this class."""
+
+    event: Event
+    number: int = 0
+    changes: list[Change] = field(default_factory=list)
+    """Oldest first."""
+
+    @property
+    def id(self) -> str:
+        return self.event.event_id
+
+    @property
+    def kind(self) -> str:
+        kind = self._stated("kind", str, "")
+        return str(kind) if kind in KINDS else "fact"
+
+    @property
+    def rationale(self) -> str:
+        return str(self._stated("rationale", str, ""))
+
+    def listed(self, name: str) -> list[str]:
+        """Its `alternatives`, `constraints` or `symbols`."""
+        return [each for each in self._stated(name, list, []) if isinstance(each, str)]
+
+    @property
+    def is_global(self) -> bool:
+        return bool(self._stated("global", bool, False))
+
+    @property
+    def confidence(self) -> float:
+        return min(1.0, max(0.0, float(self._stated("confidence", int | float, 1.0))))
+
+    @property
+    def priority(self) -> int:
+        return min(MAX_PRIORITY, max(0, int(self._stated("priority", int, 1))))
+
+    @property
+    def links(self) -> list[Link]:
+        anchored = [each.data["links"] for each in self.changes if "links" in each.data]
+        stated = anchored[-1] if anchored else self._stated("links", list, [])
+        shapes = {name: type(value) for name, value in asdict(Link("")).items()} if stated else {}
+        return [
+            Link(**each)
+            for each in stated
+            if isinstance(each, dict) and "path" in each and all(type(each[key]) is shapes.get(key) for key in each)
+        ]
+
+    @property
+    def evidence(self) -> list[Json]:
+        """Each has a `type`, such as turn or commit, and a `ref`. None quotes text, so `forget` stays whole."""
+        stated = [
+            {name: each[name] for name in ("type", "ref", "digest") if isinstance(each.get(name), str)}
+            for each in self._stated("evidence", list, [])
+            if isinstance(each, dict) and isinstance(each.get("type"), str) and isinstance(each.get("ref"), str)
+        ]
+        added = [each for change in self.changes for each in change.data.get("evidence", ())]
+        return (stated or [{"type": "statement", "ref": self.id}]) + added
+
+    @property
+    def ending(self) -> Change | None:
+        """The change that made it outdated, if it is."""
+        last = self._last(*_STATUS_ACTIONS)
+        return last if last and last.action in OUTDATING else None
+
+    @property
+    def status(self) -> str:
+        return _STATUSES[ending.action] if (ending := self.ending) else "current"
+
+    @property
+    def successor(self) -> str | None:
+        return ending.data.get("by") if (ending := self.ending) else None
+
+    @property
+    def digest(self) -> str:
+        """Acceptance is of this content, so that a file imported later cannot put other words under it."""
+        return derive_id(self.id, self.event.text, self.event.files, self.event.knowledge)[:18]
+
+    @property
+    def is_held(self) -> bool:
+        """Whether it came from an outside file and the user has not accepted it."""
+        if self.event.channel != "import":
+            return False
+        return self.digest not in {each.data.get("digest") for each in self.changes if each.channel == "user"}
+
+    @property
+    def barred(self) -> str | None:
+        """Why no brief may have it, or None."""
+        if self.ending:
+            return self.status
+        return "from an outside file, and not yet accepted in review" if self.is_held else None
+
+    @property
+    def is_protected(self) -> bool:
+        """Whether the user wrote it or has ruled on it. An agent can then only propose a change."""
+        return self.event.channel == "user" or self._by_user(*_STATUS_ACTIONS, "confirm", "accept")
+
+    @property
+    def proposal(self) -> Change | None:
+        """What an agent wants done to it, as long as the user has not answered.
+
+        That includes what an agent did on another machine before it learned that the user stands behind the item.
+        """
+        last = self._last(*_STATUS_ACTIONS, "propose", "dismiss")
+        if not last or last.channel != "agent" or last.action == "reinstate" or not self.is_protected:
+            return None
+        return last._replace(action=last.data.get("proposed", last.action))
+
+    def others(self, *actions: str) -> set[str]:
+        """The items that changes of these kinds relate it to."""
+        return {each.data["by"] for each in self.changes if each.action in actions and each.data.get("by")}
+
+    @property
+    def confirmations(self) -> int:
+        return sum(each.action == "confirm" for each in self.changes)
+
+    @property
+    def order(self) -> tuple[str, int]:
+        """Sorts items from old to new."""
+        return self.event.timestamp, self.event.position
+
+    def trust(self, now: int | None = None) -> float:
+        """From the channel, lowered by low confidence and by age since the last confirmation, but never to zero."""
+        endorsed = not self.is_held and self._by_user("confirm", "accept", "reinstate")
+        base = TRUST["user"] if endorsed else TRUST.get(self.event.channel, TRUST["import"])
+        renewal = self._last("confirm", "accept", "reinstate")
+        age = (now or now_ms()) - (renewal.clock if renewal else from_timestamp(self.event.timestamp))
+        freshness: float = 0.5 ** (max(0, age) / DAY_MS / HALF_LIFE_DAYS)
+        return (base + 0.05 * min(3, self.confirmations)) * (1 + freshness) / 2 * (1 + self.confidence) / 2
+
+    def to_json(self) -> Json:
+        """Keys with nothing to say are left out."""
+        event, proposal = self.event, self.proposal
+        always = {name: getattr(event, name) for name in ("text", "repo_name", "session_id", "timestamp", "channel")}
+        optional = {
+            "rationale": self.rationale,
+            **{name: self.listed(name) for name in ("alternatives", "constraints", "symbols")},
+            "files": event.files,
+            "entities": event.entities,
+            "global": self.is_global,
+            "confirmations": self.confirmations,
+            "superseded_by": self.successor,
+            "held_for_review": self.is_held,
+            "proposal": proposal and proposal.to_json(),
+        }
+        stated = {name: getattr(self, name) for name in ("confidence", "priority") if name in (event.knowledge or ())}
+        head = {"event_id": self.id, "kind": self.kind, "status": self.status}
+        return head | always | stated | {name: value for name, value in optional.items() if value}
+
+    def _stated(self, name: str, shape: Any, default: object) -> Any:
+        value = (self.event.knowledge or {}).get(name)
+        return value if isinstance(value, shape) else default
+
+    def _last(self, *actions: str) -> Change | None:
+        return next((each for each in reversed(self.changes) if each.action in actions), None)
+
+    def _by_user(self, *actions: str) -> bool:
+        return any(each.channel == "user" and each.action in actions for each in self.changes)
+
+
+def items_of(snapshot: Snapshot, events: dict[int, Event], as_of: int | None = None) -> list[Item]:
+    """Those of the events that are knowledge, with the changes made by then."""
+    known = {number: event for number, event in events.items() if event.knowledge}
+    if not known:
+        return []
+    changes: defaultdict[str, list[Change]] = defaultdict(list)
+    for record in snapshot.records(*_ACTIONS, targets=[event.event_id for event in known.values()]):
+        if as_of is None or record["clock"] <= as_of:
+            changes[record["target"]].append(Change(*map(record.__getitem__, Change._fields)))
+    name_projects(snapshot, known.values())
+    return [Item(event, number, changes[event.event_id]) for number, event in known.items()]
+
+
+def find_item(snapshot: Snapshot, event_id: str, as_of: int | None = None) -> Item:
+    """The item with this id, or with an id that starts so."""
+    found = items_of(snapshot, snapshot.events([find_number(snapshot, event_id.strip("[] "))]), as_of)
+    if not found:
+        raise InputError(f"{event_id} is not knowledge; `work-memory remember TEXT --evidence {event_id}` makes it so")
+    return found[0]

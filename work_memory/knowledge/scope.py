@@ -1,0 +1,164 @@
+"""What a caller is looking at: one project and the global knowledge, at one time."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from work_memory.capture.identity import checkout_around
+from work_memory.capture.places import absolute, with_project_keys
+from work_memory.errors import InputError
+from work_memory.knowledge.item import KINDS, Item, items_of
+from work_memory.model import Event, Filters, Origin
+from work_memory.projects import Project
+from work_memory.recall import columns
+from work_memory.recall.columns import Column
+from work_memory.recall.selection import Selection, select
+from work_memory.store.snapshot import IN_LIST, Snapshot, as_list
+from work_memory.store.terms import facet
+from work_memory.times import parse_time, to_timestamp
+
+if TYPE_CHECKING:
+    from work_memory.knowledge.code import Tree
+
+
+@dataclass
+class Scope:
+    snapshot: Snapshot
+    project: Project | None
+    """None if the store has nothing of the caller's repository."""
+    folder: str
+    everywhere: bool = False
+    as_of: int | None = None
+
+    @cached_property
+    def own(self) -> Column:
+        """A mask of the project's events."""
+        if self.everywhere:
+            return self.having("type", "turn", "note", "command")
+        return self.having("repo", *(self.project.keys if self.project else ()))
+
+    @cached_property
+    def every_item(self) -> Column:
+        return self.having("scope", "project", "global")
+
+    @cached_property
+    def knowledge(self) -> Column:
+        """A mask of the project's items and the global ones, outdated or not."""
+        shared = columns.either([self.own, self.having("scope", "global")], self.snapshot.size)
+        return columns.masked(self.every_item, shared)
+
+    def having(self, name: str, *values: str) -> Column:
+        return self.snapshot.postings.column(facet(name, value) for value in values)
+
+    def selection(self, *masks: Column, outdated: bool = False) -> Selection:
+        """The events that are in every mask and existed at the scope's time."""
+        return (self._all if outdated else self._current).narrowed(columns.masked(*masks))
+
+    def newest(self, *masks: Column, limit: int | None = None, outdated: bool = False) -> list[Item]:
+        """The scope's items that are in every mask, newest first."""
+        return self.items(islice(self.selection(self.knowledge, *masks, outdated=outdated).newest_first(), limit))
+
+    def of_kinds(self, *kinds: str) -> Column:
+        return self.knowledge if set(kinds) >= set(KINDS) else self.having("kind", *kinds)
+
+    def items(self, numbers: Iterable[int]) -> list[Item]:
+        return items_of(self.snapshot, self.snapshot.events(numbers), self.as_of)
+
+    def sees(self, item: Item) -> bool:
+        """Whether the item is in the scope and existed at its time."""
+        mask = self._all.mask
+        return bool(self.knowledge[item.number] and (mask is None or mask[item.number]))
+
+    def numbers(self, event_ids: Iterable[str]) -> list[int]:
+        return self.snapshot.numbers(
+            f"SELECT number FROM events WHERE id {IN_LIST} AND time NOT NULL", as_list(event_ids)
+        )
+
+    def tree(self, event: Event | None = None) -> Tree:
+        """The checkout on this machine of the event's project, or else of the scope's."""
+        from work_memory.knowledge.code import Tree
+
+        project = self.snapshot.projects.of(event.repo_key) if event else self.project
+        key = project.key if project else ""
+        if key not in self._trees:
+            self._trees[key] = Tree(top_of(self.snapshot, project, self.folder))
+        return self._trees[key]
+
+    @cached_property
+    def _trees(self) -> dict[str, Tree]:
+        return {}
+
+    @cached_property
+    def _current(self) -> Selection:
+        return select(self.snapshot, Filters(as_of=_spelled(self.as_of) if self.as_of else None))
+
+    @cached_property
+    def _all(self) -> Selection:
+        return select(self.snapshot, Filters(as_of=_spelled(self.as_of) if self.as_of else None, include_outdated=True))
+
+
+def scope_of(snapshot: Snapshot, origin: Origin | None, as_of: str | None = None) -> Scope:
+    """Without an origin, every project."""
+    folder = (origin and origin.folder) or os.getcwd()
+    project = None
+    if origin and origin.repo_name and not origin.repo_path:
+        project = snapshot.projects.named(origin.repo_name)
+    elif origin:
+        folder = absolute(origin.repo_path, folder) if origin.repo_path else folder
+        project = _project_at(snapshot, folder)
+    scope = Scope(snapshot, project, folder, origin is None)
+    return replace(scope, as_of=_moment(as_of, lambda: [top_of(snapshot, project, folder)])) if as_of else scope
+
+
+def top_of(snapshot: Snapshot, project: Project | None, folder: str) -> str:
+    """The project's checkout: the one that the folder is in, else any on this machine, else ""."""
+    checkout = checkout_around(folder)
+    if checkout and (project is None or _project_at(snapshot, folder) is project):
+        return str(checkout.top)
+    present = [path for path in project.paths if os.path.isdir(path)] if project else []
+    return min(present, key=lambda path: (not folder.startswith(path), len(path)), default="")
+
+
+def with_time_of_commit(snapshot: Snapshot, filters: Filters, folder: str) -> Filters:
+    """The filters with `as_of` as a time. A commit is looked for in their repositories, then around the folder."""
+
+    def checkouts() -> list[str]:
+        return [
+            *(top_of(snapshot, snapshot.projects.named(name), folder) for name in filters.repo_names),
+            *(absolute(path, folder) for path in filters.repo_paths),
+            folder,
+        ]
+
+    return replace(filters, as_of=_spelled(_moment(filters.as_of or "", checkouts)))
+
+
+def _project_at(snapshot: Snapshot, folder: str) -> Project | None:
+    keys = with_project_keys(snapshot, Filters(repo_paths=[folder]), folder).repo_names
+    return snapshot.projects.of(keys[0]) if keys else None
+
+
+def _moment(as_of: str, checkouts: Callable[[], list[str]]) -> int:
+    """The last millisecond of the second meant, since events have whole seconds and changes do not."""
+    try:
+        return parse_time(as_of, end=True) // 1000 * 1000 + 999
+    except InputError as error:
+        from work_memory.capture.git import run_git
+
+        for top in filter(None, checkouts()):
+            seconds = run_git(top, "log", "-1", "--format=%ct", "--end-of-options", f"{as_of.strip()}^{{commit}}", "--")
+            if seconds and seconds.isdigit():
+                return int(seconds) * 1000 + 999
+        raise InputError(f"{error}; or a commit, tag or branch of the repository") from None
+
+
+def _spelled(moment: int) -> str:
+    return to_timestamp(moment).replace("+", ".999+")
+
+
+def without(mask: Column, other: Column) -> bytes:
+    return columns.masked(mask, other.translate(b"\xff" + bytes(255)))

@@ -1,0 +1,96 @@
+"""Comparing statements: which say the same, and which are close enough to disagree."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+
+from work_memory.knowledge.item import Item
+from work_memory.store.terms import fold, is_unspaced, stem, tokenize, words_of
+
+_SIGNS = re.compile(r"-?\d+(?:[.,]\d+)*|\w+|[^\w\s.,;:'\"`!。，]|!(?=[=\w])")
+_ARTICLES = frozenset(["a", "an", "the", "we"])
+_LIGHT = frozenset(map(stem, ["use", "prefer", "always", "never", "instead", "decided", "chose", "please", "all"]))
+_COMPARED = 1000
+"""Characters of a statement that are compared for a conflict."""
+_MAX_COMPARISONS = 50
+
+# Outcomes and bugs tell what happened, so two of them can be alike and both true.
+_RIVAL_KINDS = dict.fromkeys(["decision", "fact", "convention", "procedure", "warning"], "claim") | {"goal": "goal"}
+
+
+def wording(text: str) -> tuple[str, ...]:
+    """Equal for statements that differ only in letter case, articles, inflection and punctuation."""
+    return tuple(stem(sign) for sign in _SIGNS.findall(fold(text).casefold()) if sign not in _ARTICLES)
+
+
+@lru_cache(maxsize=4096)
+def subject(text: str) -> frozenset[str]:
+    """One term for each word that carries meaning. In a script without spaces, one for each pair of characters."""
+    terms: set[str] = set()
+    for token in tokenize(text[:_COMPARED]):
+        terms.update(_token_subject(token))
+    return frozenset(terms - _LIGHT)
+
+
+@lru_cache(maxsize=16384)
+def _token_subject(token: bytes) -> list[str]:
+    return [
+        term
+        for spelling, wholes, parts in words_of(token)
+        for term in (wholes if wholes and not spelling.isascii() and is_unspaced(spelling[0]) else wholes[-1:] or parts)
+    ]
+
+
+def may_conflict(one: Item, other: Item) -> bool:
+    """Whether two items speak of the same thing in different words, or an agent says that one replaces the other."""
+    if one.id == other.id or other.id in one.others("keep") or one.id in other.others("keep"):
+        return False
+    if any((proposal := a.proposal) and proposal.data.get("by") == b.id for a, b in ((one, other), (other, one))):
+        return True
+    if not _can_have_rivals(one) or _RIVAL_KINDS[one.kind] != _RIVAL_KINDS.get(other.kind):
+        return False
+    if one.event.channel == other.event.channel == "git":
+        return False
+    files, other_files = one.event.files, other.event.files
+    if files and other_files and set(files).isdisjoint(other_files):
+        return False
+    return _are_close(subject(one.event.text), subject(other.event.text)) and (
+        wording(one.event.text) != wording(other.event.text)
+    )
+
+
+def conflicts(items: Sequence[Item]) -> Iterator[tuple[Item, Item]]:
+    """The pairs that may conflict, the newer first. Each item is compared with a bounded number of others."""
+    by_id = {item.id: item for item in items}
+    holders: defaultdict[str, list[str]] = defaultdict(list)
+    claims = [item for item in items if _can_have_rivals(item)]
+    for item in claims if any(item.event.channel != "git" for item in claims) else ():
+        for term in subject(item.event.text):
+            holders[term].append(item.id)
+    seen = set()
+    for item in items:
+        near = sorted(item.others("conflict", "propose"))
+        if item.event.channel != "git":
+            lists = sorted((holders[term] for term in sorted(subject(item.event.text))), key=len)
+            near += list(dict.fromkeys(each for ids in lists for each in ids[:_MAX_COMPARISONS]))[:_MAX_COMPARISONS]
+        for other in (by_id[each] for each in near if each in by_id):
+            pair = frozenset([item.id, other.id])
+            if pair not in seen and _is_candidate(item, other) and may_conflict(item, other):
+                seen.add(pair)
+                yield (item, other) if item.order > other.order else (other, item)
+
+
+def _is_candidate(one: Item, other: Item) -> bool:
+    return bool(one.changes) or _are_close(subject(one.event.text), subject(other.event.text))
+
+
+def _can_have_rivals(item: Item) -> bool:
+    return item.kind in _RIVAL_KINDS
+
+
+def _are_close(one: frozenset[str], other: frozenset[str]) -> bool:
+    shared, shorter, longer = len(one & other), min(len(one), len(other)), max(len(one), len(other))
+    if longer <= 2:
+        return shared > 0
+    return shared >= 2 and shared >= 0.6 * shorter and shared >= 0.35 * longer
