@@ -103,7 +103,7 @@ def test_the_flags_of_0_1_0(home):
 
 def test_an_import_ends_when_its_server_is_gone(service):
     service.status()
-    order = '{"root": null, "home": null, "names": ["codex"], "limit": null}'
+    order = '{"root": null, "home": null, "job": "import", "names": ["codex"]}'
     command = [sys.executable, "-m", "work_memory.mcp_server.importing", order]
     with Lock(service.paths.data / "import.lock").held(), subprocess.Popen(command, stdout=subprocess.PIPE) as child:
         assert child.stdout.readline() == b"{}\n"

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from work_memory.mcp_server.importing import import_apart, stop_imports
+from work_memory.mcp_server.importing import apart, stop_imports
 from work_memory.service import MemoryService
 
 FIRST_SECONDS = 0.5
@@ -30,7 +30,7 @@ def _keep_fresh(service: MemoryService, stopped: threading.Event) -> None:
         wait = EVERY_SECONDS
         try:
             if service.is_behind() and not stopped.is_set():
-                import_apart(service.paths)
+                apart(service.paths, "refresh")
             last_failure = ""
         except Exception as error:  # whatever went wrong, the next round may work
             if str(error) != last_failure and not stopped.is_set():

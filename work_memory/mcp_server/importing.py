@@ -8,25 +8,25 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Sequence
+from typing import Any, Literal
 
 import orjson
 
 from work_memory.errors import StoreError, WorkMemoryError
-from work_memory.model import Json, Progress
+from work_memory.model import Json, Origin, Progress
 from work_memory.paths import Paths
 from work_memory.service import MemoryService
+
+Job = Literal["import", "mine", "refresh"]
 
 _HEARTBEAT_SECONDS = 0.2
 _children: set[subprocess.Popen[bytes]] = set()
 _printing = threading.Lock()
 
 
-def import_apart(
-    paths: Paths, names: Sequence[str] | None = None, limit: int | None = None, progress: Progress | None = None
-) -> Json:
-    """Import the named sources, or catch up with the followed ones, and return the report."""
-    order = orjson.dumps({"root": paths.root, "home": paths.home, "names": names, "limit": limit}, default=str)
+def apart(paths: Paths, job: Job, progress: Progress | None = None, **arguments: object) -> Json:
+    """Run the job in a child process and return its report."""
+    order = orjson.dumps({"root": paths.root, "home": paths.home, "job": job} | arguments, default=str)
     flags = ["-E", "-P"] if sys.flags.ignore_environment else ["-P"]
     with subprocess.Popen(
         [sys.executable, *flags, "-m", __name__, order.decode()],
@@ -40,7 +40,7 @@ def import_apart(
                 if "error" in said:
                     raise WorkMemoryError(said["error"])
                 if "report" in said:
-                    return dict(said["report"] or {})
+                    return dict(said["report"])
                 if "progress" in said and progress:
                     progress(*said["progress"])
         finally:
@@ -54,11 +54,17 @@ def stop_imports() -> None:
         child.kill()
 
 
-def _run(root: str | None, home: str | None, names: list[str] | None, limit: int | None) -> None:
+def _run(root: str | None, home: str | None, job: Job, **arguments: Any) -> None:
     threading.Thread(target=_beat, daemon=True).start()
+    report: object = {}
     try:
         with MemoryService(root, home=home) as service:
-            report = service.importer.run(names, limit=limit, progress=_say_progress) if names else service.refresh()
+            if job == "import":
+                report = service.importer.run(**arguments, progress=_say_progress)
+            elif job == "mine":
+                report = service.knowledge.mine(Origin(**arguments["origin"]), _say_progress)
+            else:
+                service.refresh()
         _say({"report": report})
     except (WorkMemoryError, OSError) as error:
         _say({"error": str(error)})

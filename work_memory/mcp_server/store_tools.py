@@ -3,7 +3,7 @@
 from typing import Any
 
 from work_memory.mcp_server.budget import BUDGET, leading, without_empty
-from work_memory.mcp_server.importing import import_apart
+from work_memory.mcp_server.importing import apart
 from work_memory.mcp_server.toolkit import NEEDED_TEXT, OFFSET, REPOSITORY, TEXT, TEXTS, Call, Parameter, tool
 from work_memory.model import Json
 from work_memory.service import MemoryService
@@ -70,5 +70,5 @@ TOOLS = (
 
 
 def _import(call: Call, source: str, limit: int) -> Json:
-    report = import_apart(call.service.paths, [source], limit, call.progress)
+    report = apart(call.service.paths, "import", call.progress, names=[source], limit=limit)
     return {key: value for key, value in report.items() if value or key in ("imported", "skipped", "sources")}

@@ -19,6 +19,10 @@ UNKNOWN = "This window's repository is not known"
 _REMEDY = "Pass repo_path (the repository's absolute path) or repo_name."
 
 
+class UnknownWindowError(InputError):
+    """The call needs one repository, and neither its arguments nor its window tell which."""
+
+
 class RootsNeeded(Exception):
     """The call has to be made again once the client has told its roots. Nothing was written."""
 
@@ -73,8 +77,8 @@ class Window:
         repo_path = repo_path and self.whole_path(repo_path)
         folder = repo_path or self._folder_named(repo_name) or self.folder(files)
         if not folder and not repo_name:
-            several = f": it has several ({', '.join(self.folders)})" if self.folders else ""
-            raise InputError(f"{UNKNOWN}{several}. {_REMEDY}")
+            several = f": it has several ({', '.join(self.folders)[:400]})" if self.folders else ""
+            raise UnknownWindowError(f"{UNKNOWN}{several}. {_REMEDY}")
         return Origin(folder=folder or NO_FOLDER, repo_name=repo_name, repo_path=repo_path, channel="agent", **labels)
 
     def _folder_named(self, name: str | None) -> str | None:
