@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from work_memory.capture.importer import Importer
     from work_memory.capture.writer import Writer
     from work_memory.config import Config
+    from work_memory.knowledge.api import Knowledge
 
 _EXPORT_CHUNK = 500
 
@@ -69,6 +70,13 @@ class MemoryService:
         from work_memory.capture.importer import Importer
 
         return Importer(self.store, self.config)
+
+    @property
+    def knowledge(self) -> Knowledge:
+        """Decisions, facts and goals, and the briefs made of them."""
+        from work_memory.knowledge.api import Knowledge
+
+        return Knowledge(self.store, lambda: self.writer)
 
     # Writing
 
@@ -132,8 +140,10 @@ class MemoryService:
         """Split the question and follow leads from its hits. Returns the results with the steps that found them."""
         from work_memory.recall import trajectory
 
+        request = trajectory.Request(query, filters, limit, max_depth, branch_limit)
+        nearness = self.meaning.lookup(query, [])
         with self.selecting(filters, folder) as selection:
-            found = trajectory.recall(selection, trajectory.Request(query, filters, limit, max_depth, branch_limit))
+            found = trajectory.recall(selection, request, nearness(selection.snapshot))
         if log_dir:
             trajectory.write_log(found, Path(log_dir).expanduser(), self.writer.intake.value)
         return found
@@ -164,6 +174,10 @@ class MemoryService:
     def selecting(self, filters: Filters, folder: str | None = None) -> Iterator[Selection]:
         """The events that the filters let through, in one consistent view of the store."""
         with self.store.reading() as snapshot:
+            if filters.as_of:
+                from work_memory.knowledge.scope import with_time_of_commit
+
+                filters = with_time_of_commit(snapshot, filters, folder or os.getcwd())
             if filters.repo_paths:
                 from work_memory.capture.places import with_project_keys
 

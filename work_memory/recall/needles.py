@@ -9,6 +9,7 @@ from string import ascii_lowercase
 from work_memory.recall import columns
 from work_memory.recall.columns import Column
 from work_memory.recall.query import Query, Word
+from work_memory.recall.selection import Selection
 from work_memory.store.postings import impact_of, read_impact
 from work_memory.store.snapshot import Snapshot
 from work_memory.store.terms import stem
@@ -44,8 +45,8 @@ class Needles:
     """Each needle's part of their total weight."""
     words: list[str]
     """The query's words, with typing errors corrected and without those too common to be looked for."""
-    forms: list[list[int]]
-    """For each word, the sets of needles that spell it: as a whole, or in parts."""
+    forms: list[tuple[int, int]]
+    """For each word, the sets of needles that spell it: as a whole, and in parts. One that none can is -1."""
     word_weights: list[float]
     corrected: dict[str, str]
     strengths: bytes
@@ -62,13 +63,14 @@ class Needles:
 
     def words_in(self, held: int) -> list[bool]:
         """For each word, whether an event with these needles has it."""
-        return [any([held & form == form for form in forms]) for forms in self.forms]
+        return [held & whole == whole or held & parts == parts for whole, parts in self.forms]
 
     def share_of(self, held: int) -> float:
         return sum([share for index, share in enumerate(self.shares) if held >> index & 1])
 
 
-def find_needles(snapshot: Snapshot, query: Query) -> Needles:
+def find_needles(selection: Selection, query: Query) -> Needles:
+    snapshot = selection.snapshot
     events = snapshot.totals.get("events", 0)
     frequencies = _frequencies(snapshot, [term for word in query.words for term in word.terms])
     unknown = [word for word in query.words if not any(term in frequencies for term in word.terms)]
@@ -90,7 +92,7 @@ def find_needles(snapshot: Snapshot, query: Query) -> Needles:
                 weight = rarity(term) * (share if term in word.wholes else part_share)
                 weights[term] = max(weights.get(term, 0), weight)
                 spellings[term] = _spelling(term, word)
-    chosen = set(sorted(weights, key=lambda term: (-weights[term], term))[:MAX_NEEDLES])
+    chosen = _rarest(selection, weights)
     found = [_needle(snapshot, term, weights[term], spellings[term]) for term in weights if term in chosen]
     words = [word for word in words if all(term in chosen or term not in weights for term in word.terms)]
     bits = {needle.term: 1 << index for index, needle in enumerate(found)}
@@ -106,9 +108,21 @@ def find_needles(snapshot: Snapshot, query: Query) -> Needles:
     )
 
 
-def _forms(word: Word, bits: dict[str, int]) -> list[int]:
-    forms = (set(terms) for terms in (word.wholes[-1:], word.parts) if terms)
-    return [sum(map(bits.__getitem__, terms)) for terms in forms if terms <= bits.keys()]
+def _rarest(selection: Selection, weights: dict[str, float]) -> set[str]:
+    """As many terms as a search can use. If no selected event has one of them, the next rarest take their place."""
+    terms = sorted(weights, key=lambda term: (-weights[term], term))
+    while len(terms) > MAX_NEEDLES and selection.mask is not None:
+        if columns.count(selection.keep(selection.snapshot.postings.column(terms[:MAX_NEEDLES]))):
+            break
+        del terms[:MAX_NEEDLES]
+    return set(terms[:MAX_NEEDLES])
+
+
+def _forms(word: Word, bits: dict[str, int]) -> tuple[int, int]:
+    def needles(terms: set[str]) -> int:
+        return sum(map(bits.__getitem__, terms)) if terms and terms <= bits.keys() else -1
+
+    return needles(set(word.wholes[-1:])), needles(set(word.parts))
 
 
 def _frequencies(snapshot: Snapshot, terms: list[str]) -> dict[str, int]:

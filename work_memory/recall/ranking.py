@@ -83,15 +83,16 @@ class Ranking:
     def snapshot(self) -> Snapshot:
         return self.selection.snapshot
 
-    def by_relevance(self, near: Near | None = None) -> Iterator[Candidate]:
+    def by_relevance(self, near: Near | None = None, depth: int = 0) -> Iterator[Candidate]:
+        """`depth` raises how many matches are weighed and read."""
         if not self.query.words:
             yield from self.by_time()
             return
         scores = self._matches(self.needles.scores(self.snapshot.size))
         rest = self._with_phrases(columns.descending(scores))
-        candidates = self._candidates(list(islice(rest, POOL)), scores, near)
+        candidates = self._candidates(list(islice(rest, max(POOL, depth))), scores, near)
         _sort(candidates)
-        self._read(candidates[:READ])
+        self._read(candidates[: max(READ, depth)])
         _sort(candidates)
         yield from candidates
         seen, floor = {each.number for each in candidates}, max(0.0, candidates[-1].score if candidates else 0)
@@ -113,7 +114,9 @@ class Ranking:
         size, found = self.snapshot.size, self.needles.found
         masks = []
         for forms in self.needles.forms:
-            spelled = ([each.impacts for index, each in enumerate(found) if form >> index & 1] for form in forms)
+            spelled = (
+                [each.impacts for index, each in enumerate(found) if form >> index & 1] for form in forms if form > 0
+            )
             masks.append(columns.either((columns.masked(*impacts) for impacts in spelled), size))
         return self._matches(columns.masked(*masks)) if masks else bytes(size)
 

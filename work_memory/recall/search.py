@@ -64,6 +64,7 @@ def search(
     sort: str = "relevance",
     phrases: bool = True,
     near: Near | None = None,
+    depth: int = 0,
 ) -> Results:
     """Without `phrases`, quotes in the text are ignored, as suits a prompt or a pasted error."""
     if sort not in SORTS:
@@ -71,7 +72,7 @@ def search(
     if limit < 0 or offset < 0:
         raise InputError("the limit and the offset cannot be negative")
     ranking = rank(selection, text, phrases=phrases)
-    ordered = ranking.by_relevance(near) if sort == "relevance" else ranking.by_time()
+    ordered = ranking.by_relevance(near, depth) if sort == "relevance" else ranking.by_time()
     page = list(islice(ordered, min(offset, _ALL), min(offset + limit + 1, _ALL)))
     notes = [f"Nothing has {typed!r}; searched for {fixed!r}." for typed, fixed in ranking.needles.corrected.items()]
     return Results(hits_of(ranking, page[:limit]), len(page) > limit, notes)
@@ -79,7 +80,7 @@ def search(
 
 def rank(selection: Selection, text: str, *, phrases: bool = True) -> Ranking:
     query = parse_query(text, phrases=phrases)
-    return Ranking(selection, query, find_needles(selection.snapshot, query))
+    return Ranking(selection, query, find_needles(selection, query))
 
 
 def hits_of(ranking: Ranking, candidates: list[Candidate]) -> list[Hit]:

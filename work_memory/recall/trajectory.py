@@ -9,6 +9,7 @@ from pathlib import Path
 import orjson
 
 from work_memory.model import Filters, Json
+from work_memory.recall.ranking import Near
 from work_memory.recall.recursive import Step, explore
 from work_memory.recall.search import Hit
 from work_memory.recall.selection import Selection
@@ -29,8 +30,8 @@ class Request:
     branch_limit: int
 
 
-def recall(selection: Selection, request: Request) -> Json:
-    root, hits = explore(selection, request.query, request.limit, request.max_depth, request.branch_limit)
+def recall(selection: Selection, request: Request, near: Near | None) -> Json:
+    root, hits = explore(selection, request.query, request.limit, request.max_depth, request.branch_limit, near)
     return _recall(root, hits, request)
 
 
@@ -55,10 +56,11 @@ def _recall(step: Step, hits: list[Hit], request: Request) -> Json:
     lines += [f"- {lead.kind} {lead.value}: {len(sub['results'])}" for lead, sub in zip(leads, subcalls, strict=True)]
     lines += [] if leads else [f"- [{hit.event.repo_name}] {hit.excerpt(_EXCERPT)}" for hit in hits[:_EXCERPTS]]
     response = "\n".join(lines)
+    lifted = f"; hits were lifted for sharing: {', '.join(step.shared)}" if step.shared else ""
     iteration = {
         "prompt": prompt,
         "response": response,
-        "reason": step.lead.reason if step.lead else "the question as it was asked",
+        "reason": (step.lead.reason if step.lead else "the question as it was asked") + lifted,
         "filters": filters,
         "result_count": len(hits),
         "sample_event_ids": [hit.event.event_id for hit in hits[:_SAMPLES]],
