@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
-from support import make_repo
+from support import make_repo, run
 
 from work_memory.cli.group import work_memory
 from work_memory.cli.install import install_vscode
@@ -55,7 +55,9 @@ def test_setup_imports_registers_and_checks(history):
     done = json.loads(result.stdout)
     assert (done["ok"], done["import"]["imported"], done["install"]["clients"]) == (True, 1, ["claude-code"])
     statuses = {check["name"]: check["status"] for check in done["doctor"]["checks"]}
-    assert statuses == dict.fromkeys(["store", "source claude-code", "claude-code", "claude-code hooks"], "ok")
+    assert statuses == dict.fromkeys(
+        ["store", "source claude-code", "hook errors", "claude-code", "claude-code hooks"], "ok"
+    )
 
 
 def test_setup_does_nothing_when_declined(home, history, service):
@@ -72,7 +74,8 @@ def test_a_registered_hook_ignores_the_clients_environment_and_folder(home, monk
     monkeypatch.setenv("WORK_MEMORY_HOME", str(home / "Drop box"))
     invoke("remember", "Invoices round half to even", "--kind", "decision")
     invoke("install", "--client", "codex")
-    assert doctor()["codex"]["status"] == "ok"
+    checks = doctor()
+    assert (checks["codex"]["status"], checks["codex hooks"]["status"]) == ("ok", "warn")
     hooks = known_clients(this_machine())["codex"].hooks
     [command] = hooks.commands(read_data(hooks.path))
     monkeypatch.delenv("WORK_MEMORY_HOME")
@@ -117,6 +120,12 @@ def test_doctor_notices_capture_that_stopped(history):
     invoke("import")
     os.utime(history, (time.time() + 30 * 86400,) * 2)
     assert "work-memory import" in doctor(status=1)["source claude-code"]["remedy"]
+
+
+def test_doctor_shows_what_a_hook_could_not_say():
+    run("hook", "codex", stdin="{}")
+    check = doctor()["hook errors"]
+    assert (check["status"], "hook_event_name" in check["detail"]) == ("warn", True)
 
 
 def test_doctor_gives_the_cause_when_a_command_does_not_start(home):

@@ -207,6 +207,19 @@ def test_uninstall_finds_a_user_folder_that_was_given_once(home, machine, launch
     assert not (home / "portable").exists()
 
 
+def test_each_server_name_is_undone_by_itself_or_with_all(home, machine, launch):
+    write(home, SETTINGS)
+    before = snapshot(home)
+    install(machine, launch)
+    with_one = snapshot(home)
+    install(machine, replace(launch, name="second"))
+    uninstall(machine, "second")
+    assert snapshot(home) == with_one
+    install(machine, replace(launch, name="second"))
+    uninstall(machine)
+    assert snapshot(home) == before
+
+
 def test_an_earlier_entry_keeps_the_users_additions_and_comes_back(home, machine, launch):
     earlier = {"command": "python", "env": {"WORK_MEMORY_HOME": "/dropbox", "TZ": "UTC"}, "dev": {"watch": "x"}}
     write(home, {f"{USER}/mcp.json": json.dumps({"servers": {"work-memory": earlier}})})

@@ -87,8 +87,10 @@ def agents_share_by_hook(box):
         yield f"a decision from {writer.name} reaches the model in {reader.name} by hook, in its project only"
     for agent in agents:
         yield from hooks_during_a_turn(box, agent, repo)
-    box.product("doctor")
-    yield "doctor passes"
+    checks = box.product("doctor")["checks"]
+    troubled = [check for check in checks if check["status"] != "ok" and "hook" in check["name"]]
+    expect(not troubled, f"doctor found {troubled}")
+    yield "doctor passes, and no hook logged an error"
 
 
 def hooks_during_a_turn(box, agent, repo):

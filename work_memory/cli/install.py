@@ -105,13 +105,15 @@ def install(**options: Any) -> None:
 
 @click.command(epilog=examples("uninstall", "uninstall --client cursor --dry-run"))
 @click.option("--client", "names", type=click.Choice(NAMES, case_sensitive=False), multiple=True, help="Only this one.")
-@_name_option
+@click.option("--server-name", "name", help="Only the entry with this name.")
 @_user_dir_option
 @_dry_run_option
 @json_option
-def uninstall(names: Sequence[str], name: str, user_folders: Sequence[Path], dry_run: bool) -> None:
+def uninstall(names: Sequence[str], name: str | None, user_folders: Sequence[Path], dry_run: bool) -> None:
     """Undo `install`. The store stays."""
-    _finish(register.uninstall(this_machine(), name, names, user_folders=user_folders, dry_run=dry_run))
+    _finish(
+        register.uninstall(this_machine(), name and check_name(name), names, user_folders=user_folders, dry_run=dry_run)
+    )
 
 
 @click.command()

@@ -10,11 +10,14 @@ from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from work_memory.capture.importer import agent_sources
+from work_memory.hooks.log import log_path, recent_errors
 from work_memory.model import Json
 from work_memory.service import MemoryService
 from work_memory.store.files import append_lines
+from work_memory.times import now_ms, to_timestamp
 
 _LOCK_WAIT_SECONDS = 10
+_ERRORS_SHOWN = 3
 _RECENT = timedelta(days=7)
 
 
@@ -37,15 +40,15 @@ def check_store(service: MemoryService) -> Iterator[Check]:
             read_back = snapshot.local("doctor", "proof")
     service.search(limit=1)
     if read_back == proof:
-        yield Check("store", "ok", f"wrote to and read from {status['db_path']}, which has {status['events']:,} events")
+        yield Check("store", "ok", f"wrote to and read from {status['db_path']} (events: {status['events']:,})")
     else:
         yield Check("store", "fail", "a committed value was not read back", "Run `work-memory rebuild`.")
     if damaged := status["damaged_records"]:
         remedy = "They are kept and skipped. Restore a backup to get their content back."
-        yield Check("archive", "warn", f"{damaged:,} damaged lines in {status['archive_path']}", remedy)
+        yield Check("archive", "warn", f"damaged lines in {status['archive_path']}: {damaged:,}", remedy)
     if newer := status["newer_records"]:
         remedy = "Upgrade work-memory, then run `work-memory rebuild`."
-        yield Check("archive", "warn", f"{newer:,} records come from a newer version", remedy)
+        yield Check("archive", "warn", f"records from a newer version: {newer:,}", remedy)
 
 
 def check_sources(service: MemoryService) -> Iterator[Check]:
@@ -63,17 +66,36 @@ def _check_source(name: str, health: Json | None, changed: datetime) -> Check:
     if not health:
         return Check(label, "warn", "its history has not been imported", run_import)
     last = health["last_success"]
-    detail = f"{health['files']:,} files, " + (f"last captured {last}" if last else "imported one by one")
+    detail = f"last captured {last}" if last else "imported file by file, and not followed"
     if last and changed - datetime.fromisoformat(last) > _RECENT:
         return Check(label, "fail", f"{detail}, but its history changed on {changed:%Y-%m-%d}", run_import)
     if health["problems"]:
         remedy = "`work-memory import-path FILE` names each place in a file that cannot be read."
-        return Check(label, "warn", f"{detail}; {health['problems']:,} places skipped", remedy)
+        return Check(label, "warn", f"{detail}; places skipped: {health['problems']:,}", remedy)
     if health["unknown"]:
         remedy = "Its format may have changed: upgrade work-memory."
         return Check(label, "warn", f"{detail}; unknown kinds of record: {', '.join(health['unknown'])}", remedy)
     return Check(label, "ok", detail)
 
 
+def check_sync(service: MemoryService) -> Iterator[Check]:
+    sync = service.status().get("sync")
+    if not sync:
+        return
+    remedy = f"Check that {sync['folder']} is there and writable, then run `work-memory sync`."
+    yield from (Check("sync", "fail", problem, remedy) for problem in sync["problems"])
+    if sync["unpublished"]:
+        yield Check("sync", "warn", f"some records are not yet in {sync['folder']}", remedy)
+    elif not sync["problems"]:
+        yield Check("sync", "ok", f"everything is published to {sync['folder']}")
+
+
 def check_hook_errors(service: MemoryService) -> Iterator[Check]:
-    yield from ()
+    """A hook stays silent and exits 0, so this is where its errors show."""
+    since = to_timestamp(now_ms() - _RECENT // timedelta(milliseconds=1))
+    errors = [error for error in recent_errors(service.paths) if error["time"] >= since]
+    remedy = f"If it recurs, run `work-memory install` again. Delete {log_path(service.paths)} to clear this."
+    for error in errors[-_ERRORS_SHOWN:]:
+        yield Check("hook errors", "warn", "{time} {client} {event}: {error}".format_map(error), remedy)
+    if not errors:
+        yield Check("hook errors", "ok", f"none in the last {_RECENT.days} days")

@@ -53,7 +53,9 @@ def _claude_code(machine: Machine) -> Client:
 
 def _codex(machine: Machine) -> Client:
     folder = _folder(machine, "CODEX_HOME", ".codex")
-    servers = Servers(folder / "config.toml", "mcp_servers", stdio={}, http={}, headers_key="http_headers")
+    # A turn waits only a second for a server. Marking ours `required` would stop Codex whenever it fails.
+    patience = {"mcp_optional_startup_grace_ms": 10_000}
+    servers = Servers(folder / "config.toml", "mcp_servers", {}, {}, headers_key="http_headers", needs=patience)
     events = {
         "SessionStart": None,
         "UserPromptSubmit": None,

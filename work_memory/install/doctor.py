@@ -11,15 +11,13 @@ from work_memory.errors import WorkMemoryError
 from work_memory.install import checks, runtime, settings, vscode
 from work_memory.install.checks import Check
 from work_memory.install.clients import Client
-from work_memory.install.launch import NAME
 from work_memory.install.parts import Entry, Hooks, Servers
 from work_memory.install.probe import served_database
-from work_memory.install.register import remembered_clients
+from work_memory.install.register import registered_names, remembered_clients
 from work_memory.install.user_service import user_service
 from work_memory.paths import Paths
 from work_memory.service import MemoryService
 from work_memory.sources.base import Machine
-from work_memory.sources.reading import dig
 
 _STORE_REMEDY = "Check the folder's permissions and free space. `work-memory rebuild` replaces a damaged index."
 _FILE_REMEDY = "Correct what it names, and run `work-memory doctor` again."
@@ -31,6 +29,7 @@ def examine(service: MemoryService, machine: Machine) -> Iterator[Check]:
     yield from store
     if store[0].status == "ok":
         yield from _guarded("sources", _FILE_REMEDY, partial(checks.check_sources, service))
+        yield from _guarded("sync", _FILE_REMEDY, partial(checks.check_sync, service))
     yield from _guarded("hook errors", _FILE_REMEDY, partial(checks.check_hook_errors, service))
     registrations = _Registrations(service.paths, machine)
     clients = remembered_clients(machine)
@@ -106,19 +105,17 @@ class _Registrations:
 
 
 def _own_entries(servers: Servers) -> list[Entry]:
-    names = {NAME, *(receipt.name for receipt in settings.receipts())}
+    names = registered_names()
     entries = servers.entries(settings.read_data(servers.path))
     return [entry for entry in entries if entry.runs_product or (entry.name in names and (entry.url or entry.command))]
 
 
 def _check_hooks(name: str, hooks: Hooks, servers: Servers, reinstall: str) -> Iterator[Check]:
-    label = f"{name} hooks"
-    programs = [hooks.program(command) for command in hooks.commands(settings.read_data(hooks.path))]
+    label, data = f"{name} hooks", settings.read_data(hooks.path)
+    programs = [hooks.program(command) for command in hooks.commands(data)]
     if missing := [program for program in programs if not shutil.which(program)]:
         yield Check(label, "fail", f"{hooks.path} runs {missing[0]}, which is gone", reinstall)
-    elif (
-        programs and hooks.approval and str(hooks.path.name) not in str(dig(settings.read_data(servers.path), "hooks"))
-    ):
+    elif hooks.approval and not hooks.approved(data, settings.read_data(servers.path)):
         yield Check(label, "warn", f"those in {hooks.path} are not approved", hooks.approval)
     elif programs:
         yield Check(label, "ok", f"registered in {hooks.path}")

@@ -51,6 +51,12 @@ class Launch:
             return {}
         return {_DATA_VARIABLE: str(default_data().parent)}
 
+    @property
+    def store(self) -> list[str]:
+        """The options that choose the store."""
+        root, home = self.paths.root, self.paths.home
+        return ["--root", str(root)] if root else ["--home", str(home)] if home else []
+
     def stdio_server(self) -> list[str]:
         return self._module(SERVER_MODULE, "--transport", "stdio")
 
@@ -66,10 +72,8 @@ class Launch:
         return [*(["env", *settings] if settings else []), *command]
 
     def _module(self, module: str, *args: str) -> list[str]:
-        root, home = self.paths.root, self.paths.home
-        store = ["--root", str(root)] if root else ["--home", str(home)] if home else []
         # -E and -P keep a project's PYTHONPATH and working directory from shadowing the product's modules.
-        return [str(self.python), "-E", "-P", "-m", module, *store, *args]
+        return [str(self.python), "-E", "-P", "-m", module, *self.store, *args]
 
 
 def check_name(name: str) -> str:

@@ -1,6 +1,7 @@
 """The kinds of thing that a registration consists of: a server entry, hooks, and a file of the product's own."""
 
 import json
+import os
 import re
 import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -84,6 +85,8 @@ class Servers(Part):
     """The program and its arguments are both in `command`."""
     defaults: Json = field(default_factory=dict)
     """Keys of an entry that the user may have set otherwise."""
+    needs: Json = field(default_factory=dict)
+    """Top-level settings without which the client misses the server. One that the user has set stays."""
 
     def entries(self, data: Json) -> list[Entry]:
         return [
@@ -120,13 +123,15 @@ class Servers(Part):
 
     def notes(self, text: str | None, launch: Launch) -> Iterator[str]:
         data = settings.parse(self.path, text)
-        name, store = self.name_in(data, launch.name), Entry("", launch.stdio_server()).store
+        name = self.name_in(data, launch.name)
         for entry in self.entries(data):
-            if entry.name == name and entry.store not in (None, store):
+            if entry.name == name and entry.store not in (None, *launch.store):
                 yield (
                     f"The earlier entry in {self.path} used the store at {entry.store}. To stay with that store, "
                     f"run `install` again with {HOME_VARIABLE} or --root set to it."
                 )
+        for key in self.needs.keys() - data.keys():
+            yield f"{self.path} also gets {key} = {self.needs[key]}, or a turn could begin without the tools."
         if launch.shared and self.http is None:
             yield f"{self.path} stays on stdio: its client does not reconnect after the shared server restarts."
         elif launch.shared and launch.shared.token in self._authorization(launch.shared):
@@ -138,6 +143,7 @@ class Servers(Part):
     def _add(self, data: Json, launch: Launch) -> None:
         servers, name = self._member(data, self.key), self.name_in(data, launch.name)
         servers[name] = self.entry(launch, _object(servers.get(name)))
+        data |= self.needs | data
 
     def _remove(self, data: Json, name: str) -> None:
         _object(data.get(self.key)).pop(self.name_in(data, name), None)
@@ -163,14 +169,22 @@ class Hooks(Part):
 
     def commands(self, data: Json) -> list[str]:
         """The product's hook commands in the file."""
-        items = [item for listed in _object(data.get("hooks")).values() for item in _list(listed)]
-        hooks = [hook for item in items for hook in _list(_object(item).get("hooks")) or [item]]
-        return list(dict.fromkeys(hook["command"] for hook in hooks if _is_ours(hook)))
+        return list(dict.fromkeys(_places(data).values()))
+
+    def approved(self, data: Json, config: Json) -> bool:
+        """Whether Codex's `hooks.state` names each of the product's hooks, as `file:event:group:index`."""
+        approvals = _object(_object(config.get("hooks")).get("state"))
+        files = (self.path, self.path.resolve())
+        return all(any(f"{file}:{place}" in approvals for file in files) for place in _places(data))
 
     def program(self, command: str) -> str:
         """The interpreter in one of `commands`."""
-        words = shlex.split(command.replace("''", "'\"'\"'") if self.shell == "powershell" else command)
-        return next(word for word in words if word not in ("&", "env") and not re.match(r"\w+=", word))
+        try:
+            words = shlex.split(command.replace("''", "'\"'\"'") if self.shell == "powershell" else command)
+        except ValueError as error:
+            raise InputError(f"{self.path} has a hook that no shell can run ({error}): {command}") from None
+        program = next(word for word in words if word not in ("&", "env") and not re.match(r"\w+=", word))
+        return os.path.expanduser(program)
 
     def notes(self, text: str | None, launch: Launch) -> Iterator[str]:
         if self.approval and self.put(text, launch) != text:
@@ -234,6 +248,16 @@ def _replace_ours(hooks: Json, event: str, wanted: Json | None) -> None:
         hooks[event] = kept
     elif items:
         del hooks[event]
+
+
+def _places(data: Json) -> dict[str, str]:
+    return {
+        f"{re.sub('(?<=.)(?=[A-Z])', '_', event).lower()}:{group}:{index}": hook["command"]
+        for event, items in _object(data.get("hooks")).items()
+        for group, item in enumerate(_list(items))
+        for index, hook in enumerate(_list(_object(item).get("hooks")) or [item])
+        if _is_ours(hook)
+    }
 
 
 def _is_ours(hook: object) -> bool:

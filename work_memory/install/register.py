@@ -1,6 +1,7 @@
 """`install` and `uninstall`: which parts go into which files, and a report of what happened to each."""
 
 import re
+import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -9,7 +10,7 @@ from pathlib import Path
 from work_memory.errors import InputError
 from work_memory.install import settings
 from work_memory.install.clients import Client, known_clients
-from work_memory.install.launch import Launch
+from work_memory.install.launch import NAME, Launch
 from work_memory.install.parts import Entry, Part, Servers, snippet
 from work_memory.install.settings import Rewrite
 from work_memory.install.user_service import user_service
@@ -21,10 +22,10 @@ BY_HAND = ("aider", "other")
 
 _AIDER = """\
 # Aider has no MCP client. In a repository, start it with the project's brief:
-work-memory brief > .aider.work-memory.md
+{command} brief > .aider.work-memory.md
 aider --read .aider.work-memory.md
 # and search from inside the chat:
-/run work-memory search "your question\""""
+/run {command} search "your question\""""
 
 
 @dataclass(slots=True)
@@ -73,29 +74,41 @@ def install(
         report.service = {"path": str(service.file.path), "definition": definition, "enable": service.enable}
     if not names and not chosen:
         report.notes.append("No client was found. Name one with --client, or add this entry to yours by hand.")
-    report.snippets += [_AIDER] if "aider" in names else []
+    report.snippets += [_AIDER.format(command=shlex.join([NAME, *launch.store]))] if "aider" in names else []
     report.snippets += [snippet(launch)] if "other" in names or not (names or chosen) else []
     report.notes = list(dict.fromkeys(report.notes))
     return report
 
 
 def uninstall(
-    machine: Machine, name: str, names: Sequence[str] = (), *, user_folders: Sequence[Path] = (), dry_run: bool = False
+    machine: Machine,
+    server_name: str | None = None,
+    names: Sequence[str] = (),
+    *,
+    user_folders: Sequence[Path] = (),
+    dry_run: bool = False,
 ) -> Report:
-    """Take the registration out of the named clients, or out of all. The store and the runtime stay."""
+    """Take one server name, or all, out of the named clients, or out of all. The store and the runtime stay."""
     known = known_clients(machine, user_folders) if user_folders else remembered_clients(machine)
     chosen = {key: client for key, client in known.items() if key in names or not names}
-    run = _Run(Report(dry_run), name)
-    for label, path, parts in _by_file(chosen):
-        if not _hooks_in_use(path, known, chosen, name):
-            run.drop(label, path, parts)
-    run.report.clients = list(dict.fromkeys(file["client"] for file in run.report.files))
-    service = user_service(machine, name)
     others = [client for key, client in known.items() if key not in chosen]
-    if service.file.path.exists() and not any(entry.url for client in others for entry in _entries(client, name)):
-        run.drop("service", service.file.path, [service.file])
-        run.report.notes.append(f"If you enabled the shared server, stop it: {service.disable}")
-    return run.report
+    report = Report(dry_run)
+    for name in [server_name] if server_name else registered_names():
+        run = _Run(report, name)
+        for label, path, parts in _by_file(chosen):
+            if not _hooks_in_use(path, known, chosen, name):
+                run.drop(label, path, parts)
+        service = user_service(machine, name)
+        if service.file.path.exists() and not any(entry.url for client in others for entry in _entries(client, name)):
+            run.drop("service", service.file.path, [service.file])
+            report.notes.append(f"If you enabled the shared server, stop it: {service.disable}")
+    report.clients = list(dict.fromkeys(file["client"] for file in report.files if file["client"] in known))
+    return report
+
+
+def registered_names() -> list[str]:
+    """The server names that `install` has used, in the order in which to undo them."""
+    return list(dict.fromkeys([*(receipt.name for receipt in settings.receipts()), NAME]))
 
 
 def remembered_clients(machine: Machine) -> dict[str, Client]:
@@ -152,6 +165,10 @@ class _Run:
 
     def drop(self, label: str, path: Path, parts: Sequence[Part]) -> None:
         with self._reporting(label, path):
+            owners = {receipt.name: receipt.client for receipt in settings.receipts() if receipt.path == str(path)}
+            label = owners.get(self.name, label)
+            if owners and self.name not in owners:  # hooks have no name, and these came with another
+                parts = [part for part in parts if isinstance(part, Servers)]
             before = settings.read_text(path)
             rewrite = Rewrite(path, before, self._without(path, before, parts))
             if rewrite.after == before:
@@ -182,12 +199,14 @@ class _Run:
         if not receipt or text is None:
             return text
         original = settings.parse(path, receipt.original)
+        needed = {key: value for part in parts if isinstance(part, Servers) for key, value in part.needs.items()}
 
-        def drop_containers(data: Json) -> None:
-            for key in [key for key in data if data[key] == {} and key not in original]:
-                del data[key]
+        def drop_leftovers(data: Json) -> None:
+            for key in data.keys() - original.keys():
+                if data[key] == needed.get(key, {}):
+                    del data[key]
 
-        return settings.edit(path, text, drop_containers)
+        return settings.edit(path, text, drop_leftovers)
 
     def _record(self, label: str, rewrite: Rewrite, backup: Path | None) -> None:
         file = {"client": label, "path": str(rewrite.path), "action": rewrite.action}

@@ -91,7 +91,9 @@ def read_receipt(path: Path, name: str) -> Receipt | None:
 
 
 def receipts() -> Iterator[Receipt]:
-    return filter(None, map(_load_receipt, sorted(_state().glob("*/*.receipt"))))
+    """The newest first."""
+    files = sorted(_state().glob("*/*.receipt"), key=lambda file: -file.stat().st_mtime_ns)
+    return filter(None, map(_load_receipt, files))
 
 
 @dataclass(frozen=True, slots=True)
