@@ -40,7 +40,7 @@ def heading(record: Json, keys: tuple[str, ...] = _DETAILS[0]) -> Json:
         if value or (key == "exit_code" and value is not None):
             shown[key] = trimmed(value, _LABEL, _LISTED)
     if knowledge := record.get("knowledge"):
-        shown["kind"] = trimmed(knowledge.get("kind"), _LABEL, 0)
+        shown |= {"kind": trimmed(knowledge.get("kind"), _LABEL, 0), "channel": record["channel"]}
     return shown
 
 

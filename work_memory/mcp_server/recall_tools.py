@@ -129,7 +129,8 @@ def get_memory(call: Call, event_id: str, offset: int, before: int, after: int) 
     event, record = passage.event, passage.event.to_json() | {"session_title": passage.session_title}
     if offset and offset >= len(event.text):
         raise InputError(f"the offset is past the end of the text, which has {len(event.text):,} characters")
-    shown = fit(excerpts.heading(record) | without_empty({"knowledge": event.knowledge}), BUDGET // 3)
+    known = call.service.knowledge.why(event.event_id, None).item.to_json() if event.knowledge else {}
+    shown = fit(known | excerpts.heading(record) | {"text": ""}, BUDGET // 3)
     room = BUDGET - size(shown) - _ADVICE
     neighbours = len(passage.before) + len(passage.after)
     text = head(event.text[offset:], room - min(400 * neighbours, room // 2))

@@ -3,7 +3,9 @@
 import asyncio
 import logging
 from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 from typing import Any
 
@@ -51,6 +53,8 @@ Read promising hits with get_memory, prefer newer ones, and cite their ids.
 Question: {question}"""
 _ROOTS_SECONDS = 10
 _MESSAGE_BYTES = 2_000
+# Apart, so that writes which wait for the lock never hold up a search. Few, since each keeps a database's cache.
+_READERS, _WRITERS = ThreadPoolExecutor(3, "reader"), ThreadPoolExecutor(3, "writer")
 
 
 def build_server(service: MemoryService, *, read_only: bool = False, shared: bool = False) -> Server[Any]:
@@ -108,15 +112,20 @@ def build_server(service: MemoryService, *, read_only: bool = False, shared: boo
 async def _call(ctx: Context, tool: Tool, call: Call, given: Json) -> types.CallToolResult | types.InputRequiredResult:
     arguments = tool.parse(given)
     try:
-        result = await asyncio.to_thread(tool.handler, call, **arguments)
+        result = await _in_thread(tool, call, arguments)
     except RootsNeeded:
         if ctx.protocol_version in MODERN_PROTOCOL_VERSIONS:
             return types.InputRequiredResult(input_requests={"roots": types.ListRootsRequest()})
         call = replace(call, window=replace(call.window, roots=await _ask_for_roots(ctx)))
-        result = await asyncio.to_thread(tool.handler, call, **arguments)
+        result = await _in_thread(tool, call, arguments)
     result = fit(result)
     text = types.TextContent(type="text", text=orjson.dumps(result).decode())
     return types.CallToolResult(content=[text], structured_content=result, is_error=False)
+
+
+def _in_thread(tool: Tool, call: Call, arguments: Json) -> asyncio.Future[Json]:
+    threads = _READERS if tool.effect == "reads" else _WRITERS
+    return asyncio.get_running_loop().run_in_executor(threads, partial(tool.handler, call, **arguments))
 
 
 def _told_roots(ctx: Context, params: types.CallToolRequestParams) -> list[str] | None:

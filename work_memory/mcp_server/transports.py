@@ -1,6 +1,7 @@
 """Serving over standard input and output, or over HTTP on loopback."""
 
 import asyncio
+import signal
 import sys
 from typing import Any, NamedTuple
 
@@ -27,6 +28,9 @@ def serve_stdio(server: Server[Any]) -> None:
         async with stdio_server() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
+    if sys.stdin.isatty():
+        print("Waiting for an MCP client on standard input. `work-memory install` sets up editors.", file=sys.stderr)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # an orderly exit would wait for the next line of input
     asyncio.run(serve())
 
 

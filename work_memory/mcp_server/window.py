@@ -111,11 +111,13 @@ def _launch_folders() -> list[str]:
 
 def _usable(places: Iterable[str]) -> list[str]:
     """The paths and file URIs that can be a project's, as paths: not the folders that programs start in by default."""
+    from work_memory.sources.editors import uri_to_path
+
     defaults = {normalise(each) for each in (str(Path.home()), os.path.realpath(Path.home()), NO_FOLDER, "/")}
     if windows := os.environ.get("SYSTEMROOT"):
         defaults.add(normalise(f"{windows}/System32"))
-    paths = (tidy(place.strip()) for place in places)
-    return list(dict.fromkeys(path for path in paths if is_absolute(path) and normalise(path) not in defaults))
+    paths = (uri_to_path(place) or place.strip() for place in places)
+    return list(dict.fromkeys(path for path in paths if is_absolute(tidy(path)) and normalise(path) not in defaults))
 
 
 def _holds(folder: str, file: str) -> bool:
