@@ -1,11 +1,13 @@
 """Commands about the store itself."""
 
+import os
 from collections.abc import Iterator
 
 import click
 
-from work_memory.cli.common import emit, examples, json_option, plain, progress_bar, service
+from work_memory.cli.common import emit, examples, json_option, plain, progress_bar, service, tell
 from work_memory.cli.render import counted, local_time, table
+from work_memory.errors import ExcludedError
 from work_memory.model import Json
 
 
@@ -18,11 +20,23 @@ def status() -> None:
 
 
 @click.command(epilog=examples("init", "--root . init"))
+@click.option("--no-mine", is_flag=True, help="Do not read this repository's history and files.")
 @json_option
-def init() -> None:
-    """Create the store now. Any command does so when needed."""
+def init(no_mine: bool) -> None:
+    """Create the store now and, in a git repository, mine it."""
+    from work_memory.capture.identity import checkout_around
+    from work_memory.cli.remembering import report_lines
+
+    mined = None
+    if not no_mine and checkout_around(os.getcwd()):
+        try:
+            with progress_bar("Mining") as progress:
+                mined = service().knowledge.mine(progress=progress)
+        except ExcludedError as error:
+            tell(str(error))
     state = service().status()
-    emit({"status": "initialized"} | state, lambda: _status_lines(state))
+    printed = {"status": "initialized"} | state | ({"mined": mined} if mined else {})
+    emit(printed, lambda: [*_status_lines(state), *(report_lines(mined) if mined else ())])
 
 
 @click.command(epilog=examples("rebuild"))

@@ -6,7 +6,7 @@ from itertools import islice
 
 from work_memory.errors import InputError
 from work_memory.knowledge import relevance
-from work_memory.knowledge.item import HAND_OFF, Item, items_of
+from work_memory.knowledge.item import DOCUMENT_SOURCES, EXPORT_SOURCE, HAND_OFF, Item, items_of
 from work_memory.knowledge.layout import Candidate, Page
 from work_memory.knowledge.links import linked_items, repo_file
 from work_memory.knowledge.scope import Scope, without
@@ -20,7 +20,6 @@ from work_memory.times import DAY_MS, from_timestamp, now_ms
 
 DEFAULT_TOKENS = 1200
 MAX_TOKENS = 100_000
-OUTSIDE_SOURCES = ("instructions", "decision-records", "import-knowledge")
 
 _KIND_WEIGHTS = {"warning": 1.0, "goal": 1.0, "decision": 0.9, "convention": 0.9, "procedure": 0.7, "fact": 0.7}
 _EVENT_WEIGHT = 0.5
@@ -218,7 +217,7 @@ def _unaccepted(scope: Scope) -> Column:
     """Most of what waits for review, so that it does not crowd out the rest. `Item.barred` has the last word."""
     sql = "SELECT number FROM records JOIN events ON events.id = target WHERE kind IN ('accept', 'confirm')"
     accepted = columns.mask_of(scope.snapshot.numbers(sql), scope.snapshot.size)
-    return without(scope.having("source", *OUTSIDE_SOURCES), accepted)
+    return without(scope.having("source", *DOCUMENT_SOURCES, EXPORT_SOURCE), accepted)
 
 
 def _candidate(scope: Scope, item: Item, share: float, why: str) -> Candidate:

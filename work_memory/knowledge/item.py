@@ -14,6 +14,8 @@ from work_memory.times import DAY_MS, from_timestamp, now_ms, to_timestamp
 KINDS = ("decision", "fact", "convention", "procedure", "warning", "bug", "outcome", "goal")
 HAND_OFF = "hand-off"
 """The tag of the outcome that ends a named session."""
+DOCUMENT_SOURCES = ("instructions", "decision-records")
+EXPORT_SOURCE = "import-knowledge"
 
 TRUST = {"user": 1.0, "git": 0.8, "agent": 0.7, "import": 0.4}
 HALF_LIFE_DAYS = 180

@@ -66,7 +66,7 @@ def linked_items(scope: Scope, path: str, kinds: Sequence[str], limit: int, name
     tree = scope.tree()
     if not names and tree.top:
         # Git is asked for former names only if some item's file is gone, which spares a hook the process.
-        files = {file for item in scope.newest(wanted, limit=_SCANNED) for file in item.event.files}
+        files = {link.path for item in scope.newest(wanted, limit=_SCANNED) for link in item.links}
         names = [] if all(map(tree.has, files)) else tree.names_of(path)[0]
     names = names or [path]
     folders = {name.rsplit("/", depth)[0] for name in names for depth in range(1, name.count("/") + 1)}

@@ -33,11 +33,12 @@ class Statement:
     supersedes: Sequence[str] = ()
     is_global: bool = False
 
-    def to_event(self) -> Event:
-        """The note that says this, as yet without files, links and evidence. Raises `InputError`."""
+    def to_event(self, evidence: Sequence[Json] = (), links: Sequence[Json] = ()) -> Event:
+        """The note that says this. The caller resolves `files`, `evidence` and `supersedes`. Raises `InputError`."""
         self._check()
         lists = {name: _filled(getattr(self, name)) for name in ("alternatives", "constraints", "symbols")}
-        given = {"rationale": (self.rationale or "").strip(), "global": self.is_global, **lists}
+        given: Json = {"rationale": (self.rationale or "").strip(), "global": self.is_global, **lists}
+        given |= {"evidence": list(evidence), "links": list(links)}
         numbers = {"confidence": self.confidence, "priority": self.priority}
         knowledge: Json = {"kind": kind_of(self.kind)} | {name: value for name, value in given.items() if value}
         knowledge |= {name: value for name, value in numbers.items() if value is not None}
@@ -46,6 +47,8 @@ class Statement:
         )
 
     def _check(self) -> None:
+        if not self.text.strip():
+            raise InputError("there is no text to store")
         size = sum(map(len, [self.text, self.rationale or "", *self.alternatives, *self.constraints, *self.symbols]))
         if size > MAX_STATEMENT:
             raise InputError(f"the item has {size:,} characters; the limit is {MAX_STATEMENT:,}, so store it as a note")

@@ -1,0 +1,204 @@
+"""Starting full: what a repository's history and files already say."""
+
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from work_memory.capture.git import run_git
+from work_memory.capture.identity import checkout_around
+from work_memory.capture.places import repo_of
+from work_memory.capture.writer import Writer
+from work_memory.errors import InputError
+from work_memory.knowledge import commits, documents
+from work_memory.knowledge.code import Tree
+from work_memory.knowledge.commits import Commit
+from work_memory.knowledge.haul import Haul
+from work_memory.knowledge.item import DOCUMENT_SOURCES, Item
+from work_memory.knowledge.statement import Statement
+from work_memory.model import Event, Json, Origin, Progress, derive_id
+from work_memory.recall.passages import excerpt
+from work_memory.sources.reading import Unreadable, read_text, to_ms
+from work_memory.store.store import Store
+from work_memory.store.transaction import Transaction
+from work_memory.times import from_timestamp, now_ms, to_timestamp
+
+OFTEN = 3
+"""Fixes, among the latest `_RECENT_FIXES`, after which a file gets a warning."""
+MAX_DOCUMENT = 2**20
+_RECENT_FIXES, _OFTEN_FIXED_FILES = 300, 10
+_SWEEPING = 12
+"""A commit that touches more files is about none of them."""
+_MINED = "mined"
+"""The local area that holds, by `Repo.key`, the commits whose history has been read."""
+_TIPS = 20
+_AGENT_FILES = ("*", ".github/**/*.md", ".*/rules/**/*", ".claude/*", ".clinerules/*")
+"""Looked for even where git ignores them."""
+_WITHOUT_GIT = ("*/*.md", "*/*/*.md", "*/*/*/*.md")
+
+
+def mine(store: Store, writer: Writer, origin: Origin, progress: Progress | None) -> Json:
+    with store.reading() as snapshot:
+        repo = repo_of(snapshot, origin)
+    if not os.path.isdir(repo.path):
+        raise InputError(f"{repo.name} has no folder on this machine; run `work-memory mine` in its checkout")
+    haul = Haul(store, writer, repo)
+    read = _mine_history(haul, progress)
+    _mine_documents(haul)
+    return {"commits": read} | haul.report()
+
+
+def _mine_history(haul: Haul, progress: Progress | None) -> int:
+    top, key = haul.repo.path, haul.repo.key
+    checkout = checkout_around(top)
+    head = checkout and run_git(top, "rev-parse", "-q", "--verify", "HEAD")
+    if not (checkout and head):
+        haul.problems.append("There is no git history here, or git cannot read it.")
+        return 0
+    with haul.store.reading() as snapshot:
+        tips = snapshot.local(_MINED, key) or []
+    revisions = ["--ignore-missing", head, *(f"^{tip}" for tip in tips)]
+    total = int(run_git(top, "rev-list", "--count", *revisions, "--") or 0)
+    # A partial clone lacks the contents that finding renames would read.
+    is_partial = run_git(top, "config", "--get-regexp", r"^remote\..*\.promisor$")
+    names, has, read = dict[str, str](), cache(Tree(top).has), 0
+    for read, commit in enumerate(commits.read_commits(top, revisions, renames=not is_partial), 1):
+        present = [path for file in commit.files[: _SWEEPING + 1] if has(path := names.get(file, file))]
+        _add_commit(haul, commit, present if len(commit.files) <= _SWEEPING else [])
+        names |= {old: names.get(new, new) for old, new in commit.renames.items()}
+        if progress and not read % 200:
+            progress(read, total)
+    haul.flush()
+    if read:
+        _warn_of_often_fixed(haul)
+    if read < total:
+        haul.problems.append(f"git stopped after {read:,} of {total:,} commits; `git fsck` may tell why.")
+    elif read:
+        with haul.store.writing() as transaction:
+            # A shallow clone may be deepened later, and its older commits must then be read.
+            transaction.set_local(_MINED, key, None if checkout.is_shallow else [head, *tips][:_TIPS])
+    return read
+
+
+def _add_commit(haul: Haul, commit: Commit, files: list[str]) -> None:
+    time = to_ms(commit.time // 1000) or 1000
+    for reverted in commit.reverted:
+        haul.outdate(derive_id("commit", haul.repo.key, reverted), "refute", "git", time)
+    kind, text = commits.classify(commit)
+    excludes = haul.writer.intake.exclusions.path
+    if not kind or any(excludes(file, haul.repo.path) for file in commit.files):
+        haul.skipped["excluded" if kind else text] += 1
+        return
+    # Redaction comes before the cut, since it might not know half a secret.
+    rationale = excerpt(haul.writer.intake.text(commits.rationale(commit)), (), commits.MAX_RATIONALE)
+    event = _from_git(haul, Statement(text, kind, rationale), files, [commit.hash, *commit.reverted[:5]], time)
+    event.event_id = derive_id("commit", haul.repo.key, commit.hash)
+    haul.add(event)
+
+
+def _from_git(haul: Haul, statement: Statement, files: list[str], hashes: list[str], time: int) -> Event:
+    event = statement.to_event([{"type": "commit", "ref": each} for each in hashes], [{"path": each} for each in files])
+    event.channel = event.source = "git"
+    event.timestamp, event.files, event.commit_refs = to_timestamp(time), files, hashes
+    event.session_id = f"git-{haul.repo.key[:8]}-{event.timestamp[:7]}"
+    return event
+
+
+def _warn_of_often_fixed(haul: Haul) -> None:
+    fixes: defaultdict[str, list[Item]] = defaultdict(list)
+    with haul.store.reading() as snapshot:
+        scope = haul.scope(snapshot)
+        for item in scope.newest(scope.own, scope.having("source", "git"), scope.of_kinds("bug"), limit=_RECENT_FIXES):
+            for link in item.links:
+                fixes[link.path].append(item)
+    tree = Tree(haul.repo.path)
+    often = [path for path, items in fixes.items() if len(items) >= OFTEN and commits.is_code(path) and tree.has(path)]
+    for path in sorted(often, key=lambda path: (-len(fixes[path]), path))[:_OFTEN_FIXED_FILES]:
+        items = fixes[path]
+        text = f"{path} is often fixed: {len(items)} fixes since {items[-1].event.timestamp[:10]}"
+        time = from_timestamp(items[0].event.timestamp)
+        hashes = [item.evidence[0]["ref"] for item in items[:5]]
+        event = _from_git(haul, Statement(text, "warning"), [path], hashes, time)
+        event.event_id = derive_id("often fixed", haul.repo.key, path)
+        haul.add(event, updated=time + len(items))
+    haul.flush()
+
+
+def _mine_documents(haul: Haul) -> None:
+    """What a file no longer says is superseded, and comes back if the file says it again."""
+    said: dict[str, tuple[str, str | None]] = {}
+    by_number: dict[int, str] = {}
+    statuses: dict[str, str] = {}
+    problems = len(haul.problems)
+    for path, text in _documents(haul):
+        if documents.INSTRUCTIONS.fullmatch(path):
+            for section in documents.instructions(text):
+                statuses[_add_document(haul, Statement(section[:10_000], "convention"), "instructions", path)] = ""
+        elif (record := documents.decision_record(text)) and not record.status.startswith(("propos", "draft")):
+            details = record.rationale[: documents.MAX_SECTION], [each[:300] for each in record.alternatives]
+            statement = Statement(record.text[: documents.MAX_SECTION], "decision", *details)
+            event_id = _add_document(haul, statement, "decision-records", path, to_ms(record.date))
+            statuses[event_id] = record.status
+            by_number[_number_in(path.rpartition("/")[2])] = event_id
+    for event_id, status in statuses.items():
+        if replaced := re.search(r"super[sc]eded(?!\w)(.*)", status):
+            said[event_id] = "supersede", by_number.get(_number_in(replaced[1]) or -1)
+        else:
+            said[event_id] = (
+                "refute" if status.startswith(("deprecated", "rejected", "obsolete")) else "reinstate",
+                None,
+            )
+    haul.flush()
+    haul.store.write(lambda transaction: _follow_documents(haul, transaction, said, len(haul.problems) == problems))
+
+
+def _follow_documents(
+    haul: Haul, transaction: Transaction, said: dict[str, tuple[str, str | None]], all_were_read: bool
+) -> Iterator[Json]:
+    scope = haul.scope(transaction)
+    for item in scope.newest(scope.own, scope.having("source", *DOCUMENT_SOURCES), outdated=True):
+        action, by = said.get(item.id, ("supersede", None))
+        is_due = bool(item.ending and item.ending.channel == "import") if action == "reinstate" else not item.ending
+        was_reinstated = any(each.action == "reinstate" and each.channel == "user" for each in item.changes)
+        if is_due and not was_reinstated and (all_were_read or item.id in said):
+            yield haul.writer.change(transaction, action, item.id, "import", **({"by": by} if by else {}))
+
+
+def _add_document(haul: Haul, statement: Statement, source: str, path: str, time: int | None = None) -> str:
+    event = statement.to_event([{"type": "file", "ref": path}])
+    event.event_id = derive_id(source, haul.repo.key, statement.text, statement.rationale)
+    event.source, event.files, event.timestamp = source, [path], to_timestamp(min(time or now_ms(), now_ms()))
+    haul.add(event)
+    return event.event_id
+
+
+def _documents(haul: Haul) -> Iterator[tuple[str, str]]:
+    """Each file's path and redacted text. A link that leaves the repository is not followed."""
+    top = Path(haul.repo.path).resolve()
+    listed = (run_git(top, "ls-files", "-z", "--cached", "--others", "--exclude-standard") or "").split("\0")
+    patterns = _AGENT_FILES if any(listed) else _AGENT_FILES + _WITHOUT_GIT
+    nearby = [each.relative_to(top).as_posix() for pattern in patterns for each in top.glob(pattern)]
+    for path in sorted({*listed, *nearby}):
+        if not (documents.INSTRUCTIONS.fullmatch(path) or documents.DECISION_RECORDS.fullmatch(path)):
+            continue
+        file = Path(os.path.realpath(top / path))
+        is_excluded = haul.writer.intake.exclusions.path(str(file))
+        try:
+            if (
+                is_excluded
+                or not file.is_relative_to(top)
+                or not file.is_file()
+                or ".git" in file.relative_to(top).parts
+            ):
+                continue
+            if file.stat().st_size > MAX_DOCUMENT:
+                raise Unreadable("larger than the limit of 1 MiB")
+            yield path, haul.writer.intake.text(read_text(file))
+        except (Unreadable, OSError) as error:
+            haul.problems.append(f"{path}: {error}")
+
+
+def _number_in(text: str) -> int:
+    return int(found[0]) if (found := re.search(r"\d{1,6}", text)) else 0
