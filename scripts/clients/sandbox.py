@@ -85,3 +85,11 @@ class CheckError(Exception):
 def expect(condition, failure):
     if not condition:
         raise CheckError(failure)
+
+
+def rerun_isolated(script, *args):
+    """Run a script again with `--isolated`, in a network namespace that has only loopback. Returns its status."""
+    unshare = ["unshare", "-n"] if os.geteuid() == 0 else ["unshare", "-r", "-n"]
+    loopback = ["sh", "-c", 'PATH="$PATH:/usr/sbin:/sbin" ip link set lo up && exec "$@"', "sh"]
+    command = [sys.executable, script, "--isolated", *args]
+    return subprocess.run([*unshare, *loopback, *command], env={"PATH": os.environ["PATH"]}).returncode
