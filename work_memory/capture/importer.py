@@ -44,7 +44,6 @@ class Report:
     """Files that added nothing."""
     sources: int = 0
     """Files that added something."""
-    withdrawn: int = 0
     by_source: dict[str, int] = field(default_factory=dict)
     by_repo: dict[str, int] = field(default_factory=dict)
     unknown: dict[str, Counter[str]] = field(default_factory=dict)
@@ -222,11 +221,8 @@ class Importer:
                 added = [entry.record for entry in transaction.winners(entries, merging=False)]
             else:
                 added = self._store.append(transaction, entries)
-        events = [record for record in added if record["record"] == "event"]
+        events = [record for record in added if record["record"] == "event" and not records.is_withdrawn(record)]
         for record in events:
-            if records.is_withdrawn(record):
-                report.withdrawn += 1
-                continue
             report.imported += 1
             source, repo = jobs[job_of[record["event_id"]]].source, record["repo_name"]
             report.by_source[source] = report.by_source.get(source, 0) + 1
@@ -247,13 +243,14 @@ def source_named(name: str) -> Source:
 def _follow(transaction: Transaction, piece: Piece, job: Job, entries: list[Entry]) -> list[Entry]:
     """Compare a piece with the last read of its file, and save its cursor."""
     path = _printable(job.path)
-    if transaction.local(ledger.CURSORS, path):
+    if before := transaction.local(ledger.CURSORS, path):
         entries = list(follow_renames(transaction, entries))
     for roster in piece.rosters:
         entries = follow_undo(transaction, roster, path, entries)
     if piece.cursor:
         with suppress(orjson.JSONEncodeError):  # a bookmark that cannot be saved only costs reading the file again
             transaction.set_local(ledger.CURSORS, path, piece.cursor)
+            ledger.note_health(transaction, job.source, before, piece.cursor)
     return entries
 
 

@@ -1,8 +1,11 @@
 """Which sources this machine follows, and how each one's last import went."""
 
+from __future__ import annotations
+
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import orjson
 
@@ -10,10 +13,15 @@ from work_memory.model import Json
 from work_memory.paths import Paths
 from work_memory.store.files import write_atomically
 from work_memory.store.snapshot import Snapshot
+from work_memory.store.transaction import Transaction
 from work_memory.times import now_ms, to_timestamp
+
+if TYPE_CHECKING:
+    from work_memory.capture.cursors import Cursor
 
 CURSORS = "cursor"
 """The local area that holds each history file's cursor, by path."""
+_HEALTH = "source health"
 
 
 def followed(paths: Paths) -> dict[str, str]:
@@ -38,20 +46,20 @@ def follow(paths: Paths, names: Iterable[str]) -> None:
     write_atomically(_file(paths), orjson.dumps(times, option=orjson.OPT_INDENT_2))
 
 
+def note_health(transaction: Transaction, source: str, before: Json | None, cursor: Cursor) -> None:
+    """Keep a source's totals in step with one file's cursor, so that reading them costs nothing."""
+    old = before or {"problems": 0, "unknown": {}}
+    health = transaction.local(_HEALTH, source) or {"files": 0, "problems": 0, "unknown": {}}
+    health["files"] += not before
+    health["problems"] = max(0, health["problems"] + cursor.problems - old["problems"])
+    health["unknown"] = Counter(health["unknown"]) + Counter(cursor.unknown) - Counter(old["unknown"])
+    transaction.set_local(_HEALTH, source, health)
+
+
 def source_health(paths: Paths, snapshot: Snapshot) -> list[Json]:
     """For each source that has files: how many, when they were last read, and what had to be skipped."""
-    times = followed(paths)
-    sources: dict[str, Json] = {}
-    for _, cursor in snapshot.locals(CURSORS):
-        name = cursor["setting"].partition(" ")[0]
-        if name not in sources:
-            sources[name] = {"source": name, "last_success": times.get(name), "files": 0, "problems": 0}
-            sources[name]["unknown"] = Counter()
-        sources[name]["files"] += 1
-        sources[name]["problems"] += cursor["problems"]
-        if cursor["unknown"]:
-            sources[name]["unknown"].update(cursor["unknown"])
-    return [sources[name] | {"unknown": dict(sources[name]["unknown"])} for name in sorted(sources)]
+    times, sources = followed(paths), dict(snapshot.locals(_HEALTH))
+    return [{"source": name, "last_success": times.get(name)} | sources[name] for name in sorted(sources)]
 
 
 def _file(paths: Paths) -> Path:

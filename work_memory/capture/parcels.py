@@ -3,6 +3,7 @@
 For a large import this runs in a second process, which takes a pickled `Order` and answers with pickled parcels.
 """
 
+import gc
 import os
 import pickle
 import subprocess
@@ -101,6 +102,7 @@ def parcels_from_worker(order: Order) -> Iterator[list[Piece]]:
 
 
 def serve() -> None:
+    gc.set_threshold(100_000)
     try:
         for parcel in parcels(pickle.load(sys.stdin.buffer)):
             pickle.dump(parcel, sys.stdout.buffer)

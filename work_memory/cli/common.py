@@ -1,5 +1,6 @@
 """What all commands share: the service, input, output and errors."""
 
+import gc
 import io
 import os
 import re
@@ -30,6 +31,7 @@ class Location(NamedTuple):
 
 def run(command: click.Command, name: str, arguments: list[str] | None = None) -> NoReturn:
     """Run a command as a program. An expected failure is one line, and exit status 2 for bad input, else 1."""
+    gc.set_threshold(100_000)  # commands make many objects and few cycles
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")

@@ -30,8 +30,8 @@ class Needle:
     term: str
     weight: float
     impacts: Column
-    titled: frozenset[int]
-    """The sessions with the term in their title."""
+    titled: dict[int, int]
+    """The sessions with the term in their title, each with its first event."""
     spelling: str
     """What to look for in a text: the start that the term's inflections share."""
 
@@ -136,12 +136,12 @@ def _needle(snapshot: Snapshot, term: str, weight: float, spelling: str) -> Need
     impacts = snapshot.postings.column([term])
     titles = snapshot.db.execute(
         """SELECT number, (SELECT number FROM events WHERE session = sessions.number ORDER BY time, position LIMIT 1)
-           FROM title_terms JOIN sessions ON id = session_id WHERE term = ? AND ended NOT NULL LIMIT ?""",
+           FROM title_terms JOIN sessions ON id = session_id WHERE term = ? AND ended NOT NULL ORDER BY ended DESC LIMIT ?""",
         [term, _MAX_TITLES],
     ).fetchall()
     for _, first in titles:
         impacts[first] = impacts[first] or impact_of(1, 60)
-    return Needle(term, weight, impacts, frozenset(session for session, _ in titles), spelling)
+    return Needle(term, weight, impacts, dict(titles), spelling)
 
 
 @lru_cache(maxsize=8)

@@ -1,15 +1,18 @@
 """From what somebody typed to what is looked for. Any text is a valid query."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from work_memory.errors import InputError
-from work_memory.store.terms import fold, is_unspaced, tokenize, words_of
+from work_memory.store.english import STOP_WORDS
+from work_memory.store.terms import MAX_TERM, fold, is_unspaced, stem, terms_of, tokenize, words_of
 
 MAX_QUERY = 100_000
 _PASTED = 300
 """Quotes in a longer query came with pasted text, and do not mark phrases."""
 _QUOTED = re.compile(r'(?<!\w)["“„]([^"“”]+)["”“](?!\w)')
+_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _PHRASE_PIECE = re.compile(r"[^\W_]+(?:\+\+|#(?!\w))?")
 
 
@@ -31,8 +34,8 @@ class Query:
     """Distinct, in order, without those that the index leaves out."""
     phrases: tuple[re.Pattern[str], ...]
     """Each must be found in an event's `comparable` text."""
-    required: tuple[str, ...]
-    """Terms that an event with every phrase is sure to have."""
+    required: tuple[tuple[str, ...], ...]
+    """An event with every phrase has a term of each of these groups."""
 
 
 def parse_query(text: str, *, phrases: bool = True) -> Query:
@@ -48,7 +51,7 @@ def parse_query(text: str, *, phrases: bool = True) -> Query:
 
 
 def comparable(text: str) -> str:
-    return fold(text).lower()
+    return (text if text.isascii() else _NOT_ASCII.sub(lambda run: fold(run[0]), text)).lower()
 
 
 def _words(text: str) -> tuple[Word, ...]:
@@ -63,10 +66,14 @@ def _words(text: str) -> tuple[Word, ...]:
     return tuple(words.values())
 
 
-def _sure_terms(word: Word) -> tuple[str, ...]:
-    """Letter case decides how the index splits a name and whether it keeps a stop word, and a phrase ignores it."""
-    spelling = word.spelling
-    return word.parts if (spelling.isalnum() and spelling[1:].islower()) or is_unspaced(spelling[0]) else ()
+def _sure_terms(word: Word) -> Iterator[tuple[str, ...]]:
+    """A phrase ignores letter case, which decides whether the index splits a name and keeps a stop word."""
+    if is_unspaced(word.spelling[0]):
+        yield from ((term,) for term in word.parts)
+        return
+    for piece in re.split(r"[._-]", word.spelling):
+        if 0 < len(piece) <= MAX_TERM and piece.lower() not in STOP_WORDS:
+            yield tuple(dict.fromkeys([stem(piece), *terms_of(piece.encode())[:2]]))
 
 
 def _pattern(phrase: str) -> re.Pattern[str]:

@@ -57,7 +57,7 @@ WEIGHTS = {
 }
 _TOLD_WITHIN = 7 * DAY_MS
 """People speak of a day's work for some days after it."""
-_CHUNK = 200
+_CHUNK = 64
 _ENDING = 100
 
 
@@ -143,20 +143,24 @@ class Ranking:
         return candidates
 
     def _matches(self, column: Column) -> Column:
-        impacts = {needle.term: needle.impacts for needle in self.needles.found}
-        required = [impacts.get(term) or self.snapshot.postings.column([term]) for term in self.query.required]
+        snapshot, impacts = self.snapshot, {needle.term: needle.impacts for needle in self.needles.found}
+        required = [
+            columns.either((impacts.get(term) or snapshot.postings.column([term]) for term in group), snapshot.size)
+            for group in self.query.required
+        ]
         return self.selection.keep(columns.masked(column, *required) if required else column)
 
     def _with_phrases(self, numbers: Iterable[int]) -> Iterator[int]:
         numbers = iter(numbers)
         if not self.query.phrases:
             yield from numbers
+        openings = {first for needle in self.needles.found for first in needle.titled.values()}
         while chunk := list(islice(numbers, _CHUNK)):
-            records = {number: orjson.loads(line) for number, line in self.snapshot.lines(chunk).items()}
-            titles = self.snapshot.titles(record.get("session_id", "") for record in records.values())
+            lines = self.snapshot.lines(chunk)
             for number in chunk:
-                record = records[number]
-                text = comparable(f"{searchable_text(record)}\n{titles.get(record.get('session_id', ''), '')}")
+                record = orjson.loads(lines[number])
+                title = self.snapshot.titles([record["session_id"]]).values() if number in openings else ()
+                text = comparable("\n".join([searchable_text(record), *title]))
                 if all(phrase.search(text) for phrase in self.query.phrases):
                     yield number
 

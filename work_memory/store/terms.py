@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 from itertools import chain
+from sys import intern
 
 from Stemmer import Stemmer
 
@@ -18,6 +19,7 @@ from work_memory.store.english import BASE_FORMS, STOP_WORDS
 MAX_TERM = 80
 _MAX_CACHED = 250_000
 _KEPT = b"_-.'+#"
+_PLAIN = re.compile(rb"(?:[A-Z][a-z])?[a-z0-9]*").fullmatch
 _SPACES = bytes(byte if byte > 127 or chr(byte).isalnum() or byte in _KEPT else 32 for byte in range(256))
 
 _UNSPACED = "\u0e00-\u0eff\u3040-\u30fa\u30fc\u3400-\u9fff\uac00-\ud7af"  # Thai, Lao, Japanese, Chinese, Korean
@@ -45,8 +47,7 @@ def fold(text: str) -> str:
 
 def stem(word: str) -> str:
     word = word.casefold()
-    stemmed: str = _stemmer.stemWord(BASE_FORMS.get(word, word))
-    return stemmed
+    return intern(_stemmer.stemWord(BASE_FORMS.get(word, word)))  # one object for a term makes counting faster
 
 
 def words_of(token: bytes) -> Iterator[tuple[str, list[str], list[str]]]:
@@ -93,12 +94,12 @@ class _TermsByToken(dict[bytes, tuple[str, ...]]):
     def __missing__(self, token: bytes) -> tuple[str, ...]:
         if len(self) > _MAX_CACHED:
             self.clear()
-        if token.isalpha() and (token.islower() or token.istitle()):
+        if _PLAIN(token):
             terms = tuple(_plain_terms([token.decode()]))
         elif (bare := token.strip(b".-'_")) != token:
             terms = self[bare]
         else:
-            terms = tuple(term for _, wholes, parts in words_of(token) for term in (*wholes, *parts))
+            terms = tuple(chain.from_iterable([wholes + parts for _, wholes, parts in words_of(token)]))
         if len(token) <= MAX_TERM:
             self[token] = terms
         return terms
