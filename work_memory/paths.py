@@ -1,6 +1,7 @@
 """Where a store's files are."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -36,6 +37,16 @@ class Paths:
         local = os.environ.get("LOCALAPPDATA")
         return cls(default, Path(local, "work-memory") if local else Path.home() / ".work-memory")
 
+    @classmethod
+    def of_store(cls, folder: str | Path) -> Self:
+        """The store that a folder stands for: as its data folder if it is one, else as `WORK_MEMORY_HOME`."""
+        path, usual = Path(os.path.abspath(os.path.expanduser(folder))), cls.resolve()
+        if path in (usual.data, usual.legacy):
+            return usual
+        if path.name == "data" and not (path / "segments").exists():
+            return cls.resolve(path.parent)
+        return cls(path, path) if _holds_our_archive(path) else cls.resolve(home=path)
+
     @property
     def database(self) -> Path:
         return self.data / "work_memory.db"
@@ -56,6 +67,12 @@ class Paths:
     @property
     def token(self) -> Path:
         return self.data / "token"
+
+
+def _holds_our_archive(folder: Path) -> bool:
+    with suppress(OSError), (folder / "raw_events.jsonl").open("rb") as archive:
+        return archive.read(5) == b'{"v":'
+    return False
 
 
 def default_data() -> Path:

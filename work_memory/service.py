@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from work_memory.capture import moving
 from work_memory.errors import InputError, NotFoundError
 from work_memory.model import Event, Filters, Json, Origin, Progress
 from work_memory.paths import Paths
@@ -17,6 +18,7 @@ from work_memory.recall import sessions, summaries
 from work_memory.recall.meaning import Meaning
 from work_memory.recall.search import Results, name_projects, search
 from work_memory.recall.selection import Selection, select
+from work_memory.store.index import retried_after_repair
 from work_memory.store.snapshot import Snapshot
 from work_memory.store.store import Store
 
@@ -24,11 +26,14 @@ if TYPE_CHECKING:
     from work_memory.capture.importer import Importer
     from work_memory.capture.writer import Writer
     from work_memory.config import Config
+    from work_memory.forgetting import Plan
     from work_memory.knowledge.api import Knowledge
+    from work_memory.store.sync.control import Sync
 
 _EXPORT_CHUNK = 500
 
 
+@retried_after_repair
 class MemoryService:
     """One store. It is created on first use, and one service may be shared between threads.
 
@@ -36,9 +41,9 @@ class MemoryService:
     Where a method takes a `folder`, that is the caller's working directory, by default this process's.
     """
 
-    def __init__(self, root: str | Path | None = None, *, home: str | Path | None = None) -> None:
-        self.paths = Paths.resolve(root, home)
-        self.store = Store(self.paths)
+    def __init__(self, root: str | Path | Paths | None = None, *, home: str | Path | None = None) -> None:
+        self.paths = root if isinstance(root, Paths) else Paths.resolve(root, home)
+        self.store = Store(self.paths, on_first_use=lambda: moving.take_in(self.store))
         self.meaning = Meaning(self.store)
 
     def __enter__(self) -> Self:
@@ -77,6 +82,13 @@ class MemoryService:
         from work_memory.knowledge.api import Knowledge
 
         return Knowledge(self.store, lambda: self.writer)
+
+    @property
+    def sync(self) -> Sync:
+        """Joins, leaves and reports on a sync folder. Ordinary reads and writes exchange with it by themselves."""
+        from work_memory.store.sync.control import Sync
+
+        return Sync(self.store)
 
     # Writing
 
@@ -239,6 +251,8 @@ class MemoryService:
                 "newer_records": snapshot.totals.get("newer", 0),
                 "sources": source_health(paths, snapshot),
                 "embedding": self.meaning.status(),
+                "sync": self.sync.status(snapshot),
+                "legacy": moving.taken(paths),
             }
 
     def is_behind(self) -> bool:
@@ -254,6 +268,46 @@ class MemoryService:
         """Derive the index again from the archive, and return the status."""
         self.store.rebuild(progress)
         return self.status()
+
+    def verify(self, progress: Progress | None = None) -> Json:
+        """Check every checksum, and that the archive and the index agree."""
+        from work_memory.store.verify import verify
+
+        return verify(self.store, progress)
+
+    def backup(self, folder: str | Path, *, passphrase: str | None = None, keep: int | None = None) -> Path:
+        """Write a verified zip into the folder. `keep` then deletes all but so many of this store's backups there."""
+        from work_memory.store import backup
+
+        return backup.create(self.store, Path(folder).expanduser().absolute(), passphrase=passphrase, keep=keep)
+
+    def restore(
+        self, path: str | Path, *, passphrase: Callable[[], str | None] = lambda: None, progress: Progress | None = None
+    ) -> Json:
+        """Check a backup, of this version or of 0.1.0, and merge it. `passphrase` is called if it is encrypted."""
+        from work_memory.capture.legacy import Migration
+        from work_memory.store import backup
+
+        with backup.opened(Path(path).expanduser()) as opened:
+            if opened.is_legacy:
+                return Migration(self.store, self.config).take_backup(opened.zip)
+            if opened.is_encrypted:
+                opened.unlock(passphrase())
+            return backup.restore(self.store, opened, progress)
+
+    def preview_forget(
+        self, ids: Sequence[str] = (), filters: Filters = Filters(), text: str | None = None, folder: str | None = None
+    ) -> Plan:
+        """What forgetting some events, or striking a string, would take. Raises `NotFoundError` if that is nothing."""
+        from work_memory import forgetting
+
+        return forgetting.preview(self.store, ids, filters, text, folder)
+
+    def forget(self, plan: Plan) -> Json:
+        """Erase what `preview_forget` found: here, in the sync folder and, once they sync, on other machines."""
+        from work_memory import forgetting
+
+        return forgetting.carry_out(self.store, plan)
 
 
 def _advice(snapshot: Snapshot, filters: Filters, offset: int) -> str:

@@ -18,7 +18,7 @@ from work_memory.capture.identity import identify
 from work_memory.capture.intake import NO_REPO
 from work_memory.capture.parcels import Job, Order, Piece, parcels, parcels_from_worker
 from work_memory.capture.places import absolute, repo_of
-from work_memory.capture.revisions import follow_renames, follow_undo
+from work_memory.capture.revisions import follow_moves, follow_renames, follow_undo
 from work_memory.config import Config
 from work_memory.errors import InputError, NotFoundError
 from work_memory.model import Json, Origin, Progress, derive_id
@@ -213,6 +213,7 @@ class Importer:
         job_of: dict[str, int] = {}
         with self._store.writing() as transaction:
             for piece, own in zip(parcel, decoded, strict=True):
+                own = follow_moves(transaction, piece.rosters, own)
                 own = own if report.dry_run else _follow(transaction, piece, jobs[piece.job], own)
                 entries += own
                 job_of |= {entry.record.get("event_id", ""): piece.job for entry in own}

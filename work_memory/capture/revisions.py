@@ -1,6 +1,7 @@
 """What only a comparison with the last read shows: messages undone or redone, and chats renamed."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import orjson
 
@@ -31,11 +32,30 @@ def follow_undo(transaction: Transaction, roster: Roster, path: str, entries: li
         old = stored.get(entry.record.get("event_id", ""), {})
         if undo := old.get("undo", 0):
             undo += records.is_withdrawn(old) != records.is_withdrawn(entry.record)
-            entry = _entry(entry.record | {"undo": undo})
+            entry = records.entry_of(entry.record | {"undo": undo})
         revised.append(entry)
     for event_id, old in stored.items():
         if event_id not in present and old.get("session_id") == roster.session_id:
-            revised.append(_entry(records.withdrawal_record(event_id, old.get("undo", 0) + 1)))
+            aliases = {"same_as": old["same_as"]} if "same_as" in old else {}
+            revised.append(records.entry_of(records.withdrawal_record(event_id, old.get("undo", 0) + 1) | aliases))
+    return revised
+
+
+def follow_moves(transaction: Transaction, rosters: list[Roster], entries: list[Entry]) -> list[Entry]:
+    """A message that came from 0.1.0 keeps the id that it had there, in the entries and in the rosters."""
+    listed = (event_id for roster in rosters for event_id in roster.event_ids)
+    moved = transaction.aliases(chain((entry.record.get("event_id", "") for entry in entries), listed))
+    if not moved:
+        return entries
+    for roster in rosters:
+        roster.event_ids[:] = [moved.get(event_id, event_id) for event_id in roster.event_ids]
+    stored, revised = _stored(transaction, set(moved.values())), []
+    for entry in entries:
+        old = stored.get(moved.get(entry.record.get("event_id", ""), ""))
+        if not old:
+            revised.append(entry)
+        elif old.get("text") != entry.record.get("text"):
+            revised.append(records.entry_of(entry.record | {"event_id": old["event_id"], "same_as": old["same_as"]}))
     return revised
 
 
@@ -48,14 +68,10 @@ def follow_renames(transaction: Transaction, entries: list[Entry]) -> Iterator[E
                 updated = (
                     old["updated"] if old["text"] == record["text"] else max(record["updated"], old["updated"] + 1)
                 )
-                entry = _entry(record | {"updated": updated})
+                entry = records.entry_of(record | {"updated": updated})
         yield entry
 
 
 def _stored(transaction: Transaction, event_ids: set[str]) -> dict[str, Json]:
     numbers = transaction.numbers(f"SELECT number FROM events WHERE id {IN_LIST}", as_list(event_ids))
     return {record["event_id"]: record for record in map(orjson.loads, transaction.lines(numbers).values())}
-
-
-def _entry(record: Json) -> Entry:
-    return Entry(record, records.encode(record))

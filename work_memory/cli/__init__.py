@@ -7,6 +7,7 @@ COMMANDS = {
     "Start": {
         "setup": "setup.setup",
         "import": "importing.import_",
+        "demo": "demo.demo",
     },
     "Recall": {
         "search": "recall.search",
@@ -56,6 +57,11 @@ COMMANDS = {
         "config": "config.config",
         "export": "export.export",
         "embed": "embed.embed",
+        "sync": "sync.sync",
+        "backup": "backup.backup",
+        "restore": "backup.restore",
+        "forget": "forget.forget",
+        "verify": "backup.verify",
         "rebuild": "upkeep.rebuild",
         "init": "upkeep.init",
     },

@@ -50,9 +50,22 @@ def service() -> MemoryService:
     ctx = click.get_current_context().find_root()
     if "service" not in ctx.meta:
         location = ctx.obj or Location()
-        ctx.meta["service"] = ctx.with_resource(MemoryService(location.root, home=location.home))
+        use_service(MemoryService(location.root, home=location.home))
     opened: MemoryService = ctx.meta["service"]
     return opened
+
+
+def use_service(memory: MemoryService) -> MemoryService:
+    """Make this the command's service. When the command ends, its notices are told."""
+    ctx = click.get_current_context().find_root()
+
+    @ctx.call_on_close
+    def tell_notices() -> None:
+        for notice in memory.store.notices:
+            tell(notice)
+
+    ctx.meta["service"] = ctx.with_resource(memory)
+    return memory
 
 
 def json_option(command: Handler) -> Handler:

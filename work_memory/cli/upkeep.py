@@ -7,6 +7,7 @@ import click
 
 from work_memory.cli.common import emit, examples, json_option, plain, progress_bar, service, tell
 from work_memory.cli.render import counted, local_time, table
+from work_memory.cli.sync import summary
 from work_memory.errors import ExcludedError
 from work_memory.model import Json
 
@@ -65,6 +66,10 @@ def _status_lines(state: Json) -> Iterator[str]:
     yield f"{held} of {counted(state['repos'], 'project')}, {state['bytes'] / 1e6:,.1f} MB"
     for label, key in (("Index", "db_path"), ("Archive", "archive_path"), ("Settings", "config_path")):
         yield plain(f"{label:<9}{state[key]}")
+    if state["sync"]:
+        yield f"Sync     {summary(state['sync'])}"
+    for old in state["legacy"]:
+        yield plain(f"0.1.0    {old['path']} (taken in; these old files are unredacted)")
     if state["damaged_records"]:
         yield f"{counted(state['damaged_records'], 'damaged line')} in the archive: skipped and kept."
     if state["newer_records"]:

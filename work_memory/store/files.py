@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
@@ -12,6 +12,7 @@ from work_memory.errors import StoreError
 
 LOCK_WAIT_SECONDS = 600.0
 _POLL_SECONDS = 0.003
+_IN_USE_SECONDS = 10.0
 
 
 class LockedError(StoreError):
@@ -23,22 +24,27 @@ class Lock:
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._threads = threading.RLock()
-        self._depth = 0
+        self._threads = threading.Lock()
+        self._holder: int | None = None
+
+    @property
+    def is_mine(self) -> bool:
+        return self._holder == threading.get_ident()
 
     @contextmanager
     def held(self, wait: float = LOCK_WAIT_SECONDS) -> Iterator[None]:
+        if self.is_mine:
+            yield
+            return
+        deadline = time.monotonic() + wait
         if not self._threads.acquire(timeout=wait):
             raise self._busy()
-        self._depth += 1
         try:
-            if self._depth > 1:
+            with self._file_lock(max(0.0, deadline - time.monotonic())):
+                self._holder = threading.get_ident()
                 yield
-            else:
-                with self._file_lock(wait):
-                    yield
         finally:
-            self._depth -= 1
+            self._holder = None
             self._threads.release()
 
     @contextmanager
@@ -107,11 +113,29 @@ def replacing(path: Path, mode: int = 0o600) -> Iterator[BinaryIO]:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        temporary.chmod(mode)
-        temporary.replace(path)
+        if mode != 0o600:  # a memory stick or a cloud drive may refuse chmod
+            temporary.chmod(mode)
+        move(temporary, path)
     finally:
         temporary.unlink(missing_ok=True)
     sync_folder(path.parent)
+
+
+def move(source: Path, target: Path) -> None:
+    """Rename over the target. Windows refuses while anyone has either file open, so there it is tried for a while."""
+    deadline = time.monotonic() + _IN_USE_SECONDS
+    while os.name == "nt" and time.monotonic() < deadline:
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(0.05)
+    source.replace(target)
+
+
+def remove_leftovers(path: Path) -> None:
+    """Delete what `replacing` left when its process was killed. Nobody may be replacing `path` now."""
+    for leftover in path.parent.glob(f".{path.name}.*.tmp"):
+        leftover.unlink(missing_ok=True)
 
 
 def write_atomically(path: Path, data: bytes, mode: int = 0o600) -> None:
@@ -124,6 +148,7 @@ def sync_folder(folder: Path) -> None:
     if os.name != "nt":
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            with suppress(OSError):  # some network file systems cannot
+                os.fsync(descriptor)
         finally:
             os.close(descriptor)

@@ -1,6 +1,9 @@
-"""Records: the lines of the archive. The format is frozen, and specified in docs/architecture.md."""
+"""Records: the lines of the archive. The format is frozen, and specified in docs/archive-format.md."""
 
+import os
+from collections.abc import Sequence
 from dataclasses import asdict
+from typing import NamedTuple
 from zlib import crc32
 
 import orjson
@@ -12,6 +15,13 @@ VERSION = 1
 _CHECKSUM = b',"crc":"%08x"}\n'
 _CHECKSUM_SIZE = len(_CHECKSUM % 0)
 _UNSET = Event().to_json() | {"event_type": ""}
+
+
+class Entry(NamedTuple):
+    """A record with the line that encodes it."""
+
+    record: Json
+    line: bytes
 
 
 class DamagedRecordError(WorkMemoryError):
@@ -26,6 +36,10 @@ def encode(record: Json) -> bytes:
     """One line, with its line end. Strings must be free of lone surrogates."""
     body = orjson.dumps(record)[:-1]
     return body + _CHECKSUM % crc32(body)
+
+
+def entry_of(record: Json) -> Entry:
+    return Entry(record, encode(record))
 
 
 def decode(line: bytes) -> Json:
@@ -54,7 +68,7 @@ def revision(record: Json) -> tuple[bool, int, bool, int, int, bool, int]:
         record.get("undo", 0),
         not record.get("unfinished"),
         record.get("updated", 0),
-        len(text),
+        record.get("length", len(text)),  # striking a string must not demote a revision
         "exit_code" in record,
         crc32(text.encode()),
     )
@@ -99,6 +113,11 @@ def repo_record(repo: Repo) -> Json:
 def change_record(change_id: str, action: str, target: str, clock: int, channel: str, data: Json) -> Json:
     """A change to an event or a project. `clock` is hybrid: epoch milliseconds, but above every clock seen."""
     return _record("change", change_id, action=action, target=target, clock=clock, channel=channel, data=data)
+
+
+def tombstone_record(ids: Sequence[str] = (), strike: Json | None = None) -> Json:
+    content = {"strike": strike} if strike else {"ids": list(ids)}
+    return _record("tombstone", derive_id(os.urandom(16).hex()), **content)
 
 
 def _record(kind: str, identity: str, **fields: object) -> Json:

@@ -1,23 +1,34 @@
 """The tables of the index. They are derived from the archive, so a new version rebuilds them from it."""
 
+import os
 import sqlite3
-from pathlib import Path
 
-VERSION = 1
+VERSION = 2
 APPLICATION_ID = 0x574D454D  # "WMEM": tells our database from the one that work-memory-mcp 0.1.0 made
 
 TABLES = {
     # `session` and `time` are NULL for an event that recall must not see: withdrawn, or a copy of one it does see.
+    # An erased event leaves a row without id or body, so that the numbers have no gaps.
+    # `segment`, here and in `records`, is where the sync folder holds this revision. NULL means: publish it.
     "events": """(
-        number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, session INTEGER, time INTEGER, position INTEGER,
-        repo TEXT)""",
+        number INTEGER PRIMARY KEY, id TEXT UNIQUE, session INTEGER, time INTEGER, position INTEGER,
+        repo TEXT, segment INTEGER)""",
     # The winning revision's archive line, compressed.
     "bodies": "(number INTEGER PRIMARY KEY, line BLOB NOT NULL)",
     "sessions": """(
         number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, ended INTEGER, has_original INTEGER NOT NULL DEFAULT 0,
         has_copy INTEGER NOT NULL DEFAULT 0)""",
     # Every record that is not an event. `kind` is its type or, for a change, its action.
-    "records": "(id TEXT PRIMARY KEY, kind TEXT NOT NULL, target TEXT, clock INTEGER, line BLOB NOT NULL)",
+    "records": """(
+        id TEXT PRIMARY KEY, kind TEXT NOT NULL, target TEXT, clock INTEGER, line BLOB NOT NULL, segment INTEGER)""",
+    # The ids that tombstones name.
+    "forgotten": "(id TEXT PRIMARY KEY) WITHOUT ROWID",
+    # For an event from 0.1.0, the ids under which an import would store the same message.
+    "aliases": "(alias TEXT, id TEXT, PRIMARY KEY (alias, id)) WITHOUT ROWID",
+    # How far each file of the sync folder has been read; see sync/cursors.py.
+    "segments": """(
+        number INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, stamp TEXT NOT NULL, is_stale INTEGER NOT NULL,
+        cursor BLOB NOT NULL)""",
     "postings": "(block INTEGER, term TEXT, entries BLOB NOT NULL, PRIMARY KEY (block, term)) WITHOUT ROWID",
     "title_terms": "(term TEXT, session_id TEXT, PRIMARY KEY (term, session_id)) WITHOUT ROWID",
     # Visible events by `Repo.key` and by days since the epoch, in UTC.
@@ -30,6 +41,8 @@ TABLES = {
 INDEXES = {
     "events_by_session": "events (session, time, position)",
     "events_by_time": "events (time, position)",
+    "events_by_segment": "events (segment)",
+    "records_by_segment": "records (segment)",
     "sessions_by_end": "sessions (ended)",
     "vector_signs": "vectors (sequence, number, signs)",
     "records_by_kind": "records (kind, target)",
@@ -41,13 +54,8 @@ INDEXES = {
 LOCAL = "CREATE TABLE IF NOT EXISTS local (area TEXT, key TEXT, value BLOB NOT NULL, PRIMARY KEY (area, key))"
 
 
-def connect(path: Path) -> sqlite3.Connection:
-    """A connection that one thread at a time may use, with explicit transactions."""
-    db = sqlite3.connect(path, timeout=60, isolation_level=None, check_same_thread=False)
-    db.execute("PRAGMA synchronous = NORMAL")  # the archive is what has to survive a power cut
-    db.execute("PRAGMA cache_size = -32000")
-    db.execute("PRAGMA journal_size_limit = 4000000")
-    return db
+def is_ours(db: sqlite3.Connection) -> bool:
+    return bool(db.execute("PRAGMA application_id").fetchone()[0] == APPLICATION_ID)
 
 
 def version_of(db: sqlite3.Connection) -> int:
@@ -63,5 +71,5 @@ def create(db: sqlite3.Connection) -> None:
     for name, definition in INDEXES.items():
         db.execute(f"CREATE INDEX {name} ON {definition}")
     db.execute(LOCAL)
-    db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
+    db.execute("INSERT INTO totals VALUES ('generation', ?1), ('projects', ?1)", [os.urandom(8)])
     db.execute(f"PRAGMA user_version = {VERSION}")

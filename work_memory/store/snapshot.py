@@ -99,6 +99,30 @@ class Snapshot:
             as_of,
         )
 
+    def forgotten(self, ids: Iterable[str]) -> set[str]:
+        """Those of the ids that a tombstone names. No record with such an id can be stored again."""
+        return {each for (each,) in self.db.execute(f"SELECT id FROM forgotten WHERE id {IN_LIST}", [as_list(ids)])}
+
+    def aliases(self, ids: Iterable[str]) -> dict[str, str]:
+        """For each of these ids whose message came from 0.1.0 under another id, that id."""
+        if not self.value("SELECT 1 FROM aliases"):
+            return {}
+        sql = f"SELECT alias, min(id) FROM aliases WHERE alias {IN_LIST} GROUP BY alias"
+        return dict(self.db.execute(sql, [as_list(ids)]))
+
+    def stored(self, ids: Iterable[str]) -> dict[str, bytes]:
+        """The line of the winning revision of each record, of any type."""
+        listed = as_list(ids)
+        numbers = dict(self.db.execute(f"SELECT number, id FROM events WHERE id {IN_LIST}", [listed]))
+        stored = {numbers[number]: line for number, line in self.lines(numbers).items()}
+        return stored | dict(self.db.execute(f"SELECT id, line FROM records WHERE id {IN_LIST}", [listed]))
+
+    def every_line(self) -> Iterator[bytes]:
+        """The winning revision of every record, events last."""
+        yield from (line for (line,) in self.db.execute("SELECT line FROM records"))
+        decompress = self._decompressor.decompress
+        yield from (decompress(line) for (line,) in self.db.execute("SELECT line FROM bodies"))
+
     @cached_property
     def projects(self) -> Projects:
         state = self.totals.get("projects")

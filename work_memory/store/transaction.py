@@ -4,25 +4,20 @@ import os
 import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import orjson
 from zstandard import ZstdCompressor
 
 from work_memory.model import Json
 from work_memory.store import postings, terms
+from work_memory.store.records import Entry as Entry
 from work_memory.store.records import is_withdrawn, record_id, revision
 from work_memory.store.snapshot import IN_LIST, Snapshot, as_list
+from work_memory.store.tombstones import Screen, Stage
 from work_memory.times import DAY_MS, from_timestamp, now_ms
 
 _PROJECT_KINDS = ("repo", "merge", "rename")
-
-
-class Entry(NamedTuple):
-    """A record with the line that encodes it."""
-
-    record: Json
-    line: bytes
 
 
 class Transaction(Snapshot):
@@ -33,19 +28,40 @@ class Transaction(Snapshot):
         self._batch = postings.Batch()
         self._counts: Counter[str] = Counter()
         self._activity: Counter[tuple[str, int]] = Counter()
+        self.screened = 0
+        """How many of the entries that were offered held something forgotten."""
+        self.archive_size: int | None = None
+        """The archive's size before this transaction added to it, if it did."""
+
+    def take(self, entries: Iterable[Entry], *, merging: bool) -> list[Entry]:
+        """Index the winners among the entries and return them. Tombstones go first, and hold for the rest."""
+        tombstones: list[Entry] = []
+        others: list[Entry] = []
+        for entry in entries:
+            (tombstones if entry.record["record"] == "tombstone" else others).append(entry)
+        taken: list[Entry] = []
+        for group in filter(None, (tombstones, others)):
+            if winners := self.winners(group, merging=merging):
+                self.apply(winners)
+                taken += winners
+        return taken
 
     def winners(self, entries: Iterable[Entry], *, merging: bool) -> list[Entry]:
-        """The entries that are new or beat the stored revision.
+        """The entries that are new or beat the stored revision, without what was forgotten.
 
         Equal revisions can differ in their labels, as when two machines import one chat. When `merging`,
         the tie is broken so that all stores agree; otherwise what is stored stays.
         """
+        if self.totals.get("tombstones"):
+            screen = Screen(self)
+            entries = screen.admit(list(entries))
+            self.screened += screen.hits
         offered: dict[str, Entry] = {}
         for entry in entries:
             identity = record_id(entry.record)
             if identity not in offered or _beats(entry, offered[identity], merging):
                 offered[identity] = entry
-        for identity, line in self._stored(offered).items():
+        for identity, line in self.stored(offered).items():
             entry = offered[identity]
             if entry.line == line or not _beats(entry, Entry(orjson.loads(line), line), merging):
                 del offered[identity]
@@ -71,6 +87,25 @@ class Transaction(Snapshot):
         self.db.execute(f"UPDATE events SET session = NULL, time = NULL WHERE number {IN_LIST}", [as_list(listed)])
         self._update_sessions(listed.values())
 
+    def erase(self, ids: Iterable[str]) -> None:
+        """Remove records with every term that any of their revisions posted. The file still needs a VACUUM."""
+        listed = as_list(ids)
+        numbers = self.numbers(f"SELECT number FROM events WHERE id {IN_LIST}", listed)
+        self.unlist(numbers)
+        self.flush()
+        titled = f"SELECT target FROM records WHERE kind = 'title' AND id {IN_LIST}"
+        self.db.execute(f"DELETE FROM title_terms WHERE session_id IN ({titled})", [listed])
+        for table in ("records", "aliases"):
+            self.db.execute(f"DELETE FROM {table} WHERE id {IN_LIST}", [listed])
+        self.db.execute(f"DELETE FROM bodies WHERE number {IN_LIST}", [as_list(numbers)])
+        self.db.execute(f"UPDATE events SET id = NULL, repo = NULL, segment = 0 WHERE id {IN_LIST}", [listed])
+        self.db.execute("DELETE FROM sessions WHERE ended IS NULL")
+        self.db.execute("DELETE FROM activity WHERE events = 0")
+        for block in sorted({number // postings.BLOCK for number in numbers}):
+            self._post_again(block)
+        self.set_total("projects", os.urandom(8))
+        self.set_total("generation", os.urandom(8))
+
     def flush(self) -> None:
         """Write the postings and totals gathered so far."""
         self._batch.flush(self.db)
@@ -92,7 +127,7 @@ class Transaction(Snapshot):
 
     def set_local(self, area: str, key: str, value: object) -> None:
         """Keep something that only this machine needs. It must hold no text of an event. None removes it."""
-        if value is None:
+        if value is None or Screen(self).strikes_any(key.encode() + orjson.dumps(value)):
             self.db.execute("DELETE FROM local WHERE area = ? AND key = ?", [area, key])
         else:
             self.db.execute("REPLACE INTO local VALUES (?, ?, ?)", [area, key, orjson.dumps(value)])
@@ -100,11 +135,13 @@ class Transaction(Snapshot):
     def next_clock(self) -> int:
         return max(now_ms(), (self.value("SELECT max(clock) FROM records") or 0) + 1)
 
-    def _stored(self, ids: Iterable[str]) -> dict[str, bytes]:
-        listed = as_list(ids)
-        numbers = dict(self.db.execute(f"SELECT number, id FROM events WHERE id {IN_LIST}", [listed]))
-        stored = {numbers[number]: line for number, line in self.lines(numbers).items()}
-        return stored | dict(self.db.execute(f"SELECT id, line FROM records WHERE id {IN_LIST}", [listed]))
+    def _post_again(self, block: int) -> None:
+        self.db.execute("DELETE FROM postings WHERE block = ?", [block])
+        first = block * postings.BLOCK
+        sql = "SELECT number FROM events WHERE number >= ? AND number < ? AND +time NOT NULL"
+        for number in self.numbers(sql, first, first + postings.BLOCK):
+            self.add_postings(number, orjson.loads(self.lines([number])[number]))
+        self.flush()
 
     def _apply_other(self, record: Json, line: bytes) -> None:
         kind, target = record.get("action", record["record"]), record.get("target")
@@ -115,15 +152,21 @@ class Transaction(Snapshot):
             self.db.executemany("REPLACE INTO title_terms VALUES (?, ?)", [(term, target) for term in new])
         elif kind in _PROJECT_KINDS:
             self.set_total("projects", os.urandom(8))  # tells every process that its cached projects are stale
+        elif kind == "tombstone":
+            kind = "strike" if "strike" in record else kind
+            self.db.executemany("REPLACE INTO forgotten VALUES (?)", [(each,) for each in record.get("ids", ())])
+            self.count("tombstones", 1)
+            self.set_total("erasing", Stage.SWEEP)
         row = record["id"], kind, target, record.get("clock"), line
-        self.db.execute("REPLACE INTO records VALUES (?, ?, ?, ?, ?)", row)
+        self.db.execute("REPLACE INTO records VALUES (?, ?, ?, ?, ?, NULL)", row)
 
     def _apply_events(self, entries: Sequence[Entry]) -> None:
         ids = as_list(record["event_id"] for record, _ in entries)
         known = dict(self.db.execute(f"SELECT id, number FROM events WHERE id {IN_LIST}", [ids]))
         self.unlist(known.values())
         sessions = self._open_sessions([record for record, _ in entries if not is_withdrawn(record)])
-        compress = ZstdCompressor(level=1).compress
+        aliased = self._open_aliases([record for record, _ in entries])
+        compress = ZstdCompressor(level=1, write_checksum=True).compress
         last = self.size - 1
         rows, bodies = [], []
         for record, line in entries:
@@ -131,14 +174,14 @@ class Transaction(Snapshot):
             session = time = None
             if not is_withdrawn(record):
                 session, has_original = sessions[record.get("session_id", "")]
-                if has_original and "copy" in record:
+                if (has_original and "copy" in record) or record["event_id"] in aliased:
                     session = None
                 else:
                     time = from_timestamp(record["timestamp"])
                     self._tally(record, time, 1, self.add_postings(number, record))
             rows.append((number, record["event_id"], session, time, record.get("position", 0), record.get("repo_key")))
             bodies.append((number, compress(line)))
-        self.db.executemany("REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?)", rows)
+        self.db.executemany("REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?, NULL)", rows)
         self.db.executemany("REPLACE INTO bodies VALUES (?, ?)", bodies)
         self._update_sessions(session for session, _ in sessions.values())
 
@@ -170,6 +213,13 @@ class Transaction(Snapshot):
                 self.db.execute("UPDATE sessions SET has_copy = 0 WHERE number = ?", [number])
             sessions[session_id] = number, has_original
         return sessions
+
+    def _open_aliases(self, records: list[Json]) -> dict[str, str]:
+        """The events that one from 0.1.0 stands for. Such an event displaces them, whichever came first."""
+        if rows := [(alias, each["event_id"]) for each in records if "same_as" in each for alias in each["same_as"]]:
+            self.db.executemany("REPLACE INTO aliases VALUES (?, ?)", rows)
+            self.unlist(self.numbers(f"SELECT number FROM events WHERE id {IN_LIST}", as_list(row[0] for row in rows)))
+        return self.aliases(each["event_id"] for each in records)
 
     def _update_sessions(self, numbers: Iterable[int]) -> None:
         latest = "SELECT max(time) FROM events WHERE session = sessions.number"

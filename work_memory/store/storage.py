@@ -1,0 +1,185 @@
+"""An archive that is the truth, an index derived from it, and the one path that writes both."""
+
+import os
+import sqlite3
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from zstandard import ZstdError
+
+from work_memory.errors import StoreError
+from work_memory.model import Json, Progress
+from work_memory.paths import Paths
+from work_memory.store import archive, files, predecessor, replay, schema
+from work_memory.store.index import Connection, Index, RepairedError, is_damage
+from work_memory.store.records import Entry
+from work_memory.store.snapshot import Snapshot
+from work_memory.store.transaction import Transaction
+
+_FAILURES = (sqlite3.DatabaseError, ZstdError)
+_REMEDIES = {
+    ("is full", "space", "quota", "too large", "disk i/o"): "free some disk space and try again",
+    ("read-only", "readonly", "permission", "unable to open"): "make the folder writable and try again",
+}
+
+
+class Storage:
+    """Safe to share between threads and processes. Reads take no lock. It mends either file from the other."""
+
+    def __init__(self, paths: Paths) -> None:
+        self.paths = paths
+        self.lock = files.Lock(paths.lock)
+        self.wait = files.LOCK_WAIT_SECONDS
+        self.notices: list[str] = []
+        """What the user should be told, beside the result of whatever they asked for."""
+        self._index = Index(paths.database)
+        self._cache: dict[str, Any] = {}
+
+    def close(self) -> None:
+        self._index.close()
+
+    def tell(self, notice: str) -> None:
+        if notice not in self.notices:
+            self.notices.append(notice)
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Snapshot]:
+        """The index as it is now, which may be behind the archive."""
+        with self.connection() as db:
+            db.execute("BEGIN")
+            yield Snapshot(db, self._cache)
+
+    @contextmanager
+    def transaction(self, *, catch_up: bool = True) -> Iterator[Transaction]:
+        """The lock and a transaction on an index that has caught up."""
+        with self.locked(), self.connection() as db:
+            if catch_up:
+                self._catch_up(db)
+            with self._begin(db) as transaction:
+                yield transaction
+
+    def append(self, transaction: Transaction, entries: Iterable[Entry], *, merging: bool = False) -> list[Json]:
+        """Archive and index those entries that add something, and return their records.
+
+        Every record enters here. Text must already be redacted. The archive is on disk before the index commits.
+        """
+        winners = transaction.take(entries, merging=merging)
+        if winners:
+            if transaction.archive_size is None:
+                transaction.archive_size = transaction.totals.get("offset", 0)
+            files.append_lines(self.paths.archive, b"".join(entry.line for entry in winners))
+            replay.mark_read(transaction, self.paths.archive)
+        return [entry.record for entry in winners]
+
+    def rebuild(self, progress: Progress | None = None) -> None:
+        """Derive the index again, in place. Records that only the index held go back into the archive."""
+        with self.locked():
+            self._index.give_back(self._built(progress, is_forced=True))
+
+    @contextmanager
+    def locked(self, wait: float | None = None) -> Iterator[None]:
+        """The store's lock, in a folder that exists."""
+        with self._explained():
+            files.make_private_folder(self.paths.data)
+            if self.paths.root and not (ignore := self.paths.data / ".gitignore").exists():
+                files.write_atomically(ignore, b"*\n")
+            with self.lock.held(self.wait if wait is None else wait):
+                yield
+
+    @contextmanager
+    def connection(self) -> Iterator[Connection]:
+        """A connection to an index of this version. One that proves damaged is rebuilt, and `RepairedError` says so."""
+        with self._explained():
+            db = self._index.take()
+            if not db or db.version != schema.VERSION:
+                self._index.give_back(db)
+                with self.locked():
+                    db = self._built()
+            try:
+                yield db
+            except _FAILURES as error:
+                if not is_damage(error):
+                    raise
+                with self.locked():
+                    self._give_up(db)
+                    self._index.give_back(self._built())
+                raise RepairedError("the index was damaged and has been rebuilt; try again") from error
+            finally:
+                self._index.give_back(db)
+
+    def _catch_up(self, db: Connection) -> None:
+        totals = Snapshot(db, self._cache).totals
+        if archive.is_read(self.paths.archive, totals):
+            return
+        if archive.continues(self.paths.archive, totals):
+            with self._begin(db) as transaction:
+                replay.replay(transaction, self.paths.archive)
+        else:
+            self._rebuild(db)
+
+    def _built(self, progress: Progress | None = None, *, is_forced: bool = False, tries: int = 2) -> Connection:
+        """Under the lock: a connection to a whole index of this version, whatever was there before."""
+        db = self._index.take()
+        if not db:
+            predecessor.move_aside(self.paths, database=True)
+            self._index.blank()
+            db = self._index.take_surely()
+        try:
+            if db.version > schema.VERSION and not is_forced:
+                raise StoreError(
+                    f"a newer Work Memory made the index in {self.paths.data}. Upgrade or restart this one;"
+                    " to go back for good, run `work-memory rebuild`"
+                )
+            if is_forced or db.version != schema.VERSION:
+                self._rebuild(db, progress)
+        except BaseException as error:
+            if not is_damage(error) or tries == 1:
+                self._index.give_back(db)
+                raise
+            self._give_up(db)
+            return self._built(progress, tries=tries - 1)
+        return db
+
+    def _give_up(self, damaged: Connection) -> None:
+        is_current = damaged.inode == self._index.inode()  # else another process has replaced it already
+        if is_current:
+            replay.rescue(Snapshot(damaged, {}), self.paths.archive)
+        damaged.close()
+        if is_current:
+            self._index.blank()
+
+    def _rebuild(self, db: Connection, progress: Progress | None = None) -> None:
+        predecessor.move_aside(self.paths, database=False)
+        old = self._index.take_surely()
+        try:
+            with self._begin(db) as transaction:
+                recovered = replay.rebuild(transaction, Snapshot(old, {}), self.paths.archive, progress)
+        finally:
+            self._index.give_back(old)
+        if recovered:
+            self.tell(f"The archive lacked {recovered:,} of the index's records. They have been written back to it.")
+
+    @contextmanager
+    def _begin(self, db: Connection) -> Iterator[Transaction]:
+        db.execute("BEGIN IMMEDIATE")
+        transaction = Transaction(db, self._cache)
+        try:
+            with db:
+                yield transaction
+        except Exception:
+            if transaction.archive_size is not None:  # a write that was refused must not turn up later
+                with suppress(OSError):
+                    os.truncate(self.paths.archive, transaction.archive_size)
+            raise
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except BrokenPipeError:
+            raise
+        except (*_FAILURES, OSError) as error:
+            said = str(error).lower()
+            remedy = next((f"; {each}" for words, each in _REMEDIES.items() if any(map(said.__contains__, words))), "")
+            raise StoreError(f"cannot use the store in {self.paths.data}: {error}{remedy}") from error

@@ -1,0 +1,258 @@
+"""One exchange with the sync folder: merge what changed, erase what was forgotten, publish what the folder lacks."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+from zlib import crc32
+
+from work_memory.errors import StoreError
+from work_memory.model import Json, Progress
+from work_memory.store import archive, files
+from work_memory.store.snapshot import Snapshot
+from work_memory.store.storage import Storage
+from work_memory.store.sync import cursors, segments, settings
+from work_memory.store.sync.cursors import Cursor
+from work_memory.store.sync.folder import Folder, is_sealed, is_temporary, segment_name
+from work_memory.store.sync.pace import Pace
+from work_memory.store.tombstones import Screen, Stage
+from work_memory.store.transaction import Transaction
+
+if TYPE_CHECKING:
+    from work_memory.store.crypto import Key
+
+SEGMENT_BYTES = 2_000_000
+"""A segment is closed at this size, so that one new record never makes a service upload much."""
+WRITER = "sync", "writer"
+"""The local value that holds this store's writer `id`, its host and key, and the segment as it left it."""
+NEEDS_PASSPHRASE = "run `work-memory sync --encrypt` and give its passphrase"
+
+
+@dataclass
+class Outcome:
+    merged: int = 0
+    published: int = 0
+    problems: list[str] = field(default_factory=list)
+
+
+class Exchange:
+    def __init__(self, storage: Storage, chosen: settings.Settings, pace: Pace) -> None:
+        self.outcome = Outcome()
+        self.folder = Folder(chosen.folder, pace)
+        self._storage = storage
+        self._settings = chosen
+        self._pace = pace
+        self._keys: list[Key] = []
+
+    def run(self, progress: Progress | None = None) -> None:
+        """Raises `StoreError` or `OSError` if the folder cannot be used at all."""
+        if self._has_work(self._listing()):
+            with self._exclusive():
+                listing = self._listing()
+                self._load_keys()
+                self._pull(listing, progress)
+                self._publish(set(listing))
+                with self._snapshot() as snapshot:
+                    stale = cursors.stale(snapshot)
+                for name in stale:
+                    self._read_or_report(name)
+
+    def encrypt_plain_files(self, progress: Progress | None = None) -> None:
+        """Merge what an encrypted folder holds as plaintext, publish it sealed, and only then delete it."""
+        with self._exclusive():
+            listing = self._listing()
+            self._load_keys()
+            plain = {name: stamp for name, stamp in listing.items() if not is_sealed(name)}
+            for name in plain:
+                with self._transaction() as transaction:
+                    cursors.drop(transaction, name)
+                self._read(name, adopt=not is_temporary(name))
+            if not any(self._is_segment(name) for name in listing):
+                self._append([], set(listing))  # even an empty store tells the others that the folder is encrypted
+        self.run(progress)
+        with self._snapshot() as snapshot:
+            kept = {name for name, cursor in cursors.every(snapshot).items() if cursor.newer}
+        for name in plain.keys() - kept:
+            self.folder.replace(name, None, plain[name])
+        self.outcome.problems.clear()
+        self.run()
+
+    def _listing(self) -> dict[str, str]:
+        listing = self.folder.listing()
+        if listing is None:
+            with self._snapshot() as snapshot:
+                if cursors.stamps(snapshot) or snapshot.local(*WRITER):  # it may be a drive that is not mounted
+                    raise StoreError(f"{self.folder.path} is missing; bring it back, or run `work-memory sync`")
+        listing = listing or {}
+        if not self._settings.encrypted and any(map(is_sealed, listing)):
+            self._settings = self._settings._replace(encrypted=True)
+            with self._pace.working():
+                settings.save(self._storage.paths, self._settings)
+        if self._settings.encrypted and not settings.key_file(self._storage.paths).exists():
+            raise StoreError(f"{self.folder.path} is encrypted; {NEEDS_PASSPHRASE}")
+        if self._settings.encrypted and not all(is_sealed(name) or is_temporary(name) for name in listing):
+            self._report("the encrypted folder has plaintext files; `work-memory sync --encrypt` takes them in")
+        return listing
+
+    def _load_keys(self) -> None:
+        if self._settings.encrypted:
+            from work_memory.store.sync import keys
+
+            self._keys = keys.load(self._storage.paths)
+            if not self._keys:
+                raise StoreError(f"this machine's key to {self.folder.path} is damaged; {NEEDS_PASSPHRASE}")
+
+    def _has_work(self, listing: dict[str, str]) -> bool:
+        with self._snapshot() as snapshot:
+            return bool(
+                listing != cursors.stamps(snapshot) or cursors.stale(snapshot) or cursors.count_unpublished(snapshot, 1)
+            )
+
+    def _pull(self, listing: dict[str, str], progress: Progress | None) -> None:
+        with self._snapshot() as snapshot:
+            known = cursors.stamps(snapshot)
+        if lost := known.keys() - listing.keys():
+            with self._transaction() as transaction:
+                for name in lost:
+                    cursors.drop(transaction, name)
+        changed = sorted(name for name, stamp in listing.items() if known.get(name) != stamp)
+        for done, name in enumerate(changed, 1):
+            self._read_or_report(name)
+            if progress:
+                progress(done, len(changed))
+
+    def _read_or_report(self, name: str) -> None:
+        try:
+            if self._read(name):
+                self._read(name)
+        except FileNotFoundError:
+            pass  # the next listing tells
+        except OSError as error:
+            self._report(f"cannot use {self.folder.path / name}: {error.strerror or error}")
+
+    def _read(self, name: str, *, adopt: bool = False) -> bool:
+        """Merge what the file has gained. If it holds anything forgotten, rewrite it and return True.
+
+        A temporary file, or plaintext in an encrypted folder, is only held against the tombstones.
+        """
+        data, stamp = self.folder.read(name)
+        key, is_segment = segments.key_of(data, self._keys), self._is_segment(name)
+        if is_sealed(name) and not key:
+            if is_segment and b"\n" in data:
+                self._report(f"no key here opens {self.folder.path / name}; {NEEDS_PASSPHRASE}")
+                return False
+            data = b""
+        with self._transaction() as transaction:
+            cursor = cursors.current(transaction, name)
+            if not cursor.offset or not cursor.fits(data):
+                cursors.drop(transaction, name)
+                cursor = Cursor()
+            batch, cursor = segments.gained(data, cursor, key)
+            if is_segment or adopt:
+                self.outcome.merged += len(self._storage.append(transaction, batch.entries, merging=True))
+            else:
+                transaction.winners(batch.entries, merging=True)
+            screen = Screen(transaction)
+            is_dirty = transaction.screened > 0 or not all(map(screen.passes, segments.unreadable(data, batch, key)))
+            if is_dirty:  # so that it is read again after a crash or a failed rewrite
+                cursor.offset = 0
+            cursors.save(transaction, name, "" if is_dirty else stamp, cursor, batch.entries if is_segment else ())
+            clean = segments.cleaned(data, key, screen) if is_dirty and not is_temporary(name) else None
+        if is_dirty:
+            self.folder.replace(name, clean, stamp)
+        return is_dirty
+
+    def _publish(self, names: set[str]) -> None:
+        before: list[bytes] = []
+        while self._erase():
+            with self._snapshot() as snapshot:
+                lines = next(archive.batched(cursors.unpublished(snapshot), SEGMENT_BYTES // 2), [])
+            if not lines:
+                return
+            if lines == before:
+                raise StoreError(f"{self.folder.path} does not keep what is written to it")
+            self._append(lines, names)
+            self.outcome.published += len(lines)
+            before = lines
+
+    def _append(self, lines: list[bytes], names: set[str]) -> None:
+        """Reading the segment back is what marks the lines as published."""
+        with self._snapshot() as snapshot:
+            writer = self._writer(snapshot, names)
+        name = segment_name(writer["id"], writer["sequence"], sealed=bool(self._keys))
+        if self._keys:
+            lines = [*([] if writer["size"] else [self._keys[0].header]), *self._keys[0].seal(lines)]
+        data = b"".join(lines)
+        self.folder.create()
+        self.folder.append(name, data)
+        names.add(name)
+        writer |= {"name": name, "size": writer["size"] + len(data), "checksum": crc32(data, writer["checksum"])}
+        with self._transaction() as transaction:
+            transaction.set_local(*WRITER, writer)
+        if self._read(name):
+            self._read(name)
+
+    def _writer(self, snapshot: Snapshot, names: set[str]) -> Json:
+        """Who writes next, and where. Any sign of a second hand in the segment means a new id."""
+        import socket
+
+        writer: Json | None = snapshot.local(*WRITER)
+        setting = [socket.gethostname(), self._keys[0].salt.hex() if self._keys else None]
+        fresh = {"id": os.urandom(6).hex(), "setting": setting, "sequence": 1, "size": 0, "checksum": 0}
+        if not writer or writer["setting"] != setting:
+            return fresh
+        seen = cursors.every(snapshot, writer["name"]).get(writer["name"])
+        following = segment_name(writer["id"], writer["sequence"] + 1, sealed=bool(self._keys))
+        if not seen or (seen.size, seen.checksum) != (writer["size"], writer["checksum"]) or following in names:
+            return fresh
+        return (
+            fresh | {"id": writer["id"], "sequence": writer["sequence"] + 1} if seen.size >= SEGMENT_BYTES else writer
+        )
+
+    def _erase(self) -> bool:
+        """Carry out the tombstones that have arrived. False if that is left to others, and so is publishing."""
+        with self._snapshot() as snapshot:
+            if snapshot.totals.get("erasing") != Stage.SWEEP:
+                return True
+        if self._storage.wait < files.LOCK_WAIT_SECONDS:
+            return False
+        from work_memory.store import erasure
+
+        with self._locked():
+            erasure.finish(self._storage)
+        return True
+
+    def _is_segment(self, name: str) -> bool:
+        return not is_temporary(name) and is_sealed(name) == self._settings.encrypted
+
+    def _report(self, problem: str) -> None:
+        if problem not in self.outcome.problems:
+            self.outcome.problems.append(problem)
+
+    @contextmanager
+    def _exclusive(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            with self._pace.waiting():
+                stack.enter_context(files.Lock(self._storage.paths.data / "sync.lock").held(self._storage.wait))
+            yield
+
+    @contextmanager
+    def _snapshot(self) -> Iterator[Snapshot]:
+        with self._pace.working(), self._storage.snapshot() as snapshot:
+            yield snapshot
+
+    @contextmanager
+    def _locked(self) -> Iterator[None]:
+        with ExitStack() as stack:
+            with self._pace.waiting():
+                stack.enter_context(self._storage.locked())
+            with self._pace.working():
+                yield
+
+    @contextmanager
+    def _transaction(self) -> Iterator[Transaction]:
+        with self._locked(), self._storage.transaction() as transaction:
+            yield transaction

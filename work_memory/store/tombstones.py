@@ -1,0 +1,126 @@
+"""What tombstones keep out, wherever a record comes from."""
+
+from collections.abc import Iterator, Sequence
+from enum import IntEnum
+from functools import cached_property, lru_cache
+
+from work_memory.model import Json, derive_id
+from work_memory.store import archive, records
+from work_memory.store.records import Entry
+from work_memory.store.snapshot import Snapshot
+from work_memory.store.strikes import Strike, struck
+
+
+class Stage(IntEnum):
+    """What an erasure has to do next. It is kept as the total `erasing`, so any process can carry on."""
+
+    DONE = 0
+    CHECKPOINT = 1
+    VACUUM = 2
+    SWEEP = 3
+
+
+@lru_cache(maxsize=4096)
+def session_mark(scope: str, session_id: str) -> str:
+    """An id that stands for part of a session: all `imports`, its `copies`, or imports with a forgotten `text`."""
+    return derive_id("forgotten", scope, session_id)
+
+
+def text_mark(record: Json) -> str:
+    """An id that stands for a message in its session, under whichever id another source gives it."""
+    return derive_id("forgotten", record.get("session_id", ""), record.get("text", ""))
+
+
+class Screen:
+    """Holds records against the tombstones of one snapshot."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self.hits = 0
+        """How many lines so far held something forgotten."""
+
+    def verdicts(self, entries: Sequence[Entry]) -> list[Entry | None]:
+        """For each entry: itself, its struck form, or None if it is forgotten."""
+        names = [list(_names(entry.record)) for entry in entries]
+        sessions = {entry.record.get("session_id", "") for entry in entries}
+        marks = {session_mark("text", each): each for each in sessions}
+        watched = {marks[mark] for mark in self._snapshot.forgotten(marks)}
+        for own, (record, _) in zip(names, entries, strict=True) if watched else ():
+            if record.get("session_id") in watched and "channel" not in record:
+                own.append(text_mark(record))
+        forgotten = self._snapshot.forgotten({name for own in names for name in own})
+        spellings = self._spellings(b"".join(entry.line for entry in entries)) if self._strikes else []
+        verdicts = [
+            _without(entry, spellings) if forgotten.isdisjoint(own) else None
+            for entry, own in zip(entries, names, strict=True)
+        ]
+        self.hits += sum(verdict is not entry for verdict, entry in zip(verdicts, entries, strict=True))
+        return verdicts
+
+    def admit(self, entries: Sequence[Entry]) -> list[Entry]:
+        """What may be stored of the entries.
+
+        A forgotten repository that is worked in again needs its sighting back, which then gets a new id.
+        """
+        verdicts = self.verdicts(entries)
+        admitted = [entry for entry in verdicts if entry]
+        for (record, _), verdict in zip(entries, verdicts, strict=True):
+            if not verdict and record["record"] == "repo" and self._has_events(record["target"], admitted):
+                admitted += self._reissued(record)
+        return admitted
+
+    def passes(self, unreadable: bytes) -> bool:
+        """Whether a damaged or newer line shows no sign of anything forgotten."""
+        is_clean = not self._snapshot.forgotten(archive.ids_in(unreadable)) and not self.strikes_any(unreadable)
+        self.hits += not is_clean
+        return is_clean
+
+    def cleaned(self, batch: archive.Batch) -> list[bytes]:
+        """The batch's lines without what was forgotten."""
+        kept = [entry.line for entry in self.verdicts(batch.entries) if entry]
+        return kept + list(filter(self.passes, batch.damaged + batch.newer))
+
+    def strikes_any(self, data: bytes) -> bool:
+        return bool(self._strikes and self._spellings(data))
+
+    @cached_property
+    def _strikes(self) -> list[Strike]:
+        if not self._snapshot.totals.get("tombstones"):
+            return []
+        return [Strike(record["strike"]) for record in self._snapshot.records("strike")]
+
+    def _spellings(self, data: bytes) -> list[bytes]:
+        folded = data.lower()
+        return [found for strike in self._strikes if (found := strike.find(folded))]
+
+    def _reissued(self, sighting: Json) -> list[Entry]:
+        while self._snapshot.forgotten([sighting["id"]]):
+            sighting = sighting | {"id": derive_id("again", sighting["id"])}
+        return [entry for entry in self.verdicts([records.entry_of(sighting)]) if entry]
+
+    def _has_events(self, repo_key: str, arriving: list[Entry]) -> bool:
+        if any(entry.record.get("repo_key") == repo_key for entry in arriving):
+            return True
+        is_swept = self._snapshot.totals.get("erasing") != Stage.SWEEP  # until then, forgotten events still count
+        return is_swept and bool(self._snapshot.value("SELECT sum(events) FROM activity WHERE repo = ?", repo_key))
+
+
+def _names(record: Json) -> Iterator[str]:
+    """The ids by which a tombstone can take this record."""
+    kind = record["record"]
+    if kind == "event":
+        yield record["event_id"]
+        yield from record.get("same_as", ())
+        if "channel" not in record and "session_id" in record:
+            yield session_mark("imports", record["session_id"])
+        if "copy" in record:
+            yield session_mark("copies", record.get("session_id", ""))
+    elif kind != "tombstone":
+        yield record["id"]
+        yield session_mark("imports", record["target"]) if kind == "title" else record["target"]
+
+
+def _without(entry: Entry, spellings: list[bytes]) -> Entry:
+    present = spellings and [each for each in spellings if each in entry.line.lower()]
+    record = struck(entry.record, present) if present else entry.record
+    return entry if record is entry.record else records.entry_of(record)
