@@ -1,0 +1,1 @@
+"""A small made-up history, to try the product without touching one's own."""

@@ -1,0 +1,59 @@
+"""The demo's chats and knowledge, read from story.toml and dated back from today."""
+
+import tomllib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from importlib.resources import files
+
+from work_memory.model import Json, derive_id
+
+_STEP = timedelta(seconds=50)
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Step:
+    """A prompt, an answer or a command: one of `user`, `agent` and `run` is set."""
+
+    id: str
+    time: datetime
+    user: str = ""
+    agent: str = ""
+    edits: Sequence[str] = ()
+    run: str = ""
+    exit: int = 0
+    output: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Chat:
+    session_id: str
+    repo: str
+    agent: str
+    title: str
+    steps: list[Step]
+
+
+@dataclass(frozen=True, slots=True)
+class Story:
+    chats: dict[str, Chat]
+    knowledge: list[Json]
+    outside: Json
+    files: dict[str, dict[str, str]]
+    """By repository and path."""
+    later: dict[str, dict[str, str]]
+
+
+def read_story() -> Story:
+    told = tomllib.loads(files(__package__).joinpath("story.toml").read_text(encoding="utf-8"))
+    chats = {
+        each["name"]: Chat(derive_id("demo", each["name"]), each["repo"], each["agent"], each["title"], [*_steps(each)])
+        for each in told.pop("chats")
+    }
+    return Story(chats, **told)
+
+
+def _steps(chat: Json) -> Iterator[Step]:
+    start = datetime.now(UTC).replace(microsecond=0) - timedelta(days=chat["days_ago"], hours=1)
+    for number, step in enumerate(chat["steps"]):
+        yield Step(id=derive_id("demo", chat["name"], number), time=start + number * _STEP, **step)
