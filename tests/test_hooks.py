@@ -240,3 +240,8 @@ def test_help_describes_the_command_and_every_clients_source_exists():
 
     assert "claude-code" in run("hook", "--help").stdout
     assert set(CLIENTS.values()) <= SOURCES.keys()
+
+
+def test_a_locked_store_is_still_read(service, repo):
+    with service.store.writing():
+        assert "cents" in run("hook", "gemini", stdin=json.dumps(event("SessionStart", repo))).stdout

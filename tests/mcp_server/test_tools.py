@@ -157,3 +157,9 @@ def test_importing_reports_progress_and_adds_nothing_twice(call, home):
     assert (report["imported"], report["sources"], steps[-1]) == (2, 1, 1)
     assert call("import_vscode_sessions") == {"imported": 0, "skipped": 1, "sources": 0}
     assert call("search_memory", query="drift")["results"][0]["repo_name"] == "billing"
+
+
+def test_the_stores_notices_are_passed_on_once(service, call):
+    service.store.tell("The index was rebuilt.")
+    assert call("search_memory")["tell_the_user"] == ["The index was rebuilt."]
+    assert "tell_the_user" not in call("search_memory")

@@ -13,10 +13,13 @@ from work_memory.service import MemoryService
 
 START_TOKENS, PROMPT_TOKENS = 800, 500
 _MOST_FOLDERS = 5
+_CONTEXT_WAIT, _CAPTURE_WAIT = 0.3, 3.0
+"""Seconds to wait for the lock or the sync folder. A user is waiting for context, which needs neither."""
 
 
 def respond(happening: Happening, paths: Paths, give: Callable[[str], None]) -> None:
-    with MemoryService(paths.root, home=paths.home) as service:
+    with MemoryService(paths) as service:
+        service.store.limit_waits(_CAPTURE_WAIT if happening.moment == "capture" else _CONTEXT_WAIT)
         if happening.moment == "capture":
             _capture(service, happening)
             return

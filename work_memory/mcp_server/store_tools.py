@@ -1,14 +1,18 @@
 """The tools that describe the store, add to it and erase from it."""
 
+import os
 from typing import Any
 
+from work_memory.errors import InputError
 from work_memory.mcp_server.budget import BUDGET, leading, without_empty
 from work_memory.mcp_server.importing import apart
 from work_memory.mcp_server.toolkit import NEEDED_TEXT, OFFSET, REPOSITORY, TEXT, TEXTS, Call, Parameter, tool
-from work_memory.model import Json
+from work_memory.model import Event, Json
+from work_memory.paths import Paths
 from work_memory.service import MemoryService
 
 _FILES = Parameter("integer", "New or changed files to read", 200)
+_MOST_FORGOTTEN = 10
 _MOST_SOURCES = 60
 """More than a result can hold."""
 
@@ -39,6 +43,25 @@ def store_memory_note(call: Call, text: str, title: str | None = None, **fields:
     return {"stored": event.event_id, "type": "note", "repo_name": event.repo_name}
 
 
+@tool("Forget", "erases", event_ids=Parameter("array", f"Up to {_MOST_FORGOTTEN}", required=True))
+def forget_memory(call: Call, event_ids: list[str]) -> Json:
+    """Erase for good, on every synced machine, what was stored through these tools. Call it only when the user asks.
+    For anything else it returns a command for the user. For knowledge that is just outdated, use update_knowledge.
+    """
+    if not 0 < len(event_ids) <= _MOST_FORGOTTEN:
+        raise InputError(
+            f"give from 1 to {_MOST_FORGOTTEN} event_ids; the user can erase more with `work-memory forget`"
+        )
+    service = call.service
+    events = [service.show(each).event for each in event_ids]
+    ids = list(dict.fromkeys(event.event_id for event in events))
+    if all(_is_an_agents(service, event) for event in events):
+        report = service.forget(service.preview_forget(ids))
+        return without_empty({key: report[key] for key in ("forgotten", "complete", "problems", "out_of_reach")})
+    reason = "Nothing was erased: only the user can erase what they wrote, endorsed or imported. Give them the command."
+    return {"forgotten": 0, "reason": reason, "command": _forget_command(service.paths, ids)}
+
+
 @tool("List history files", "reads", limit=Parameter("integer", default=50), offset=OFFSET)
 def discover_memory_sources(call: Call, limit: int, offset: int) -> Json:
     """List the chat history files on this machine, without importing them."""
@@ -62,6 +85,7 @@ def import_vscode_copilot_resources(call: Call, limit: int) -> Json:
 
 TOOLS = (
     store_memory_note,
+    forget_memory,
     memory_status,
     discover_memory_sources,
     import_vscode_sessions,
@@ -70,5 +94,22 @@ TOOLS = (
 
 
 def _import(call: Call, source: str, limit: int) -> Json:
+    call.service.status()  # a first use happens here, where its notices reach the caller
     report = apart(call.service.paths, "import", call.progress, names=[source], limit=limit)
     return {key: value for key, value in report.items() if value or key in ("imported", "skipped", "sources")}
+
+
+def _is_an_agents(service: MemoryService, event: Event) -> bool:
+    if event.channel != "agent":
+        return False
+    return not event.knowledge or not service.knowledge.why(event.event_id, None).item.is_protected
+
+
+def _forget_command(paths: Paths, ids: list[str]) -> str:
+    """Quoted for this system's shell, since an id from an imported file can be any text."""
+    from work_memory.install.launch import command_line
+
+    store = ["--root", str(paths.root)] if paths.root else ["--home", str(paths.home)] if paths.home else []
+    plain = not any(each.startswith("-") for each in ids)
+    words = ["work-memory", *store, "forget", *([] if plain else ["--"]), *ids]
+    return command_line(words, "powershell" if os.name == "nt" else "posix")
