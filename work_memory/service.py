@@ -81,7 +81,7 @@ class MemoryService:
         """Decisions, facts and goals, and the briefs made of them."""
         from work_memory.knowledge.api import Knowledge
 
-        return Knowledge(self.store, lambda: self.writer)
+        return Knowledge(self.store, lambda: self.writer, self.meaning)
 
     @property
     def sync(self) -> Sync:

@@ -8,7 +8,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from work_memory.knowledge.brief import Brief, BriefRequest, file_warnings, make_brief
+from work_memory.knowledge.brief import Brief, BriefRequest
+from work_memory.knowledge.choosing import file_warnings, make_brief
 from work_memory.knowledge.item import HAND_OFF, KINDS, Item, find_item, kind_of
 from work_memory.knowledge.scope import Scope, scope_of
 from work_memory.model import Json, Origin, Progress
@@ -21,6 +22,9 @@ if TYPE_CHECKING:
     from work_memory.knowledge.inquiry import About, Account, Review
     from work_memory.knowledge.links import CodeContext, Located
     from work_memory.knowledge.statement import Remembered, Statement
+    from work_memory.recall.meaning import Meaning
+
+_MEANT = 2_000
 
 
 @dataclass(slots=True)
@@ -43,7 +47,8 @@ class Knowledge:
     Each method loads the code it needs, so that a hook pays only for briefs.
     """
 
-    def __init__(self, store: Store, writer: Callable[[], Writer]) -> None:
+    def __init__(self, store: Store, writer: Callable[[], Writer], meaning: Meaning) -> None:
+        self._meaning = meaning
         self._store = store
         self._writer = writer
 
@@ -110,8 +115,10 @@ class Knowledge:
 
     def brief(self, request: BriefRequest, origin: Origin = Origin(), *, explain: bool = False) -> Brief:
         """With `explain`, `Brief.preview()` also has the outdated and unaccepted candidates."""
+        # A hook has no time to load the model.
+        nearness = self._meaning.lookup("" if request.unasked else request.task[:_MEANT], [])
         with self._scope(origin, request.as_of) as scope:
-            return make_brief(scope, request, explain=explain)
+            return make_brief(scope, request, nearness(scope.snapshot), explain=explain)
 
     def file_warnings(
         self,

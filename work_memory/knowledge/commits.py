@@ -6,13 +6,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from work_memory.capture.git import stream_git
-from work_memory.recall.passages import excerpt
+from work_memory.knowledge.wording import VAGUE, key_terms
+from work_memory.times import now_ms
 
 MAX_RATIONALE = 800
 _MAX_MESSAGE_LINES = 200
 
-_CONVENTIONAL = re.compile(r"(?:\[[^\]]{0,40}\] ?)?(\w+)(?:\(([^)]{0,80})\))?!?: *")
-_CHORE_TYPES = frozenset(["chore", "doc", "docs", "style", "test", "tests", "ci", "build", "release", "wip", "deps"])
+BARE_FIXES = "fixes that say too little"
+_TELLING_WORDS = 2
+
+_PREFIX = re.compile(r"(?:\[[^\]]{0,40}\] ?)?(?:\w+(?:\([^)]{0,80}\))?!?: *)?")
+_SETUP_AREAS = frozenset(["chore", "build", "deps", "ci"])
+_CHORE_AREAS = _SETUP_AREAS | {"doc", "docs", "style", "test", "tests", "release", "wip", "lint"}
+_SAYS_NOTHING = key_terms("bug bugs previous commit oops minor small another few build bots hopefully part mistake")
+_LINK = re.compile(r"https?://\S+|#\d+")
+_ASIDE = re.compile(r"(?i)(?:^|/)(?:tests?|docs?|__tests__|\.github)/|(?:^|/)test[-_]|[._](?:test|spec)\.\w+$")
 _TRIVIAL = re.compile(
     r"^(?:wip\b|fixup!|squash!|amend!|bump\b|release\b|prepare (?:for )?(?:the )?(?:release|v?\d)"
     r"|initial commit|merge\b)"
@@ -24,14 +32,13 @@ _TRIVIAL = re.compile(
 )
 _FIX = re.compile(r"(?:^|[:\]] *)(?:(?:bug|hot)?fix(?:e[sd])?|repair|resolve[sd]?|correct)\b", re.IGNORECASE)
 _UPKEEP_FIX = re.compile(
-    r"\bfix\w* (?:the |a |some |failing |broken )*(?:tests?|ci|build|docs?|warnings?)\b", re.IGNORECASE
+    r"(?i)\bfix\w* (?:\S+ ){0,3}(?:tests?|testing|ci|build|bots?|docs?|warnings?)(?: issues?| errors?)?\W*$"
 )
 _CHOICE = r"because|rather than|instead of|in favou?r of|trade-?off|decided|\b(?:why|reason|rationale|motivation):"
 _STRONG_REASON = re.compile(_CHOICE, re.IGNORECASE)
 _REASON = re.compile(
-    _CHOICE
-    + r"|\b(?:so that|in order to|to (?:avoid|prevent|ensure)|otherwise|due to|the reason|since(?! v?\d| commit)"
-    r"|this (?:avoids|prevents|ensures|way))\b|, so\b",
+    _CHOICE + r"|\b(?:so that|in order to|to (?:avoid|prevent|ensure)|otherwise|due to|the reason"
+    r"|since(?! v?\d| commit| version)|this (?:avoids|prevents|ensures|way))\b|, so\b",
     re.IGNORECASE,
 )
 _TRAILER = re.compile(
@@ -39,10 +46,7 @@ _TRAILER = re.compile(
 )
 _REVERT = re.compile(r"(?i)revert(?:s|ed)?(?:\([^)]*\))?:? +\"?(.+?)\"?(?: \(#\d+\))?$")
 _REVERTED = re.compile(r"This reverts (?:commit )?([0-9a-f]{40,64})[.,]?")
-_NOT_CODE = re.compile(
-    r"(?i)(?:^|/)(?:tests?|docs?|spec|__tests__|\.github)/|(?:^|/)test_|[._](?:test|spec)\.\w+$"
-    r"|\.(?:md|rst|txt|lock|po|snap|sum)$|-lock\.|(?:^|/)(?:package\.json|changelog|news)$"
-)
+_NOT_CODE = re.compile(r"(?i)\.(?:md|rst|txt|lock|po|snap|sum)$|-lock\.|(?:^|/)(?:package\.json|changelog|news)$")
 
 
 @dataclass(slots=True)
@@ -57,7 +61,7 @@ class Commit:
 
     @property
     def subject(self) -> str:
-        return excerpt(self.lines[0], (), 300) if self.lines else ""
+        return self.lines[0] if self.lines else ""
 
     @property
     def body(self) -> str:
@@ -81,7 +85,7 @@ def read_commits(top: str, revisions: list[str], *, renames: bool) -> Iterator[C
             if in_message := line != mark:
                 yield from [commit] if commit else ()
                 name, seconds, parents, author = line.removeprefix(mark).split("\t", 3)
-                commit = Commit(name, int(seconds or 0) * 1000, " " in parents, author)
+                commit = Commit(name, min(int(seconds or 0) * 1000, now_ms()), " " in parents, author)
         elif commit and in_message:
             if line.strip() and len(commit.lines) < _MAX_MESSAGE_LINES:
                 commit.lines.append(line.strip()[:2000])
@@ -100,20 +104,23 @@ def classify(commit: Commit) -> tuple[str, str]:
         return "", "merges"
     if revert := _REVERT.match(subject):
         is_undone = _REVERT.match(revert[1]) or _TRIVIAL.search(revert[1])
-        return ("", "chores") if is_undone else ("warning", f"Tried and reverted: {revert[1]}")
-    prefix = _CONVENTIONAL.match(subject)
-    kind = prefix[1].lower() if prefix else ""
-    rest = subject[prefix.end() :] if prefix else subject
+        return (
+            ("", "chores")
+            if is_undone or not (body or key_terms(revert[1]) - VAGUE)
+            else ("warning", f"Tried and reverted: {revert[1]}")
+        )
     if commit.author.endswith("[bot]") and re.search("depend|renovate|actions", commit.author):
         return "", "chores"
-    message = f"{subject}. {body}"
-    if _TRIVIAL.search(rest) or kind in _CHORE_TYPES or _UPKEEP_FIX.search(subject):
-        is_choice = (
-            kind in ("chore", "build", "deps", "ci") and not _TRIVIAL.search(rest) and _STRONG_REASON.search(message)
-        )
+    prefix = _PREFIX.match(subject)
+    areas = set(re.findall("[a-z]+", prefix[0].lower())) if prefix else set()
+    rest = subject[prefix.end() :] if prefix else subject
+    is_aside = bool(commit.files) and all(map(_ASIDE.search, commit.files))
+    if _TRIVIAL.search(rest) or is_aside or areas & _CHORE_AREAS or _UPKEEP_FIX.search(subject):
+        is_choice = areas & _SETUP_AREAS and not _TRIVIAL.search(rest) and _STRONG_REASON.search(f"{subject}. {body}")
         return ("decision", subject) if is_choice else ("", "chores")
     if _FIX.search(subject):
-        return ("bug", subject) if len(f"{subject} {body}".split()) > 2 else ("", "without a reason")
+        told = key_terms(_LINK.sub("", f"{rest} {body}")) - VAGUE - _SAYS_NOTHING
+        return ("bug", subject) if len(told) >= _TELLING_WORDS else ("", BARE_FIXES)
     # "Use A instead of B" names a choice, and gives no reason for it.
     is_reasoned = _REASON.search(body) or _REASON.search(re.sub("instead of|rather than", "", subject))
     is_reasoned = is_reasoned or (_STRONG_REASON.search(subject) if body else None)
@@ -129,4 +136,4 @@ def rationale(commit: Commit) -> str:
 
 
 def is_code(path: str) -> bool:
-    return not _NOT_CODE.search(path)
+    return not (_ASIDE.search(path) or _NOT_CODE.search(path))

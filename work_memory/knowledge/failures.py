@@ -119,8 +119,8 @@ def _alike(scope: Scope, text: str, mask: columns.Column, bar: float) -> list[tu
     ranking = rank(scope.selection(scope.own, mask), gist if count_terms(gist) else _gist(text), phrases=False)
     if not ranking.query.words:
         return []
-    judge = Judge(ranking, gist, [ranking.query.text], scope.own)
-    shares = {each.number: (each, judge.own_share(each.number)) for each in islice(ranking.by_relevance(), _CANDIDATES)}
+    judge = Judge(ranking, [list(ranking.query.words)])
+    shares = {each.number: (each, judge.share(each.number)) for each in islice(ranking.by_relevance(), _CANDIDATES)}
     hits = hits_of(ranking, [candidate for candidate, share in shares.values() if share >= bar])
     return [(hit, shares[hit.number][1]) for hit in hits]
 

@@ -7,7 +7,7 @@ from itertools import islice
 from work_memory.errors import InputError, NotFoundError
 from work_memory.knowledge.item import Item, find_item, items_of
 from work_memory.knowledge.links import Located, cited, locate
-from work_memory.knowledge.relevance import Judge
+from work_memory.knowledge.relevance import Judge, telling_words
 from work_memory.knowledge.scope import Scope, without
 from work_memory.knowledge.wording import conflicts
 from work_memory.model import Event, Json
@@ -161,11 +161,8 @@ def review(scope: Scope) -> Review:
 
 def _on_topic(scope: Scope, topic: str, mask: Column) -> list[tuple[Item, float]]:
     ranking = rank(scope.selection(mask, outdated=True), topic)
-    judge = Judge(ranking, topic, [topic], scope.own)
-    shares = {
-        each.number: (each, judge.own_share(each.number) if judge.has_words else 1.0)
-        for each in islice(ranking.by_relevance(), _SEARCHED)
-    }
+    judge = Judge(ranking, [telling_words(topic)])
+    shares = {each.number: (each, judge.share(each.number)) for each in islice(ranking.by_relevance(), _SEARCHED)}
     hits = hits_of(ranking, [candidate for candidate, share in shares.values() if share >= _ON_TOPIC])
     items = items_of(scope.snapshot, {hit.number: hit.event for hit in hits}, scope.as_of)
     return [(item, shares[item.number][1]) for item in items]

@@ -31,6 +31,7 @@ HEADINGS = {
     "unknown": "Unknown",
 }
 _NARROWEST = 60
+_SHORTEST_LINE = 10
 _HIDDEN = re.compile(
     "[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e007f]"
 )
@@ -86,15 +87,14 @@ class Page:
         self.tokens = count_tokens(OPENING + CLOSING)
         self.shown: list[Candidate] = []
 
-    @property
-    def room(self) -> int:
-        return self._budget - self.tokens
+    def has_room(self, reserve: int) -> bool:
+        return self._budget - reserve - self.tokens > _SHORTEST_LINE
 
     def add(self, candidate: Candidate, width: int, *, reserve: int = 0) -> bool:
         """Add it with its rivals or not at all, leaving `reserve` tokens. Long texts are cut to fit."""
         group = [candidate, *candidate.rivals]
         section = "conflict" if candidate.rivals else candidate.section
-        while self.room - reserve > 10:
+        while self.has_room(reserve):
             texts = [quoted(passages.excerpt(each.event.text, each.needles, width)) for each in group]
             lines = {each.event.event_id: self._line(each, text) for each, text in zip(group, texts, strict=True)}
             if candidate.rivals:

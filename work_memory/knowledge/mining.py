@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
 from work_memory.capture.git import run_git
 from work_memory.capture.identity import checkout_around
@@ -16,7 +17,7 @@ from work_memory.knowledge import commits, documents
 from work_memory.knowledge.code import Tree
 from work_memory.knowledge.commits import Commit
 from work_memory.knowledge.haul import Haul
-from work_memory.knowledge.item import DOCUMENT_SOURCES, Item
+from work_memory.knowledge.item import DOCUMENT_SOURCES
 from work_memory.knowledge.statement import Statement
 from work_memory.model import Event, Json, Origin, Progress, derive_id
 from work_memory.recall.passages import excerpt
@@ -37,6 +38,12 @@ _TIPS = 20
 _AGENT_FILES = ("*", ".github/**/*.md", ".*/rules/**/*", ".claude/*", ".clinerules/*")
 """Looked for even where git ignores them."""
 _WITHOUT_GIT = ("*/*.md", "*/*/*.md", "*/*/*/*.md")
+
+
+class _Fix(NamedTuple):
+    time: int
+    hash: str
+    files: list[str]
 
 
 def mine(store: Store, writer: Writer, origin: Origin, progress: Progress | None) -> Json:
@@ -64,15 +71,18 @@ def _mine_history(haul: Haul, progress: Progress | None) -> int:
     # A partial clone lacks the contents that finding renames would read.
     is_partial = run_git(top, "config", "--get-regexp", r"^remote\..*\.promisor$")
     names, has, read = dict[str, str](), cache(Tree(top).has), 0
+    bare_fixes: list[_Fix] = []
     for read, commit in enumerate(commits.read_commits(top, revisions, renames=not is_partial), 1):
         present = [path for file in commit.files[: _SWEEPING + 1] if has(path := names.get(file, file))]
-        _add_commit(haul, commit, present if len(commit.files) <= _SWEEPING else [])
+        files = present if len(commit.files) <= _SWEEPING else []
+        if _add_commit(haul, commit, files) == commits.BARE_FIXES and len(bare_fixes) < _RECENT_FIXES:
+            bare_fixes.append(_Fix(commit.time, commit.hash, files))
         names |= {old: names.get(new, new) for old, new in commit.renames.items()}
         if progress and not read % 200:
             progress(read, total)
     haul.flush()
     if read:
-        _warn_of_often_fixed(haul)
+        _warn_of_often_fixed(haul, bare_fixes)
     if read < total:
         haul.problems.append(f"git stopped after {read:,} of {total:,} commits; `git fsck` may tell why.")
     elif read:
@@ -82,20 +92,24 @@ def _mine_history(haul: Haul, progress: Progress | None) -> int:
     return read
 
 
-def _add_commit(haul: Haul, commit: Commit, files: list[str]) -> None:
-    time = to_ms(commit.time // 1000) or 1000
+def _add_commit(haul: Haul, commit: Commit, files: list[str]) -> str:
+    """Returns why it was skipped, if it was."""
+    time = commit.time
     for reverted in commit.reverted:
         haul.outdate(derive_id("commit", haul.repo.key, reverted), "refute", "git", time)
     kind, text = commits.classify(commit)
     excludes = haul.writer.intake.exclusions.path
-    if not kind or any(excludes(file, haul.repo.path) for file in commit.files):
-        haul.skipped["excluded" if kind else text] += 1
-        return
+    if any(excludes(file, haul.repo.path) for file in commit.files):
+        kind, text = "", "excluded"
+    if not kind:
+        haul.skipped[text] += 1
+        return text
     # Redaction comes before the cut, since it might not know half a secret.
     rationale = excerpt(haul.writer.intake.text(commits.rationale(commit)), (), commits.MAX_RATIONALE)
     event = _from_git(haul, Statement(text, kind, rationale), files, [commit.hash, *commit.reverted[:5]], time)
     event.event_id = derive_id("commit", haul.repo.key, commit.hash)
     haul.add(event)
+    return ""
 
 
 def _from_git(haul: Haul, statement: Statement, files: list[str], hashes: list[str], time: int) -> Event:
@@ -106,23 +120,26 @@ def _from_git(haul: Haul, statement: Statement, files: list[str], hashes: list[s
     return event
 
 
-def _warn_of_often_fixed(haul: Haul) -> None:
-    fixes: defaultdict[str, list[Item]] = defaultdict(list)
+def _warn_of_often_fixed(haul: Haul, bare_fixes: list[_Fix]) -> None:
     with haul.store.reading() as snapshot:
         scope = haul.scope(snapshot)
-        for item in scope.newest(scope.own, scope.having("source", "git"), scope.of_kinds("bug"), limit=_RECENT_FIXES):
-            for link in item.links:
-                fixes[link.path].append(item)
+        bugs = scope.newest(scope.own, scope.having("source", "git"), scope.of_kinds("bug"), limit=_RECENT_FIXES)
+    stored = [
+        _Fix(from_timestamp(bug.event.timestamp), bug.evidence[0]["ref"], [link.path for link in bug.links])
+        for bug in bugs
+    ]
+    by_file: defaultdict[str, list[_Fix]] = defaultdict(list)
+    for fix in sorted(stored + bare_fixes, reverse=True)[:_RECENT_FIXES]:
+        for path in filter(commits.is_code, fix.files):
+            by_file[path].append(fix)
     tree = Tree(haul.repo.path)
-    often = [path for path, items in fixes.items() if len(items) >= OFTEN and commits.is_code(path) and tree.has(path)]
-    for path in sorted(often, key=lambda path: (-len(fixes[path]), path))[:_OFTEN_FIXED_FILES]:
-        items = fixes[path]
-        text = f"{path} is often fixed: {len(items)} fixes since {items[-1].event.timestamp[:10]}"
-        time = from_timestamp(items[0].event.timestamp)
-        hashes = [item.evidence[0]["ref"] for item in items[:5]]
-        event = _from_git(haul, Statement(text, "warning"), [path], hashes, time)
+    often = [path for path, fixes in by_file.items() if len(fixes) >= OFTEN and tree.has(path)]
+    for path in sorted(often, key=lambda path: (-len(by_file[path]), path))[:_OFTEN_FIXED_FILES]:
+        fixes = by_file[path]
+        text = f"{path} is often fixed: {len(fixes)} fixes since {to_timestamp(fixes[-1].time)[:10]}"
+        event = _from_git(haul, Statement(text, "warning"), [path], [fix.hash for fix in fixes[:5]], fixes[0].time)
         event.event_id = derive_id("often fixed", haul.repo.key, path)
-        haul.add(event, updated=time + len(items))
+        haul.add(event, updated=fixes[0].time + len(fixes))
     haul.flush()
 
 

@@ -14,7 +14,7 @@ from work_memory.knowledge.code import Tree, split_place
 from work_memory.knowledge.item import HAND_OFF, Item, Link, find_item
 from work_memory.knowledge.scope import Scope
 from work_memory.knowledge.statement import Remembered, Statement
-from work_memory.knowledge.wording import may_conflict, subject, wording
+from work_memory.knowledge.wording import key_terms, may_conflict, wording
 from work_memory.model import Event, Json, Origin, Repo
 from work_memory.recall import columns
 from work_memory.recall.sessions import find_number
@@ -87,7 +87,7 @@ def _records(editor: Editor, result: Remembered, statement: Statement) -> list[J
 def _near(scope: Scope, item: Item) -> list[Item]:
     """The items that share most words with this one, outdated ones too."""
     postings, size = scope.snapshot.postings, scope.snapshot.size
-    terms = sorted(subject(item.event.text))[:_COMPARED_TERMS]
+    terms = sorted(key_terms(item.event.text))[:_COMPARED_TERMS]
     if not terms:
         return scope.newest(scope.of_kinds(item.kind), limit=_COMPARED, outdated=True)
     shared = columns.added((postings.column([term]).translate(b"\0" + b"\1" * 255) for term in terms), size)

@@ -5,32 +5,23 @@ from functools import cached_property
 from math import log
 
 from work_memory.knowledge.item import Item
-from work_memory.knowledge.layout import Candidate
-from work_memory.knowledge.wording import subject
+from work_memory.knowledge.wording import VAGUE, key_terms
 from work_memory.recall import columns, passages
 from work_memory.recall.columns import Column
 from work_memory.recall.query import Word, parse_query
 from work_memory.recall.ranking import Ranking
 from work_memory.recall.search import Hit
-from work_memory.store.terms import stem
-
-# Words of conversation and of any programming task. They say nothing of what a task is about.
-_VAGUE = """
-    ok okay yes yeah yep sure thanks thank please hi hello hey sorry great good nice cool fine perfect awesome right
-    sounds looks seems go ahead continue proceed resume carry keep next done finish stop wait try start left off up out
-    back still already really actually maybe well like want need think know see tell say ask explain show look check
-    get give take put make use add fix change update implement create write work help handle thing stuff something
-    anything everything way one all every new last first much many task code project repo repository context logic
-    issue problem question idea today remember recall decide discuss earlier previously
-"""
-VAGUE = frozenset(map(stem, _VAGUE.split()))
 
 PASTED = 600
 """A longer task holds pasted text. What is being asked then stands at its start or its end."""
+ONLY_IN_PASTE = 0.75
+"""The share of an item's words that pasted text must have, if what is being asked has none."""
 _ASKING = 200
 _READ = 20_000
-_UNSEEN = 200
-"""Rarity is taken as if the store had so many more events, or in a small one every known word would be common."""
+_PRIOR = 200
+"""Events that a small store is taken to have besides its own, or every known word in it would seem common."""
+_RARE_EVENTS, _RARE_SHARE = 3, 0.002
+_USUAL_WORDS, _FEW_WORDS, _MANY_WORDS = 5, 3, 10
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,12 +29,16 @@ class Bar:
     item: float
     """For knowledge: the share of the task that it has, or of its own statement that the task has."""
     one_word: float
-    """The same, where only one word is shared."""
-    conversation: float
+    """The same, where they share one word that is not rare."""
+    first_excerpt: float
+    excerpt: float
+    """For the others, once one conversation has shown that the project knows the subject."""
+    excerpts: int
+    items: int
 
 
-ASKED = Bar(item=0.25, one_word=0.25, conversation=0.5)
-UNASKED = Bar(item=0.35, one_word=0.45, conversation=0.7)
+ASKED = Bar(item=0.2, one_word=0.3, first_excerpt=0.45, excerpt=0.33, excerpts=5, items=24)
+UNASKED = Bar(item=0.3, one_word=0.5, first_excerpt=0.7, excerpt=0.7, excerpts=2, items=5)
 
 
 def asking_parts(task: str) -> list[str]:
@@ -58,86 +53,74 @@ def telling_words(text: str) -> list[Word]:
 
 
 class Judge:
-    """Measures events against one task."""
+    """Measures events against one task. Each of its `parts` is a question by itself."""
 
-    def __init__(self, ranking: Ranking, task: str, parts: list[str], own: Column) -> None:
-        self._needles = ranking.needles.found
+    def __init__(self, ranking: Ranking, parts: list[list[Word]], task: str = "") -> None:
+        self._needles = ranking.needles
         self._task = task
-        events = ranking.snapshot.totals.get("events", 0)
-        holders = {needle.term: columns.count(needle.impacts) for needle in self._needles}
-        self._own = own
+        postings, events = ranking.snapshot.postings, ranking.snapshot.totals.get("events", 0)
+        holders = postings.frequencies(needle.term for needle in self._needles.found)
+        self._rare_weight = log((events + _PRIOR) / (max(_RARE_EVENTS, events * _RARE_SHARE) + 1))
 
         def weight(word: Word) -> float:
-            fewest = min(holders.get(term, 0) for term in word.parts or word.wholes)
-            return log((events + _UNSEEN) / (fewest + 1))
+            fewest = min(events, *(holders.get(term, 0) for term in word.parts or word.wholes))
+            return log((events + _PRIOR) / (fewest + 1))
 
-        self._parts = [{word: weight(word) for word in telling_words(part)} for part in parts]
+        self._parts = [{word: weight(word) for word in words} for words in parts if words]
 
-    @property
-    def has_words(self) -> bool:
-        return any(self._parts)
-
-    def own_share(self, number: int) -> float:
-        return self._share(self._terms(number))[0]
+    def share(self, number: int) -> float:
+        """How much of the task the event has. All of it, if the task has no words to go by."""
+        return self._best_part(self._terms(number))[0] if self._parts else 1.0
 
     def item_share(self, item: Item, bar: Bar) -> tuple[float, float]:
         """The item's share, and the share that it needs."""
-        share, shared = self._share(self._terms(item.number))
-        stated = subject(item.event.text) - VAGUE
-        common = len(stated & self._said)
-        if len(self._task) > PASTED and shared == 0:
-            return common / len(stated) if common > 1 else 0.0, 0.75
-        return max(share, common / max(2, len(stated))), bar.item if shared > 1 else bar.one_word
+        share, weights = self._best_part(self._terms(item.number))
+        stated = key_terms(item.event.text) - VAGUE
+        shared = len(stated & self._said)
+        if len(self._task) > PASTED and not weights:
+            return shared / len(stated) if shared > 1 else 0.0, ONLY_IN_PASTE
+        share = max(share, shared / max(2, len(stated)))
+        if item.event.channel == "git":  # there are thousands of these, and nobody chose to write them down
+            return share, bar.one_word + (0.1 if len(weights) > 1 else 0.25)
+        return share, bar.item if len(weights) > 1 or sum(weights) >= self._rare_weight else bar.one_word
 
-    def conversation_share(self, hit: Hit) -> float:
-        """The mean of what the turn and its neighbours have of the task, and what one passage of it has."""
+    def excerpt_share(self, hit: Hit) -> float:
+        """The mean of what the turn with its neighbours has of the task, and what one passage of it has.
+
+        Half of a long task is better evidence than half of a short one.
+        """
         places = passages.places_in(hit.event.text.lower(), hit.needles)
         _, first, last = passages.best_passage(places, [each.weight for each in hit.needles], 2 * passages.WINDOW)
-        close = self._share({hit.needles[index].term for at, index in places if first <= at <= last})[0]
-        return (hit.coverage + close) / 2
+        close = self._best_part({hit.needles[index].term for at, index in places if first <= at <= last})[0]
+        words = min(_MANY_WORDS, max(_FEW_WORDS, min(map(len, self._parts))))
+        length_effect: float = (words / _USUAL_WORDS) ** (1 / 3)
+        return min(1.0, (max(hit.coverage, self.share(hit.number)) + close) / 2 * length_effect)
 
-    def unknown_words(self) -> list[str]:
-        """The task's words that nothing in the project has."""
-        own = int.from_bytes(columns.masked(b"\xff" * len(self._own), self._own), "little")
-        known = {each.term for each in self._needles if int.from_bytes(each.impacts, "little") & own}
-        return [word.spelling for word in self._parts[0] if not _has_word(word, known)]
+    def unknown(self, own: Column, knowledge: Column) -> tuple[list[str], float]:
+        """The task's words that none of the project's events has, and the doubt that this casts, from 0 to 1.
+
+        The more a project has said, the more it means that it never said a word.
+        """
+        seen = int.from_bytes(columns.masked(b"\xff" * len(own), columns.either([own, knowledge], len(own))))
+        known = {each.term for each in self._needles.found if int.from_bytes(each.impacts) & seen}
+        size = columns.count(own)
+        weights = self._parts[0]
+        words = [word for word in weights if not _has(word, known) and word.spelling in self._needles.words]
+        share = sum(map(weights.__getitem__, words)) / sum(weights.values())
+        return [word.spelling for word in words], share * size / (size + _PRIOR)
 
     def _terms(self, number: int) -> set[str]:
-        return {needle.term for needle in self._needles if needle.impacts[number]}
+        return {needle.term for needle in self._needles.found if needle.impacts[number]}
 
-    def _share(self, terms: set[str]) -> tuple[float, int]:
-        """The weighted share of the words that these terms make up, and their number, in the part that fits best."""
-        best = 0.0, 0
-        for weights in filter(None, self._parts):
-            present = [weight for word, weight in weights.items() if _has_word(word, terms)]
-            best = max(best, (sum(present) / sum(weights.values()), len(present)))
-        return best
+    def _best_part(self, terms: set[str]) -> tuple[float, list[float]]:
+        """The share of a part's words that these terms make up, and those words' weights."""
+        found = [([weight for word, weight in part.items() if _has(word, terms)], part) for part in self._parts]
+        return max((sum(weights) / sum(part.values()), weights) for weights, part in found)
 
     @cached_property
     def _said(self) -> frozenset[str]:
-        return frozenset().union(*map(subject, self._task[:_READ].splitlines()))
+        return frozenset().union(*map(key_terms, self._task[:_READ].splitlines()))
 
 
-def excerpts(hits: list[Hit], judge: Judge, bar: Bar, limit: int) -> list[Candidate]:
-    """The best turn of each conversation, in the ranker's order."""
-    found: dict[str, Candidate] = {}
-    kept = 0
-    for hit in hits:
-        event = hit.event
-        if event.session_id in found or (event.event_type == "note" and event.channel == "import"):
-            continue
-        share = judge.conversation_share(hit)
-        left_out = below(share, bar.conversation) or ("enough better excerpts were found" if kept == limit else "")
-        kept += not left_out
-        score = hit.score / (hits[0].score or 1) / 2
-        why = f"covers {share:.0%} of the task"
-        found[event.session_id] = Candidate(event, score, left_out=left_out, why=why, needles=hit.needles)
-    return list(found.values())
-
-
-def _has_word(word: Word, terms: set[str]) -> bool:
+def _has(word: Word, terms: set[str]) -> bool:
     return (bool(word.wholes) and word.wholes[-1] in terms) or (bool(word.parts) and terms.issuperset(word.parts))
-
-
-def below(share: float, needed: float) -> str:
-    return "" if share >= needed else f"shares {share:.0%} with the task, and the bar is {needed:.0%}"

@@ -49,15 +49,15 @@ class Scope:
     @cached_property
     def knowledge(self) -> Column:
         """A mask of the project's items and the global ones, outdated or not."""
-        shared = columns.either([self.own, self.having("scope", "global")], self.snapshot.size)
-        return columns.masked(self.every_item, shared)
+        own, shared = columns.masked(self.every_item, self.own), self.having("scope", "global")
+        return columns.either([own, shared], self.snapshot.size) if columns.count(shared) else own
 
     def having(self, name: str, *values: str) -> Column:
         return self.snapshot.postings.column(facet(name, value) for value in values)
 
     def selection(self, *masks: Column, outdated: bool = False) -> Selection:
         """The events that are in every mask and existed at the scope's time."""
-        return (self._all if outdated else self._current).narrowed(columns.masked(*masks))
+        return (self._all if outdated else self._current).narrowed(columns.masked(*masks) if masks[1:] else masks[0])
 
     def newest(self, *masks: Column, limit: int | None = None, outdated: bool = False) -> list[Item]:
         """The scope's items that are in every mask, newest first."""
@@ -160,5 +160,6 @@ def _spelled(moment: int) -> str:
     return to_timestamp(moment).replace("+", ".999+")
 
 
-def without(mask: Column, other: Column) -> bytes:
-    return columns.masked(mask, other.translate(b"\xff" + bytes(255)))
+def without(mask: Column, *others: Column) -> Column:
+    absent = [other.translate(b"\xff" + bytes(255)) for other in others if columns.count(other)]
+    return columns.masked(mask, *absent) if absent else mask

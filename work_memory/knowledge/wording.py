@@ -8,6 +8,17 @@ from functools import lru_cache
 from work_memory.knowledge.item import Item
 from work_memory.store.terms import fold, is_unspaced, stem, tokenize, words_of
 
+# Words of conversation and of any programming task. They say nothing of what a task is about.
+_VAGUE = """
+    ok okay yes yeah yep sure thanks thank please hi hello hey sorry great good nice cool fine perfect awesome right
+    sounds looks seems go ahead continue proceed resume carry keep next done finish stop wait try start left off up out
+    back still already really actually maybe well like want need think know see tell say ask explain show look check
+    get give take put make use add fix change update implement create write work help handle thing stuff something
+    anything everything way one all every new last first much many task code project repo repository context logic
+    issue problem question idea today remember recall decide discuss earlier previously
+"""
+VAGUE = frozenset(map(stem, _VAGUE.split()))
+
 _SIGNS = re.compile(r"-?\d+(?:[.,]\d+)*|\w+|[^\w\s.,;:'\"`!。，]|!(?=[=\w])")
 _ARTICLES = frozenset(["a", "an", "the", "we"])
 _LIGHT = frozenset(map(stem, ["use", "prefer", "always", "never", "instead", "decided", "chose", "please", "all"]))
@@ -25,16 +36,16 @@ def wording(text: str) -> tuple[str, ...]:
 
 
 @lru_cache(maxsize=4096)
-def subject(text: str) -> frozenset[str]:
+def key_terms(text: str) -> frozenset[str]:
     """One term for each word that carries meaning. In a script without spaces, one for each pair of characters."""
     terms: set[str] = set()
     for token in tokenize(text[:_COMPARED]):
-        terms.update(_token_subject(token))
+        terms.update(_token_terms(token))
     return frozenset(terms - _LIGHT)
 
 
 @lru_cache(maxsize=16384)
-def _token_subject(token: bytes) -> list[str]:
+def _token_terms(token: bytes) -> list[str]:
     return [
         term
         for spelling, wholes, parts in words_of(token)
@@ -55,7 +66,7 @@ def may_conflict(one: Item, other: Item) -> bool:
     files, other_files = one.event.files, other.event.files
     if files and other_files and set(files).isdisjoint(other_files):
         return False
-    return _are_close(subject(one.event.text), subject(other.event.text)) and (
+    return _are_close(key_terms(one.event.text), key_terms(other.event.text)) and (
         wording(one.event.text) != wording(other.event.text)
     )
 
@@ -66,13 +77,13 @@ def conflicts(items: Sequence[Item]) -> Iterator[tuple[Item, Item]]:
     holders: defaultdict[str, list[str]] = defaultdict(list)
     claims = [item for item in items if _can_have_rivals(item)]
     for item in claims if any(item.event.channel != "git" for item in claims) else ():
-        for term in subject(item.event.text):
+        for term in key_terms(item.event.text):
             holders[term].append(item.id)
     seen = set()
     for item in items:
         near = sorted(item.others("conflict", "propose"))
         if item.event.channel != "git":
-            lists = sorted((holders[term] for term in sorted(subject(item.event.text))), key=len)
+            lists = sorted((holders[term] for term in sorted(key_terms(item.event.text))), key=len)
             near += list(dict.fromkeys(each for ids in lists for each in ids[:_MAX_COMPARISONS]))[:_MAX_COMPARISONS]
         for other in (by_id[each] for each in near if each in by_id):
             pair = frozenset([item.id, other.id])
@@ -82,7 +93,7 @@ def conflicts(items: Sequence[Item]) -> Iterator[tuple[Item, Item]]:
 
 
 def _is_candidate(one: Item, other: Item) -> bool:
-    return bool(one.changes) or _are_close(subject(one.event.text), subject(other.event.text))
+    return bool(one.changes) or _are_close(key_terms(one.event.text), key_terms(other.event.text))
 
 
 def _can_have_rivals(item: Item) -> bool:
