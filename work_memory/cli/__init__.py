@@ -8,6 +8,7 @@ COMMANDS = {
         "setup": "setup.setup",
         "import": "importing.import_",
         "demo": "demo.demo",
+        "ui": "ui.ui",
     },
     "Recall": {
         "search": "recall.search",

@@ -6,6 +6,7 @@ import click
 
 from work_memory.cli.common import emit, examples, json_option
 from work_memory.cli.render import counted, hit_lines
+from work_memory.cli.ui import open_page, page_options
 from work_memory.model import Origin
 from work_memory.service import MemoryService
 
@@ -13,9 +14,11 @@ _QUERIES = ("why did we drop the redis cache", "rounding off by a cent", "too ma
 _TASK, _REPO = "stop webhooks from charging twice", "billing"
 
 
-@click.command(epilog=examples("demo"))
+@click.command(epilog=examples("demo", "demo --ui"))
+@click.option("--ui", is_flag=True, help="Open the page on it.")
+@page_options
 @json_option
-def demo() -> None:
+def demo(ui: bool, port: int | None, no_browser: bool) -> None:
     """Try it on a made-up history.
 
     The demo has a temporary store. Your own store, histories and settings are neither read nor changed.
@@ -23,7 +26,10 @@ def demo() -> None:
     from work_memory.demo.filling import demo_service
 
     with demo_service() as service:
-        _tour(service)
+        if ui:
+            open_page(service, port, no_browser)
+        else:
+            _tour(service)
 
 
 def _tour(service: MemoryService) -> None:

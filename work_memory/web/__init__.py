@@ -1,0 +1,1 @@
+"""The local page for browsing and curating memory, rendered on the server."""

@@ -1,0 +1,86 @@
+"""The page's routes, and serving them."""
+
+import signal
+import socket
+from contextlib import suppress
+from importlib.resources import files
+
+import uvicorn
+from starlette.applications import Starlette
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+from starlette.types import ASGIApp
+
+from work_memory.errors import ExcludedError, InputError, NotFoundError, WorkMemoryError
+from work_memory.service import MemoryService
+from work_memory.web import curating, pages, searching
+from work_memory.web.curating import posted
+from work_memory.web.gate import Keys, gated
+from work_memory.web.rendering import render
+
+# Stated here, since on Windows `mimetypes` takes them from a registry that other programs change.
+_STATIC = {"page.css": "text/css", "page.js": "text/javascript", "icon.svg": "image/svg+xml"}
+_STATUSES = {InputError: 400, ExcludedError: 400, NotFoundError: 404}
+
+
+def build_app(service: MemoryService, keys: Keys) -> ASGIApp:
+    routes = [
+        Route("/", pages.overview),
+        Route("/search", searching.search),
+        Route("/review", pages.review),
+        Route("/repos", pages.repos),
+        Route("/repos/{key}", pages.repo),
+        Route("/repos/{key}/timeline", pages.timeline),
+        Route("/repos/{key}/review", pages.review),
+        Route("/repos/{key}/brief", pages.brief),
+        Route("/events/{id}", pages.conversation),
+        Route("/events/{id}/text", pages.whole_text),
+        Route("/events/{id}/remember", curating.remember_form),
+        Route("/events/{id}/remember", posted(curating.remember), methods=["POST"]),
+        Route("/events/{id}/forget", curating.forget_form),
+        Route("/events/{id}/forget", posted(curating.forget), methods=["POST"]),
+        Route("/items/{id}", pages.item),
+        Route("/items/{id}/replace", posted(curating.replace), methods=["POST"]),
+        Route("/items/{id}/{action}", posted(curating.change), methods=["POST"]),
+        Route("/static/{name}", _static),
+    ]
+    app = Starlette(
+        routes=routes, exception_handlers=dict.fromkeys([WorkMemoryError, OSError, HTTPException], _problem)
+    )
+    app.state.service, app.state.keys = service, keys
+    return gated(app, keys)
+
+
+def server_of(service: MemoryService, keys: Keys) -> uvicorn.Server:
+    quiet = uvicorn.Config(
+        build_app(service, keys),
+        lifespan="off",
+        ws="none",
+        log_level="warning",  # the access log would have the token and every query
+        proxy_headers=False,
+        timeout_graceful_shutdown=2,
+    )
+    return uvicorn.Server(quiet)
+
+
+def serve(service: MemoryService, keys: Keys, listener: socket.socket) -> None:
+    """Returns when the process is interrupted or told to end, so that the caller can clean up."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        server_of(service, keys).run([listener])
+
+
+def _static(request: Request) -> Response:
+    name = request.path_params["name"]
+    if name not in _STATIC:
+        raise HTTPException(404)
+    return Response(files(__package__).joinpath("static", name).read_bytes(), media_type=_STATIC[name])
+
+
+def _problem(request: Request, error: Exception) -> Response:
+    if isinstance(error, HTTPException):
+        return render(request, "problem", error.status_code, problem=error.detail)
+    status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 503)
+    return render(request, "problem", status, problem=str(error))

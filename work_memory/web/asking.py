@@ -1,0 +1,28 @@
+"""From a request to what the service takes."""
+
+from starlette.requests import Request
+
+from work_memory.errors import InputError
+from work_memory.model import Origin
+from work_memory.service import MemoryService
+
+
+def service_of(request: Request) -> MemoryService:
+    service: MemoryService = request.app.state.service
+    return service
+
+
+def project_origin(service: MemoryService, key: str) -> Origin:
+    """The folder is the store's, so that where `ui` was started has no bearing on the project."""
+    return Origin(folder=str(service.paths.data), repo_name=key, source="page")
+
+
+def number_in(request: Request, name: str, default: int = 0) -> int:
+    given = request.query_params.get(name, "").strip()
+    if given and not (given.isdecimal() and len(given) < 10):
+        raise InputError(f"{name} must be a whole number of at most nine digits")
+    return int(given) if given else default
+
+
+def comma_list(typed: str) -> list[str]:
+    return [each.strip() for each in typed.split(",") if each.strip()]

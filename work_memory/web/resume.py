@@ -1,0 +1,41 @@
+"""The command that takes a conversation up again in its agent."""
+
+import os
+import re
+import shlex
+
+from work_memory.model import Event
+
+_COMMANDS = {
+    "claude-code": "claude --resume ",
+    "codex": "codex resume ",
+    "copilot-cli": "copilot --resume=",
+    "gemini": "gemini --resume ",
+    "opencode": "opencode --session ",
+}
+_BARE = re.compile(r"\w[\w.-]*", re.ASCII)
+_POWERSHELL_QUOTE = re.compile("['‘’‚‛]")
+
+
+def resume_command(event: Event, *, powershell: bool = os.name == "nt") -> str | None:
+    """None if the agent has no such command. The id and the folder are from a file, so they may be anything."""
+    if event.source not in _COMMANDS or not _is_quotable(event.session_id, powershell):
+        return None
+    resume = _COMMANDS[event.source] + _quoted(event.session_id, powershell)
+    # Agents look for a session in the folder where it began, which is a turn's but not always a command's.
+    folder = (event.event_type != "command" and event.cwd) or event.repo_path
+    if not _is_quotable(folder, powershell):
+        return resume
+    place = _quoted(folder, powershell)
+    return f"cd -LiteralPath {place}; {resume}" if powershell else f"cd {place} && {resume}"
+
+
+def _is_quotable(word: str, powershell: bool) -> bool:
+    """No quotes keep a word from being taken as an option, and fish reads a backslash inside them."""
+    return bool(word) and word.isprintable() and not word.startswith("-") and (powershell or "\\" not in word)
+
+
+def _quoted(word: str, powershell: bool) -> str:
+    if powershell and not _BARE.fullmatch(word):
+        return "'" + _POWERSHELL_QUOTE.sub(r"\g<0>\g<0>", word) + "'"
+    return shlex.quote(word)
