@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from heapq import nlargest
 from math import log
 from operator import itemgetter
 
@@ -14,8 +15,10 @@ from work_memory.store.snapshot import IN_LIST, Snapshot, as_list
 
 BEFORE, AFTER, FARTHER = 0.7, 0.6, 0.4
 """How much a term counts when it is in the event before, the one after, or those two away."""
-LEADERS = 12
+LEADERS = 20
 """So many of the best matches bring their neighbours in as candidates."""
+LEADING_SESSIONS, FELLOWS = 3, 10
+"""So many of the best sessions each bring in so many of their own best matches."""
 TYPICAL_SESSION = 15
 LONG_SESSION = 100
 _MARGIN = [0, 0]  # number zero is no event, so it pads a session's ends
@@ -36,8 +39,8 @@ class Candidate:
     """The same for the event together with the two beside it."""
 
 
-def in_conversation(snapshot: Snapshot, needles: Needles, best: list[int], eligible: Column) -> list[Candidate]:
-    """The best matches and the leaders' eligible neighbours, with the signals that need no text."""
+def in_conversation(snapshot: Snapshot, needles: Needles, best: list[int], scores: Column) -> list[Candidate]:
+    """The best matches and others of their sessions that have a score, with the signals that need no text."""
     session_of = dict(
         snapshot.db.execute(f"SELECT number, session FROM events WHERE number {IN_LIST}", [as_list(best)])
     )
@@ -45,7 +48,11 @@ def in_conversation(snapshot: Snapshot, needles: Needles, best: list[int], eligi
     place = dict(zip(order, range(len(order)), strict=True))
     for leader in best[:LEADERS]:
         around = order[place[leader] - 2 : place[leader] + 3]
-        session_of |= {number: session_of[leader] for number in around if eligible[number]}
+        session_of |= {number: session_of[leader] for number in around if scores[number]}
+    for session in list(dict.fromkeys(map(session_of.__getitem__, best)))[:LEADING_SESSIONS]:
+        start, end = spans[session]
+        fellows = nlargest(FELLOWS, order[start:end], key=scores.__getitem__)
+        session_of |= {number: session for number in fellows if scores[number]}
     gather = itemgetter(*order)
     rows = [bytes(gather(needle.impacts)).translate(needles.strengths) for needle in needles.found]
     shares = needles.shares

@@ -136,7 +136,8 @@ def _needle(snapshot: Snapshot, term: str, weight: float, spelling: str) -> Need
     impacts = snapshot.postings.column([term])
     titles = snapshot.db.execute(
         """SELECT number, (SELECT number FROM events WHERE session = sessions.number ORDER BY time, position LIMIT 1)
-           FROM title_terms JOIN sessions ON id = session_id WHERE term = ? AND ended NOT NULL ORDER BY ended DESC LIMIT ?""",
+           FROM title_terms JOIN sessions ON id = session_id
+           WHERE term = ? AND ended NOT NULL ORDER BY ended DESC LIMIT ?""",
         [term, _MAX_TITLES],
     ).fetchall()
     for _, first in titles:

@@ -25,8 +25,11 @@ from work_memory.store.snapshot import Snapshot
 from work_memory.store.terms import searchable_text
 from work_memory.times import DAY_MS
 
-POOL = 60
-READ = 24
+POOL = 80
+READ = 32
+STRONG = 0.6
+WEAK_POOL, WEAK_READ = 500, 100
+"""When even the best match has less than `STRONG` of a full score, many are nearly as good, so more are looked at."""
 NEAREST = 40
 RELATED = 0.25
 """The cosine below which an event that has none of the words is not a hit."""
@@ -90,9 +93,12 @@ class Ranking:
             return
         scores = self._matches(self.needles.scores(self.snapshot.size))
         rest = self._with_phrases(columns.descending(scores))
-        candidates = self._candidates(list(islice(rest, max(POOL, depth))), scores, near)
+        best = list(islice(rest, POOL))
+        is_weak = bool(best) and scores[best[0]] < 255 * STRONG
+        best += islice(rest, max(0, depth - POOL, WEAK_POOL * is_weak - POOL))
+        candidates = self._candidates(best, scores, near)
         _sort(candidates)
-        self._read(candidates[: max(READ, depth)])
+        self._read(candidates[: max(WEAK_READ if is_weak else READ, depth)])
         _sort(candidates)
         yield from candidates
         seen, floor = {each.number for each in candidates}, max(0.0, candidates[-1].score if candidates else 0)
