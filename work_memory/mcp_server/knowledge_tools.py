@@ -3,6 +3,7 @@
 from dataclasses import replace
 from typing import Any
 
+from work_memory.capture.places import NOWHERE
 from work_memory.errors import InputError
 from work_memory.knowledge.brief import DEFAULT_TOKENS, BriefRequest
 from work_memory.knowledge.item import KINDS
@@ -14,7 +15,6 @@ from work_memory.mcp_server.window import NO_FOLDER, UnknownWindowError
 from work_memory.model import Json, Origin
 
 _AS_OF = Parameter("string", "A date or commit")
-_NOWHERE = Origin(folder=NO_FOLDER, channel="agent")
 _PAGE = 40
 """More items than a result can hold."""
 _LISTS = ("current", "timeline", "about", "stale", "review")
@@ -38,7 +38,9 @@ def prepare_task(call: Call, preview: bool = False, **arguments: Any) -> Json:
     origin, notes = _reader(call, arguments, arguments.get("files", ()), "only global knowledge was used")
     request = BriefRequest(**arguments)
     while True:
-        brief = call.service.knowledge.brief(request, origin or _NOWHERE, explain=preview)
+        brief = call.service.knowledge.brief(
+            request, origin or Origin(folder=NO_FOLDER, repo_path=NOWHERE), explain=preview
+        )
         told = {"reason": brief.reason, "notes": notes}
         result = {"abstained": brief.abstained, "tokens": brief.tokens} | without_empty(told)
         if preview:
@@ -90,7 +92,7 @@ def update_knowledge(call: Call, action: str, event_ids: list[str], **arguments:
     """
     if not 0 < len(event_ids) <= _PAGE:
         raise InputError(f"give from 1 to {_PAGE} event_ids")
-    origin = replace(_NOWHERE, folder=call.window.folder() or NO_FOLDER)
+    origin = Origin(folder=call.window.folder() or NO_FOLDER, channel="agent")
     changed = call.service.knowledge.change(action, *event_ids, origin=origin, **arguments)
     items = [{"event_id": each.item.id, "status": each.item.status, "applied": each.applied} for each in changed]
     waiting = ["What was not applied waits until the user accepts it with `work-memory review`."]
