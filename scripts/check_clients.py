@@ -15,10 +15,11 @@ import time
 from pathlib import Path
 
 from clients import checks
-from clients.sandbox import CheckError, Sandbox
+from clients.sandbox import CheckError, Sandbox, rerun_isolated
 
 SDK = ["@modelcontextprotocol/sdk@1.32.3"]
 AGENTS = ["@openai/codex@0.177.4", "@google/gemini-cli@0.72.0", "@github/copilot@1.0.102", "opencode-ai@1.19.5"]
+AGENTS += ["@anthropic-ai/claude-code@2.1.328"]
 NODE = {"node": "nodejs=24"}
 
 # Each check, with its npm packages and its conda-forge environments.
@@ -43,16 +44,16 @@ def fetch(tools, names):
                 create = ["micromamba", "create", "-q", "-y", "-p", tools / folder, "-c", "conda-forge", package]
                 subprocess.run(create, env=env, check=True)
         if not all((tools / "node_modules" / package.rpartition("@")[0]).exists() for package in packages):
-            options = ["--prefix", tools, "--save-exact", "--ignore-scripts", "--no-audit", "--no-fund"]
+            options = [
+                "--prefix",
+                tools,
+                "--save-exact",
+                "--ignore-scripts",
+                "--no-audit",
+                "--no-fund",
+                "--loglevel=error",
+            ]
             subprocess.run(["npm", "install", *options, *packages], env=env, check=True)
-
-
-def isolate(tools, names):
-    """Run this script again in a network namespace that has only loopback."""
-    unshare = ["unshare", "-n"] if os.geteuid() == 0 else ["unshare", "-r", "-n"]
-    loopback = ["sh", "-c", 'PATH="$PATH:/usr/sbin:/sbin" ip link set lo up && exec "$@"', "sh"]
-    script = [sys.executable, __file__, "--isolated", tools, *names]
-    return subprocess.run([*unshare, *loopback, *script], env={"PATH": os.environ["PATH"]}).returncode
 
 
 def run(tools, names):
@@ -82,7 +83,7 @@ def main():
     if options.isolated:
         return run(tools, names)
     fetch(tools, names)
-    return isolate(tools, names)
+    return rerun_isolated(__file__, tools, *names)
 
 
 if __name__ == "__main__":

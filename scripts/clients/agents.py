@@ -125,4 +125,25 @@ class OpenCode(Agent):
         return Call(f"work-memory_{name}", arguments)
 
 
-AGENTS = (Codex, Gemini, Copilot, OpenCode)
+class ClaudeCode(Agent):
+    name = "claude-code"
+
+    def configure(self, repos):
+        self.box.write(".claude/settings.json", {"permissions": {"allow": ["Bash", "Write", "mcp__work-memory"]}})
+
+    def run(self, repo, prompt):
+        env = {"ANTHROPIC_API_KEY": "none", "ANTHROPIC_BASE_URL": self.model.url}
+        env["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
+        self.box.run(self.box.modules / "@anthropic-ai/claude-code-linux-x64/claude", "-p", prompt, cwd=repo, env=env)
+
+    def shell(self, command):
+        return Call("Bash", {"command": command})
+
+    def create(self, path, line):
+        return Call("Write", {"file_path": str(path), "content": f"{line}\n"})
+
+    def tool(self, name, **arguments):
+        return Call(f"mcp__work-memory__{name}", arguments)
+
+
+AGENTS = (Codex, Gemini, Copilot, OpenCode, ClaudeCode)

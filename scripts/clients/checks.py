@@ -16,12 +16,20 @@ from .sandbox import expect
 HERE = Path(__file__).parent
 PORT, EDITOR_PORT = 8200, 8300
 DECISIONS = {"billing": "Invoices round half to even", "search": "The crawler obeys robots.txt"}
+CHOICES = (
+    ("refunds", "Stripe"),
+    ("ledgers", "TigerBeetle"),
+    ("receipts", "WeasyPrint"),
+    ("queues", "NATS"),
+    ("exports", "Parquet"),
+)
 SCENARIOS = (
     "server-initialize",
     "ping",
     "tools-list",
     "resources-list",
     "prompts-list",
+    "completion-complete",
     "server-sse-multiple-streams",
     "dns-rebinding-protection",
 )
@@ -87,6 +95,11 @@ def agents_share_by_hook(box):
         yield f"a decision from {writer.name} reaches the model in {reader.name} by hook, in its project only"
     for agent in agents:
         yield from hooks_during_a_turn(box, agent, repo)
+    box.product("import")
+    history = [event for event in box.product("search", "--limit", "1000") if event["event_type"] != "note"]
+    injected = ["checksums afterwards", *(choice for _, choice in CHOICES)]
+    expect(history and not any(text in str(history) for text in injected), "what a hook injected was imported")
+    yield "nothing that a hook injected is imported back"
     checks = box.product("doctor")["checks"]
     troubled = [check for check in checks if check["status"] != "ok" and "hook" in check["name"]]
     expect(not troubled, f"doctor found {troubled}")
@@ -107,10 +120,10 @@ def hooks_during_a_turn(box, agent, repo):
     expect(answer in str(found), f"the stop hook of {agent.name} did not capture the answer")
     yield f"{agent.name}'s turn is captured at stop"
 
-    failing = agent.shell(f'python3 -c "import ledger_{agent.name}"')
-    fix = f"touch ledger_{agent.name}.py"
+    module = f"ledger_{type(agent).__name__.lower()}"
+    failing, fix = agent.shell(f'python3 -c "import {module}"'), f"touch {module}.py"
     agent.turn(repo, "Repair it.", failing, agent.shell(fix), failing)
-    (repo / f"ledger_{agent.name}.py").unlink()
+    (repo / f"{module}.py").unlink()
     first, *_, last = agent.turn(repo, "Try it.", failing)
     expect(fix not in first and fix in last, f"{agent.name} got no earlier fix for its failed command")
     yield f"{agent.name} gets the earlier fix after a failed command"
@@ -215,5 +228,4 @@ def configured_agents(box, *repos):
 
 def handovers(agents):
     """Each agent, the next one, and a decision that no other pair has."""
-    decisions = [("refunds", "Stripe"), ("ledgers", "TigerBeetle"), ("receipts", "WeasyPrint"), ("queues", "NATS")]
-    return zip(agents, [*agents[1:], agents[0]], decisions, strict=True)
+    return zip(agents, [*agents[1:], agents[0]], CHOICES, strict=True)

@@ -15,7 +15,7 @@ class Call:
 
 
 class MockModel(ThreadingHTTPServer):
-    """Speaks the streaming forms of OpenAI's Responses and Chat Completions APIs and of Gemini's API."""
+    """Speaks the streaming forms of the Responses, Chat Completions, Messages and Gemini APIs."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
@@ -39,12 +39,14 @@ class MockModel(ThreadingHTTPServer):
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         reply = self.server.reply_to(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
-        dialect = responses if "/responses" in self.path else completions if "/chat/" in self.path else gemini
+        dialects = {"/responses": responses, "/chat/": completions, "/messages": messages}
+        dialect = next((dialect for path, dialect in dialects.items() if path in self.path), gemini)
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
         for event in dialect(reply, uuid.uuid4().hex):
-            self.wfile.write(f"data: {event if isinstance(event, str) else json.dumps(event)}\n\n".encode())
+            name = f"event: {event['type']}\n" if dialect is messages else ""
+            self.wfile.write(f"{name}data: {event if isinstance(event, str) else json.dumps(event)}\n\n".encode())
 
     def log_message(self, *args):
         pass
@@ -72,6 +74,21 @@ def completions(reply, key):
     yield chunk | {"choices": [{"index": 0, "delta": {"role": "assistant", **delta}, "finish_reason": None}]}
     yield chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": reason}]}
     yield "[DONE]"
+
+
+def messages(reply, key):
+    block, delta, reason = {"type": "text", "text": ""}, {"type": "text_delta", "text": reply}, "end_turn"
+    if isinstance(reply, Call):
+        block = {"type": "tool_use", "id": f"toolu_{key}", "name": reply.name, "input": {}}
+        delta, reason = {"type": "input_json_delta", "partial_json": json.dumps(reply.arguments)}, "tool_use"
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    message = {"id": f"msg_{key}", "type": "message", "role": "assistant", "model": "mock", "content": []}
+    yield {"type": "message_start", "message": message | {"usage": usage}}
+    yield {"type": "content_block_start", "index": 0, "content_block": block}
+    yield {"type": "content_block_delta", "index": 0, "delta": delta}
+    yield {"type": "content_block_stop", "index": 0}
+    yield {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage}
+    yield {"type": "message_stop"}
 
 
 def gemini(reply, key):

@@ -44,6 +44,7 @@ def _claude_code(machine: Machine) -> Client:
         "PreToolUse": "Edit|Write|MultiEdit|NotebookEdit",
         "PostToolUseFailure": "Bash|PowerShell",
         "Stop": None,
+        "SessionEnd": None,  # at Stop, the last answer may not be in the transcript yet
         "PreCompact": None,
     }
     # Claude Code runs hooks in Git Bash on Windows.
@@ -117,6 +118,7 @@ def _copilot_hooks(machine: Machine, folder: Path, client: str) -> Hooks:
         "PreToolUse": "Edit|Write",
         "PostToolUse": "Bash",
         "Stop": None,
+        "SessionEnd": None,  # at Stop, the last answer may not be in the transcript yet
         "PreCompact": None,
     }
     keys = {"type": "command", "timeoutSec": 15}
