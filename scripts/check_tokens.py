@@ -7,12 +7,13 @@ import argparse
 import json
 import re
 import statistics
+import textwrap
 from collections.abc import Callable
 from pathlib import Path
 
 from work_memory.knowledge import tokens
 
-PIECES = 14_000
+CL100K_TOKENS = 100_256
 SAMPLE = 1_500
 """Characters in each sample: about one brief."""
 
@@ -33,17 +34,19 @@ def real_counters() -> dict[str, Callable[[str], int]]:
 
 
 def write_pieces() -> None:
-    """The commonest runs of letters that every tokenizer takes as one token. A lower id is a commoner token."""
+    """The runs of letters that every tokenizer takes as one token."""
     from bpe_openai import get_encoding
 
     cl100k, counters = get_encoding("cl100k_base"), real_counters().values()
     runs = (
         run
-        for number in range(256, 60_000)
+        for number in range(256, CL100K_TOKENS)
         if re.fullmatch(" ?[A-Za-z]{2,16}| [A-Za-z]", run := cl100k.decode([number]))
     )
-    shared = [run.replace(" ", "_") for run in runs if all(count(run) == 1 for count in counters)][:PIECES]
-    Path(tokens.__file__).with_name("word_pieces.txt").write_text("\n".join(sorted(shared)) + "\n", encoding="ascii")
+    shared = [run.replace(" ", "_") for run in runs if all(count(run) == 1 for count in counters)]
+    Path(tokens.__file__).with_name("word_pieces.txt").write_text(
+        textwrap.fill(" ".join(sorted(shared)), 120) + "\n", encoding="ascii"
+    )
 
 
 def compare(files: list[Path]) -> bool:

@@ -151,8 +151,8 @@ def accept(ids: tuple[str, ...], all_held: bool, origin: Origin) -> None:
     if bool(ids) == all_held:
         raise click.UsageError("Give the ids to accept, or --all.")
     held = service().knowledge.review(origin).held if all_held else []
-    # A global item from another repository's file reaches every brief, so it is accepted only by its id.
-    change("accept", *ids, *(item.id for item in held if not item.is_global))
+    # A global item reaches every brief, so it is accepted only by its id.
+    change("accept", *ids, *(item.id for item in held if not item.is_global), as_list=all_held)
 
 
 @review.command()

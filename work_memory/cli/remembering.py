@@ -168,10 +168,10 @@ def report_lines(report: Json) -> Iterator[str]:
     yield from map(plain, report["problems"])
 
 
-def change(action: str, *ids: str, by: str | None = None, reason: str = "") -> None:
+def change(action: str, *ids: str, by: str | None = None, reason: str = "", as_list: bool = False) -> None:
     changed = service().knowledge.change(action, *ids, by=by, reason=reason)
     listed = [each.to_json() for each in changed]
-    emit(listed[0] if len(ids) == 1 else listed, lambda: item_lines(each.item for each in changed))
+    emit(listed if as_list or len(ids) > 1 else listed[0], lambda: item_lines(each.item for each in changed))
 
 
 def _remember(statement: Statement, origin: Origin) -> None:

@@ -13,6 +13,7 @@ from work_memory.knowledge.choosing import file_warnings, make_brief
 from work_memory.knowledge.item import HAND_OFF, KINDS, Item, find_item, kind_of
 from work_memory.knowledge.scope import Scope, scope_of
 from work_memory.model import Json, Origin, Progress
+from work_memory.store.index import retried_after_repair
 from work_memory.store.store import Store
 from work_memory.times import from_timestamp, parse_time
 
@@ -39,6 +40,7 @@ class Changed:
         return self.item.to_json() | {"action": self.action, "applied": self.applied}
 
 
+@retried_after_repair
 class Knowledge:
     """`origin` says which project is meant (by `folder`, `repo_path` or `repo_name`) and, for a write, who speaks.
 

@@ -23,12 +23,12 @@ def assemble(
     _rule_out(request, candidates)
     knowledge = _with_rivals(scope, candidates)
     excerpts = [each for each in candidates if not each.item and not each.left_out]
-    page = _fill(scope, request, knowledge, excerpts)
-    shown = {each.event.event_id for each in page.shown}
+    page = _fill(scope, request, knowledge, excerpts) if knowledge or excerpts else None
+    shown = {each.event.event_id for each in page.shown} if page else set()
     unfitted = [each for each in candidates if not each.left_out and each.event.event_id not in shown]
     for each in unfitted:
         each.left_out = "does not fit the budget"
-    if not page.shown:
+    if not (page and shown):
         if unfitted:
             reason = f"nothing fits in {request.tokens} tokens; allow more"
         elif not scope.project:
@@ -114,7 +114,7 @@ def _fill(scope: Scope, request: BriefRequest, knowledge: list[Candidate], excer
     for lead in excerpts + waiting if excerpts else ():
         add(lead)
     for each in page.shown:
-        if each.item:
+        if each.item and page.has_room(0):
             page.elaborate(each, _details(each.item, width))
     return page
 

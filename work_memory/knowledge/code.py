@@ -21,6 +21,8 @@ MAX_FILE = 5 * 2**20
 """Bytes in a file whose content is followed."""
 MAX_SPAN = 500
 """Lines in a range that is followed as it moves. A longer one stands for its file."""
+_UNREAD = "present"
+"""Stands for the digest of a folder or a huge file, which is stale only when it is gone."""
 _MAX_SEARCHED = 5_000
 _MAX_RENAMES = 20
 _COMMIT_FORMAT = "--format=%x01%H %ct %s"
@@ -81,7 +83,7 @@ class Tree:
     def link(self, path: str, start: int = 0, end: int = 0) -> Link:
         lines = self._lines(path)
         if lines is None:
-            return Link(path, start=start, end=end, file_digest="present" if self.has(path) else "")
+            return Link(path, start=start, end=end, file_digest=_UNREAD if self.has(path) else "")
         if start > len(lines):
             raise InputError(f"{path} has {len(lines):,} lines, so there is no line {start:,}")
         end = min(end, len(lines))
@@ -89,7 +91,7 @@ class Tree:
         return Link(path, "", start, end, digest, _digest(lines))
 
     def link_symbol(self, name: str, paths: Sequence[str] = ()) -> Link | None:
-        """The definition in one of these files or, without any, in the project. Unparsed, a file stands for it."""
+        """The definition in one of these files or, without any, in the project."""
         for path in paths or self._files_naming(name):
             if found := symbols.named(self._definitions(path), name):
                 lines = self._lines(path) or []
@@ -97,30 +99,38 @@ class Tree:
                 return Link(path, found[0].name, found[0].start, found[-1].end, _digest(body), _digest(lines))
         return None
 
+    def file_defining(self, name: str) -> Link | None:
+        """For a language that cannot be parsed here: the file that seems to define the symbol, or alone names it."""
+        word = re.escape(symbols.dotted(name).rpartition(".")[2].encode(errors="replace"))
+        definition = re.compile(rb"\b(?:def|class|function|fun|func|fn|type|struct|interface|enum|const) +%b\b" % word)
+        paths = [path for path in self._files_naming(name) if not symbols.can_parse(path)]
+        defining = [path for path in paths if any(map(definition.search, self._lines(path) or []))]
+        return self.link((defining or paths)[0]) if defining or len(paths) == 1 else None
+
     def follow(self, link: Link) -> Place:
         if not self.top:
             return Place(link, "unknown")
         path = link.path if self.has(link.path) else self.renamed(link.path)
-        former = link.path if path and path != link.path else ""
-        if not link.file_digest:
-            return Place(replace(link, path=path or link.path), "unknown", former)
         lines = self._lines(path) if path else None
-        if path and (lines is None or link.file_digest == "present"):
-            return Place(replace(link, path=path), "unknown", former)
-        if lines is not None and _digest(lines) == link.file_digest:
-            return Place(replace(link, path=path), "fresh", former)
-        if link.symbol and symbols.can_parse(link.path):
-            now = (path and self.link_symbol(link.symbol, [path])) or self._moved(link)
-            if now:
-                former = link.path if now.path != link.path else ""
-                return Place(now, "fresh" if now.digest == link.digest else "changed", former)
-            return Place(replace(link, path=path or link.path, start=0, end=0), "missing", former)
-        if lines is None:
-            return Place(link, "missing")
-        now = replace(link, path=path, file_digest=_digest(lines))
-        if link.digest and (start := _find_lines(lines, link)):
-            return Place(replace(now, start=start, end=start + link.end - link.start), "fresh", former)
-        return Place(replace(now, digest=now.digest and _digest(lines[link.start - 1 : link.end])), "changed", former)
+        now = replace(link, path=path or link.path)
+        if not link.file_digest or (path and (lines is None or link.file_digest == _UNREAD)):
+            state = "unknown"
+        elif lines is not None and _is_untouched(lines, link):
+            state = "fresh"
+        elif link.symbol and symbols.can_parse(link.path):
+            found = (path and self.link_symbol(link.symbol, [path])) or self._moved(link)
+            state = "missing" if not found else "fresh" if found.digest == link.digest else "changed"
+            now = found or replace(now, start=0, end=0)
+        elif lines is None:
+            state = "missing"
+        elif link.digest and (start := _find_lines(lines, link)):
+            state = "fresh"
+            now = replace(now, start=start, end=start + link.end - link.start, file_digest=_digest(lines))
+        else:
+            state = "changed"
+            digest = link.digest and _digest(lines[link.start - 1 : link.end])
+            now = replace(now, digest=digest, file_digest=_digest(lines))
+        return Place(now, state, link.path if now.path != link.path else "")
 
     def names_of(self, path: str, commits: int = 0) -> tuple[list[str], list[Json]]:
         """Every name that git knows the file by, the present one first, and so many of its latest commits."""
@@ -163,11 +173,7 @@ class Tree:
             paths = self._git("grep", "-lIzwF", "--untracked", "--no-textconv", "-e", word).split("\0")
         else:
             walked = islice(self._walk(), _MAX_SEARCHED)
-            paths = [
-                path
-                for path in walked
-                if symbols.can_parse(path) and word.encode() in b"".join(self._lines(path) or [])
-            ]
+            paths = [path for path in walked if word.encode(errors="replace") in b"".join(self._lines(path) or [])]
         return sorted(filter(None, paths), key=lambda path: ("test" in path.lower(), path))
 
     def _walk(self) -> Iterator[str]:
@@ -215,6 +221,12 @@ def _new_name(path: str, renames: dict[str, str]) -> str:
         if f"{old}/".startswith(f"{path}/") and new.endswith(rest := old[len(path) :]):
             return new.removesuffix(rest)
     return ""
+
+
+def _is_untouched(lines: list[bytes], link: Link) -> bool:
+    """Decided without parsing. Blank lines leave a file's digest alone, yet move what is below them."""
+    is_in_place = not link.digest or _digest(lines[link.start - 1 : link.end]) == link.digest
+    return is_in_place and _digest(lines) == link.file_digest
 
 
 def _find_lines(lines: list[bytes], link: Link) -> int:

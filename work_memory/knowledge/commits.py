@@ -22,13 +22,16 @@ _SAYS_NOTHING = key_terms("bug bugs previous commit oops minor small another few
 _LINK = re.compile(r"https?://\S+|#\d+")
 _ASIDE = re.compile(r"(?i)(?:^|/)(?:tests?|docs?|__tests__|\.github)/|(?:^|/)test[-_]|[._](?:test|spec)\.\w+$")
 _TRIVIAL = re.compile(
-    r"^(?:wip\b|fixup!|squash!|amend!|bump\b|release\b|prepare (?:for )?(?:the )?(?:release|v?\d)"
-    r"|initial commit|merge\b)"
-    r"|^(?:\S+ )?v?\d+\.\d+\S*$|\b(?:typos?|spelling|grammar|white ?space|indentation|formatting|reformat"
-    r"|lint(?:er|ing)?|changelog|readme|copyright|translations?|comments?|docstrings?|documentation"
-    r"|man ?pages?|gitignore)\b"
+    r"^(?:wip\b|fixup!|squash!|amend!|bump\b|initial commit|merge (?:branch|pull|remote|tag)\b)"
+    r"|^(?:prepare (?:for )?)?(?:\S+ )?v?\d+\.\d+\S*(?: release)?$"
+    r"|\b(?:typos?|misspell\w*|readme|changelog|gitignore)\b"
     r"|-W[a-z]|\b(?:compiler|build|gcc|clang|clippy|mypy|flake8)\b.{0,30}\bwarnings?\b",
     re.IGNORECASE,
+)
+# These can also be what a program is about, so they make a chore only of a subject that says little else.
+_HOUSEKEEPING = key_terms(
+    "spelling grammar whitespace indentation formatting reformat lint linter errors style copyright year translations "
+    "comments docstrings documentation release"
 )
 _FIX = re.compile(r"(?:^|[:\]] *)(?:(?:bug|hot)?fix(?:e[sd])?|repair|resolve[sd]?|correct)\b", re.IGNORECASE)
 _UPKEEP_FIX = re.compile(
@@ -115,8 +118,9 @@ def classify(commit: Commit) -> tuple[str, str]:
     areas = set(re.findall("[a-z]+", prefix[0].lower())) if prefix else set()
     rest = subject[prefix.end() :] if prefix else subject
     is_aside = bool(commit.files) and all(map(_ASIDE.search, commit.files))
-    if _TRIVIAL.search(rest) or is_aside or areas & _CHORE_AREAS or _UPKEEP_FIX.search(subject):
-        is_choice = areas & _SETUP_AREAS and not _TRIVIAL.search(rest) and _STRONG_REASON.search(f"{subject}. {body}")
+    is_trivial = _TRIVIAL.search(rest) or (key_terms(rest) & _HOUSEKEEPING and key_terms(rest) - VAGUE <= _HOUSEKEEPING)
+    if is_trivial or is_aside or areas & _CHORE_AREAS or _UPKEEP_FIX.search(subject):
+        is_choice = areas & _SETUP_AREAS and not is_trivial and _STRONG_REASON.search(f"{subject}. {body}")
         return ("decision", subject) if is_choice else ("", "chores")
     if _FIX.search(subject):
         told = key_terms(_LINK.sub("", f"{rest} {body}")) - VAGUE - _SAYS_NOTHING

@@ -7,8 +7,7 @@ from itertools import islice
 from work_memory.errors import InputError
 from work_memory.knowledge.brief import Brief, BriefRequest
 from work_memory.knowledge.item import Item, items_of
-from work_memory.knowledge.layout import Candidate, Page
-from work_memory.knowledge.links import cited
+from work_memory.knowledge.layout import Candidate, Page, cited
 from work_memory.knowledge.relevance import Judge
 from work_memory.knowledge.scope import Scope, without
 from work_memory.model import Event, Json
@@ -136,6 +135,11 @@ def _output(event: Event) -> str:
     return event.text.removeprefix(event.command_text or "").strip()
 
 
+def _has_passed(event: Event) -> bool:
+    """Claude Code records an exit code only for a failure. A shell's history may have none at all."""
+    return event.exit_code == 0 or (event.exit_code is None and event.source == "claude-code" and not _output(event))
+
+
 def _command(event: Event) -> str:
     return _PLUMBING.sub("", " ".join((event.command_text or "").split()))
 
@@ -149,7 +153,7 @@ def _next_pass(scope: Scope, failed: Event) -> Event | None:
               ORDER BY time, position LIMIT {_LATER_RUNS}"""
     numbers = as_list(columns.numbers_in(columns.masked(*masks)))
     later = snapshot.events(snapshot.numbers(sql, numbers, from_timestamp(failed.timestamp), failed.position)).values()
-    return next((each for each in later if each.exit_code == 0 and _command(each) == command), None)
+    return next((each for each in later if _has_passed(each) and _command(each) == command), None)
 
 
 def _between(scope: Scope, failed: Event, passed: Event) -> list[Event]:

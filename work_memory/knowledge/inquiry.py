@@ -6,7 +6,8 @@ from itertools import islice
 
 from work_memory.errors import InputError, NotFoundError
 from work_memory.knowledge.item import Item, find_item, items_of
-from work_memory.knowledge.links import Located, cited, locate
+from work_memory.knowledge.layout import cited
+from work_memory.knowledge.links import Located, locate
 from work_memory.knowledge.relevance import Judge, telling_words
 from work_memory.knowledge.scope import Scope, without
 from work_memory.knowledge.wording import conflicts

@@ -30,6 +30,7 @@ HEADINGS = {
     "excerpt": "Past conversations",
     "unknown": "Unknown",
 }
+_USUAL_ID = 8
 _NARROWEST = 60
 _SHORTEST_LINE = 10
 _HIDDEN = re.compile(
@@ -69,6 +70,13 @@ class Candidate:
         body = {"text": self.text or passages.excerpt(event.text, self.needles, 200), "score": round(self.score, 3)}
         marks = {"marks": self.marks} if self.marks else {}
         return head | body | {"timestamp": event.timestamp, "channel": event.channel} | marks
+
+
+def cited(event: Event) -> Json:
+    """An event in short."""
+    names = ("event_id", "event_type", "session_id", "repo_name", "timestamp", "role", "exit_code")
+    known = {name: value for name in names if (value := getattr(event, name)) is not None}
+    return known | {"text": passages.excerpt(event.text, (), 240)}
 
 
 def quoted(text: str) -> str:
@@ -142,13 +150,13 @@ class Page:
             who = [] if event.channel == "user" else ["file" if event.channel == "import" else event.channel]
         else:
             who = [event.role or event.event_type]
-        citation = quoted(" ".join([self._short_id(event.event_id), *date, *who]))
+        citation = quoted(" ".join([self._short_id(event.event_id, _USUAL_ID if date else MIN_PREFIX), *date, *who]))
         marks = "".join(f" ({quoted(mark)})" for mark in candidate.marks)
         return f"> [{citation.replace(']', ')')}] {text}{marks}\n"
 
-    def _short_id(self, event_id: str) -> str:
-        """The shortest start of the id that `show` and the other commands take for it."""
-        for size in (MIN_PREFIX, 8, 13):
+    def _short_id(self, event_id: str, shortest: int) -> str:
+        """A start of the id that `show` and the other commands take for it."""
+        for size in (shortest, 13):
             start = event_id[:size]
             if (
                 self._snapshot.value(

@@ -7,13 +7,13 @@ from itertools import islice
 from work_memory.capture.writer import typed_file
 from work_memory.knowledge.code import Place, split_place
 from work_memory.knowledge.item import KINDS, Item
+from work_memory.knowledge.layout import cited
 from work_memory.knowledge.scope import Scope, without
 from work_memory.model import Event, Json, Repo
-from work_memory.recall import columns, passages
+from work_memory.recall import columns
 from work_memory.recall.search import name_projects
 
 _SCANNED = 300
-_EXCERPT = 240
 
 
 @dataclass(slots=True)
@@ -39,13 +39,6 @@ class CodeContext:
     def to_json(self) -> Json:
         found = {"knowledge": [each.to_json() for each in self.knowledge], "commits": self.commits}
         return {"file": self.file} | found | {"conversations": [cited(each) for each in self.conversations]}
-
-
-def cited(event: Event) -> Json:
-    """An event in short."""
-    names = ("event_id", "event_type", "session_id", "repo_name", "timestamp", "role", "exit_code")
-    known = {name: value for name in names if (value := getattr(event, name)) is not None}
-    return known | {"text": passages.excerpt(event.text, (), _EXCERPT)}
 
 
 def locate(scope: Scope, item: Item) -> Located:

@@ -132,7 +132,10 @@ def _links(tree: Tree, typed: list[Link], result: Remembered) -> list[Link]:
     for name in item.listed("symbols"):
         if link := tree.link_symbol(name, paths) or (paths and tree.link_symbol(name)):
             found.append(link)
-        elif paths and not any(map(symbols.can_parse, paths)):
+        elif not any(map(symbols.can_parse, paths)) and (
+            files := typed or list(filter(None, [tree.file_defining(name)]))
+        ):
+            found += [link for link in files if link not in found + typed]
             result.notes.append(
                 f"{name} is followed by its file: its language needs the `code` extra, or has no grammar."
             )

@@ -1,11 +1,12 @@
 """A count of tokens that errs on the high side, with no tokenizer installed.
 
-`word_pieces.txt` lists runs of letters that are one token for both GPT-2 and cl100k (`_` is a leading space).
+`word_pieces.txt` lists runs of letters that are one token for GPT-2, cl100k and o200k (`_` is a space).
 Everything else is charged close to its worst case: a token for each sign, each two digits and each byte beyond ASCII.
 """
 
 import re
 from functools import cache, lru_cache
+from math import ceil
 from pathlib import Path
 
 _RUNS = re.compile(r" ?[A-Za-z]+| ?[0-9]+| ?[!-~]|[^ -~]+| ")
@@ -14,23 +15,23 @@ _LONGEST_PIECE = 16
 
 def count_tokens(text: str) -> int:
     """The counts of a text's lines add up to the count of the whole."""
-    return sum(map(_cost, _RUNS.findall(text)))
+    return sum(ceil(sum(map(_cost, _RUNS.findall(line)))) for line in text.splitlines(keepends=True))
 
 
 @lru_cache(maxsize=16384)
-def _cost(run: str) -> int:
+def _cost(run: str) -> float:
     bare = run.removeprefix(" ")
     if not bare.isascii() or not bare.isalnum():
         return len(bare.encode(errors="replace")) or 1
     if bare.isdigit():
-        return (len(run) + 1) // 2
+        return max(ceil(len(run) / 2), len(run) - len(bare) + ceil(len(bare) / 3))  # cl100k keeps the space apart
     pieces, rest, count = _pieces(), run.replace(" ", "_"), 0
     while rest:
         sizes = range(min(len(rest), _LONGEST_PIECE), 1, -1)
         rest = rest[next((size for size in sizes if rest[:size] in pieces), 1) :]
         count += 1
     # A tokenizer does not look for the longest piece, so it may need more of them.
-    return min(len(bare), count if count == 1 else count + 1 + count // 5)
+    return min(len(bare), count + (count - 1) / 2)
 
 
 @cache
