@@ -15,7 +15,7 @@ SEED = Path(__file__).parents[1] / "scripts" / "seed_sample.py"
 def test_every_step_comes_through_its_agents_importer():
     with demo_service() as service:
         for chat in read_story().chats.values():
-            events = list(service.events(Filters(session_ids=[chat.session_id])))
+            events = list(service.events(Filters(session_ids=[chat.session_id], types=["turn", "command"])))
             assert [each.command_text or each.text for each in events] == [
                 step.user or step.agent or step.run for step in chat.steps
             ]

@@ -59,7 +59,7 @@ def add_knowledge(service: MemoryService, story: Story, folder: Path) -> None:
             supersedes=[stored[replaced]] if replaced else [],
             timestamp=chat.steps[-1].time.isoformat(),
         )
-        origin = Origin(folder=str(folder / chat.repo), channel=channel)
+        origin = Origin(folder=str(folder / chat.repo), session_id=chat.session_id, channel=channel)
         stored[name] = service.knowledge.remember(statement, origin).item.id
     _write_files(folder, story.later)
 

@@ -3,13 +3,18 @@
 from starlette.requests import Request
 
 from work_memory.errors import InputError
-from work_memory.model import Origin
+from work_memory.model import Event, Origin
 from work_memory.service import MemoryService
 
 
 def service_of(request: Request) -> MemoryService:
     service: MemoryService = request.app.state.service
     return service
+
+
+def event_in(request: Request) -> Event:
+    """The one whose id is in the path."""
+    return service_of(request).show(request.path_params["id"]).event
 
 
 def project_origin(service: MemoryService, key: str) -> Origin:

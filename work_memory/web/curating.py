@@ -17,7 +17,7 @@ from work_memory.forgetting import Plan
 from work_memory.knowledge.item import KINDS
 from work_memory.knowledge.statement import Statement
 from work_memory.model import Filters
-from work_memory.web.asking import comma_list, project_origin, service_of
+from work_memory.web.asking import comma_list, event_in, project_origin, service_of
 from work_memory.web.rendering import address, render
 
 MAX_FORM = 500_000
@@ -54,13 +54,12 @@ def change(request: Request, form: Form) -> Response:
 
 
 def remember_form(request: Request) -> Response:
-    event = service_of(request).show(request.path_params["id"]).event
-    return render(request, "remember", event=event, kinds=KINDS, draft=_DRAFT)
+    return render(request, "remember", event=event_in(request), kinds=KINDS, draft=_DRAFT)
 
 
 def remember(request: Request, form: Form) -> Response:
     """An event becomes the evidence of a new item of its project."""
-    event = service_of(request).show(request.path_params["id"]).event
+    event = event_in(request)
     files = comma_list(form.get("files", ""))
     details = {"kind": form.get("kind", "fact"), "files": files, "evidence": [event.event_id]}
     return _store(request, form, event.repo_key, "remember", **details)
@@ -68,8 +67,8 @@ def remember(request: Request, form: Form) -> Response:
 
 def replace(request: Request, form: Form) -> Response:
     """New words supersede an item, and take over its kind, its reach and its code."""
-    service = service_of(request)
-    old = service.knowledge.why(service.show(request.path_params["id"]).event.event_id, None).item
+    service, event = service_of(request), event_in(request)
+    old = service.knowledge.why(event.event_id, project_origin(service, event.repo_key)).item
     kept = {"kind": old.kind, "files": old.event.files, "symbols": old.listed("symbols"), "is_global": old.is_global}
     return _store(request, form, old.event.repo_key, "supersede", supersedes=[old.id], **kept)
 
@@ -80,15 +79,14 @@ def forget_form(request: Request) -> Response:
 
 def forget(request: Request, form: Form) -> Response:
     plan = _plan(request)
-    if form.get("events") != str(plan.to_json()["events"]):
+    if form.get("events") != str(len(plan.event_ids)):
         raise InputError("this is no longer what the preview showed, so nothing was erased; go back and reload it")
     return render(request, "forgotten", outcome=service_of(request).forget(plan))
 
 
 def _plan(request: Request) -> Plan:
-    service, asked = service_of(request), request.query_params
-    event = service.show(request.path_params["id"]).event
-    if asked.get("whole"):
+    service, event = service_of(request), event_in(request)
+    if request.query_params.get("whole"):
         return service.preview_forget(filters=Filters(session_ids=[event.session_id], repo_names=[event.repo_key]))
     return service.preview_forget([event.event_id])
 

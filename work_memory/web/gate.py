@@ -68,7 +68,8 @@ def _answer_at_gate(request: Request, keys: Keys) -> Response | None:
     host = request.headers.get("host", "")
     if refusal := foreign(host, request.headers.get("origin")):
         return _refuse(refusal)
-    cookie = f"work-memory-{request.url.port or 80}"
+    port = host.rpartition(":")[2]
+    cookie = f"work-memory-{port if port.isdigit() else 80}"  # two stores can be open at once
     given = request.query_params.get("token") if request.method == "GET" else None
     is_known = keys.is_bearer(request) or is_token(request.cookies.get(cookie, ""), keys.cookie)
     if not ((given and keys.redeem(given)) or is_known):

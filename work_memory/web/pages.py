@@ -11,7 +11,7 @@ from work_memory.knowledge.statement import MAX_STATEMENT
 from work_memory.model import Filters, Origin
 from work_memory.projects import Project
 from work_memory.service import MemoryService
-from work_memory.web.asking import comma_list, number_in, project_origin, service_of
+from work_memory.web.asking import comma_list, event_in, number_in, project_origin, service_of
 from work_memory.web.chart import MAX_DAYS, chart_of
 from work_memory.web.reader import MARKED_WORDS, open_window
 from work_memory.web.rendering import render
@@ -41,7 +41,7 @@ def conversation(request: Request) -> Response:
 
 
 def whole_text(request: Request) -> Response:
-    return PlainTextResponse(service_of(request).show(request.path_params["id"]).event.text)
+    return PlainTextResponse(event_in(request).text)
 
 
 def repos(request: Request) -> Response:
@@ -83,9 +83,9 @@ def brief(request: Request) -> Response:
 
 def item(request: Request) -> Response:
     service = service_of(request)
-    event_id = service.show(request.path_params["id"]).event.event_id
-    account = service.knowledge.why(event_id, None)
-    line = service.knowledge.timeline(event_id, None)
+    event = event_in(request)
+    origin = project_origin(service, event.repo_key)
+    account, line = service.knowledge.why(event.event_id, origin), service.knowledge.timeline(event.event_id, origin)
     return render(request, "item", account=account, line=line, longest=MAX_STATEMENT)
 
 

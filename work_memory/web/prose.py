@@ -18,7 +18,7 @@ PAGE_MARKS = 4_000
 PAGE_CODE = 8_000
 """Characters of code that one page highlights."""
 _LONGEST_CODE_LINE = 400
-_MARKS = "\n[*`|<&"
+_MARKS = "\n[*_~`|<&"
 # Widely used lexers only: each is a set of regular expressions, and rarer ones take minutes on some input.
 _LANGUAGES = {
     *("bash", "c", "cpp", "csharp", "css", "diff", "docker", "go", "html", "ini", "java", "javascript", "json"),

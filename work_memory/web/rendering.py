@@ -1,5 +1,6 @@
 """The templates, with the words and addresses that they share."""
 
+import re
 from datetime import date, datetime
 from urllib.parse import quote, urlencode
 
@@ -22,6 +23,8 @@ _AGENTS = {
     "cli": "Command line",
     "mcp": "Agent, through MCP",
     "import-file": "Imported file",
+    "jsonl": "JSONL",
+    "json": "JSON",
     "page": "This page",
     **{name: name.title() for name in ("aider", "cline", "codex", "cursor", "roo")},
 }
@@ -74,5 +77,6 @@ _TEMPLATES.filters |= {
     "moment": _moment,
     "short": lambda text, width: excerpt(text, (), width),
     "timestamp": to_timestamp,
+    "unfenced": lambda line: re.sub(r" ?```\w*", "", line),
     "with_code": with_code,
 }

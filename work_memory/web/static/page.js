@@ -129,7 +129,9 @@ function openAtHit() {
   const mark = one("mark", hit);
   const isFar = (element) => element.getBoundingClientRect().bottom > innerHeight;
   hit.focus({ preventScroll: true });
-  if (isFar(hit)) hit.scrollIntoView();
+  if (performance.getEntriesByType("navigation")[0].type !== "navigate") return; // the reader's place is restored
+  scrollTo(0, 0);
+  if (isFar(hit)) hit.scrollIntoView({ block: hit.offsetHeight < innerHeight / 2 ? "center" : "start" });
   if (mark && isFar(mark)) mark.scrollIntoView({ block: "center" });
 }
 

@@ -1,0 +1,37 @@
+"""Write docs/page.png from the demo. It needs the `dev` extra and Chromium on PATH."""
+
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from playwright.sync_api import sync_playwright
+
+PICTURE = Path(__file__).parents[1] / "docs" / "page.png"
+
+
+def main() -> None:
+    chromium = shutil.which("chromium") or sys.exit("Chromium is not on PATH.")
+    command = [sys.executable, "-m", "work_memory", "demo", "--ui", "--no-browser", "--port", "0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True) as demo:
+        try:
+            assert demo.stdout
+            photograph(chromium, demo.stdout.readline().strip())
+        finally:
+            demo.terminate()
+    print(PICTURE)
+
+
+def photograph(chromium: str, link: str) -> None:
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=chromium)
+        page = browser.new_page(viewport={"width": 1100, "height": 742}, device_scale_factor=1.5)
+        page.goto(link)
+        page.get_by_role("searchbox").fill("why did we drop the redis cache")
+        page.locator(".hit").first.wait_for()
+        page.keyboard.press("Escape")
+        page.screenshot(path=PICTURE)
+
+
+if __name__ == "__main__":
+    main()
