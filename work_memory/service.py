@@ -152,6 +152,8 @@ class MemoryService:
         """Split the question and follow leads from its hits. Returns the results with the steps that found them."""
         from work_memory.recall import trajectory
 
+        if log_dir:  # the steps take a query apart, after which a secret in it could no longer be recognised
+            query = self.writer.intake.text(query)
         request = trajectory.Request(query, filters, limit, max_depth, branch_limit)
         nearness = self.meaning.lookup(query, [])
         with self.selecting(filters, folder) as selection:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from work_memory.recall import columns
 from work_memory.recall.feedback import common_ground
 from work_memory.recall.leads import Lead, leads_from, parts_of, term_of
+from work_memory.recall.query import parse_query
 from work_memory.recall.ranking import Near
 from work_memory.recall.search import Hit, search
 from work_memory.recall.selection import Selection
@@ -48,9 +49,10 @@ def explore(
         return root, root.hits
     root.shared = _feed_back(selection, root)
     root.seconds = time.perf_counter() - started
+    parts = [] if parse_query(question).phrases else parts_of(question)  # a phrase must match at every step
     steps, waiting, followed = [root], deque([root]), set()
     while waiting and (step := waiting.popleft()).depth < max_depth:
-        leads = (parts_of(question) if step is root else []) + leads_from(selection.snapshot, step.hits)
+        leads = (parts if step is root else []) + leads_from(selection.snapshot, step.hits)
         fresh = [lead for lead in leads if lead.value.casefold() not in followed]
         for lead in fresh[: min(branch_limit, MAX_STEPS - len(steps))]:
             followed.add(lead.value.casefold())
@@ -71,7 +73,7 @@ def _follow(selection: Selection, parent: Step, lead: Lead, question: str) -> St
         for hit in parent.hits[:_PER_LEAD]:
             holders[hit.number] = 0
         if columns.count(holders):
-            step.hits = search(selection.narrowed(holders), step.query, limit=_PER_LEAD, phrases=False).hits
+            step.hits = search(selection.narrowed(holders), step.query, limit=_PER_LEAD).hits
     step.seconds = time.perf_counter() - started
     return step
 
@@ -93,8 +95,8 @@ def _merge(steps: list[Step]) -> list[Hit]:
     best: dict[int, Hit] = {}
     for step in steps:
         top = max([0.01, *(hit.score for hit in step.hits)])
-        for hit in step.hits:
-            score = step.weight * hit.score / top
+        for place, hit in enumerate(step.hits):
+            score = step.weight * hit.score / top - place * 1e-9  # among equals, each step's first comes first
             if hit.number not in best or score > best[hit.number].score:
                 best[hit.number] = replace(best.get(hit.number, hit), score=score)
     return sorted(best.values(), key=lambda hit: -hit.score)

@@ -18,6 +18,7 @@ _TITLES = {"summary": (1, "summary"), "ai-title": (2, "aiTitle"), "custom-title"
 _BOOKKEEPING = {
     *("system", "progress", "queue-operation", "last-prompt", "mode", "permission-mode", "pr-link", "tag"),
     *("file-history-snapshot", "file-history-delta", "agent-name", "agent-color", "agent-setting", "worktree-state"),
+    *("atis-latch", "api-request", "api-request-shape", "api-request-blob", "tools-used", "cost-state"),
 }
 _HARNESS = ("[Request interrupted by user", "This session is being continued from", "<task-notification>")
 _REFUSALS = ("The user doesn't want to", "Permission to use", "Permission for this", "<tool_use_error>")
