@@ -73,7 +73,10 @@ class Plan:
 def preview(store: Store, ids: Sequence[str], filters: Filters, text: str | None, folder: str | None) -> Plan:
     """Exactly one of the three selectors must be given."""
     given = {name: value for name, value in asdict(filters).items() if value not in (None, (), [], False)}
-    if any(isinstance(value, str) and not value.strip() for value in given.values()):
+    if filters.as_of is not None:
+        raise InputError("--as-of selects nothing to forget; use --date-to")
+    typed = (value if isinstance(value, list | tuple) else [value] for value in given.values())
+    if any(not str(each).strip() for values in typed for each in values):
         raise InputError("a selector is empty, so nothing was forgotten")  # such as a shell variable that is not set
     filters = replace(Filters(**given), include_outdated=True)
     if bool(ids) + (filters != _EVERYTHING) + (text is not None) != 1:

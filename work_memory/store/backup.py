@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime, timedelta
 from hashlib import sha256
-from itertools import count
+from itertools import chain, count, islice
 from pathlib import Path
 
 import orjson
@@ -116,7 +116,7 @@ def create(store: Store, folder: Path, *, passphrase: str | None = None, keep: i
             files.make_private_folder(folder)
             try:
                 _write_checked(store, temporary, key, owner)
-                path = next(each for each in _names(folder) if not each.exists())
+                path = _free_name(folder)
                 files.move(temporary, path)
             finally:
                 temporary.unlink(missing_ok=True)
@@ -181,9 +181,13 @@ def _write(store: Store, path: Path, key: Key | None, owner: str) -> None:
         os.fsync(file.fileno())
 
 
-def _names(folder: Path) -> Iterator[Path]:
-    now = datetime.now(UTC)
-    return (folder / f"work-memory-backup-{now + timedelta(seconds=later):%Y%m%d-%H%M%S}.zip" for later in count())
+def _free_name(folder: Path) -> Path:
+    """Backups of one second take the seconds after it, so that the names stay in order."""
+    now, taken = datetime.now(UTC), set(os.listdir(folder))
+    names = (f"work-memory-backup-{now + timedelta(seconds=later):%Y%m%d-%H%M%S}.zip" for later in count())
+    near = list(islice(names, 60))
+    after = max((at + 1 for at, name in enumerate(near) if name in taken), default=0)
+    return folder / next(name for name in chain(near[after:], names) if name not in taken)
 
 
 def _owner_of(path: Path) -> str | None:

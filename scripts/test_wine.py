@@ -1,0 +1,78 @@
+"""Run the tests on Windows Python under Wine.
+
+    python scripts/test_wine.py DIR [PYTEST ARGUMENTS]
+
+DIR gets a Windows Python from conda-forge, the dependencies and a Wine prefix, and can be used again. This needs
+`wine`, `micromamba`, `uv` and `unshare`. The tests run without a network. With no arguments, every test file that can
+be imported runs; those of the MCP server cannot on Wine 8, where `pydantic_core` does not load.
+"""
+
+import os
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+from clients.sandbox import rerun_isolated
+
+PROJECT = Path(__file__).resolve().parent.parent
+PYTHON = "3.12"
+FIND_LOADABLE = """
+import pathlib, runpy, sys
+sys.path.insert(0, "tests")
+for path in sorted(pathlib.Path("tests").rglob("test_*.py")):
+    try:
+        runpy.run_path(str(path))
+    except BaseException as error:
+        print(f"left out {path}: {error}", file=sys.stderr)
+    else:
+        print(path.as_posix())
+"""
+
+
+def windows_path(path):
+    return "Z:" + str(path).replace("/", "\\")
+
+
+def install(folder):
+    python, site = folder / "python", folder / "site"
+    if not (python / "python.exe").exists():
+        create = ["micromamba", "create", "-qy", "-p", python, "--platform", "win-64", "-c", "conda-forge"]
+        subprocess.run([*create, f"python={PYTHON}"], check=True)
+    project = tomllib.loads((PROJECT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    testing = [each for each in project["optional-dependencies"]["dev"] if each.startswith(("pytest>", "hypothesis"))]
+    uv = shutil.which("uv") or Path(sys.executable).with_name("uv")
+    target = ["--python-platform", "windows", "--python-version", PYTHON, "--target", site]
+    subprocess.run([uv, "pip", "install", "-q", *target, *project["dependencies"], *testing], check=True)
+    subprocess.run([uv, "pip", "install", "-q", *target, "--no-deps", "--reinstall", PROJECT], check=True)
+    (python / "Lib/site-packages").mkdir(exist_ok=True)
+    (python / "Lib/site-packages/project.pth").write_text(f"import site; site.addsitedir({windows_path(site)!r})\n")
+
+
+def test(folder, arguments):
+    (folder / "home").mkdir(exist_ok=True)
+    env = {"PATH": os.environ["PATH"], "HOME": str(folder / "home"), "LANG": "C.UTF-8", "WINEDEBUG": "-all"}
+    env |= {"WINEPREFIX": str(folder / "prefix"), "WINEPATH": windows_path(folder / "python/Library/bin")}
+    python, place = ["wine", folder / "python/python.exe", "-P"], {"env": env, "cwd": PROJECT, "input": b""}
+    try:
+        if not arguments:
+            loadable = subprocess.run([*python, "-c", FIND_LOADABLE], stdout=subprocess.PIPE, check=True, **place)
+            arguments = loadable.stdout.decode().split()
+        return subprocess.run([*python, "-m", "pytest", "-q", "-p", "no:cacheprovider", *arguments], **place).returncode
+    finally:
+        subprocess.run(["wineserver", "-k"], env=env)  # only the server of this prefix
+
+
+def main(arguments):
+    if arguments[:1] == ["--isolated"]:
+        return test(Path(arguments[1]), arguments[2:])
+    if not arguments or arguments[0].startswith("-"):
+        return __doc__
+    folder = Path(arguments[0]).resolve()
+    install(folder)
+    return rerun_isolated(__file__, folder, *arguments[1:])
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
