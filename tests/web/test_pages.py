@@ -86,6 +86,21 @@ def test_filters_narrow_the_search(demo, visit):
     assert 'value="2020-02-03"' in chosen
 
 
+def test_a_half_typed_word_is_completed(demo, visit):
+    client = visit(demo)
+    assert hits(client, q="payment Webh") == hits(client, q="payment webhook")
+    assert "<mark>certificate</mark>" in client.get("/search?q=cert").text
+    assert hits(client, q="cert ") == hits(client, q="zzz") == []
+
+
+def test_namesakes_are_told_apart_in_the_filter(service, visit):
+    for place in ("/one/api", "/other/api"):
+        service.store_note(f"hello from {place}", origin=Origin(repo_path=place))
+    client = visit(service)
+    key = re.search(r'<option value="([^"]+)">api \(/other/api\)', client.get("/search").text)[1]
+    assert len(hits(client, q="hello", repo=key)) == 1
+
+
 @pytest.mark.parametrize(
     ("path", "status", "words"),
     [

@@ -1,6 +1,5 @@
 """The search page: its filters, their options and the links to its hits."""
 
-from collections import Counter
 from collections.abc import Sequence
 from datetime import date
 from typing import Any
@@ -11,11 +10,13 @@ from starlette.responses import Response
 from work_memory.errors import InputError
 from work_memory.knowledge.item import KINDS
 from work_memory.model import Event, Filters
+from work_memory.recall.search import Results
 from work_memory.service import MemoryService
 from work_memory.times import parse_time
 from work_memory.web.asking import number_in, service_of
 from work_memory.web.reader import MARKED_WORDS
 from work_memory.web.rendering import address, agent_name, render
+from work_memory.web.suggestions import completion, repo_options, source_options
 
 HITS = 20
 _KINDS: dict[str, tuple[str, dict[str, Any]]] = {
@@ -34,7 +35,7 @@ def search(request: Request) -> Response:
     context: dict[str, Any] = {"problem": None, "page_size": HITS, "hit_address": _hit_address, "days": {}}
     try:
         offset, sort = number_in(request, "offset"), asked.get("sort") or "relevance"
-        results = service.search(asked.get("q", ""), _filters(request), limit=HITS, offset=offset, sort=sort)
+        results = _results(service, asked.get("q", ""), _filters(request), offset=offset, sort=sort)
         days = {name: _day(asked[name], end=name == "to") for name in ("from", "to") if asked.get(name, "").strip()}
         context |= {"results": results, "offset": offset, "days": days}
     except InputError as error:
@@ -42,7 +43,16 @@ def search(request: Request) -> Response:
     status = 400 if context["problem"] else 200
     if request.headers.get("x-part") == "results":
         return render(request, "results", status, **context)
-    return render(request, "search", status, **context, **_options(service, asked.get("repo")))
+    return render(request, "search", status, **context, **_options(service, asked.get("repo", "")))
+
+
+def _results(service: MemoryService, query: str, filters: Filters, **paging: Any) -> Results:
+    with service.store.reading() as snapshot:
+        half_typed, query = completion(snapshot, query) or ("", query)
+    results = service.search(query, filters, limit=HITS, **paging)
+    if half_typed:
+        results.notes.insert(0, f"Nothing has {half_typed!r}; searched for a word that starts so.")
+    return results
 
 
 def _filters(request: Request) -> Filters:
@@ -61,18 +71,9 @@ def _day(typed: str, *, end: bool) -> str:
     return typed[:10] if "T" in typed[10:] else str(date.fromtimestamp(max(0, parse_time(typed, end=end)) // 1000))
 
 
-def _options(service: MemoryService, chosen_repo: str | None) -> dict[str, dict[str, str]]:
-    """Each filter's values and labels, from what the index has at hand: nothing is counted."""
+def _options(service: MemoryService, chosen_repo: str) -> dict[str, Any]:
     with service.store.reading() as snapshot:
-        projects = list(snapshot.projects)
-        sources = [term.removeprefix("source:") for term in snapshot.postings.starting_with("source:")]
-    namesakes = Counter(each.name.casefold() for each in projects)
-    repos = {}
-    for project in projects:
-        if namesakes[project.name.casefold()] > 1:
-            repos[project.key] = f"{project.name} ({next(iter(project.remotes or project.paths), project.key)})"
-        else:
-            repos[chosen_repo if chosen_repo and chosen_repo in project.keys else project.name] = project.name
+        repos, sources = repo_options(snapshot, chosen_repo), source_options(snapshot)
     kinds = {kind: label for kind, (label, _) in _KINDS.items()}
     return {"repos": repos, "agents": {source: agent_name(source) for source in sources}, "kinds": kinds}
 
