@@ -1,9 +1,12 @@
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
+import sysconfig
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -15,7 +18,9 @@ from work_memory.cli.install import install_vscode
 from work_memory.install import runtime
 from work_memory.install.clients import known_clients
 from work_memory.install.launch import Launch
+from work_memory.install.probe import served_database
 from work_memory.install.settings import read_data
+from work_memory.install.vscode import VSCodeServers
 from work_memory.paths import Paths
 from work_memory.sources import this_machine
 
@@ -94,6 +99,13 @@ def test_the_old_installer_takes_its_flags_and_leaves_settings_alone(home, monke
     assert Path(read_data(home / "user/mcp.json")["servers"]["memory"]["command"]).is_relative_to(home / "runtime")
 
 
+def test_the_workspace_example_starts_a_server():
+    example = VSCodeServers(Path(__file__).parent.parent / ".vscode/mcp.json")
+    [entry] = example.entries(read_data(example.path))
+    program = shutil.which(entry.command[0], path=sysconfig.get_path("scripts"))
+    assert served_database(replace(entry, command=[program, *entry.command[1:]])) == Paths.resolve().database
+
+
 def test_a_dry_run_makes_no_token_and_no_runtime(home):
     invoke("install", "--client", "cursor", "--transport", "http", "--runtime-root", "runtime", "--dry-run")
     assert list(home.iterdir()) == []
@@ -120,6 +132,17 @@ def test_doctor_notices_capture_that_stopped(history):
     invoke("import")
     os.utime(history, (time.time() + 30 * 86400,) * 2)
     assert "work-memory import" in doctor(status=1)["source claude-code"]["remedy"]
+
+
+def test_doctor_fails_while_the_sync_folder_cannot_be_used(home):
+    (home / "Dropbox").mkdir()
+    invoke("sync", "--folder", "Dropbox")
+    invoke("store-note", "--text", "First")
+    assert doctor()["sync"]["status"] == "ok"
+    (home / "Dropbox").rename(home / "unmounted")
+    (home / "Dropbox").write_text("not a folder")
+    invoke("store-note", "--text", "Second")
+    assert "work-memory sync" in doctor(status=1)["sync"]["remedy"]
 
 
 def test_doctor_shows_what_a_hook_could_not_say():

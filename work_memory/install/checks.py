@@ -79,7 +79,7 @@ def _check_source(name: str, health: Json | None, changed: datetime) -> Check:
 
 
 def check_sync(service: MemoryService) -> Iterator[Check]:
-    sync = service.status().get("sync")
+    sync = service.status()["sync"]
     if not sync:
         return
     remedy = f"Check that {sync['folder']} is there and writable, then run `work-memory sync`."

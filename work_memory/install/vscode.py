@@ -7,8 +7,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
 
-import platformdirs
-
 from work_memory.install import settings
 from work_memory.install.launch import Launch, Shared
 from work_memory.install.parts import Entry, Servers
@@ -91,12 +89,17 @@ def local_folders(machine: Machine) -> list[Path]:
 
 def server_lists(machine: Machine, folders: Sequence[Path] = ()) -> list[Servers]:
     """Those of the given user folders, else of the ones found, else of the one a first start will make."""
-    default = Path(machine.env.get("APPDATA") or platformdirs.user_config_path(roaming=True), "Code", "User")
     return [
         VSCodeServers(profile / "mcp.json", synced=(folder / "sync").is_dir())
-        for folder in folders or local_folders(machine) or [default]
+        for folder in folders or local_folders(machine) or [_default_folder(machine)]
         for profile in [folder, *_profiles(folder)]
     ]
+
+
+def _default_folder(machine: Machine) -> Path:
+    usual = {"darwin": "Library/Application Support", "win32": "AppData/Roaming"}.get(machine.platform)
+    usual = usual or machine.env.get("XDG_CONFIG_HOME") or ".config"
+    return machine.home / (machine.env.get("APPDATA") or usual) / "Code/User"
 
 
 def _profiles(folder: Path) -> list[Path]:
