@@ -4,6 +4,7 @@ import os
 from dataclasses import replace
 
 from work_memory.capture.identity import identify
+from work_memory.locations import relative_to_repo
 from work_memory.model import Filters, Origin, Repo, derive_id
 from work_memory.projects import Projects
 from work_memory.store.snapshot import Snapshot
@@ -76,3 +77,10 @@ def absolute(path: str, folder: str) -> str:
     path = os.path.expanduser(path)
     is_foreign = path.startswith(("/", "\\")) or ":" in path
     return path if is_foreign else os.path.normpath(os.path.join(folder, path))
+
+
+def typed_file(file: str, repo: Repo, folder: str) -> str:
+    """A path that was typed in `folder`, relative to the repository. It may have been meant from either."""
+    from_top = os.path.exists(os.path.join(repo.path, file)) and not os.path.exists(os.path.join(folder, file))
+    is_near = os.path.exists(os.path.join(folder, file)) or file.startswith(("./", "../", ".\\", "..\\"))
+    return relative_to_repo(file, repo.path, folder if is_near and not from_top else None)

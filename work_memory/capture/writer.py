@@ -8,10 +8,9 @@ from time import time_ns
 
 from work_memory.capture.identity import current_branch
 from work_memory.capture.intake import Intake
-from work_memory.capture.places import absolute, repo_of
+from work_memory.capture.places import absolute, repo_of, typed_file
 from work_memory.config import Config
 from work_memory.errors import ExcludedError, InputError
-from work_memory.locations import relative_to_repo
 from work_memory.model import EVENT_TYPES, MAX_TEXT, ROLES, Event, Json, Origin, Repo
 from work_memory.store import records
 from work_memory.store.store import Store
@@ -62,13 +61,6 @@ class Writer:
         """The record of a change, redacted and ordered after every change that this store has seen."""
         clock = transaction.next_clock()
         return records.change_record(str(uuid.uuid4()), action, target, clock, channel, self.intake.value(data))
-
-
-def typed_file(file: str, repo: Repo, folder: str) -> str:
-    """A path that was typed in `folder`, relative to the repository. It may have been meant from either."""
-    from_top = os.path.exists(os.path.join(repo.path, file)) and not os.path.exists(os.path.join(folder, file))
-    is_near = os.path.exists(os.path.join(folder, file)) or file.startswith(("./", "../", ".\\", "..\\"))
-    return relative_to_repo(file, repo.path, folder if is_near and not from_top else None)
 
 
 def _check(event: Event) -> None:

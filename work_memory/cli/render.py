@@ -20,7 +20,7 @@ def local_time(timestamp: str) -> str:
 
 def heading(event: Event) -> str:
     """One line: the id, the repository, the time and who or what it is."""
-    what = event.knowledge["kind"] if event.knowledge else event.role or event.event_type
+    what = str(event.knowledge.get("kind")) if event.knowledge else event.role or event.event_type
     if event.exit_code is not None:
         what += f", exit {event.exit_code}"
     if "subagent" in event.tags:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from work_memory.capture.writer import typed_file
+from work_memory.capture.places import typed_file
 from work_memory.knowledge.code import Place, split_place
 from work_memory.knowledge.item import KINDS, Item
 from work_memory.knowledge.layout import cited

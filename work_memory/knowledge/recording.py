@@ -6,7 +6,8 @@ from dataclasses import replace
 from itertools import islice
 
 from work_memory.capture.git import run_git
-from work_memory.capture.writer import Writer, typed_file
+from work_memory.capture.places import typed_file
+from work_memory.capture.writer import Writer
 from work_memory.errors import InputError, NotFoundError
 from work_memory.knowledge import symbols
 from work_memory.knowledge.changes import Editor

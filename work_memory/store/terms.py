@@ -118,8 +118,10 @@ def searchable_text(record: Json) -> str:
     text: str = record.get("text", "")
     more = [record["title"]] if "title" in record else []
     if knowledge := record.get("knowledge"):
-        more += [knowledge.get("rationale") or ""]
-        more += chain.from_iterable(knowledge.get(name) or () for name in ("alternatives", "constraints", "symbols"))
+        # It can come from an outside file in any shape, and a record that cannot be indexed would block the store.
+        details = (knowledge.get(name) for name in ("rationale", "alternatives", "constraints", "symbols"))
+        listed = chain.from_iterable(each if isinstance(each, list) else [each] for each in details)
+        more += [each for each in listed if isinstance(each, str)]
     labels = ("files", "commit_refs", "entities", "tags")
     more += [label for name in labels for label in record.get(name, ()) if label not in text]
     return "\n".join([text, *more]) if more else text
@@ -134,5 +136,6 @@ def facets_of(record: Json) -> list[str]:
     found = [facet(name, record[key]) for key, name in SINGLE_FACETS.items() if key in record]
     found += [facet(name, value) for key, name in LIST_FACETS.items() for value in record.get(key, ())]
     if knowledge := record.get("knowledge"):
-        found += [facet("kind", knowledge["kind"]), facet("scope", "global" if knowledge.get("global") else "project")]
+        found.append(facet("kind", str(knowledge.get("kind"))))
+        found.append(facet("scope", "global" if knowledge.get("global") is True else "project"))
     return found
