@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from work_memory.knowledge.brief import Brief, BriefRequest
 from work_memory.knowledge.item import Item
-from work_memory.knowledge.layout import Candidate, Page
+from work_memory.knowledge.layout import SHORTEST_LINE, Candidate, Page
 from work_memory.knowledge.scope import Scope
 from work_memory.knowledge.wording import conflicts, key_terms, may_conflict, wording
 from work_memory.recall import passages
@@ -21,7 +21,7 @@ def assemble(
     candidates = list({each.event.event_id: each for each in best}.values())
     candidates.sort(key=lambda each: (each.section != "hand-off", -each.score))
     _rule_out(request, candidates)
-    knowledge = _with_rivals(scope, candidates)
+    knowledge = _with_rivals(scope, candidates, request.tokens // SHORTEST_LINE)
     excerpts = [each for each in candidates if not each.item and not each.left_out]
     page = _fill(scope, request, knowledge, excerpts) if knowledge or excerpts else None
     shown = {each.event.event_id for each in page.shown} if page else set()
@@ -56,10 +56,10 @@ def _rule_out(request: BriefRequest, candidates: list[Candidate]) -> None:
             said.setdefault(terms, event.text)
 
 
-def _with_rivals(scope: Scope, candidates: list[Candidate]) -> list[Candidate]:
+def _with_rivals(scope: Scope, candidates: list[Candidate], limit: int) -> list[Candidate]:
     """The items to show. Those that may conflict go together, even if the task matches only one of them."""
     by_id = {each.event.event_id: each for each in candidates}
-    chosen = [each.item for each in candidates if each.item and not each.left_out]
+    chosen = [each.item for each in candidates if each.item and not each.left_out][:limit]
     rivals = _rivals(scope, chosen)
     leads, placed = [], set()
     for item in chosen:

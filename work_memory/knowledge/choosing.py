@@ -76,7 +76,8 @@ def _standing(scope: Scope, eligible: Column, explain: bool) -> list[Candidate]:
 
 def _hand_off(scope: Scope) -> list[Candidate]:
     tagged = scope.having("tag", HAND_OFF)
-    latest = scope.newest(scope.own, tagged, limit=1) if columns.count(tagged) else []
+    latest = scope.newest(scope.own, tagged, limit=_LATEST) if columns.count(tagged) else []
+    latest = [item for item in latest if not item.is_held][:1]
     return [replace(_candidate(scope, item, 1.0, "the last hand-off"), section="hand-off") for item in latest]
 
 
@@ -97,9 +98,10 @@ def _linked(scope: Scope, request: BriefRequest, *kinds: str) -> list[Candidate]
 
     paths = [repo_file(scope, file) for file in request.files]
     items = [(path, item) for path in paths for item in linked_items(scope, path, kinds, _ITEMS)]
-    mined = [pair for pair in items if pair[1].event.channel == "git" and pair[1].kind != "warning"]
-    unwanted = {item.id for _, item in mined[_LATEST:]}
-    return [_candidate(scope, item, 1.0, f"linked to {path}") for path, item in items if item.id not in unwanted]
+    mined = [item for _, item in items if item.event.channel == "git"]
+    older = [item.id for item in mined if item.kind == "warning"][_LATEST:]
+    older += [item.id for item in mined if item.kind != "warning"][_LATEST:]
+    return [_candidate(scope, item, 1.0, f"linked to {path}") for path, item in items if item.id not in older]
 
 
 def _matching_items(scope: Scope, ranking: Ranking, judge: Judge, bar: Bar, near: Near | None) -> list[Candidate]:

@@ -64,12 +64,19 @@ class Commit:
 
     @property
     def subject(self) -> str:
-        return self.lines[0] if self.lines else ""
+        return " ".join(self.lines[: self._subject_lines])
+
+    @property
+    def _subject_lines(self) -> int:
+        """Two if its sentence was wrapped."""
+        return 2 if len(self.lines) > 1 and self.lines[1][:1].islower() and not self.lines[0].endswith(".") else 1
 
     @property
     def body(self) -> str:
         """On one line, without trailers."""
-        return _REVERTED.sub("", " ".join(line for line in self.lines[1:] if not _TRAILER.match(line))).strip()
+        return _REVERTED.sub(
+            "", " ".join(line for line in self.lines[self._subject_lines :] if line and not _TRAILER.match(line))
+        ).strip()
 
     @property
     def reverted(self) -> list[str]:
@@ -90,7 +97,7 @@ def read_commits(top: str, revisions: list[str], *, renames: bool) -> Iterator[C
                 name, seconds, parents, author = line.removeprefix(mark).split("\t", 3)
                 commit = Commit(name, min(int(seconds or 0) * 1000, now_ms()), " " in parents, author)
         elif commit and in_message:
-            if line.strip() and len(commit.lines) < _MAX_MESSAGE_LINES:
+            if (commit.lines or line.strip()) and len(commit.lines) < _MAX_MESSAGE_LINES:
                 commit.lines.append(line.strip()[:2000])
         elif commit and line:
             status, *paths = line.split("\t")

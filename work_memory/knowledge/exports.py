@@ -62,7 +62,6 @@ def _nervapack(nodes: list[Any], edges: list[Json]) -> Iterator[Exported | str]:
         native_id, details = string(node.get("id")) or "", _details(node) | node
         about = [names.get(string(edge.get("dst"))) for edge in leaving[native_id, "ABOUT"]]
         touched = [_details(edge).get("file_path") for edge in leaving[native_id, "TOUCHES"]]
-        confidence = node.get("confidence")
         statement = Statement(
             text,
             _KINDS.get(kind, "fact"),
@@ -70,7 +69,7 @@ def _nervapack(nodes: list[Any], edges: list[Json]) -> Iterator[Exported | str]:
             _strings(details.get("alternatives_rejected")),
             files=_strings(touched) + _strings(details.get("touches")),
             entities=_strings(about) + _strings(node.get("entities")),
-            confidence=max(0, confidence) if isinstance(confidence, int | float) and confidence < 1 else None,
+            confidence=_doubtful(node.get("confidence")),
         )
         time = _time(node.get("valid_from")) or _time(node.get("recorded_at"))
         ended = _time(node.get("valid_until")) or (0 if native_id in successors else None)
@@ -120,6 +119,11 @@ def _details(entry: Json) -> Json:
     except Unreadable:
         return {}
     return details if isinstance(details, dict) else {}
+
+
+def _doubtful(confidence: object) -> float | None:
+    """A confidence below the default of 1."""
+    return float(str(confidence)) if re.fullmatch(r"0(?:\.\d+)?", str(confidence).strip()) else None
 
 
 def _time(value: object) -> int | None:

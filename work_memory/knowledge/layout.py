@@ -32,7 +32,7 @@ HEADINGS = {
 }
 _USUAL_ID = 8
 _NARROWEST = 60
-_SHORTEST_LINE = 10
+SHORTEST_LINE = 10
 _HIDDEN = re.compile(
     "[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e007f]"
 )
@@ -96,7 +96,7 @@ class Page:
         self.shown: list[Candidate] = []
 
     def has_room(self, reserve: int) -> bool:
-        return self._budget - reserve - self.tokens > _SHORTEST_LINE
+        return self._budget - reserve - self.tokens > SHORTEST_LINE
 
     def add(self, candidate: Candidate, width: int, *, reserve: int = 0) -> bool:
         """Add it with its rivals or not at all, leaving `reserve` tokens. Long texts are cut to fit."""
