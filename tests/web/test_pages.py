@@ -234,7 +234,7 @@ def test_the_overview_tells_of_sync(service, visit, home):
 
 
 def test_the_chart_groups_the_quieter_projects():
-    rows = [{"day": "2026-03-06", "key": f"k{size}", "repo_name": f"r{size}", "events": size} for size in range(1, 8)]
+    rows = [{"key": f"k{n}", "repo_name": f"r{n}", "events": n, "days": {"2026-03-06": n}} for n in range(7, 0, -1)]
     chart = chart_of(rows)
     assert [each.name for each in chart.series] == ["r7", "r6", "r5", "r4", "r3", "2 more"]
     assert list(chart.days.values())[-2:] == [[0] * 6, [7, 6, 5, 4, 3, 3]]

@@ -16,7 +16,7 @@ from work_memory.capture.cursors import next_read
 from work_memory.capture.exclusions import Exclusions
 from work_memory.capture.identity import identify
 from work_memory.capture.intake import NO_REPO
-from work_memory.capture.parcels import Job, Order, Piece, parcels, parcels_from_worker
+from work_memory.capture.parcels import GENERIC, Job, Order, Piece, parcels, parcels_from_worker
 from work_memory.capture.places import absolute, repo_of
 from work_memory.capture.revisions import follow_moves, follow_renames, follow_undo
 from work_memory.config import Config
@@ -232,7 +232,7 @@ class Importer:
 
 
 def agent_sources() -> list[str]:
-    return [name for name, source in SOURCES.items() if not source.on_request]
+    return [name for name, source in SOURCES.items() if not source.on_request and name not in GENERIC]
 
 
 def source_named(name: str) -> Source:

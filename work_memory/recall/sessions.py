@@ -7,6 +7,7 @@ from itertools import islice
 from work_memory.errors import InputError, NotFoundError
 from work_memory.model import Event, Json
 from work_memory.recall import columns
+from work_memory.recall.passages import excerpt
 from work_memory.recall.search import name_projects
 from work_memory.recall.selection import Selection
 from work_memory.store.snapshot import IN_LIST, Snapshot, as_list
@@ -97,7 +98,7 @@ def _describe(snapshot: Snapshot, session_id: str, started: int, ended: int, eve
     lead = next((event for event in first if event.role == "user"), first[0])
     return {
         "session_id": session_id,
-        "title": snapshot.titles([session_id]).get(session_id) or lead.title or " ".join(lead.text[:_OPENING].split()),
+        "title": snapshot.titles([session_id]).get(session_id) or lead.title or excerpt(lead.text, [], _OPENING),
         "repo_name": lead.repo_name,
         "repo_path": lead.repo_path,
         "branch": lead.branch,

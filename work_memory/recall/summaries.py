@@ -1,7 +1,10 @@
 """Figures over many events: a topic's summary, the projects and their activity."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import islice
+from operator import itemgetter
+
+import orjson
 
 from work_memory.errors import InputError
 from work_memory.model import Json
@@ -66,18 +69,18 @@ def list_projects(snapshot: Snapshot) -> list[Json]:
 
 
 def activity(snapshot: Snapshot, days: int) -> list[Json]:
-    """Events by UTC day and project, over the last `days` days up to the latest event."""
-    sql = (
-        "SELECT repo, day, events FROM activity WHERE events AND day > (SELECT max(day) FROM activity WHERE events) - ?"
-    )
-    counts: Counter[tuple[int, str]] = Counter()
-    for key, day, events in snapshot.db.execute(sql, [days]):
+    """Each project's events by UTC day, over the last `days` days up to the latest event. The busiest comes first."""
+    sql = """SELECT repo, json_group_object(date(day * 86400, 'unixepoch'), events) FROM activity
+             WHERE events AND day > (SELECT max(day) FROM activity WHERE events) - ? GROUP BY repo"""
+    counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for key, by_day in snapshot.db.execute(sql, [days]):
         project = snapshot.projects.of(key)
-        counts[day, project.key if project else key] += events
-    return [
-        {"day": _date(day), "key": key, "repo_name": project_name(snapshot, key), "events": events}
-        for (day, key), events in sorted(counts.items())
+        counts[project.key if project else key].update(orjson.loads(by_day))
+    rows = [
+        {"key": key, "repo_name": project_name(snapshot, key), "events": by_day.total(), "days": by_day}
+        for key, by_day in counts.items()
     ]
+    return sorted(rows, key=itemgetter("events"), reverse=True)
 
 
 def project_name(snapshot: Snapshot, key: str) -> str:

@@ -1,6 +1,6 @@
 """The overview's chart: a bar for each day, stacked by project."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date, timedelta
 
@@ -35,19 +35,14 @@ def chart_of(activity: list[Json]) -> Chart | None:
     """`activity` is that of `MemoryService.activity`."""
     if not activity:
         return None
-    totals: Counter[str] = Counter()
-    for row in activity:
-        totals[row["key"]] += row["events"]
-    names = {row["key"]: row["repo_name"] for row in activity}
-    series = [Series(key, names[key], events) for key, events in totals.most_common(_COLOURS)]
-    places = {each.key: place for place, each in enumerate(series)}
-    if len(totals) > len(series):
-        series.append(
-            Series("", f"{len(totals) - len(series):,} more", totals.total() - sum(map(totals.__getitem__, places)))
-        )
+    series = [Series(row["key"], row["repo_name"], row["events"]) for row in activity[:_COLOURS]]
+    if others := activity[_COLOURS:]:
+        series.append(Series("", f"{len(others):,} more", sum(row["events"] for row in others)))
     counts: defaultdict[str, list[int]] = defaultdict(lambda: [0] * len(series))
-    for row in activity:
-        counts[row["day"]][places.get(row["key"], _COLOURS)] += row["events"]
+    for rank, row in enumerate(activity):
+        place = min(rank, _COLOURS)
+        for day, events in row["days"].items():
+            counts[day][place] += events
     first, last = date.fromisoformat(min(counts)), date.fromisoformat(max(counts))
     span = min(max(_MIN_DAYS, (last - first).days + 1), last.toordinal())
     days = (last - timedelta(days=back) for back in reversed(range(span)))
