@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from support import make_repo
 
 from work_memory import Origin
+from work_memory.capture.places import NOWHERE
 from work_memory.knowledge.brief import BriefRequest
 from work_memory.knowledge.layout import quoted
 from work_memory.knowledge.tokens import count_tokens
@@ -71,6 +72,8 @@ def test_only_this_project_and_global_knowledge_are_given(remember, brief, servi
     service.store_turn("Webhooks are signed twice", "user", other)
     everywhere = remember("Commits are signed", origin=other, is_global=True).item.id
     assert brief("signed webhooks").event_ids == [everywhere]
+    remember("Invoices are immutable")
+    assert brief(origin=Origin(repo_path=NOWHERE)).event_ids == [everywhere]
 
 
 def test_excerpts_are_dated_and_leave_out_what_the_agent_has(brief, service):

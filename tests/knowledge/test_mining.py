@@ -152,3 +152,10 @@ def test_any_markdown_is_read(lines):
     assert all(each.strip() for each in documents.instructions(text))
     record = documents.decision_record(text)
     assert record is None or record.text
+
+
+def test_what_was_forgotten_is_not_mined_again(knowledge, service, commit):
+    commit("Write rules", {"AGENTS.md": "Deploy only from the zanzibar host."})
+    knowledge.mine()
+    service.forget(service.preview_forget(ids=[knowledge.items()[0].id]))
+    assert (knowledge.mine()["added"], knowledge.items()) == (0, [])

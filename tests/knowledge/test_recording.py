@@ -182,3 +182,11 @@ def test_a_named_session_ends_in_a_hand_off(remember, knowledge, brief, service)
 def test_bad_statements_are_refused(knowledge, details):
     with pytest.raises(InputError):
         knowledge.remember(Statement(**{"text": "Something"} | details))
+
+
+def test_forgetting_evidence_leaves_none_of_its_text(remember, knowledge, service):
+    turn = service.store_turn("The vault code is zanzibar", "user")
+    item = remember("The vault has a code", evidence=[turn.event_id]).item
+    service.forget(service.preview_forget(ids=[turn.event_id]))
+    assert knowledge.why(item.id).evidence[1] == {"type": "turn", "ref": turn.event_id}
+    assert b"zanzibar" not in service.paths.archive.read_bytes()

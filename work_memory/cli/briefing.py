@@ -27,7 +27,7 @@ _brief_options = stacked(
 @click.command(epilog=examples("brief", 'brief "add retries to webhook delivery" --file src/webhooks.py --tokens 600'))
 @_brief_options
 def brief(words: tuple[str, ...], origin: Origin, **request: Any) -> None:
-    """Print what an agent should know for a task, as cited Markdown.
+    """Print a cited brief for an agent's task.
 
     Without a task it gives the project's standing knowledge and last hand-off. When nothing is relevant
     it prints nothing, and gives the reason on standard error. A task of `-` is read from standard input.
@@ -45,7 +45,7 @@ def brief(words: tuple[str, ...], origin: Origin, **request: Any) -> None:
 @_brief_options
 @click.option("--hook", "unasked", is_flag=True, help="Use the higher bar of a prompt hook.")
 def preview(words: tuple[str, ...], origin: Origin, **request: Any) -> None:
-    """Show each candidate for a brief, and why it is in or out."""
+    """Show why each candidate is in a brief or out."""
     asked = BriefRequest(text_or_stdin(" ".join(words)), **request)
     shown = service().knowledge.brief(asked, origin, explain=True).preview()
     emit(shown, lambda: _preview_lines(shown))

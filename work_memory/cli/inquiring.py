@@ -47,7 +47,7 @@ def _scope_options(command: Handler) -> Handler:
 @limit_option(50)
 @_scope_options
 def timeline(words: tuple[str, ...], origin: Origin | None, current: bool, **options: Any) -> None:
-    """List knowledge on a topic in order, outdated items too."""
+    """List knowledge in order, outdated items too."""
     _emit_items(service().knowledge.timeline(" ".join(words), origin, outdated=not current, **options))
 
 
@@ -56,7 +56,7 @@ def timeline(words: tuple[str, ...], origin: Origin | None, current: bool, **opt
 @as_of_option
 @_scope_options
 def why(words: tuple[str, ...], origin: Origin | None, as_of: str | None) -> None:
-    """Give a decision's rationale, alternatives, evidence and successor."""
+    """Give a decision's reasons and successor."""
     account = service().knowledge.why(" ".join(words), origin, as_of=as_of)
     emit(account.to_json(), lambda: account_lines(account))
 
@@ -67,7 +67,7 @@ def why(words: tuple[str, ...], origin: Origin | None, as_of: str | None) -> Non
 @limit_option(20)
 @_scope_options
 def about(words: tuple[str, ...], origin: Origin | None, **options: Any) -> None:
-    """Gather what is known of an entity, however it was spelled."""
+    """Gather an entity across its spellings."""
     found = service().knowledge.about(" ".join(words), origin, **options)
     lines = section("Knowledge", item_lines(found.knowledge)) + section(
         "Conversations", event_lines(found.conversations)
@@ -82,7 +82,7 @@ def about(words: tuple[str, ...], origin: Origin | None, **options: Any) -> None
 @project_options
 @json_option
 def for_code(place: str, origin: Origin, **options: Any) -> None:
-    """Give the knowledge, conversations and commits that touch code."""
+    """Give what is known about a file or line."""
     found = service().knowledge.for_code(place, origin, **options)
     emit(found.to_json(), lambda: _code_lines(found))
 
@@ -102,7 +102,7 @@ def stale(origin: Origin | None) -> None:
 @project_options
 @json_option
 def find_error(words: tuple[str, ...], origin: Origin, limit: int) -> None:
-    """Find earlier failures like this one, and what fixed them."""
+    """Find failures like this one, and their fixes."""
     text = text_or_stdin(" ".join(words) or None, "error")
     found = service().knowledge.find_error(text, None if origin == Origin() else origin, limit=limit)
     emit([each.to_json() for each in found], lambda: (line for each in found for line in _failure_lines(each)))
@@ -115,7 +115,7 @@ def find_error(words: tuple[str, ...], origin: Origin, limit: int) -> None:
 @limit_option(50)
 @_scope_options
 def audit(item_id: str | None, origin: Origin | None, limit: int) -> None:
-    """Show an item's origin, changes and whether briefs may have it."""
+    """Show an item's origin, changes and trust."""
     knowledge = service().knowledge
     ids = [item_id] if item_id else [item.id for item in knowledge.items(origin, outdated=True, limit=limit)]
     accounts = [knowledge.why(each, origin) for each in ids]
@@ -129,7 +129,7 @@ def audit(item_id: str | None, origin: Origin | None, limit: int) -> None:
 )
 @_scope_options
 def review(origin: Origin | None) -> None:
-    """Settle outside knowledge, agents' proposals and conflicts."""
+    """Settle imports, proposals and conflicts."""
     if not click.get_current_context().invoked_subcommand:
         _list_waiting(origin)
 

@@ -53,7 +53,7 @@ ids_argument = click.argument("ids", nargs=-1, required=True, metavar="ID...")
 @_rationale_option
 @_detail_options
 def remember(text: str | None, origin: Origin, **details: Any) -> None:
-    """Record something that holds: a decision, a fact, a convention."""
+    """Record a fact, convention or other knowledge."""
     _remember(Statement(text_or_stdin(text), **details), origin)
 
 
@@ -72,7 +72,7 @@ def decision(what: str, why: str, origin: Origin, **details: Any) -> None:
 @_rationale_option
 @_detail_options
 def warn(path: str, text: str, origin: Origin, files: tuple[str, ...], **details: Any) -> None:
-    """Record a warning for whoever edits a file or folder."""
+    """Record a warning about a file or folder."""
     _remember(Statement(text, "warning", files=[path, *files], **details), origin)
 
 
@@ -95,7 +95,7 @@ def _status_command(action: str, summary: str) -> click.Command:
     return command
 
 
-confirm = _status_command("confirm", "Say that an item still holds, with its code as it is now.")
+confirm = _status_command("confirm", "Say that an item still holds.")
 refute = _status_command("refute", "Say that an item is wrong.")
 close = _status_command("close", "Close a goal.")
 reinstate = _status_command("reinstate", "Undo a supersede, refute or close.")
@@ -112,7 +112,7 @@ def supersede(old: str, new: str, reason: str) -> None:
 
 @click.group(epilog=examples('session start "CSV export"', 'session end "Export works; quoting is still to do"'))
 def session() -> None:
-    """Start a named session, or end it with a hand-off."""
+    """Start a named session, or hand it off."""
 
 
 @session.command()
@@ -140,7 +140,7 @@ def end(summary: str | None, origin: Origin) -> None:
 @project_options
 @json_option
 def mine(path: str | None, origin: Origin) -> None:
-    """Learn from git history, instruction files and decision records."""
+    """Learn from a repository's history and files."""
     with progress_bar("Mining") as progress:
         report = service().knowledge.mine(replace(origin, repo_path=path or origin.repo_path), progress)
     emit(report, lambda: report_lines(report))
@@ -151,7 +151,7 @@ def mine(path: str | None, origin: Origin) -> None:
 @project_options
 @json_option
 def import_knowledge(file: str, origin: Origin) -> None:
-    """Import from Visp Memory, NervaPack or a JUnit report."""
+    """Import from Visp, NervaPack or JUnit XML."""
     report = service().knowledge.import_file(file, origin)
     emit(report, lambda: report_lines(report))
 

@@ -17,7 +17,7 @@ from work_memory.recall.search import Hit, hits_of, rank
 from work_memory.recall.sessions import session_numbers
 from work_memory.times import DAY_MS, from_timestamp, now_ms
 
-SAME_MEANING = 0.5
+SAME_MEANING = 0.55
 """With search by meaning on, the cosine at which an event clears the bar of an asked brief whatever its words."""
 _KIND_WEIGHTS = {"warning": 1.0, "goal": 1.0, "decision": 0.9, "convention": 0.9, "procedure": 0.7, "fact": 0.7}
 _PAST_WEIGHT = 0.5
@@ -107,15 +107,19 @@ def _linked(scope: Scope, request: BriefRequest, *kinds: str) -> list[Candidate]
 def _matching_items(scope: Scope, ranking: Ranking, judge: Judge, bar: Bar, near: Near | None) -> list[Candidate]:
     """An item stands alone, so the ranker's first step is enough: its others weigh a turn in its conversation."""
     selection = ranking.selection
-    numbers = list(islice(columns.descending(selection.keep(ranking.needles.scores(scope.snapshot.size))), _ITEMS))
+    scores = selection.keep(ranking.needles.scores(scope.snapshot.size))
+    numbers = list(islice(columns.descending(scores), _ITEMS))
     cosines = near.similarities(near.nearest(selection, _NEAREST_ITEMS)) if near else {}
     found = []
     for item in scope.items({*numbers, *cosines}):
         share, needed = judge.item_share(item, bar)
         share = _with_meaning(share, cosines.get(item.number, 0))
-        found.append(_candidate(scope, item, share, f"shares {share:.0%} with the task"))
+        strength = max(scores[item.number] / scores[numbers[0]] if numbers else 0, cosines.get(item.number, 0))
+        found.append(_candidate(scope, item, share * strength, f"shares {share:.0%} with the task"))
         found[-1].left_out = _below(share, needed)
-    return _at_most(bar.items, sorted(found, key=lambda each: (-each.score, each.event.event_id)))
+    found.sort(key=lambda each: (-each.score, each.event.event_id))
+    _at_most(bar.mined, [each for each in found if each.event.channel == "git"])
+    return _at_most(bar.items, found)
 
 
 def _excerpts(ranking: Ranking, judge: Judge, bar: Bar, near: Near | None, doubt: float) -> list[Candidate]:

@@ -31,7 +31,7 @@ _PLACE = re.compile(r"(.+?)(?:(?::|#L)(\d{1,9})(?:-L?(\d{1,9})|:\d+)?)?", re.DOT
 
 def split_place(place: str) -> tuple[str, int, int]:
     """The path and the first and last line of `path`, `path:12` or `path:12-30`."""
-    found = _PLACE.fullmatch(place.strip())
+    found = _PLACE.fullmatch(place.strip().encode(errors="replace").decode())
     if not found:
         raise InputError("the path is empty")
     start, end = sorted([int(found[2] or 0), int(found[3] or found[2] or 0)])

@@ -18,6 +18,7 @@ from work_memory.recall.search import hits_of, rank, search
 from work_memory.store.terms import fold, stem
 
 _ID = re.compile(r"\[?[0-9a-f]{6,8}(?:-[0-9a-f-]*)?\]?", re.IGNORECASE)
+MAX_CONFLICTS = 200
 _ON_TOPIC = 0.45
 _SEARCHED = 500
 
@@ -72,7 +73,7 @@ class Review:
     proposals: list[Item]
     """Each has a `proposal` by an agent."""
     conflicts: list[tuple[Item, Item]]
-    """The newer first."""
+    """The latest `MAX_CONFLICTS`, each with the newer item first."""
 
     def to_json(self) -> Json:
         pairs = [{"newer": newer.to_json(), "older": older.to_json()} for newer, older in self.conflicts]
@@ -157,7 +158,7 @@ def review(scope: Scope) -> Review:
     items = scope.newest(outdated=True)
     held = [item for item in items if item.is_held and not item.ending]
     pairs = conflicts([item for item in items if not item.barred])
-    return Review(held, [item for item in items if item.proposal], list(pairs))
+    return Review(held, [item for item in items if item.proposal], list(islice(pairs, MAX_CONFLICTS)))
 
 
 def _on_topic(scope: Scope, topic: str, mask: Column) -> list[tuple[Item, float]]:
@@ -176,4 +177,4 @@ def _predecessors(scope: Scope, items: list[Item]) -> list[Item]:
 
 
 def _bare(name: str) -> str:
-    return re.sub(r"[\s_.-]+", "", fold(name).casefold())
+    return re.sub(r"[\s_.-]+", "", fold(name.encode(errors="replace").decode()).casefold())

@@ -35,10 +35,11 @@ class Bar:
     """For the others, once one conversation has shown that the project knows the subject."""
     excerpts: int
     items: int
+    mined: int
 
 
-ASKED = Bar(item=0.2, one_word=0.3, first_excerpt=0.45, excerpt=0.33, excerpts=5, items=24)
-UNASKED = Bar(item=0.3, one_word=0.5, first_excerpt=0.7, excerpt=0.7, excerpts=2, items=5)
+ASKED = Bar(item=0.2, one_word=0.3, first_excerpt=0.45, excerpt=0.33, excerpts=5, items=24, mined=6)
+UNASKED = Bar(item=0.3, one_word=0.5, first_excerpt=0.7, excerpt=0.7, excerpts=2, items=5, mined=2)
 
 
 def asking_parts(task: str) -> list[str]:

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from work_memory.capture.identity import checkout_around
-from work_memory.capture.places import absolute, with_project_keys
+from work_memory.capture.places import NOWHERE, absolute, with_project_keys
 from work_memory.errors import InputError
 from work_memory.knowledge.item import KINDS, Item, items_of
 from work_memory.model import Event, Filters, Origin
@@ -103,12 +103,12 @@ class Scope:
 
 
 def scope_of(snapshot: Snapshot, origin: Origin | None, as_of: str | None = None) -> Scope:
-    """Without an origin, every project."""
+    """Without an origin, every project. At `NOWHERE`, only the global knowledge."""
     folder = (origin and origin.folder) or os.getcwd()
     project = None
     if origin and origin.repo_name and not origin.repo_path:
         project = snapshot.projects.named(origin.repo_name)
-    elif origin:
+    elif origin and origin.repo_path != NOWHERE:
         folder = absolute(origin.repo_path, folder) if origin.repo_path else folder
         project = _project_at(snapshot, folder)
     scope = Scope(snapshot, project, folder, origin is None)
