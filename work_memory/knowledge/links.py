@@ -91,7 +91,8 @@ def for_code(scope: Scope, place: str, limit: int) -> CodeContext:
 
 
 def stale(scope: Scope) -> list[Located]:
-    located = (locate(scope, item) for item in scope.newest(scope.own) if any(each.file_digest for each in item.links))
+    items = scope.newest() if scope.everywhere else scope.newest(scope.own)
+    located = (locate(scope, item) for item in items if any(each.file_digest for each in item.links))
     return [each for each in located if any(place.is_stale for place in each.places)]
 
 

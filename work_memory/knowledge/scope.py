@@ -49,6 +49,8 @@ class Scope:
     @cached_property
     def knowledge(self) -> Column:
         """A mask of the project's items and the global ones, outdated or not."""
+        if self.everywhere:
+            return self.every_item
         own, shared = columns.masked(self.every_item, self.own), self.having("scope", "global")
         return columns.either([own, shared], self.snapshot.size) if columns.count(shared) else own
 
