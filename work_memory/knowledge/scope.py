@@ -17,7 +17,7 @@ from work_memory.model import Event, Filters, Origin
 from work_memory.projects import Project
 from work_memory.recall import columns
 from work_memory.recall.columns import Column
-from work_memory.recall.selection import Selection, select
+from work_memory.recall.selection import Selection, select, visible
 from work_memory.store.snapshot import IN_LIST, Snapshot, as_list
 from work_memory.store.terms import facet
 from work_memory.times import parse_time, to_timestamp
@@ -39,7 +39,7 @@ class Scope:
     def own(self) -> Column:
         """A mask of the project's events."""
         if self.everywhere:
-            return self.having("type", "turn", "note", "command")
+            return visible(self.snapshot)
         return self.having("repo", *(self.project.keys if self.project else ()))
 
     @cached_property

@@ -1,6 +1,7 @@
 """A count of tokens that errs on the high side, with no tokenizer installed.
 
-`word_pieces.txt` lists runs of letters that are one token for GPT-2, cl100k and o200k (`_` is a space).
+`word_pieces.txt` lists runs of letters that are one token for GPT-2, cl100k and o200k (`_` is a space). It is
+derived from those three vocabularies, which OpenAI publishes under the MIT licence.
 Everything else is charged close to its worst case: a token for each sign, each two digits and each byte beyond ASCII.
 """
 

@@ -17,6 +17,13 @@ def mask_of(numbers: Iterable[int], size: int) -> bytearray:
     return mask
 
 
+def cleared(mask: bytearray, numbers: Iterable[int]) -> bytearray:
+    """The mask itself, without these events."""
+    for number in numbers:
+        mask[number] = 0
+    return mask
+
+
 def masked(column: Column, *masks: Column) -> bytes:
     """The column, with zero wherever any of the masks has zero."""
     kept = int.from_bytes(column, "little")

@@ -12,7 +12,7 @@ from work_memory.recall import columns
 from work_memory.recall.columns import Column
 from work_memory.store.snapshot import IN_LIST, Snapshot, as_list
 from work_memory.store.terms import facet
-from work_memory.times import parse_time
+from work_memory.times import DAY_MS, parse_time
 
 _FEW = 5_000
 _SHORT_HASH = 4
@@ -65,17 +65,19 @@ def select(snapshot: Snapshot, filters: Filters, folder: str | None = None) -> S
     if (since, until) != (_EARLIEST, _LATEST):
         masks.append(during(snapshot, since, until))
     if not filters.include_outdated and (outdated := snapshot.outdated(as_of)):
-        current = bytearray(b"\xff" * snapshot.size)
-        for number in outdated:
-            current[number] = 0
-        masks.append(current if masks else columns.masked(current, _visible(snapshot)))
+        masks.append(columns.cleared(visible(snapshot), outdated))
     mask = columns.masked(*masks) if len(masks) > 1 else masks[0] if masks else None
     return Selection(snapshot, mask, since, until)
 
 
 def during(snapshot: Snapshot, since: int, until: int) -> bytearray:
-    numbers = snapshot.numbers("SELECT number FROM events WHERE time BETWEEN ? AND ?", since, until)
-    return columns.mask_of(numbers, snapshot.size)
+    """A mask of a period's events, made from whichever are fewer: those inside it or those outside."""
+    sql = "SELECT total(events) FROM activity WHERE day BETWEEN ? AND ?"
+    if 2 * snapshot.value(sql, since // DAY_MS, until // DAY_MS) <= snapshot.totals.get("events", 0):
+        inside = snapshot.numbers("SELECT number FROM events WHERE time BETWEEN ? AND ?", since, until)
+        return columns.mask_of(inside, snapshot.size)
+    sql = "SELECT number FROM events WHERE time < ? UNION ALL SELECT number FROM events WHERE time > ?"
+    return columns.cleared(visible(snapshot), snapshot.numbers(sql, since, until))
 
 
 def repo_keys(snapshot: Snapshot, filters: Filters) -> set[str] | None:
@@ -86,11 +88,10 @@ def repo_keys(snapshot: Snapshot, filters: Filters) -> set[str] | None:
     return keys if filters.repo_names or filters.repo_paths else None
 
 
-def _visible(snapshot: Snapshot) -> bytearray:
-    mask = bytearray(b"\xff" * snapshot.size)
-    for number in (0, *snapshot.numbers("SELECT number FROM events WHERE time IS NULL")):
-        mask[number] = 0
-    return mask
+def visible(snapshot: Snapshot) -> bytearray:
+    """A mask of every event that recall may see."""
+    hidden = snapshot.numbers("SELECT number FROM events WHERE time IS NULL")
+    return columns.cleared(bytearray(b"\xff" * snapshot.size), [0, *hidden])
 
 
 def _facets(snapshot: Snapshot, filters: Filters, folder: str | None) -> Iterator[list[str]]:
