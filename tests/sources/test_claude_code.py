@@ -13,8 +13,12 @@ from work_memory.sources.claude_code import SOURCE
 def test_a_session(home):
     found = read(write(home / "s.jsonl", CLAUDE_LOG))
     prompt, answer, *_ = found.messages
-    assert [text for _, text in found.said] == ["Why the drift?", "Floats, naïvely.", "Use cents", "and the docs"]
-    assert found.commands == [("npm test", 1, "expected 2000"), ("ls", None, ""), ("git status", None, "")]
+    both_branches = ["Use decimals", "Switching.", "Use cents"]
+    assert [text for _, text in found.said] == ["Why the drift?", "Floats, naïvely.", *both_branches, "and the docs"]
+    assert found.commands == [
+        ("npm test", 1, "expected 2000"),
+        *((each, None, "") for each in ("ls", "npm i big", "git status")),
+    ]
     assert (prompt.native_id, prompt.branch, answer.tags) == (claude_id(1), "main", ("opus",))
     assert answer.files == ["/code/shop/total.ts", "/code/shop/cents.ts"]
     assert [(chat.session_id, chat.cwd, chat.title) for chat in found.chats] == [("s1", "/code/shop", "Rounding")]
@@ -57,7 +61,7 @@ def test_subagents_and_slash_commands_are_not_prompts(home):
     assert [message.tags for message in found.messages] == [("slash-command",), ("subagent",)]
 
 
-def test_a_line_written_twice_undoes_nothing(home):
+def test_a_line_written_twice_is_one_message(home):
     assert len(read(write(home / "s.jsonl", CLAUDE_LOG[:3] + CLAUDE_LOG[1:2])).messages) == 2
 
 

@@ -1,4 +1,8 @@
-"""Claude Code's transcripts: one appended JSONL file for each session and each subagent."""
+"""Claude Code's transcripts: one appended JSONL file for each session and each subagent.
+
+Every branch of a transcript is kept. A rewind leaves the same tree as a session continued in two terminals,
+so hiding the earlier branch would lose real work.
+"""
 
 import re
 from collections.abc import Iterator
@@ -6,11 +10,11 @@ from pathlib import Path
 from typing import Any
 
 from work_memory.model import Json, derive_id
-from work_memory.sources.appended import AppendedLog, remember
+from work_memory.sources.appended import AppendedLog
 from work_memory.sources.base import Bookmark, Chat, Item, Machine, Message, Source
 from work_memory.sources.blocks import block_text, blocks_of, edited_files
 from work_memory.sources.noise import SUBAGENT, strip_injected, strip_own
-from work_memory.sources.reading import JsonLines, dig, head_objects, string, to_ms
+from work_memory.sources.reading import dig, head_objects, string, to_ms
 
 _SHELLS = ("Bash", "PowerShell")
 _EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
@@ -23,7 +27,6 @@ _BOOKKEEPING = {
 _HARNESS = ("[Request interrupted by user", "This session is being continued from", "<task-notification>")
 _REFUSALS = ("The user doesn't want to", "Permission to use", "Permission for this", "<tool_use_error>")
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (-?\d{1,10})\s*")
-_UUID_LENGTH = 36
 
 
 class _Transcript(AppendedLog):
@@ -113,7 +116,6 @@ class _Transcript(AppendedLog):
         elif text.startswith("<bash-input>"):
             self.add(self._command(record, _element(text, "bash-input")))
         else:
-            self._notice_rewind(record)
             self.add(self._message(record, text, "user"))
 
     def _take_result(self, result: Json) -> None:
@@ -127,34 +129,6 @@ class _Transcript(AppendedLog):
             self.refuse(call_id)
         else:
             self.finish(call_id, None, output)
-
-    def _notice_rewind(self, record: Json) -> None:
-        """A prompt with the same parent as an earlier one takes the place of that one and all that followed."""
-        parent = string(record.get("parentUuid")) or ""
-        if len(parent) != _UUID_LENGTH or record.get("isSidechain") or record["type"] != "user":
-            return
-        prompts = self.state.setdefault("prompts", {})
-        if parent in prompts and not self.replaying:
-            start = prompts[parent]
-            undone = list(self._ids_since(start))
-            if record.get("uuid") in undone:
-                return  # the same line written again
-            self.undo(undone)
-            prompts = self.state["prompts"] = {key: offset for key, offset in prompts.items() if offset < start}
-        remember(prompts, parent, self.mark[0])
-
-    def _ids_since(self, offset: int) -> Iterator[str]:
-        with self.path.open("rb") as stream:
-            lines = JsonLines(stream, offset)
-            for record in lines:
-                if lines.start >= self.mark[0]:
-                    return
-                content = dig(record, "message", "content") or dig(record, "attachment", "prompt")
-                if content and (uuid := string(dig(record, "uuid"))):
-                    if text := block_text(content):
-                        yield f"{uuid}:0" if text.startswith("<bash-input>") else uuid
-                    calls = enumerate(blocks_of(content, "tool_use"))
-                    yield from (f"{uuid}:{number}" for number, call in calls if call.get("name") in _SHELLS)
 
 
 def _text(content: Any) -> str:
