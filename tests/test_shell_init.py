@@ -98,7 +98,7 @@ def test_commands_are_handed_over_on_stdin_and_the_prompt_is_undisturbed(home, m
     recorder = folder / "python"
     recorder.write_text(
         f"#!{sys.executable} -S\nimport json, os, sys\nprint('noise'); print('noise', file=sys.stderr)\n"
-        "call = json.dumps([sys.stdin.buffer.read().decode(), sys.argv, os.environ['WORK_MEMORY_HOME']])\n"
+        "call = json.dumps([sys.stdin.buffer.read().decode(), sys.argv, sys.argv[sys.argv.index('--home') + 1]])\n"
         f"open({str(calls)!r} + f'/{{os.getpid()}}', 'w').write(call)\n"
     )
     recorder.chmod(0o700)

@@ -5,11 +5,13 @@ import re
 import shlex
 import sys
 from importlib.resources import files
+from pathlib import Path
 
 import click
 
 from work_memory.cli.common import service
-from work_memory.paths import HOME_VARIABLE, Paths
+from work_memory.install.launch import Launch
+from work_memory.paths import Paths
 
 _SNIPPETS = {"bash": "init.bash", "zsh": "init.zsh", "fish": "init.fish", "powershell": "init.ps1"}
 # Returns at once. What it starts is no job of the user's shell, and outlasts a Ctrl-C, the terminal and the folder.
@@ -19,19 +21,18 @@ _DETACH = ("/bin/sh", "-c", 'trap "" HUP INT QUIT TSTP; cd /; exec 3<&0; "$@" <&
 def snippet(shell: str, paths: Paths) -> str:
     """The command travels on standard input: it is not yet redacted, and anyone may see a process's arguments."""
     # -E and -P keep a project's own modules from being imported in place of ours.
-    words = [sys.executable, "-E", "-P", "-X", "utf8", "-m", "work_memory"]
-    words += ["--root", str(paths.root)] if paths.root else []
+    launch = Launch(Path(sys.executable), paths)
+    words = launch.with_env([sys.executable, "-E", "-P", "-X", "utf8", "-m", "work_memory", *launch.store])
     words += ["store-command", "--command", "-", "--source", "shell"]
     if shell == "powershell":
         from subprocess import list2cmdline
 
         program, *arguments = words if os.name == "nt" else [*_DETACH, *words]
-        stated = {"PROGRAM": program, "ARGUMENTS": list2cmdline(arguments), "HOME": str(paths.home or "")}
+        stated = {"PROGRAM": program, "ARGUMENTS": list2cmdline(arguments)}
         values = {name: _quote_powershell(value) for name, value in stated.items()}
     else:
-        setting = ["/usr/bin/env", f"{HOME_VARIABLE}={paths.home}"] if paths.home else []
         quote = _quote_fish if shell == "fish" else shlex.quote
-        values = {"STORE": " ".join(map(quote, [*_DETACH, *setting, *words]))}
+        values = {"STORE": " ".join(map(quote, [*_DETACH, *words]))}
     template = (files("work_memory.cli") / "snippets" / _SNIPPETS[shell]).read_text("utf-8")
     return re.sub(r"@([A-Z]+)@", lambda name: values[name[1]], template)
 

@@ -6,7 +6,6 @@ if (-not (Test-Path variable:global:WorkMemory)) {
         $quoted = $Folder -replace '(\\*)"', '$1$1\"' -replace '(\\+)$', '$1$1'
         $start = [Diagnostics.ProcessStartInfo]::new(@PROGRAM@)
         $start.Arguments = @ARGUMENTS@ + " --cwd `"$quoted`" --exit-code $Code --session-id $($global:WorkMemory.Session)"
-        if (@HOME@) { $start.EnvironmentVariables['WORK_MEMORY_HOME'] = @HOME@ }
         $start.UseShellExecute = $false
         $start.CreateNoWindow = $start.RedirectStandardInput = $true
         $start.RedirectStandardOutput = $start.RedirectStandardError = $true
