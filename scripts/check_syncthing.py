@@ -16,7 +16,9 @@ from clients.sandbox import CheckError, Sandbox, expect, rerun_isolated
 
 SECRETS = ("zq7xk2vw9", "leaked-4kq8zt")
 CONFIG = """<configuration version="36">
-  <folder id="memory" path="{folder}" rescanIntervalS="1" fsWatcherEnabled="false">{members}</folder>
+  <folder id="memory" path="{folder}" rescanIntervalS="1" fsWatcherEnabled="false">
+    {members}<maxConflicts>10</maxConflicts>
+  </folder>
   {devices}
   <gui enabled="false"/>
   <options>
@@ -85,7 +87,7 @@ def check(laptop, desktop):
         return len(digests) == 1 and len(laptop.texts()) == count and is_clean
 
     doomed = laptop.note(f"the plan is {SECRETS[0]}")
-    desktop.note(f"the password is {SECRETS[1]}")
+    desktop.note(f"staging takes {SECRETS[1]}")
     with connected(both):
         wait_for("notes written apart reach both machines", lambda: agree(2))
         desktop.product("forget", doomed, "--yes")

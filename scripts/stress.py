@@ -57,7 +57,7 @@ def write(memory):
 def import_(memory):
     """A killed import is resumed by the next, which answers for the whole file."""
     path = Path(f"chat-{int(time.time() // 20)}.jsonl")
-    turn = {"type": "user", "sessionId": path.stem, "cwd": "/code/stress", "timestamp": "2026-03-06T10:00:00Z"}
+    turn = {"type": "user", "sessionId": path.stem, "cwd": "/code/chats", "timestamp": "2026-03-06T10:00:00Z"}
     turns = [turn | {"uuid": str(uuid.uuid4()), "message": {"role": "user", "content": new_word()}} for _ in range(5)]
     with path.open("ab", buffering=0) as file:
         file.write("".join(json.dumps(each) + "\n" for each in turns).encode())

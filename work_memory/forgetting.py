@@ -155,6 +155,7 @@ class _Planner:
         self._lines = lines
         self._whole_sessions = set(whole_sessions)
         self._plan = Plan()
+        self._sessions: set[str] = set()
         self._keys: Counter[str] = Counter()
         self._taken: Counter[str] = Counter()
 
@@ -176,12 +177,15 @@ class _Planner:
                 plan.hidden += 1
                 self._take(record)
         belonging = [*self._titles(numbers, emptied), *self._about([*plan.ids, *emptied, *self._emptied_repos()])]
+        if absent := self._whole_sessions - self._sessions:
+            raise NotFoundError(f"no session has the id {min(absent)!r}, so nothing was forgotten")
         plan.hidden += len(set(belonging))
         plan.ids |= dict.fromkeys(belonging)
         return plan
 
     def _take(self, record: Json) -> None:
         session = record.get("session_id", "")
+        self._sessions.add(session)
         ids = [record["event_id"], *record.get("same_as", ())]
         if "copy" in record:
             ids += [session_mark("text", session), text_mark(record)]

@@ -35,7 +35,7 @@ def test_a_preview_or_a_selector_that_matches_nothing_changes_nothing(service):
     for ids, selector in [([kept, "missing"], {}), ([], {"text": "absent"}), ([], {"source": "nope"})]:
         with pytest.raises(NotFoundError):
             forget(service, *ids, **selector)
-    for selector in [{"repo_names": ["shop", "typo"]}, {"session_ids": [""]}, {"date_to": "2001"}]:
+    for selector in [{"repo_names": ["shop", "typo"]}, {"session_ids": ["day", "typo"]}, {"date_to": "2001"}]:
         with pytest.raises((NotFoundError, InputError)):
             forget(service, **selector)
     for selector in [{}, {"source": ""}, {"date_to": "", "source": "cli"}, {"text": ""}, {"as_of": "today"}]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any
 from zlib import crc32
@@ -135,19 +136,24 @@ def _status(path: Path) -> tuple[int, int]:
 
 def _checked(record: Json) -> Json:
     """A checksum does not show that a record has the shape which indexing needs, and one bad record would stop it."""
-    required = _REQUIRED.get(str(record.get("record")))
-    if required is None:
-        raise NewerRecordError(f"a record of type {record.get('record')}")
     try:
-        for name, value in record.items():
-            if _TYPES.get(name, type(value)) is not type(value):
-                raise TypeError(name)
-            if type(value) is list and name in _TYPES:
-                "".join(value)
+        for name in _lists_of(record.get("record"), tuple(record), tuple(map(type, record.values()))):
+            "".join(record[name])
         if record["record"] == "event" and not records.is_withdrawn(record):
             datetime.fromisoformat(record["timestamp"])
-        if not required <= record.keys() or "kind" not in record.get("knowledge", ("kind",)):
-            raise KeyError(required)
+        if "knowledge" in record:
+            str.strip(record["knowledge"]["kind"])
     except (KeyError, TypeError, ValueError) as error:
         raise DamagedRecordError(f"a field is missing or of the wrong type: {error}") from None
     return record
+
+
+@lru_cache(maxsize=1024)
+def _lists_of(kind: str, names: tuple[str, ...], types: tuple[type, ...]) -> list[str]:
+    """Check the shape of a record, and return which of its fields are lists of strings."""
+    if kind not in _REQUIRED:
+        raise NewerRecordError(f"a record of type {kind}")
+    wrong = {name for name, given in zip(names, types, strict=True) if _TYPES.get(name, given) is not given}
+    if wrong := wrong | _REQUIRED[kind].difference(names):
+        raise KeyError(min(wrong))
+    return [name for name in names if _TYPES.get(name) is list]

@@ -65,6 +65,21 @@ class Batch:
         self._blocks.clear()
 
 
+def purge(db: sqlite3.Connection, numbers: Iterable[int]) -> None:
+    """Remove every entry that these events ever had, and the terms that no other event has."""
+    offsets: defaultdict[int, set[int]] = defaultdict(set)
+    for number in numbers:
+        offsets[number // BLOCK].add(number % BLOCK)
+    for block, gone in offsets.items():
+        rows = [
+            (array("I", [each for each in memoryview(entries).cast("I") if each % BLOCK not in gone]), block, term)
+            for term, entries in db.execute("SELECT term, entries FROM postings WHERE block = ?", [block])
+            if not gone.isdisjoint(memoryview(entries).cast("H")[::2])
+        ]
+        db.executemany("UPDATE postings SET entries = ? WHERE block = ? AND term = ?", [row for row in rows if row[0]])
+        db.executemany("DELETE FROM postings WHERE block = ? AND term = ?", [row[1:] for row in rows if not row[0]])
+
+
 class Postings:
     """Reads the index of a store whose events are numbered below `size`."""
 

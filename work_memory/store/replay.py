@@ -21,6 +21,7 @@ def replay(transaction: Transaction, path: Path, progress: Progress | None = Non
         size = files.append_lines(path, b"")
         with path.open("rb") as file:
             file.seek(offset)
+            transaction.is_bulk = True
             for lines in archive.batched(archive.lines_of(file)):
                 batch = archive.parse(lines)
                 transaction.take(batch.entries, merging=True)
@@ -28,6 +29,7 @@ def replay(transaction: Transaction, path: Path, progress: Progress | None = Non
                 transaction.count("newer", len(batch.newer))
                 if progress:
                     progress(file.tell(), size)
+        transaction.is_bulk = False
         transaction.flush()
     if transaction.screened:
         transaction.set_total("erasing", Stage.SWEEP)

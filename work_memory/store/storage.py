@@ -31,6 +31,7 @@ class Storage:
         self.paths = paths
         self.lock = files.Lock(paths.lock)
         self.wait = files.LOCK_WAIT_SECONDS
+        self.has_deadline = False
         self.notices: list[str] = []
         """What the user should be told, beside the result of whatever they asked for."""
         self._index = Index(paths.database)

@@ -37,9 +37,8 @@ class Store(Storage):
 
     def limit_waits(self, seconds: float) -> None:
         """For a caller with a deadline: wait no longer for the lock or the folder, and leave long upkeep to others."""
-        self.wait = seconds
+        self.wait, self.has_deadline = seconds, True
         self._on_first_use = None
-        self._next_erasure = float("inf")
 
     @contextmanager
     def reading(self) -> Iterator[Snapshot]:
@@ -98,7 +97,7 @@ class Store(Storage):
                 # A store that is busy, full or read-only is read as it is.
                 with suppress(StoreError), self.locked(wait=0), self.transaction() as transaction:
                     totals = transaction.totals
-            if totals.get("erasing") and time.monotonic() >= self._next_erasure:
+            if totals.get("erasing") and not self.has_deadline and time.monotonic() >= self._next_erasure:
                 self._erase()
         self.background.keep_up()
 

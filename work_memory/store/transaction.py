@@ -28,6 +28,9 @@ class Transaction(Snapshot):
         self._batch = postings.Batch()
         self._counts: Counter[str] = Counter()
         self._activity: Counter[tuple[str, int]] = Counter()
+        self._unposted = 0
+        self.is_bulk = False
+        """Postings are then gathered a block at a time, which is faster, and the caller must `flush` at the end."""
         self.screened = 0
         """How many of the entries that were offered held something forgotten."""
         self.archive_size: int | None = None
@@ -73,7 +76,8 @@ class Transaction(Snapshot):
             if record["record"] != "event":
                 self._apply_other(record, line)
         self._apply_events([entry for entry in winners if entry.record["record"] == "event"])
-        self.flush()
+        self._unposted += len(winners)
+        self.flush(with_postings=not self.is_bulk or self._unposted >= postings.BLOCK)
 
     def unlist(self, numbers: Iterable[int]) -> None:
         """Take events out of recall. Their rows stay."""
@@ -101,14 +105,15 @@ class Transaction(Snapshot):
         self.db.execute(f"UPDATE events SET id = NULL, repo = NULL, segment = 0 WHERE id {IN_LIST}", [listed])
         self.db.execute("DELETE FROM sessions WHERE ended IS NULL")
         self.db.execute("DELETE FROM activity WHERE events = 0")
-        for block in sorted({number // postings.BLOCK for number in numbers}):
-            self._post_again(block)
+        postings.purge(self.db, numbers)
         self.set_total("projects", os.urandom(8))
         self.set_total("generation", os.urandom(8))
 
-    def flush(self) -> None:
+    def flush(self, *, with_postings: bool = True) -> None:
         """Write the postings and totals gathered so far."""
-        self._batch.flush(self.db)
+        if with_postings:
+            self._batch.flush(self.db)
+            self._unposted = 0
         sql = "INSERT INTO totals VALUES (?, ?) ON CONFLICT DO UPDATE SET value = value + excluded.value"
         self.db.executemany(sql, self._counts.items())
         self._counts.clear()
@@ -134,14 +139,6 @@ class Transaction(Snapshot):
 
     def next_clock(self) -> int:
         return max(now_ms(), (self.value("SELECT max(clock) FROM records") or 0) + 1)
-
-    def _post_again(self, block: int) -> None:
-        self.db.execute("DELETE FROM postings WHERE block = ?", [block])
-        first = block * postings.BLOCK
-        sql = "SELECT number FROM events WHERE number >= ? AND number < ? AND +time NOT NULL"
-        for number in self.numbers(sql, first, first + postings.BLOCK):
-            self.add_postings(number, orjson.loads(self.lines([number])[number]))
-        self.flush()
 
     def _apply_other(self, record: Json, line: bytes) -> None:
         kind, target = record.get("action", record["record"]), record.get("target")

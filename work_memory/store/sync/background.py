@@ -41,7 +41,8 @@ class Background:
                 threading.Thread(target=self._serve, args=[self._pace], name="work-memory sync", daemon=True).start()
             since, wait = time.monotonic(), self._storage.wait
             while self._served < ticket and (pace := self._pace) and not self._is_slow:
-                if pace.waited >= min(STALL_SECONDS, wait):
+                tidied = time.monotonic() - pace.tidying_since if pace.tidying_since else 0
+                if max(pace.waited, tidied) >= min(STALL_SECONDS, wait):
                     break
                 if time.monotonic() - min(since, pace.started) >= min(WORK_SECONDS, wait):
                     self._storage.tell("Sync has more to exchange. `work-memory sync` waits for all of it.")

@@ -11,6 +11,7 @@ from work_memory.errors import InputError, StoreError
 from work_memory.model import Json, Progress
 from work_memory.paths import HOME_VARIABLE
 from work_memory.store.files import Lock
+from work_memory.store.index import retried_after_repair
 from work_memory.store.snapshot import Snapshot
 from work_memory.store.store import Store
 from work_memory.store.sync import cursors, settings
@@ -23,6 +24,7 @@ Ask = Callable[[bool], str | None]
 """Gives the passphrase, if there is one. It is told whether the passphrase is a new one."""
 
 
+@retried_after_repair
 class Sync:
     def __init__(self, store: Store) -> None:
         self._store = store
@@ -47,10 +49,13 @@ class Sync:
             place = Folder(chosen.folder, Pace())
             if not folder and not (chosen.folder.parent if create else chosen.folder).is_dir():
                 raise StoreError(f"the sync folder {chosen.folder} is missing; bring it back, or give it with --folder")
-            sealed = [name for name in place.listing() or () if is_sealed(name)]
-            chosen = chosen._replace(encrypted=chosen.encrypted or encrypt or bool(sealed))
+            names = list(place.listing() or ())
+            chosen = chosen._replace(encrypted=chosen.encrypted or encrypt or any(map(is_sealed, names)))
+            is_joined = bool(before and before.folder == chosen.folder)
             with self._settled():
-                is_unlocked = chosen.encrypted and self._unlock(place, sealed, before, passphrase, encrypt)
+                is_unlocked = chosen.encrypted and self._unlock(
+                    place, names, passphrase, is_asked=encrypt, is_joined=is_joined
+                )
                 place.create()
                 if chosen != before:
                     settings.save(self._paths, chosen)
@@ -111,32 +116,26 @@ class Sync:
             raise InputError(f"{path} holds the store's own database, which must never be synced; choose another")
         return Settings(path, bool(before and before.encrypted))
 
-    def _unlock(self, place: Folder, sealed: list[str], before: Settings | None, ask: Ask, is_asked: bool) -> bool:
-        """See to the keys, before anything is written. True if the user vouched for the folder as it is."""
+    def _unlock(self, place: Folder, names: list[str], ask: Ask, *, is_asked: bool, is_joined: bool) -> bool:
+        """See to the keys, before anything is written. True if the user vouches for the folder as it is."""
         from work_memory.store.crypto import PassphraseError
         from work_memory.store.sync import keys
 
-        known = keys.load(self._paths)
-        headers = [place.first_line(name) for name in sealed]
-        if known and not keys.unknown(known, headers) and not is_asked:
+        known, headers = keys.load(self._paths), [place.first_line(name) for name in names if is_sealed(name)]
+        has_all = bool(known) and not keys.unknown(known, headers)
+        if not is_asked and not headers and (not known or (names and not is_joined)):
+            raise PassphraseError(
+                f"this store syncs encrypted, and {place.path} has no encrypted files. Wait for them, or add --encrypt"
+            )
+        if has_all and not is_asked:
             return False
-        if known and not keys.unknown(known, headers) and before and before.folder == place.path:
-            return True
-        is_new = not headers and not known
-        if is_new and not is_asked:
-            raise PassphraseError(
-                f"{place.path} was encrypted; wait for its files, or run `work-memory sync --encrypt`"
-            )
-        passphrase = ask(is_new)
-        if passphrase is None and known and not is_asked and before and before.folder == place.path:
-            return False  # the files that these keys open can still be exchanged
+        passphrase = ask(not headers and not known)
+        if passphrase is None and not has_all and not (known and is_joined):
+            raise PassphraseError(f"{place.path} needs a passphrase; type it, or set WORK_MEMORY_PASSPHRASE")
         if passphrase is None:
-            raise PassphraseError(
-                f"{place.path} needs a passphrase; type it at a terminal, or set WORK_MEMORY_PASSPHRASE"
-            )
+            return is_asked
         found = keys.unlock(known, headers, passphrase)
-        in_use = [key for key in found if key.header in headers]
-        keys.save(self._paths, in_use + [key for key in found if key not in in_use])
+        keys.save(self._paths, sorted(found, key=lambda key: key.header not in headers))
         return True
 
     @contextmanager
@@ -144,7 +143,7 @@ class Sync:
         """No exchange runs meanwhile."""
         with self._store.writing():
             pass
-        with Lock(self._paths.data / "sync.lock").held():
+        with Lock(settings.lock_file(self._paths)).held():
             yield
 
     @contextmanager

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -57,6 +58,7 @@ class Exchange:
                 self._publish(set(listing))
                 with self._snapshot() as snapshot:
                     stale = cursors.stale(snapshot)
+                self._pace.tidying_since = time.monotonic()
                 for name in stale:
                     self._read_or_report(name)
 
@@ -217,7 +219,7 @@ class Exchange:
         with self._snapshot() as snapshot:
             if snapshot.totals.get("erasing") != Stage.SWEEP:
                 return True
-        if self._storage.wait < files.LOCK_WAIT_SECONDS:
+        if self._storage.has_deadline:
             return False
         from work_memory.store import erasure
 
@@ -236,7 +238,7 @@ class Exchange:
     def _exclusive(self) -> Iterator[None]:
         with ExitStack() as stack:
             with self._pace.waiting():
-                stack.enter_context(files.Lock(self._storage.paths.data / "sync.lock").held(self._storage.wait))
+                stack.enter_context(files.Lock(settings.lock_file(self._storage.paths)).held(self._storage.wait))
             yield
 
     @contextmanager

@@ -13,6 +13,8 @@ class StoppedError(Exception):
 class Pace:
     def __init__(self) -> None:
         self.started = time.monotonic()
+        self.tidying_since: float | None = None
+        """When the exchange turned to work that the caller's result does not depend on."""
         self._waited = 0.0
         self._waiting_since: float | None = None
         self._working = threading.Lock()

@@ -36,5 +36,10 @@ def settings_file(paths: Paths) -> Path:
     return paths.data / "sync.json"
 
 
+def lock_file(paths: Paths) -> Path:
+    """Held for an exchange, and never taken while the store's own lock is."""
+    return paths.data / "sync.lock"
+
+
 def key_file(paths: Paths) -> Path:
     return paths.data / "sync.key"
