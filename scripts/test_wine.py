@@ -18,6 +18,7 @@ from clients.sandbox import rerun_isolated
 
 PROJECT = Path(__file__).resolve().parent.parent
 PYTHON = "3.12"
+CRYPTOGRAPHY = "cryptography==42.0.8"  # later builds need bcryptprimitives.dll, which Wine 8 lacks
 FIND_LOADABLE = """
 import pathlib, runpy, sys
 sys.path.insert(0, "tests")
@@ -45,9 +46,12 @@ def install(folder):
     uv = shutil.which("uv") or Path(sys.executable).with_name("uv")
     target = ["--python-platform", "windows", "--python-version", PYTHON, "--target", site]
     subprocess.run([uv, "pip", "install", "-q", *target, *project["dependencies"], *testing], check=True)
-    subprocess.run([uv, "pip", "install", "-q", *target, "--no-deps", "--reinstall", PROJECT], check=True)
+    subprocess.run([uv, "pip", "install", "-q", *target, "--no-deps", "--reinstall", PROJECT, CRYPTOGRAPHY], check=True)
     (python / "Lib/site-packages").mkdir(exist_ok=True)
-    (python / "Lib/site-packages/project.pth").write_text(f"import site; site.addsitedir({windows_path(site)!r})\n")
+    start = f"import site, sys; site.addsitedir({windows_path(site)!r})"
+    # Wine 8 lacks these two, and the standard library can do without them.
+    spared = "sys.modules['_wmi'] = None; import _winapi; del _winapi.CopyFile2"
+    (python / "Lib/site-packages/project.pth").write_text(f"{start}; {spared}\n")
 
 
 def test(folder, arguments):

@@ -11,9 +11,6 @@ from typing import Self
 
 import orjson
 import zstandard
-from cryptography.exceptions import InvalidTag
-from cryptography.hazmat.primitives.ciphers.aead import AESGCM
-from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
 from work_memory.errors import InputError
 from work_memory.store import archive
@@ -36,6 +33,8 @@ class Key:
     @classmethod
     def derive(cls, passphrase: str, salt: bytes | None = None) -> Self:
         """Without a salt, a new key."""
+        from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
+
         if not passphrase:
             raise PassphraseError("the passphrase is empty")
         salt = salt or os.urandom(16)
@@ -54,6 +53,8 @@ class Key:
         return orjson.dumps({"format": _FORMAT.decode(), "salt": self.salt.hex(), "check": check.hex()}) + b"\n"
 
     def seal(self, lines: Iterable[bytes]) -> Iterator[bytes]:
+        from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
         for block in archive.batched(lines, _BLOCK_BYTES):
             nonce = os.urandom(_NONCE)
             sealed = AESGCM(self.secret).encrypt(nonce, zstandard.compress(b"".join(block)), _FORMAT)
@@ -61,6 +62,9 @@ class Key:
 
     def open(self, line: bytes) -> list[bytes] | None:
         """The records in one sealed line, or None if it was damaged or forged."""
+        from cryptography.exceptions import InvalidTag
+        from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+
         with suppress(InvalidTag, ValueError, zstandard.ZstdError):
             data = b64decode(line)
             packed = AESGCM(self.secret).decrypt(data[:_NONCE], data[_NONCE:], _FORMAT)

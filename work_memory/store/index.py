@@ -22,6 +22,10 @@ class RepairedError(StoreError):
     """A call met a damaged index, which has been rebuilt. The call changed nothing and can be made again."""
 
 
+class DamageError(sqlite3.DatabaseError):
+    """Damage that SQLite reported without raising."""
+
+
 class Connection(sqlite3.Connection):
     inode: int | None = None
     """That of the file it opened. None if it reads a file that cannot be locked, and so must not be kept."""
@@ -116,7 +120,7 @@ class Index:
 def is_damage(error: BaseException) -> bool:
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
     return (
-        isinstance(error, ZstdError)
+        isinstance(error, ZstdError | DamageError)
         or code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
         or str(error).startswith(("no such table", "unsupported file format", "Could not decode to UTF-8"))
     )

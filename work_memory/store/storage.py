@@ -149,6 +149,7 @@ class Storage:
         damaged.close()
         if is_current:
             self._index.blank()
+            self.tell("The index was damaged, and is rebuilt from the archive.")
 
     def _rebuild(self, db: Connection, progress: Progress | None = None) -> None:
         predecessor.move_aside(self.paths, database=False)

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from work_memory.model import Json, Progress
 from work_memory.store import archive
+from work_memory.store.index import DamageError
 from work_memory.store.records import record_id
 from work_memory.store.snapshot import IN_LIST, Snapshot, as_list
 from work_memory.store.store import Store
@@ -15,25 +16,23 @@ _LISTED = 10
 def verify(store: Store, progress: Progress | None = None) -> Json:
     """`ok`, the figures behind it, and `problems` that each name their remedy. Writers go on meanwhile."""
     with store.frozen() as (snapshot, lines):
-        findings = [each for (each,) in snapshot.db.execute("PRAGMA integrity_check(3)") if each != "ok"]
+        if (finding := snapshot.value("PRAGMA integrity_check(1)")) != "ok":
+            raise DamageError(finding)
         report = _compare(snapshot, lines, progress)
         is_erasing = snapshot.totals.get("erasing")
-    damaged = report["damaged_lines"]
-    rebuild = "`work-memory rebuild` mends that"
-    problems = {
-        f"the index is damaged ({' '.join(' '.join(findings).split())}); {rebuild}": findings,
-        f"the index lacks {report['missing_from_index']:,} of the archive's records; {rebuild}": report[
-            "missing_from_index"
-        ],
-        f"the archive lacks {report['missing_from_archive']:,} of the index's records; {rebuild}": report[
-            "missing_from_archive"
-        ],
-        f"line {', '.join(map(str, damaged[:_LISTED]))} of {store.paths.archive} is damaged, and the archive has no"
-        " other copy; run `work-memory rebuild`, restore a backup or delete the line": damaged,
-        "an erasure is not finished; the next command that finds the store idle finishes it": is_erasing,
-    }
-    found = [problem for problem, is_present in problems.items() if is_present]
-    return {"ok": not found, **report, "problems": found}
+    problems = [
+        f"the {side} lacks {count:,} of the {other}'s records; `work-memory rebuild` mends that"
+        for side, other in (("index", "archive"), ("archive", "index"))
+        if (count := report[f"missing_from_{side}"])
+    ]
+    if numbers := ", ".join(map(str, report["damaged_lines"][:_LISTED])):
+        problems.append(
+            f"line {numbers} of {store.paths.archive} is damaged, and the archive has no other copy;"
+            " run `work-memory rebuild`, restore a backup or delete the line"
+        )
+    if is_erasing:
+        problems.append("an erasure is not finished; the next command that finds the store idle finishes it")
+    return {"ok": not problems, **report, "problems": problems}
 
 
 def _compare(snapshot: Snapshot, lines: Iterator[bytes], progress: Progress | None) -> Json:

@@ -10,11 +10,12 @@ from pathlib import Path
 from work_memory.errors import InputError, StoreError
 from work_memory.model import Json, Progress
 from work_memory.paths import HOME_VARIABLE
+from work_memory.store.crypto import PassphraseError
 from work_memory.store.files import Lock
 from work_memory.store.index import retried_after_repair
 from work_memory.store.snapshot import Snapshot
 from work_memory.store.store import Store
-from work_memory.store.sync import cursors, settings
+from work_memory.store.sync import cursors, keys, settings
 from work_memory.store.sync.exchange import WRITER, Exchange
 from work_memory.store.sync.folder import Folder, is_sealed, is_temporary, writer_of
 from work_memory.store.sync.pace import Pace
@@ -118,9 +119,6 @@ class Sync:
 
     def _unlock(self, place: Folder, names: list[str], ask: Ask, *, is_asked: bool, is_joined: bool) -> bool:
         """See to the keys, before anything is written. True if the user vouches for the folder as it is."""
-        from work_memory.store.crypto import PassphraseError
-        from work_memory.store.sync import keys
-
         known, headers = keys.load(self._paths), [place.first_line(name) for name in names if is_sealed(name)]
         has_all = bool(known) and not keys.unknown(known, headers)
         if not is_asked and not headers and (not known or (names and not is_joined)):
