@@ -1,6 +1,5 @@
 """Choosing what `forget` takes, with all that belongs to it and is hidden, and having it erased."""
 
-import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field, replace
@@ -10,6 +9,7 @@ import orjson
 from work_memory.capture import moving
 from work_memory.capture.places import with_project_keys
 from work_memory.errors import InputError, NotFoundError, WorkMemoryError
+from work_memory.locations import working_folder
 from work_memory.model import Filters, Json
 from work_memory.recall.selection import Selection, repo_keys, select
 from work_memory.recall.sessions import find_number
@@ -24,6 +24,7 @@ from work_memory.times import from_timestamp
 MIN_STRIKE, MAX_STRIKE = 4, 10_000
 _IDS_PER_TOMBSTONE = 5_000
 _CHUNK = 1_000
+_ID_BYTES = 300  # an event's id is this near the start of its line
 _EVERYTHING = Filters(include_outdated=True)
 _EXAMPLES, _EXCERPT = 5, 100
 _LABELLED = ("json:", "jsonl:", "text:")  # imports whose session is a label that the user may give again
@@ -88,14 +89,16 @@ def preview(store: Store, ids: Sequence[str], filters: Filters, text: str | None
 
 def _plan_ids(store: Store, ids: Sequence[str]) -> Plan:
     with store.frozen() as (snapshot, lines):
-        numbers = list(dict.fromkeys(find_number(snapshot, each) for each in ids))
-        return _finished(store, _Planner(snapshot, lines).plan(numbers, lambda record: False))
+        typed = [each.encode(errors="replace").decode() for each in ids]
+        withdrawn = {each for each in typed if snapshot.number_of(each) and not snapshot.event(each)}
+        numbers = list(dict.fromkeys(find_number(snapshot, each) for each in typed if each not in withdrawn))
+        return _finished(store, _Planner(snapshot, lines).plan(numbers, lambda record: record["event_id"] in withdrawn))
 
 
 def _plan_filters(store: Store, filters: Filters, folder: str | None) -> Plan:
     with store.frozen() as (snapshot, lines):
         if filters.repo_paths:
-            filters = with_project_keys(snapshot, filters, folder or os.getcwd())
+            filters = with_project_keys(snapshot, filters, folder or working_folder())
         selection = select(snapshot, filters, folder)
         for name in filters.repo_names:
             if not snapshot.projects.named(name):
@@ -163,14 +166,11 @@ class _Planner:
         """`matches` says whether the selector takes an event that recall cannot see."""
         plan, snapshot = self._plan, self._snapshot
         hidden = set(snapshot.numbers("SELECT number FROM events WHERE time IS NULL AND id NOT NULL"))
-        for record in _records(snapshot, [number for number in numbers if number not in hidden]):
-            plan.show(record)
-            self._keys[record.get("repo_key", "")] += 1
-            self._taken[record.get("session_id", "")] += 1
-            self._take(record)
-        for record in _records(snapshot, [number for number in numbers if number in hidden]):
+        for number, record in zip(numbers, _records(snapshot, numbers), strict=True):
             plan.show(record)
             self._take(record)
+            self._keys[record.get("repo_key", "")] += number not in hidden
+            self._taken[record.get("session_id", "")] += number not in hidden
         emptied = self._emptied_sessions()
         for record in self._hidden_revisions(hidden):
             if record["event_id"] not in plan.ids and (record.get("session_id") in emptied or matches(record)):
@@ -202,7 +202,7 @@ class _Planner:
         rows = self._snapshot.db.execute(f"SELECT id FROM events WHERE number {IN_LIST}", [as_list(hidden)])
         ids = {each for (each,) in rows}
         for line in self._lines if ids else ():
-            if not ids.isdisjoint(archive.ids_in(line[: _EXCERPT * 3])):
+            if not ids.isdisjoint(archive.ids_in(line[:_ID_BYTES])):
                 yield from (record for record, _ in archive.parse([line]).entries if "timestamp" in record)
 
     def _emptied_sessions(self) -> set[str]:
@@ -248,7 +248,8 @@ def _hidden_test(selection: Selection, filters: Filters) -> Callable[[Json], boo
 
 def _records(snapshot: Snapshot, numbers: list[int]) -> Iterator[Json]:
     for start in range(0, len(numbers), _CHUNK):
-        yield from map(orjson.loads, snapshot.lines(numbers[start : start + _CHUNK]).values())
+        lines = snapshot.lines(chunk := numbers[start : start + _CHUNK])
+        yield from (orjson.loads(lines[number]) for number in chunk)
 
 
 def _finished(store: Store, plan: Plan) -> Plan:

@@ -70,6 +70,13 @@ def test_a_date_takes_a_withdrawn_message_of_that_day(service, home):
     assert (traces(SECRET, home), texts(service)) == ([], ["kept"])
 
 
+def test_a_withdrawn_message_is_forgotten_by_its_id(service, home):
+    merge(service, imported("e1", SECRET))
+    merge(service, records.withdrawal_record("e1"))
+    assert forget(service, "e1")["hidden"] == 1
+    assert traces(SECRET, home) == []
+
+
 @pytest.mark.parametrize("copy_first", [True, False])
 def test_a_copy_or_an_original_does_not_stand_in_for_the_forgotten(service, home, copy_first):
     first, late = imported("first", SECRET, is_copy=copy_first), imported("late", SECRET, is_copy=not copy_first)

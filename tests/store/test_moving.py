@@ -60,6 +60,7 @@ def test_the_store_that_0_1_0_would_open_is_taken_in_untouched(home, monkeypatch
     with MemoryService(**{"root": {"root": home / "r"}, "home": {"home": home / "h"}}.get(setting, {})) as service:
         assert [text.split("[")[0] for text in texts(service)] == [text.split("[")[0] for text in TEXTS]
         assert sorted(each.event_id for each in service.events()) == [each["event_id"] for each in EVENTS]
+        assert len(texts(service, tags=["timestamp:last week"], date_from="2026-03-06", date_to="2026-03-07")) == 1
         assert "unredacted" in service.store.notices[0]
         note(service, "new")
         (kept,) = service.status()["legacy"]

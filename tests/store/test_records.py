@@ -44,6 +44,15 @@ def test_a_record_of_the_wrong_shape_is_damaged(change):
     assert archive.parse([records.encode(imported("e1", "hello") | change)]).damaged
 
 
+def test_other_records_of_the_wrong_shape_are_damaged():
+    given_records = [
+        {"v": 1, "record": "repo", "id": "r", "target": "k", "repo": {"key": "k"}},
+        records.change_record("c", "rename", "k", 1, "user", {}),
+        records.tombstone_record(strike=Strike.of("word").data | {"hint": 256}),
+    ]
+    assert len(archive.parse(map(records.encode, given_records)).damaged) == 3
+
+
 def test_damaged_and_newer_lines_are_counted_and_kept(service):
     merge(service, imported("e1", "first"))
     odd = b"junk\n" + records.encode({"v": 2, "record": "event"}) + records.encode({"v": 1, "record": "hologram"})

@@ -91,8 +91,7 @@ class Migration:
             yield records.encode(records.repo_record(repo))
 
     def _event(self, old: Json, position: int) -> Event:
-        with suppress(InputError):  # 0.1.0 took any text for a time; such an event gets that of the one before it
-            self._time = parse_time(stamp) if (stamp := _text(old.get("timestamp")))[:4].isdigit() else self._time
+        lost = self._read_time(_text(old.get("timestamp")))
         event = Event(
             event_id=self._intake.label(old["event_id"]), timestamp=to_timestamp(self._time), position=position
         )
@@ -105,7 +104,16 @@ class Migration:
                 setattr(event, name, text)
         for name in _LISTS:
             setattr(event, name, list(filter(None, map(_text, old[name]))) if isinstance(old.get(name), list) else [])
+        event.tags += lost
         return event
+
+    def _read_time(self, stamp: str) -> list[str]:
+        """0.1.0 took any text for a time. Such an event keeps it as a tag, and gets the time of the one before it."""
+        with suppress(InputError):
+            if stamp.strip()[:4].isdigit():  # not `yesterday`, which meant another day
+                self._time = parse_time(stamp)
+                return []
+        return [f"timestamp:{stamp}"] if stamp else []
 
     def _imported_ids(self, event: Event) -> list[str]:
         """The ids that our importer gives the same VS Code message."""

@@ -3,14 +3,14 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
 from typing import IO, Any
 from zlib import crc32
 
-from work_memory.model import Json
+from work_memory.model import Json, Repo
 from work_memory.store import records
 from work_memory.store.records import DamagedRecordError, Entry, NewerRecordError
 
@@ -30,6 +30,7 @@ _REQUIRED = {
     "change": {"id", "action", "target", "clock", "data"},
     "tombstone": {"id"},
 }
+_PROJECT_DATA = {"rename": "name", "merge": "into"}
 _TYPES: dict[str, type] = {
     name: kind
     for kind, names in {
@@ -141,11 +142,25 @@ def _checked(record: Json) -> Json:
             "".join(record[name])
         if record["record"] == "event" and not records.is_withdrawn(record):
             datetime.fromisoformat(record["timestamp"])
-        if "knowledge" in record:
-            str.strip(record["knowledge"]["kind"])
+        if "knowledge" in record or record["record"] != "event":
+            _check_parts(record)
     except (KeyError, TypeError, ValueError) as error:
         raise DamagedRecordError(f"a field is missing or of the wrong type: {error}") from None
     return record
+
+
+def _check_parts(record: Json) -> None:
+    texts = [record["knowledge"]["kind"]] if "knowledge" in record else []
+    if record["record"] == "repo":
+        texts += astuple(Repo(**record["repo"]))
+    elif record.get("action") in _PROJECT_DATA:
+        texts.append(record["data"][_PROJECT_DATA[record["action"]]])
+    elif "strike" in record:
+        strike = record["strike"]
+        bytes.fromhex(strike["salt"] + strike["sha256"])
+        if strike["hint"] not in range(256) or strike["length"] not in range(1, MAX_LINE):
+            raise ValueError("strike")
+    "".join(texts)
 
 
 @lru_cache(maxsize=1024)

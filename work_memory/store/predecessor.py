@@ -13,12 +13,14 @@ from work_memory.store import files, schema
 
 DATABASE, ARCHIVE = "work_memory.db", "raw_events.jsonl"
 _ASIDE = "work-memory-0.1"
+_SAMPLE = 2**20
 
 
 def is_archive(path: Path) -> bool:
-    """Whether the file's lines are 0.1.0's, which start with an event id where ours start with a version."""
+    """Whether the file's lines are 0.1.0's, which have an event id and, unlike ours, no version."""
     with suppress(FileNotFoundError, NotADirectoryError), path.open("rb") as file:
-        return file.read(64).lstrip(b"\xef\xbb\xbf \r\n").startswith(b'{"event_')
+        start = file.read(_SAMPLE)
+        return b'"event_id"' in start and b'{"v":' not in start and b',"crc":"' not in start
     return False
 
 
