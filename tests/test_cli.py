@@ -75,7 +75,7 @@ def test_a_write_takes_its_place_from_the_working_directory(home):
     stored = cli("store-note", cwd=repo / "src", stdin="\ufeffTotals are in cents\nalways\n")["stored"]
     shown = cli("show", stored[:8])
     assert shown.items() >= {"repo_name": "shop", "branch": "fix/totals", "text": "Totals are in cents\nalways"}.items()
-    assert [each["session_id"] for each in cli("sessions")] == [shown["session_id"]]
+    assert [each["session_id"] for each in cli("sessions", "--limit", 10**30)] == [shown["session_id"]]
     assert len(cli("recall-project", cwd=repo)) == cli("rebuild")["events"] == 1
     assert cli("repos", "rename", "shop", "store")["name"] == cli("search", "cents")[0]["repo_name"] == "store"
 

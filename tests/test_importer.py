@@ -1,6 +1,7 @@
 """The import itself, whatever the format: resuming, limits, reports and the second process."""
 
 import json
+import os
 
 import pytest
 
@@ -118,3 +119,12 @@ def test_an_interrupted_import_resumes_inside_the_file(service, log, monkeypatch
     assert 0 < kept < 1200
     assert service.importer.run().imported == 1200 - kept
     assert texts(service) == [f"Prompt {number}" for number in range(1200)]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows does not remove a working directory")
+def test_a_process_whose_folder_was_removed_carries_on(service, log, home, monkeypatch):
+    (home / "worktree").mkdir()
+    monkeypatch.chdir(home / "worktree")
+    (home / "worktree").rmdir()
+    assert service.importer.run().imported == 2
+    assert service.store_note("Still here", origin=Origin(repo_name="shop")).repo_path == "/code/shop"

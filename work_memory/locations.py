@@ -11,6 +11,14 @@ _DRIVE = re.compile(r"(?:/?([a-z]):|(?:/mnt|/cygdrive)?/([a-z]))(?=/|$)", re.IGN
 _HOME = re.compile(r"/root|(?:/home|/Users|[a-z]:/users)/[^/]+")
 
 
+def working_folder() -> str:
+    """This process's working directory. A shell or a server can outlive it, as when a worktree is removed."""
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        return os.environ.get("PWD") or os.path.expanduser("~")
+
+
 def normalise(path: str) -> str:
     """The form in which two spellings of one path are equal. It is for comparing, not for opening or showing."""
     path = tidy(path)

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from work_memory.capture import moving
 from work_memory.errors import InputError, NotFoundError
+from work_memory.locations import working_folder
 from work_memory.model import Event, Filters, Json, Origin, Progress
 from work_memory.paths import Paths
 from work_memory.projects import Project
@@ -129,7 +130,7 @@ class MemoryService:
     ) -> Results:
         """As `search`, in the repository at `folder` unless the filters name one. It says if others have hits."""
         named = filters.repo_names or filters.repo_paths
-        own = filters if named else replace(filters, repo_paths=[folder or os.getcwd()])
+        own = filters if named else replace(filters, repo_paths=[folder or working_folder()])
         results = self.search(query, own, folder=folder, **paging)
         if query.strip() and not results.more and not paging.get("offset"):
             shown = {hit.event.event_id for hit in results.hits}
@@ -191,11 +192,11 @@ class MemoryService:
             if filters.as_of:
                 from work_memory.knowledge.scope import with_time_of_commit
 
-                filters = with_time_of_commit(snapshot, filters, folder or os.getcwd())
+                filters = with_time_of_commit(snapshot, filters, folder or working_folder())
             if filters.repo_paths:
                 from work_memory.capture.places import with_project_keys
 
-                filters = with_project_keys(snapshot, filters, folder or os.getcwd())
+                filters = with_project_keys(snapshot, filters, folder or working_folder())
             yield select(snapshot, filters, folder)
 
     # Projects

@@ -10,6 +10,7 @@ DAY_MS = 86_400_000
 _EPOCH = datetime.fromtimestamp(0, UTC)
 _AGO = re.compile(r"(\d{1,5}) ?([hdw])")
 _UNIT_MS = {"h": DAY_MS // 24, "d": DAY_MS, "w": 7 * DAY_MS}
+_ZONED_YEARS = range(1971, 3000)  # Windows knows no local time outside these, yet people use such years as bounds
 _DAYS_BACK = {"today": 0, "yesterday": 1}
 
 
@@ -24,7 +25,10 @@ def to_timestamp(ms: int) -> str:
 
 def from_timestamp(text: str) -> int:
     """Read an ISO time, as local if it has no zone. Raises ValueError."""
-    return round(datetime.fromisoformat(text).timestamp() * 1000)
+    moment = datetime.fromisoformat(text)
+    if not moment.tzinfo and moment.year not in _ZONED_YEARS:
+        moment = moment.replace(tzinfo=UTC)
+    return round(moment.timestamp() * 1000)
 
 
 def parse_time(text: str, *, end: bool = False) -> int:
@@ -37,7 +41,7 @@ def parse_time(text: str, *, end: bool = False) -> int:
         if span is None:
             ms = from_timestamp(word.upper())
         else:
-            ms = from_timestamp(span[1].isoformat()) - 1 if end else from_timestamp(span[0].isoformat())
+            ms = from_timestamp(f"{span[1]}T23:59:59.999" if end else span[0].isoformat())
         to_timestamp(ms)
     except (ValueError, OverflowError, OSError):
         raise InputError(
@@ -48,16 +52,16 @@ def parse_time(text: str, *, end: bool = False) -> int:
 
 
 def _days(word: str) -> tuple[date, date] | None:
-    """The first day that `word` names and the day after its last, or None if it is not made of whole days."""
+    """The first and the last day that `word` names, or None if it is not made of whole days."""
     if word in _DAYS_BACK:
         first = date.today() - timedelta(days=_DAYS_BACK[word])
     elif re.fullmatch(r"\d{4}", word):
-        return date(int(word), 1, 1), date(int(word) + 1, 1, 1)
+        return date(int(word), 1, 1), date(int(word), 12, 31)
     elif re.fullmatch(r"\d{4}-\d\d", word):
         first = date.fromisoformat(f"{word}-01")
-        return first, (first + timedelta(days=31)).replace(day=1)
+        return first, (first + timedelta(days=31)).replace(day=1) - timedelta(days=1)
     elif len(word) <= len("2026-03-06"):
         first = date.fromisoformat(word.upper())
     else:
         return None
-    return first, first + timedelta(days=1)
+    return first, first

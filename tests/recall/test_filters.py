@@ -98,6 +98,7 @@ def test_date_forms():
     assert parse_time("2026-03-06T09:00:00Z") == parse_time(" 2026-03-06t11:00+02:00 ") == 1_772_787_600_000
     assert parse_time("2026-02", end=True) + 1 == parse_time("2026-03-01") == parse_time("20260301")
     assert parse_time("Yesterday", end=True) + 1 == parse_time("today")
+    assert parse_time("0001-01-01") < parse_time("1900") < 0 < parse_time("9999-12-31", end=True)
     assert parse_time("7d") == pytest.approx(now_ms() - 7 * DAY_MS, abs=60_000)
 
 
@@ -112,6 +113,6 @@ def test_a_time_without_a_zone_is_local(monkeypatch):
 
 
 def test_a_wrong_value_is_an_error_and_not_an_empty_result(service):
-    for filters in (Filters(roles=["human"]), Filters(types=["notes"]), Filters(date_from="2026", date_to="2025")):
+    for filters in (Filters(roles=["human"]), Filters(tags=["\udcff"]), Filters(date_from="2026", date_to="2025")):
         with pytest.raises(InputError):
             service.search("", filters)

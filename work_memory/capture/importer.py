@@ -21,6 +21,7 @@ from work_memory.capture.places import absolute, repo_of
 from work_memory.capture.revisions import follow_moves, follow_renames, follow_undo
 from work_memory.config import Config
 from work_memory.errors import InputError, NotFoundError
+from work_memory.locations import working_folder
 from work_memory.model import Json, Origin, Progress, derive_id
 from work_memory.sources import SOURCES, recognise, this_machine
 from work_memory.sources.base import Source
@@ -143,7 +144,7 @@ class Importer:
         return report
 
     def _resolved(self, labels: Origin) -> Origin:
-        folder = labels.folder or os.getcwd()
+        folder = labels.folder or working_folder()
         if labels.repo_name and not labels.repo_path:
             with self._store.reading() as snapshot:
                 labels = replace(labels, repo_path=repo_of(snapshot, labels).path)
@@ -152,7 +153,8 @@ class Importer:
     def _checkouts(self) -> set[Path]:
         with self._store.reading() as snapshot:
             paths = {path for project in snapshot.projects for path in project.paths}
-        here = next((folder for folder in (Path.cwd(), *Path.cwd().parents) if (folder / ".git").exists()), None)
+        start = Path(working_folder())
+        here = next((folder for folder in (start, *start.parents) if (folder / ".git").exists()), None)
         return {Path(path) for path in paths if os.path.isabs(path) and os.path.isdir(path)} | (
             {here} if here else set()
         )

@@ -4,7 +4,7 @@ import os
 from dataclasses import replace
 
 from work_memory.capture.identity import identify
-from work_memory.locations import relative_to_repo
+from work_memory.locations import relative_to_repo, working_folder
 from work_memory.model import Filters, Origin, Repo, derive_id
 from work_memory.projects import Projects
 from work_memory.store.snapshot import Snapshot
@@ -15,7 +15,7 @@ NOWHERE = "\0"
 
 def repo_of(snapshot: Snapshot, origin: Origin) -> Repo:
     """The repository at the origin's path; or the one of that name; or the one that its folder is in."""
-    folder = origin.folder or os.getcwd()
+    folder = origin.folder or working_folder()
     if origin.repo_path:
         return repo_at(snapshot, absolute(origin.repo_path, folder), origin.repo_name)
     here = repo_at(snapshot, folder)

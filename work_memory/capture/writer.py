@@ -1,6 +1,5 @@
 """Direct writes: one event or change at a time, filed under the caller's repository."""
 
-import os
 import uuid
 from dataclasses import replace
 from datetime import date
@@ -11,6 +10,7 @@ from work_memory.capture.intake import Intake
 from work_memory.capture.places import absolute, repo_of, typed_file
 from work_memory.config import Config
 from work_memory.errors import ExcludedError, InputError
+from work_memory.locations import working_folder
 from work_memory.model import EVENT_TYPES, MAX_TEXT, ROLES, Event, Json, Origin, Repo
 from work_memory.store import records
 from work_memory.store.store import Store
@@ -38,7 +38,7 @@ class Writer:
         with self._store.reading() as snapshot:
             repo = repo_of(snapshot, origin)
             open_session = snapshot.local(OPEN_SESSIONS, repo.key)
-        folder = absolute(origin.repo_path or ".", origin.folder or os.getcwd())
+        folder = absolute(origin.repo_path or ".", origin.folder or working_folder())
         event = replace(
             event,
             event_id=event.event_id or str(uuid.uuid4()),

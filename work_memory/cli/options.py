@@ -49,12 +49,18 @@ def gathered(name: str, shape: Any, *options: Decorator) -> Decorator:
     return decorate
 
 
+def _count(typed: str | int) -> int:
+    """Any whole number from zero. One beyond what a store could hold means all."""
+    if int(typed) < 0:
+        raise ValueError("it cannot be negative")
+    return min(int(typed), 2**48)
+
+
 def limit_option(default: int | None, help_text: str = "At most this many results.") -> Decorator:
-    kind = click.IntRange(min=0)
-    return click.option("--limit", "-n", type=kind, default=default, show_default=True, metavar="N", help=help_text)
+    return click.option("--limit", "-n", type=_count, default=default, show_default=True, metavar="N", help=help_text)
 
 
-offset_option = click.option("--offset", type=click.IntRange(min=0), default=0, metavar="N", help="Skip the first N.")
+offset_option = click.option("--offset", type=_count, default=0, metavar="N", help="Skip the first N.")
 
 _REPO_FILTERS = (
     several("--repo-name --repo", "repo_names", "In this repository.", metavar="NAME", shell_complete=complete_repo),

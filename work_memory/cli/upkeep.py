@@ -1,6 +1,5 @@
 """Commands about the store itself."""
 
-import os
 from collections.abc import Iterator
 
 import click
@@ -9,6 +8,7 @@ from work_memory.cli.common import emit, examples, json_option, plain, progress_
 from work_memory.cli.render import counted, local_time, table
 from work_memory.cli.sync import summary
 from work_memory.errors import ExcludedError
+from work_memory.locations import working_folder
 from work_memory.model import Json
 
 
@@ -29,7 +29,7 @@ def init(no_mine: bool) -> None:
     from work_memory.cli.remembering import report_lines
 
     mined = None
-    if not no_mine and checkout_around(os.getcwd()):
+    if not no_mine and checkout_around(working_folder()):
         try:
             with progress_bar("Mining") as progress:
                 mined = service().knowledge.mine(progress=progress)

@@ -1,12 +1,12 @@
 """What a hook does at each moment: give context that the session has not had, or capture the transcript."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 
 from work_memory.hooks.dialects import CLIENTS, Happening
 from work_memory.hooks.shown import already_shown
 from work_memory.knowledge.brief import Brief, BriefRequest
+from work_memory.locations import working_folder
 from work_memory.model import Origin
 from work_memory.paths import Paths
 from work_memory.service import MemoryService
@@ -24,7 +24,7 @@ def respond(happening: Happening, paths: Paths, give: Callable[[str], None]) -> 
             _capture(service, happening)
             return
         with already_shown(paths, happening.session_id) as shown:
-            for folder in happening.folders[:_MOST_FOLDERS] or [os.getcwd()]:
+            for folder in happening.folders[:_MOST_FOLDERS] or [working_folder()]:
                 if not (brief := _brief(service, happening, Origin(folder=folder), shown)).abstained:
                     give(brief.markdown.strip())
                     shown.update(brief.event_ids)

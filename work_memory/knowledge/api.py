@@ -12,6 +12,7 @@ from work_memory.knowledge.brief import Brief, BriefRequest
 from work_memory.knowledge.choosing import file_warnings, make_brief
 from work_memory.knowledge.item import HAND_OFF, KINDS, Item, find_item, kind_of
 from work_memory.knowledge.scope import Scope, scope_of
+from work_memory.locations import working_folder
 from work_memory.model import Json, Origin, Progress
 from work_memory.store.index import retried_after_repair
 from work_memory.store.store import Store
@@ -75,7 +76,7 @@ class Knowledge:
 
         writer = self._writer()
         with self._store.writing() as transaction:
-            scope = Scope(transaction, None, origin.folder or str(Path.cwd()))
+            scope = Scope(transaction, None, origin.folder or working_folder())
             editor = Editor(writer, transaction, scope, origin.channel)
             other = find_item(transaction, by) if by else None
             items = {item.id: item for item in (find_item(transaction, each) for each in ids)}.values()

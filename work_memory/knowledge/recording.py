@@ -16,6 +16,7 @@ from work_memory.knowledge.item import HAND_OFF, Item, Link, find_item
 from work_memory.knowledge.scope import Scope
 from work_memory.knowledge.statement import Remembered, Statement
 from work_memory.knowledge.wording import key_terms, may_conflict, wording
+from work_memory.locations import working_folder
 from work_memory.model import Event, Json, Origin, Repo
 from work_memory.recall import columns
 from work_memory.recall.sessions import find_number
@@ -31,7 +32,7 @@ _COMPARED_TERMS = 40
 def remember(store: Store, writer: Writer, statement: Statement, origin: Origin) -> Remembered:
     places = [split_place(each) for each in statement.files]
     event, repo = writer.prepare(replace(statement.to_event(), files=[path for path, _, _ in places]), origin)
-    folder = origin.repo_path or origin.folder or os.getcwd()
+    folder = origin.repo_path or origin.folder or working_folder()
     tree = Tree(repo.path if os.path.isdir(repo.path) else "")
     result = Remembered(Item(event))
     typed = [tree.link(writer.intake.label(typed_file(path, repo, folder)), *lines) for path, *lines in places]

@@ -13,6 +13,7 @@ from work_memory.capture.identity import checkout_around
 from work_memory.capture.places import NOWHERE, absolute, with_project_keys
 from work_memory.errors import InputError
 from work_memory.knowledge.item import KINDS, Item, items_of
+from work_memory.locations import working_folder
 from work_memory.model import Event, Filters, Origin
 from work_memory.projects import Project
 from work_memory.recall import columns
@@ -106,7 +107,7 @@ class Scope:
 
 def scope_of(snapshot: Snapshot, origin: Origin | None, as_of: str | None = None) -> Scope:
     """Without an origin, every project. At `NOWHERE`, only the global knowledge."""
-    folder = (origin and origin.folder) or os.getcwd()
+    folder = (origin and origin.folder) or working_folder()
     project = None
     if origin and origin.repo_name and not origin.repo_path:
         project = snapshot.projects.named(origin.repo_name)

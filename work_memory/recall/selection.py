@@ -5,8 +5,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice
 
+import orjson
+
 from work_memory.errors import InputError
-from work_memory.locations import is_absolute, relative_to_repo, tidy
+from work_memory.locations import is_absolute, relative_to_repo, tidy, working_folder
 from work_memory.model import EVENT_TYPES, ROLES, Filters
 from work_memory.recall import columns
 from work_memory.recall.columns import Column
@@ -52,6 +54,10 @@ class Selection:
 
 def select(snapshot: Snapshot, filters: Filters, folder: str | None = None) -> Selection:
     """`folder` is where relative paths in the filters were typed."""
+    try:
+        orjson.dumps(filters, default=list)
+    except TypeError:
+        raise InputError("a filter is not valid UTF-8 text") from None
     since = parse_time(filters.date_from) if filters.date_from else _EARLIEST
     until = parse_time(filters.date_to, end=True) if filters.date_to else _LATEST
     if since > until:
@@ -117,7 +123,7 @@ def _facets(snapshot: Snapshot, filters: Filters, folder: str | None) -> Iterato
 def file_spellings(snapshot: Snapshot, file: str, folder: str | None) -> set[str]:
     """The forms in which events may name a file: as typed, and relative to the repository that holds it."""
     typed = tidy(os.path.expanduser(file))
-    whole = typed if is_absolute(typed) else tidy(os.path.join(folder or os.getcwd(), typed))
+    whole = typed if is_absolute(typed) else tidy(os.path.join(folder or working_folder(), typed))
     spellings = {typed, whole}
     tops = [path for project in snapshot.projects.at(whole) for path in project.paths]
     above = (whole.rsplit("/", depth)[0] for depth in range(1, whole.count("/")))
