@@ -4,7 +4,8 @@
 
 DIR gets a Windows Python from conda-forge, the dependencies and a Wine prefix, and can be used again. This needs
 `wine`, `micromamba`, `uv` and `unshare`. The tests run without a network. With no arguments, every test file that can
-be imported runs; those of the MCP server cannot on Wine 8, where `pydantic_core` does not load.
+be imported runs; those of the MCP server cannot on Wine 8, where `pydantic_core` does not load. Tests that
+run git need a Windows build of it in DIR/python/Library/bin.
 """
 
 import os
@@ -26,7 +27,7 @@ for path in sorted(pathlib.Path("tests").rglob("test_*.py")):
     try:
         runpy.run_path(str(path))
     except BaseException as error:
-        print(f"left out {path}: {error}", file=sys.stderr)
+        print(f"left out {path}: {error}")
     else:
         print(path.as_posix())
 """
@@ -42,10 +43,13 @@ def install(folder):
         create = ["micromamba", "create", "-qy", "-p", python, "--platform", "win-64", "-c", "conda-forge"]
         subprocess.run([*create, f"python={PYTHON}"], check=True)
     project = tomllib.loads((PROJECT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    testing = [each for each in project["optional-dependencies"]["dev"] if each.startswith(("pytest>", "hypothesis"))]
+    extras = project["optional-dependencies"]
+    testing = [each for each in extras["dev"] if each.startswith(("pytest>", "hypothesis"))]
     uv = shutil.which("uv") or Path(sys.executable).with_name("uv")
     target = ["--python-platform", "windows", "--python-version", PYTHON, "--target", site]
-    subprocess.run([uv, "pip", "install", "-q", *target, *project["dependencies"], *testing], check=True)
+    subprocess.run(
+        [uv, "pip", "install", "-q", *target, *project["dependencies"], *testing, *extras["code"]], check=True
+    )
     subprocess.run([uv, "pip", "install", "-q", *target, "--no-deps", "--reinstall", PROJECT, CRYPTOGRAPHY], check=True)
     (python / "Lib/site-packages").mkdir(exist_ok=True)
     start = f"import site, sys; site.addsitedir({windows_path(site)!r})"
@@ -58,12 +62,22 @@ def test(folder, arguments):
     (folder / "home").mkdir(exist_ok=True)
     env = {"PATH": os.environ["PATH"], "HOME": str(folder / "home"), "LANG": "C.UTF-8", "WINEDEBUG": "-all"}
     env |= {"WINEPREFIX": str(folder / "prefix"), "WINEPATH": windows_path(folder / "python/Library/bin")}
-    python, place = ["wine", folder / "python/python.exe", "-P"], {"env": env, "cwd": PROJECT, "input": b""}
+
+    def output(*given):
+        """Windows Python cannot start with a plain file as a standard stream, so it gets pipes."""
+        command = ["wine", folder / "python/python.exe", "-P", "-u", *given]
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+        return subprocess.Popen(command, env=env, cwd=PROJECT, errors="replace", **pipes)
+
     try:
         if not arguments:
-            loadable = subprocess.run([*python, "-c", FIND_LOADABLE], stdout=subprocess.PIPE, check=True, **place)
-            arguments = loadable.stdout.decode().split()
-        return subprocess.run([*python, "-m", "pytest", "-q", "-p", "no:cacheprovider", *arguments], **place).returncode
+            lines = output("-c", FIND_LOADABLE).communicate()[0].splitlines()
+            arguments = [line for line in lines if line.startswith("tests/")]
+            print(*(line for line in lines if line not in arguments), sep="\n", flush=True)
+        with output("-m", "pytest", "-q", "-p", "no:cacheprovider", *arguments) as pytest:
+            for line in pytest.stdout:
+                print(line, end="", flush=True)
+        return pytest.returncode
     finally:
         subprocess.run(["wineserver", "-k"], env=env)  # only the server of this prefix
 
