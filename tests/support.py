@@ -1,9 +1,12 @@
 """Helpers for tests that run the product and git as real processes."""
 
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
+
+import pytest
 
 
 def run(*args, cwd=None, stdin=None, env=None, check=True):
@@ -21,6 +24,8 @@ def cli(*args, **options):
 
 
 def git(folder, *args):
+    if not shutil.which("git"):
+        pytest.skip("git is not installed")
     identity = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
     command = ["git", "-C", str(folder), *identity, *map(str, args)]
     return subprocess.run(command, check=True, capture_output=True, encoding="utf-8").stdout.strip()

@@ -8,6 +8,7 @@ from work_memory.install import runtime
 
 
 def test_a_runtime_has_its_own_copy_and_leaves_the_old_venv(home, monkeypatch):
+    pytest.importorskip("mcp", exc_type=ImportError)
     old = home / "runtime/venv/pyvenv.cfg"
     old.parent.mkdir(parents=True)
     old.write_text("old")

@@ -3,11 +3,11 @@
 import re
 import time
 from datetime import UTC, date, datetime, timedelta
+from functools import lru_cache
 
 from work_memory.errors import InputError
 
 DAY_MS = 86_400_000
-_EPOCH = datetime.fromtimestamp(0, UTC)
 _AGO = re.compile(r"(\d{1,5}) ?([hdw])")
 _UNIT_MS = {"h": DAY_MS // 24, "d": DAY_MS, "w": 7 * DAY_MS}
 _ZONED_YEARS = range(1971, 3000)  # Windows knows no local time outside these, yet people use such years as bounds
@@ -20,7 +20,18 @@ def now_ms() -> int:
 
 def to_timestamp(ms: int) -> str:
     """The form that records hold: `2026-03-06T09:00:00+00:00`."""
-    return (_EPOCH + timedelta(seconds=ms // 1000)).isoformat()
+    day, second = divmod(ms // 1000, 86_400)
+    return f"{_day(day)}T{second // 3600:02}:{second // 60 % 60:02}:{second % 60:02}+00:00"
+
+
+@lru_cache(maxsize=1024)
+def _day(number: int) -> str:
+    return (date(1970, 1, 1) + timedelta(days=number)).isoformat()
+
+
+def to_local(timestamp: str) -> datetime:
+    moment = datetime.fromisoformat(timestamp)
+    return moment.astimezone() if moment.year in _ZONED_YEARS else moment
 
 
 def from_timestamp(text: str) -> int:

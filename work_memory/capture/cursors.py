@@ -10,6 +10,7 @@ from work_memory.sources.base import Bookmark
 
 _DATABASES = (".db", ".vscdb", ".sqlite")
 _SAMPLE = 4096
+_START = Bookmark()  # shared, since an import holds a cursor for every file
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,7 +20,7 @@ class Cursor:
     """Nanoseconds. For a database, both figures take in its write-ahead log."""
     setting: str
     """Stands for the source and the exclusions that the file was read under."""
-    bookmark: Bookmark = field(default_factory=Bookmark)
+    bookmark: Bookmark = _START
     sample: int = 0
     """A checksum of the file's start and of what lies just before the bookmark."""
     is_done: bool = False

@@ -14,7 +14,7 @@ MAX_EACH = 20
 """The most files, commits, entities or topics taken from one text."""
 
 _LONGEST_TOKEN = 300
-_REMEMBERED = 170_000
+_REMEMBERED = 85_000
 _FILE, _COMMIT, _NAME, _IDENTIFIER, _TOPIC = "fcnit"
 _Findings = tuple[str, ...]
 """Each is one of the five letters above, then the value."""

@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import islice
 from pathlib import Path
+from sys import intern
 
 import orjson
 
@@ -16,9 +17,10 @@ from work_memory.capture.cursors import next_read
 from work_memory.capture.exclusions import Exclusions
 from work_memory.capture.identity import identify
 from work_memory.capture.intake import NO_REPO
-from work_memory.capture.parcels import GENERIC, Job, Order, Piece, parcels, parcels_from_worker
+from work_memory.capture.parcels import GENERIC, Job, Order, Piece, parcels
 from work_memory.capture.places import absolute, repo_of
 from work_memory.capture.revisions import follow_moves, follow_renames, follow_undo
+from work_memory.capture.worker import parcels_from_worker
 from work_memory.config import Config
 from work_memory.errors import InputError, NotFoundError
 from work_memory.locations import working_folder
@@ -32,6 +34,7 @@ from work_memory.store.transaction import Entry, Transaction
 
 REFRESH_SECONDS = 20
 _WORKER_BYTES = 4_000_000
+_ORDER_FILES = 15_000  # so that the second process needs no more memory for a long list
 _MAX_PROBLEMS = 200
 
 Found = tuple[Source, Path]
@@ -85,11 +88,10 @@ class Importer:
         sources = self._allowed(names)
         report, checkouts = Report(dry_run=dry_run), self._checkouts()
         with self._lock.held():
-            found = list(self._find(sources, checkouts))
-            self._import(self._jobs(found, report)[:limit], Origin(), report, progress)
+            self._import(self._jobs(self._find(sources, checkouts), report)[:limit], Origin(), report, progress)
             if limit is None and (revealed := self._checkouts() - checkouts):
-                seen = {path for _, path in found}  # some tools keep their history inside the repository
-                inside = [each for each in self._find(sources, revealed) if each[1] not in seen]
+                seen = {str(path) for _, path in self._find(sources, checkouts)}  # some tools write into a repository
+                inside = [each for each in self._find(sources, revealed) if str(each[1]) not in seen]
                 self._import(self._jobs(inside, report), Origin(), report, progress)
             if not dry_run:
                 ledger.follow(self._store.paths, names)
@@ -179,12 +181,10 @@ class Importer:
         jobs = []
         with self._store.reading() as snapshot:
             for source, file in found:
-                path = str(file)
+                path, setting = str(file), intern(f"{source.name} {exclusions}")
                 saved = snapshot.local(ledger.CURSORS, _printable(path)) if resume else None
                 try:
-                    cursor = (
-                        None if self._exclusions.path(path) else next_read(path, f"{source.name} {exclusions}", saved)
-                    )
+                    cursor = None if self._exclusions.path(path) else next_read(path, setting, saved)
                 except OSError as error:
                     report.add_problem(path, "", error.strerror or str(error))
                     cursor = None
@@ -195,18 +195,16 @@ class Importer:
         return sorted(jobs, key=lambda job: job.cursor.modified)
 
     def _import(self, jobs: list[Job], labels: Origin, report: Report, progress: Progress | None) -> None:
-        if not jobs:
-            return
-        sizes = [job.cursor.size - job.cursor.bookmark.offset for job in jobs]
-        order, total, done = Order(jobs, self._config, labels), sum(sizes), 0
-        fruitful: set[int] = set()
-        for parcel in (parcels_from_worker if total > _WORKER_BYTES else parcels)(order):
-            fruitful |= self._store_parcel(parcel, jobs, report)
-            done += sum(sizes[piece.job] for piece in parcel if piece.is_last)
-            if progress:
-                progress(done, total)
-        report.sources += len(fruitful)
-        report.skipped += len(jobs) - len(fruitful)
+        total, done = sum(job.unread for job in jobs), 0
+        for start in range(0, len(jobs), _ORDER_FILES):
+            order, fruitful = Order(jobs[start : start + _ORDER_FILES], self._config, labels), set[int]()
+            for parcel in (parcels_from_worker if total - done > _WORKER_BYTES else parcels)(order):
+                fruitful |= self._store_parcel(parcel, order.jobs, report)
+                done += sum(order.jobs[piece.job].unread for piece in parcel if piece.is_last)
+                if progress:
+                    progress(done, total)
+            report.sources += len(fruitful)
+            report.skipped += len(order.jobs) - len(fruitful)
 
     def _store_parcel(self, parcel: list[Piece], jobs: list[Job], report: Report) -> set[int]:
         """Store the pieces with their cursors in one transaction, and return the jobs that added something."""
@@ -218,6 +216,7 @@ class Importer:
                 own = follow_moves(transaction, piece.rosters, own)
                 own = own if report.dry_run else _follow(transaction, piece, jobs[piece.job], own)
                 entries += own
+                transaction.counted |= piece.terms
                 job_of |= {entry.record.get("event_id", ""): piece.job for entry in own}
                 _report_piece(report, piece, jobs[piece.job])
             if report.dry_run:

@@ -1,13 +1,6 @@
-"""The first half of an import: from history files to archive lines. It never touches the store.
+"""The first half of an import: from history files to archive lines. It never touches the store."""
 
-For a large import this runs in a second process, which takes a pickled `Order` and answers with pickled parcels.
-"""
-
-import gc
 import os
-import pickle
-import subprocess
-import sys
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
@@ -20,7 +13,7 @@ from work_memory.capture.identity import identify
 from work_memory.capture.intake import NO_REPO, Intake
 from work_memory.capture.places import named_repo
 from work_memory.config import Config
-from work_memory.errors import StoreError, WorkMemoryError
+from work_memory.errors import WorkMemoryError
 from work_memory.model import Event, Origin, Repo, derive_id
 from work_memory.sources import SOURCES
 from work_memory.sources.base import Bookmark, Chat, Message, Problem, Source, Unknown
@@ -38,6 +31,10 @@ class Job(NamedTuple):
     source: str
     cursor: Cursor
     """The file as it is now, and where to start in it."""
+
+    @property
+    def unread(self) -> int:
+        return self.cursor.size - self.cursor.bookmark.offset
 
 
 class Order(NamedTuple):
@@ -62,6 +59,8 @@ class Piece:
 
     job: int
     lines: list[bytes] = field(default_factory=list)
+    terms: dict[bytes, dict[str, int]] = field(default_factory=dict)
+    """Those of some of the lines, counted ahead."""
     rosters: list[Roster] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     cursor: Cursor | None = None
@@ -82,34 +81,6 @@ def parcels(order: Order) -> Iterator[list[Piece]]:
                 yield parcel
                 parcel, size = [], 0
     yield parcel
-
-
-def parcels_from_worker(order: Order) -> Iterator[list[Piece]]:
-    """The same, made by a second process while the caller stores them."""
-    command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
-    env = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=env) as worker:
-        assert worker.stdin and worker.stdout
-        try:
-            with worker.stdin:
-                pickle.dump(order, worker.stdin)
-            while (parcel := pickle.load(worker.stdout)) is not None:
-                yield parcel
-        except (EOFError, pickle.UnpicklingError, BrokenPipeError):
-            raise StoreError("the process that reads histories stopped; run the import again to resume") from None
-        finally:
-            worker.kill()
-
-
-def serve() -> None:
-    gc.set_threshold(100_000)
-    try:
-        for parcel in parcels(pickle.load(sys.stdin.buffer)):
-            pickle.dump(parcel, sys.stdout.buffer)
-            sys.stdout.buffer.flush()
-        pickle.dump(None, sys.stdout.buffer)
-    except (BrokenPipeError, EOFError, KeyboardInterrupt):
-        os._exit(1)  # the importer is gone or going, and it does the reporting
 
 
 class _Encoder:

@@ -3,19 +3,19 @@
 import shutil
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
-from datetime import datetime
 
 import click
 
 from work_memory.cli.common import plain
 from work_memory.model import Event
 from work_memory.recall.search import Hit
+from work_memory.times import to_local
 
 SHORT_ID = 8
 
 
 def local_time(timestamp: str) -> str:
-    return datetime.fromisoformat(timestamp).astimezone().strftime("%Y-%m-%d %H:%M")
+    return to_local(timestamp).strftime("%Y-%m-%d %H:%M")
 
 
 def heading(event: Event) -> str:

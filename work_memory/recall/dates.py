@@ -1,9 +1,9 @@
 """Dates that a query mentions. They lift the events of that time and never filter."""
 
 import re
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 
-from work_memory.times import DAY_MS
+from work_memory.times import DAY_MS, from_timestamp
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"
@@ -44,4 +44,4 @@ def _named_days(text: str, today: date) -> tuple[date, date] | None:
 
 
 def _start(day: date) -> int:
-    return round(datetime(day.year, day.month, day.day).timestamp() * 1000)
+    return from_timestamp(day.isoformat())

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 
-VERSION = 2
+VERSION = 3
 APPLICATION_ID = 0x574D454D  # "WMEM": tells our database from the one that work-memory-mcp 0.1.0 made
 
 TABLES = {

@@ -7,8 +7,9 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator
-from functools import cache
+from functools import cache, lru_cache, reduce
 from itertools import chain
+from operator import iadd
 from sys import intern
 
 from Stemmer import Stemmer
@@ -17,7 +18,7 @@ from work_memory.model import Json
 from work_memory.store.english import BASE_FORMS, STOP_WORDS
 
 MAX_TERM = 80
-_MAX_CACHED = 250_000
+_MAX_CACHED = 85_000
 _KEPT = b"_-.'+#"
 _PLAIN = re.compile(rb"(?:[A-Z][a-z])?[a-z0-9]*").fullmatch
 _SPACES = bytes(byte if byte > 127 or chr(byte).isalnum() or byte in _KEPT else 32 for byte in range(256))
@@ -45,6 +46,7 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", unicodedata.normalize("NFKD", text).translate(_FOLDS))
 
 
+@lru_cache(maxsize=20_000)
 def stem(word: str) -> str:
     word = word.casefold()
     return intern(_stemmer.stemWord(BASE_FORMS.get(word, word)))  # one object for a term makes counting faster
@@ -110,23 +112,37 @@ terms_of = _TermsByToken().__getitem__
 
 
 def count_terms(text: str) -> Counter[str]:
-    return Counter(chain.from_iterable(map(terms_of, tokenize(text))))
+    terms: list[str] = []
+    return Counter(reduce(iadd, map(terms_of, tokenize(text)), terms))
+
+
+def terms_in(record: Json) -> Counter[str]:
+    """An event's terms. A label counts once more than the text has it, which also spares looking for it there."""
+    return count_terms("\n".join([*_said(record), *_labels(record)]))
 
 
 def searchable_text(record: Json) -> str:
     """An event's text, with whatever its other fields say that the text does not."""
-    text: str = record.get("text", "")
-    more = [record["title"]] if "title" in record else []
+    said = _said(record)
+    return "\n".join(said + [label for label in _labels(record) if label not in said[0]])
+
+
+def _said(record: Json) -> list[str]:
+    said = [record.get("text", ""), record["title"]] if "title" in record else [record.get("text", "")]
     if knowledge := record.get("knowledge"):
         # It can come from an outside file in any shape, and a record that cannot be indexed would block the store.
         details = (knowledge.get(name) for name in ("rationale", "alternatives", "constraints", "symbols"))
         listed = chain.from_iterable(each if isinstance(each, list) else [each] for each in details)
-        more += [each for each in listed if isinstance(each, str)]
-    labels = ("files", "commit_refs", "entities", "tags")
-    more += [label for name in labels for label in record.get(name, ()) if label not in text]
-    return "\n".join([text, *more]) if more else text
+        said += [each for each in listed if isinstance(each, str)]
+    return said
 
 
+def _labels(record: Json) -> list[str]:
+    get = record.get
+    return [*get("files", ()), *get("commit_refs", ()), *get("entities", ()), *get("tags", ())]
+
+
+@lru_cache(maxsize=5_000)
 def facet(name: str, value: str) -> str:
     """The term by which a filter finds events. No word has a colon, so the two cannot meet."""
     return f"{name}:{value if name in ('branch', 'source') else value.casefold()}"

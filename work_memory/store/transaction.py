@@ -31,6 +31,8 @@ class Transaction(Snapshot):
         self._unposted = 0
         self.is_bulk = False
         """Postings are then gathered a block at a time, which is faster, and the caller must `flush` at the end."""
+        self.counted: dict[bytes, dict[str, int]] = {}
+        """The terms of lines that the caller has counted already."""
         self.screened = 0
         """How many of the entries that were offered held something forgotten."""
         self.archive_size: int | None = None
@@ -85,7 +87,7 @@ class Transaction(Snapshot):
         listed = dict(self.db.execute(sql, [as_list(numbers)]))
         for number, line in self.lines(listed).items():
             record = orjson.loads(line)
-            counts = terms.count_terms(terms.searchable_text(record))
+            counts = terms.terms_in(record)
             self._batch.remove(number, [*counts, *terms.facets_of(record)])
             self._tally(record, from_timestamp(record["timestamp"]), -1, counts.total())
         self.db.execute(f"UPDATE events SET session = NULL, time = NULL WHERE number {IN_LIST}", [as_list(listed)])
@@ -175,17 +177,17 @@ class Transaction(Snapshot):
                     session = None
                 else:
                     time = from_timestamp(record["timestamp"])
-                    self._tally(record, time, 1, self.add_postings(number, record))
+                    self._tally(record, time, 1, self._post(number, record, line))
             rows.append((number, record["event_id"], session, time, record.get("position", 0), record.get("repo_key")))
             bodies.append((number, compress(line)))
         self.db.executemany("REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?, NULL)", rows)
         self.db.executemany("REPLACE INTO bodies VALUES (?, ?)", bodies)
         self._update_sessions(session for session, _ in sessions.values())
 
-    def add_postings(self, number: int, record: Json) -> int:
+    def _post(self, number: int, record: Json, line: bytes) -> int:
         """Post an event's terms, and return how many it has."""
-        counts = terms.count_terms(terms.searchable_text(record))
-        length = counts.total()
+        counts = self.counted.get(line) or terms.terms_in(record)
+        length = sum(counts.values())
         self._batch.add(number, counts, length, terms.facets_of(record))
         return length
 

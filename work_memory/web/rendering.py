@@ -1,7 +1,7 @@
 """The templates, with the words and addresses that they share."""
 
 import re
-from datetime import date, datetime
+from datetime import date
 from urllib.parse import quote, urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from work_memory.recall.passages import excerpt
-from work_memory.times import to_timestamp
+from work_memory.times import to_local, to_timestamp
 from work_memory.web.prose import marked, with_code
 
 _AGENTS = {
@@ -48,7 +48,7 @@ def agent_name(source: str) -> str:
 
 def _moment(timestamp: str, form: str) -> str:
     try:
-        return datetime.fromisoformat(timestamp).astimezone().strftime(form).lstrip("0")
+        return to_local(timestamp).strftime(form).lstrip("0")
     except (OverflowError, OSError, ValueError):  # a time near the ends of the calendar has no local form
         return timestamp[:10]
 

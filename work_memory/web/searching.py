@@ -1,7 +1,6 @@
 """The search page: its filters, their options and the links to its hits."""
 
 from collections.abc import Sequence
-from datetime import date
 from typing import Any
 
 from starlette.requests import Request
@@ -12,7 +11,7 @@ from work_memory.knowledge.item import KINDS
 from work_memory.model import Event, Filters
 from work_memory.recall.search import Results
 from work_memory.service import MemoryService
-from work_memory.times import parse_time
+from work_memory.times import parse_time, to_local, to_timestamp
 from work_memory.web.asking import number_in, service_of
 from work_memory.web.reader import MARKED_WORDS
 from work_memory.web.rendering import address, agent_name, render
@@ -68,7 +67,7 @@ def _filters(request: Request) -> Filters:
 
 def _day(typed: str, *, end: bool) -> str:
     """What a date field shows for a time in any spelling, such as `7d`."""
-    return typed[:10] if "T" in typed[10:] else str(date.fromtimestamp(max(0, parse_time(typed, end=end)) // 1000))
+    return typed[:10] if "T" in typed[10:] else str(to_local(to_timestamp(parse_time(typed, end=end))).date())
 
 
 def _options(service: MemoryService, chosen_repo: str) -> dict[str, Any]:
