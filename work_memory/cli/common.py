@@ -43,6 +43,8 @@ def run(command: click.Command, name: str, arguments: list[str] | None = None) -
     except UnicodeError:
         click.echo("Error: an argument is not valid UTF-8 text", err=True)
         sys.exit(2)
+    finally:
+        gc.freeze()  # the process is ending, so a last collection would only delay it
 
 
 def service() -> MemoryService:

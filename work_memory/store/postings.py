@@ -15,6 +15,7 @@ import orjson
 
 BLOCK = 16_384
 ENTRY_SIZE = 4
+_KEPT_COLUMNS = 24  # recursive recall and briefs search one snapshot several times for the same words
 
 # An impact is a class of frequency (3 bits) and a class of event length (5 bits, never zero),
 # which lets a query weigh it with one table look-up.
@@ -87,9 +88,17 @@ class Postings:
         self._db = db
         self._size = size
         self._blocks = _json(list(range(size // BLOCK + 1)))
+        self._recent: dict[tuple[str, ...], bytearray] = {}
 
     def column(self, terms: Iterable[str]) -> bytearray:
         """One byte for each event number: its impact for one of the terms, or zero if it has none of them."""
+        key = tuple(terms)
+        self._recent[key] = column = self._recent.pop(key, None) or self._read_column(key)
+        if len(self._recent) > _KEPT_COLUMNS:
+            del self._recent[next(iter(self._recent))]
+        return column.copy()
+
+    def _read_column(self, terms: Iterable[str]) -> bytearray:
         blocks: defaultdict[int, bytearray] = defaultdict(lambda: bytearray(BLOCK))
         sql = f"SELECT block, entries FROM postings WHERE {_BLOCKS} AND term IN (SELECT value FROM json_each(?))"
         for block, entries in self._db.execute(sql, [self._blocks, _json(list(terms))]):
