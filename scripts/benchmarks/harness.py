@@ -42,6 +42,7 @@ class Bench:
 
     def long_run(self, *command, env=None):
         """The seconds that a command takes, and the peak resident megabytes of it and its children together."""
+        os.sync()  # what an earlier step wrote is not this one's to flush
         peak, start = 0, time.perf_counter()
         with self.box.started(*map(str, command), env=env) as process:
             while True:

@@ -57,7 +57,7 @@ def next_read(path: str, setting: str, saved: Json | None) -> Cursor | None:
 
 
 def _sample(path: str, offset: int) -> int:
-    with open(path, "rb") as file:
+    with open(path, "rb", buffering=0) as file:
         start = file.read(min(offset, _SAMPLE))
         file.seek(max(0, offset - _SAMPLE))
         return crc32(start + file.read(min(offset, _SAMPLE)))

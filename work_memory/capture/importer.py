@@ -208,7 +208,7 @@ class Importer:
 
     def _store_parcel(self, parcel: list[Piece], jobs: list[Job], report: Report) -> set[int]:
         """Store the pieces with their cursors in one transaction, and return the jobs that added something."""
-        decoded = [[Entry(records.decode(line), line) for line in piece.lines] for piece in parcel]
+        decoded = [[Entry(orjson.loads(line), line) for line in piece.lines] for piece in parcel]
         entries: list[Entry] = []
         job_of: dict[str, int] = {}
         with self._store.writing() as transaction:

@@ -72,7 +72,7 @@ def parcels(order: Order) -> Iterator[list[Piece]]:
     """Pieces in file order, grouped so that each group makes one short transaction."""
     encoder = _Encoder(order)
     parcel: list[Piece] = []
-    size = 0
+    size = BATCH_BYTES * 7 // 8  # the first is small, so that storing begins early
     for number, job in enumerate(order.jobs):
         for piece in encoder.pieces(number, job):
             parcel.append(piece)

@@ -11,6 +11,7 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator
+from itertools import chain
 from typing import IO
 
 import orjson
@@ -19,7 +20,7 @@ from work_memory.capture.parcels import Order, Piece, parcels
 from work_memory.errors import StoreError
 from work_memory.store.terms import terms_in
 
-_CHUNK = 100
+_CHUNK = 50
 
 
 def parcels_from_worker(order: Order) -> Iterator[list[Piece]]:
@@ -40,15 +41,16 @@ def parcels_from_worker(order: Order) -> Iterator[list[Piece]]:
 def _fetch(requests: IO[bytes], answers: IO[bytes]) -> list[Piece]:
     requests.write(b".")
     requests.flush()
-    parcel: list[Piece] = pickle.load(answers)
-    while counted := pickle.load(answers):
-        for piece, line, counts in counted:
-            parcel[piece].terms[parcel[piece].lines[line]] = counts
+    first, *counted = pickle.load(answers)  # still packed, so that the worker is free again at once
+    parcel: list[Piece] = pickle.loads(first)
+    for piece, line, counts in chain.from_iterable(map(pickle.loads, counted)):
+        parcel[piece].terms[parcel[piece].lines[line]] = counts
     return parcel
 
 
 def serve() -> None:
     gc.set_threshold(1_000_000)
+    sys.setswitchinterval(0.001)
     wanted = threading.Event()
     try:
         order = pickle.load(sys.stdin.buffer)
@@ -76,5 +78,5 @@ def _answer(parcel: list[Piece], wanted: threading.Event) -> None:
         messages.append(pickle.dumps(counted))
     wanted.wait()
     wanted.clear()
-    sys.stdout.buffer.writelines([*messages, pickle.dumps(None)])
+    pickle.dump(messages, sys.stdout.buffer)
     sys.stdout.buffer.flush()

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Sequence
 from dataclasses import asdict
+from operator import attrgetter
 from typing import NamedTuple
 from zlib import crc32
 
@@ -14,6 +15,7 @@ from work_memory.model import EVENT_KEYS, Event, Json, Repo, derive_id
 VERSION = 1
 _CHECKSUM = b',"crc":"%08x"}\n'
 _CHECKSUM_SIZE = len(_CHECKSUM % 0)
+_fields_of = attrgetter(*EVENT_KEYS)
 _UNSET = Event().to_json() | {"event_type": ""}
 
 
@@ -81,8 +83,8 @@ def is_withdrawn(record: Json) -> bool:
 
 def event_record(event: Event, *, finished: bool = True, updated: int = 0, is_copy: bool = False) -> Json:
     record: Json = {"v": VERSION, "record": "event"}
-    for name in EVENT_KEYS:
-        if (value := getattr(event, name)) != _UNSET[name]:
+    for name, value, unset in zip(EVENT_KEYS, _fields_of(event), _UNSET.values(), strict=True):
+        if value != unset:
             record[name] = value
     if not finished:
         record["unfinished"] = True

@@ -46,7 +46,6 @@ def fold(text: str) -> str:
     return unicodedata.normalize("NFC", unicodedata.normalize("NFKD", text).translate(_FOLDS))
 
 
-@lru_cache(maxsize=20_000)
 def stem(word: str) -> str:
     word = word.casefold()
     return intern(_stemmer.stemWord(BASE_FORMS.get(word, word)))  # one object for a term makes counting faster
@@ -65,21 +64,22 @@ def words_of(token: bytes) -> Iterator[tuple[str, list[str], list[str]]]:
             continue
         if "'" in chunk:
             chunk = _CONTRACTION.sub("", chunk).replace("'", "-")
-        pieces = [_PART.findall(piece) for piece in chunk.split(".")]
-        parts = list(chain.from_iterable(pieces))
-        wholes = ["".join(piece) for piece in pieces if len(piece) > 1]
-        if len(pieces) > 1:
+        parts: list[str] = []
+        wholes = []
+        for piece in chunk.split("."):
+            parts += (own := _PART.findall(piece))
+            if len(own) > 1:
+                wholes.append("".join(own))
+        if "." in chunk:
             wholes.append("".join(parts))
-        yield chunk, [stem(whole) for whole in wholes if len(whole) <= MAX_TERM], _plain_terms(parts)
+        yield chunk, [stem(whole) for whole in wholes if len(whole) <= MAX_TERM], [*filter(None, map(_term, parts))]
 
 
-def _plain_terms(words: list[str]) -> list[str]:
-    """A stop word in capitals is kept: it may be a name such as CAN or IT."""
-    return [
-        stem(word)
-        for word in words
-        if len(word) <= MAX_TERM and (word.lower() not in STOP_WORDS or (len(word) > 1 and word.isupper()))
-    ]
+@lru_cache(maxsize=20_000)
+def _term(word: str) -> str:
+    """Empty for a stop word, unless it is in capitals: then it may be a name such as CAN or IT."""
+    is_kept = len(word) <= MAX_TERM and (word.lower() not in STOP_WORDS or (len(word) > 1 and word.isupper()))
+    return stem(word) if is_kept else ""
 
 
 def is_unspaced(character: str) -> bool:
@@ -97,11 +97,14 @@ class _TermsByToken(dict[bytes, tuple[str, ...]]):
         if len(self) > _MAX_CACHED:
             self.clear()
         if _PLAIN(token):
-            terms = tuple(_plain_terms([token.decode()]))
+            terms: tuple[str, ...] = (term,) if (term := _term(token.decode())) else ()
         elif (bare := token.strip(b".-'_")) != token:
             terms = self[bare]
         else:
-            terms = tuple(chain.from_iterable([wholes + parts for _, wholes, parts in words_of(token)]))
+            found: list[str] = []
+            for _, wholes, parts in words_of(token):
+                found += wholes + parts
+            terms = tuple(found)
         if len(token) <= MAX_TERM:
             self[token] = terms
         return terms
@@ -142,15 +145,21 @@ def _labels(record: Json) -> list[str]:
     return [*get("files", ()), *get("commit_refs", ()), *get("entities", ()), *get("tags", ())]
 
 
-@lru_cache(maxsize=5_000)
 def facet(name: str, value: str) -> str:
     """The term by which a filter finds events. No word has a colon, so the two cannot meet."""
     return f"{name}:{value if name in ('branch', 'source') else value.casefold()}"
 
 
+@lru_cache(maxsize=256)
+def _single_facets(*values: str | None) -> list[str]:
+    return [facet(name, value) for name, value in zip(SINGLE_FACETS.values(), values, strict=True) if value is not None]
+
+
 def facets_of(record: Json) -> list[str]:
-    found = [facet(name, record[key]) for key, name in SINGLE_FACETS.items() if key in record]
-    found += [facet(name, value) for key, name in LIST_FACETS.items() for value in record.get(key, ())]
+    found = list(_single_facets(*map(record.get, SINGLE_FACETS)))
+    for key, name in LIST_FACETS.items():
+        if key in record:
+            found += [facet(name, value) for value in record[key]]
     if knowledge := record.get("knowledge"):
         found.append(facet("kind", str(knowledge.get("kind"))))
         found.append(facet("scope", "global" if knowledge.get("global") is True else "project"))
