@@ -1,6 +1,7 @@
 """Importing histories: which files need reading, and storing what they gave."""
 
 import os
+import pickle
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -34,7 +35,7 @@ from work_memory.store.transaction import Entry, Transaction
 
 REFRESH_SECONDS = 20
 _WORKER_BYTES = 4_000_000
-_ORDER_FILES = 15_000  # so that the second process needs no more memory for a long list
+_ORDER_FILES = 10_000  # so that the second process needs no more memory for a long list
 _MAX_PROBLEMS = 200
 
 Found = tuple[Source, Path]
@@ -196,8 +197,11 @@ class Importer:
 
     def _import(self, jobs: list[Job], labels: Origin, report: Report, progress: Progress | None) -> None:
         total, done = sum(job.unread for job in jobs), 0
-        for start in range(0, len(jobs), _ORDER_FILES):
-            order, fruitful = Order(jobs[start : start + _ORDER_FILES], self._config, labels), set[int]()
+        # Packed, the jobs that wait take half the memory.
+        packed = [pickle.dumps(jobs[start : start + _ORDER_FILES]) for start in range(0, len(jobs), _ORDER_FILES)]
+        jobs.clear()
+        while packed:
+            order, fruitful = Order(pickle.loads(packed.pop(0)), self._config, labels), set[int]()
             for parcel in (parcels_from_worker if total - done > _WORKER_BYTES else parcels)(order):
                 fruitful |= self._store_parcel(parcel, order.jobs, report)
                 done += sum(order.jobs[piece.job].unread for piece in parcel if piece.is_last)

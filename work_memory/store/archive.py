@@ -14,7 +14,7 @@ from work_memory.model import Json, Repo
 from work_memory.store import records
 from work_memory.store.records import DamagedRecordError, Entry, NewerRecordError
 
-BATCH_BYTES = 6_000_000
+BATCH_BYTES = 5_000_000
 """About how much one transaction takes in, so that other writers never wait long."""
 MAX_LINE = 64_000_000
 """Above the largest record that a write can make. A longer line is read in pieces, which count as damaged."""

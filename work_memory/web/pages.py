@@ -21,6 +21,7 @@ REPOS = 100
 ITEMS = 30
 """Of each section of a page."""
 _SESSIONS = 8
+_AT_ONCE = 200
 _SECTIONS = {"Warnings": ["warning"], "Decisions": ["decision"], "Goals": ["goal"]}
 _SECTIONS["Also known"] = [kind for kind in KINDS if [kind] not in _SECTIONS.values()]
 
@@ -53,7 +54,12 @@ def repos(request: Request) -> Response:
 def repo(request: Request) -> Response:
     service, (project, origin) = service_of(request), _project(request)
     knowledge = service.knowledge
-    sections = {title: knowledge.items(origin, kinds=kinds, limit=ITEMS + 1) for title, kinds in _SECTIONS.items()}
+    latest = knowledge.items(origin, limit=_AT_ONCE)
+    sections = {title: [item for item in latest if item.kind in kinds] for title, kinds in _SECTIONS.items()}
+    for title, kinds in _SECTIONS.items():
+        if len(latest) == _AT_ONCE and len(sections[title]) <= ITEMS:  # older ones may belong here
+            sections[title] = knowledge.items(origin, kinds=kinds, limit=ITEMS + 1)
+        del sections[title][ITEMS + 1 :]
     # Finding what needs attention reads every item, so a project with many has it on the review page alone.
     is_small = all(len(items) <= ITEMS for items in sections.values())
     attention = _attention(service, origin) if is_small else {"review": None, "page_size": ITEMS}
