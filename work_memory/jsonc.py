@@ -62,5 +62,5 @@ def _is_trailing_comma(found: list[Token], index: int) -> bool:
         found[index].text == ","
         and 0 < index < len(found) - 1
         and found[index + 1].text in "]}"
-        and found[index - 1].text not in "[{"
+        and found[index - 1].text not in "[{,"
     )

@@ -32,8 +32,8 @@ def test_resuming_keeps_line_numbers_and_waits_for_half_a_line(cut):
 
 
 def test_lines_past_a_limit_are_skipped(monkeypatch):
-    monkeypatch.setattr(reading, "MAX_RECORD", 10_000)
-    large, deep, good = JsonLines(io.BytesIO(b"1" * 30_000 + b"\n" + b"[" * 5000 + b"\n{}\n"))
+    monkeypatch.setattr(reading, "MAX_RECORD", 200_000)
+    large, deep, good = JsonLines(io.BytesIO(b"1" * 600_000 + b"\n" + b"[" * 100_000 + b"\n{}\n"))
     assert ("larger than" in large.reason, "nested deeper" in deep.reason, good) == (True, True, {})
 
 

@@ -29,7 +29,7 @@ def already_shown(paths: Paths, session_id: str) -> Iterator[set[str]]:
         _prune(file.parent)
         open_private(file, "ab").close()
     try:
-        with closing(sqlite3.connect(file, _WAIT_SECONDS, isolation_level=None)) as db:
+        with closing(sqlite3.connect(file, timeout=_WAIT_SECONDS, isolation_level=None)) as db:
             db.executescript("PRAGMA synchronous = OFF; BEGIN IMMEDIATE; CREATE TABLE IF NOT EXISTS shown (id TEXT)")
             before = {each for (each,) in db.execute("SELECT id FROM shown")}
             ids = set(before)

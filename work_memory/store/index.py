@@ -157,7 +157,7 @@ def _connect(path: Path, inode: int) -> Connection:
 
 def _open(name: str, inode: int | None) -> Connection:
     db = sqlite3.connect(
-        name, BUSY_SECONDS, isolation_level=None, check_same_thread=False, factory=Connection, uri=inode is None
+        name, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False, factory=Connection, uri=inode is None
     )
     try:
         db.execute("PRAGMA synchronous = NORMAL")  # the archive is what has to survive a power cut
