@@ -14,7 +14,8 @@ from work_memory.model import Filters, Json
 from work_memory.recall.selection import Selection, repo_keys, select
 from work_memory.recall.sessions import find_number
 from work_memory.store import archive, erasure, records, strikes
-from work_memory.store.snapshot import IN_LIST, Snapshot, as_list
+from work_memory.store.lists import IN_LIST, as_list
+from work_memory.store.snapshot import Snapshot
 from work_memory.store.store import Store
 from work_memory.store.sync import settings
 from work_memory.store.sync.control import Sync

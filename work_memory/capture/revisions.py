@@ -8,7 +8,7 @@ import orjson
 from work_memory.capture.parcels import Roster
 from work_memory.model import Json
 from work_memory.store import records
-from work_memory.store.snapshot import IN_LIST, as_list
+from work_memory.store.lists import IN_LIST, as_list
 from work_memory.store.transaction import Entry, Transaction
 
 _ROSTERS = "roster"

@@ -7,9 +7,9 @@ from work_memory.errors import InputError
 from work_memory.knowledge.item import Item
 from work_memory.knowledge.scope import Scope
 from work_memory.model import Json
-from work_memory.store.records import encode
+from work_memory.store.records import entry_of
 from work_memory.store.store import Store
-from work_memory.store.transaction import Entry, Transaction
+from work_memory.store.transaction import Transaction
 
 ACTIONS = ("confirm", "refute", "supersede", "close", "reinstate", "accept", "reject", "keep")
 MAX_REASON = 2_000
@@ -63,7 +63,7 @@ class Editor:
         return self.writer.change(self.transaction, action, item.id, self.channel, **given)
 
     def commit(self, store: Store, made: list[Json]) -> None:
-        store.append(self.transaction, [Entry(each, encode(each)) for each in made])
+        store.append(self.transaction, [entry_of(each) for each in made])
 
     def must_propose(self, item: Item) -> bool:
         return self.channel != "user" and item.is_protected

@@ -15,7 +15,7 @@ from work_memory.recall import columns
 from work_memory.recall.search import Hit, hits_of, rank
 from work_memory.recall.sessions import passage
 from work_memory.sources.noise import TELLING
-from work_memory.store.snapshot import IN_LIST, as_list
+from work_memory.store.lists import IN_LIST, as_list
 from work_memory.store.terms import count_terms
 from work_memory.times import from_timestamp
 

@@ -19,7 +19,8 @@ from work_memory.projects import Project
 from work_memory.recall import columns
 from work_memory.recall.columns import Column
 from work_memory.recall.selection import Selection, select, visible
-from work_memory.store.snapshot import IN_LIST, Snapshot, as_list
+from work_memory.store.lists import IN_LIST, as_list
+from work_memory.store.snapshot import Snapshot
 from work_memory.store.terms import facet
 from work_memory.times import parse_time, to_timestamp
 

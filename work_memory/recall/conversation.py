@@ -11,7 +11,8 @@ import orjson
 
 from work_memory.recall.columns import Column
 from work_memory.recall.needles import Needles
-from work_memory.store.snapshot import IN_LIST, Snapshot, as_list
+from work_memory.store.lists import IN_LIST, as_list
+from work_memory.store.snapshot import Snapshot
 
 BEFORE, AFTER, FARTHER = 0.7, 0.6, 0.4
 """How much a term counts when it is in the event before, the one after, or those two away."""

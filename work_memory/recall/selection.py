@@ -12,7 +12,8 @@ from work_memory.locations import is_absolute, relative_to_repo, tidy, working_f
 from work_memory.model import EVENT_TYPES, ROLES, Filters
 from work_memory.recall import columns
 from work_memory.recall.columns import Column
-from work_memory.store.snapshot import IN_LIST, Snapshot, as_list
+from work_memory.store.lists import IN_LIST, as_list
+from work_memory.store.snapshot import Snapshot
 from work_memory.store.terms import facet
 from work_memory.times import DAY_MS, parse_time
 

@@ -10,7 +10,8 @@ from work_memory.recall import columns
 from work_memory.recall.passages import excerpt
 from work_memory.recall.search import name_projects
 from work_memory.recall.selection import Selection
-from work_memory.store.snapshot import IN_LIST, Snapshot, as_list
+from work_memory.store.lists import IN_LIST, as_list
+from work_memory.store.snapshot import Snapshot
 from work_memory.times import to_timestamp
 
 MIN_PREFIX = 6

@@ -11,7 +11,8 @@ from work_memory.model import Json
 from work_memory.recall import columns
 from work_memory.recall.search import Hit, hits_of, rank
 from work_memory.recall.selection import Selection
-from work_memory.store.snapshot import IN_LIST, Snapshot, as_list
+from work_memory.store.lists import IN_LIST, as_list
+from work_memory.store.snapshot import Snapshot
 from work_memory.store.terms import facet
 from work_memory.times import DAY_MS, to_timestamp
 

@@ -7,8 +7,8 @@ from typing import IO
 
 from work_memory.store import archive, files, replay
 from work_memory.store.index import BUSY_SECONDS
+from work_memory.store.lists import IN_LIST, as_list
 from work_memory.store.records import Entry, record_id
-from work_memory.store.snapshot import IN_LIST, as_list
 from work_memory.store.storage import Storage
 from work_memory.store.tombstones import Screen, Stage
 from work_memory.store.transaction import Transaction

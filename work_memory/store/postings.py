@@ -11,7 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from math import log
 
-import orjson
+from work_memory.store.lists import IN_LIST, as_list
 
 BLOCK = 16_384
 ENTRY_SIZE = 4
@@ -22,7 +22,6 @@ _KEPT_COLUMNS = 24  # recursive recall and briefs search one snapshot several ti
 FREQUENCIES = (1, 2, 3, 4, 6, 9, 14, 24)
 _LENGTH_STEP = 1.32
 _FREQUENCY_BITS = [sum(count >= low for low in FREQUENCIES[1:]) << 21 for count in range(FREQUENCIES[-1] + 1)]
-_BLOCKS = "block IN (SELECT value FROM json_each(?))"
 
 
 def impact_of(count: int, length: int) -> int:
@@ -87,7 +86,7 @@ class Postings:
     def __init__(self, db: sqlite3.Connection, size: int) -> None:
         self._db = db
         self._size = size
-        self._blocks = _json(list(range(size // BLOCK + 1)))
+        self._blocks = as_list(range(size // BLOCK + 1))
         self._recent: dict[tuple[str, ...], bytearray] = {}
 
     def column(self, terms: Iterable[str]) -> bytearray:
@@ -100,8 +99,8 @@ class Postings:
 
     def _read_column(self, terms: Iterable[str]) -> bytearray:
         blocks: defaultdict[int, bytearray] = defaultdict(lambda: bytearray(BLOCK))
-        sql = f"SELECT block, entries FROM postings WHERE {_BLOCKS} AND term IN (SELECT value FROM json_each(?))"
-        for block, entries in self._db.execute(sql, [self._blocks, _json(list(terms))]):
+        sql = f"SELECT block, entries FROM postings WHERE block {IN_LIST} AND term {IN_LIST}"
+        for block, entries in self._db.execute(sql, [self._blocks, as_list(terms)]):
             pairs = zip(memoryview(entries).cast("H")[::2], entries[2::ENTRY_SIZE], strict=True)
             if block in blocks:  # a second term must not erase the first with a zero of its own
                 pairs = filter(lambda pair: pair[1], dict(pairs).items())  # type: ignore[assignment]
@@ -116,14 +115,10 @@ class Postings:
         """At most how many events hold each term. Unknown terms are left out."""
         sql = (
             f"SELECT term, sum(length(entries)) / {ENTRY_SIZE} FROM postings"
-            f" WHERE {_BLOCKS} AND term IN (SELECT value FROM json_each(?)) GROUP BY term"
+            f" WHERE block {IN_LIST} AND term {IN_LIST} GROUP BY term"
         )
-        return dict(self._db.execute(sql, [self._blocks, _json(list(terms))]))
+        return dict(self._db.execute(sql, [self._blocks, as_list(terms)]))
 
     def starting_with(self, prefix: str) -> list[str]:
-        sql = f"SELECT DISTINCT term FROM postings WHERE {_BLOCKS} AND term >= ? AND term < ? ORDER BY term"
+        sql = f"SELECT DISTINCT term FROM postings WHERE block {IN_LIST} AND term >= ? AND term < ? ORDER BY term"
         return [term for (term,) in self._db.execute(sql, [self._blocks, prefix, prefix + "\U0010ffff"])]
-
-
-def _json(values: list[int] | list[str]) -> str:
-    return orjson.dumps(values).decode()

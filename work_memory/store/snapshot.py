@@ -10,17 +10,11 @@ from zstandard import ZstdDecompressor
 
 from work_memory.model import Event, Json, Repo
 from work_memory.projects import Projects
+from work_memory.store.lists import IN_LIST, as_list
 from work_memory.store.postings import Postings
-
-IN_LIST = "IN (SELECT value FROM json_each(?))"
-"""Matches one parameter made by `as_list`, however many values it has."""
 
 OUTDATING = ("supersede", "refute", "close")
 """Changes that take an event out of default recall, until a later `reinstate`."""
-
-
-def as_list(values: Iterable[object]) -> str:
-    return orjson.dumps(list(values)).decode()
 
 
 class Snapshot:

@@ -11,9 +11,10 @@ from zstandard import ZstdCompressor
 
 from work_memory.model import Json
 from work_memory.store import postings, terms
+from work_memory.store.lists import IN_LIST, as_list
 from work_memory.store.records import Entry as Entry
 from work_memory.store.records import is_withdrawn, record_id, revision
-from work_memory.store.snapshot import IN_LIST, Snapshot, as_list
+from work_memory.store.snapshot import Snapshot
 from work_memory.store.tombstones import Screen, Stage
 from work_memory.times import DAY_MS, from_timestamp, now_ms
 

@@ -5,7 +5,8 @@ Triggers drop an event's vectors when it changes or goes, and queue it again, so
 
 from collections.abc import Iterable
 
-from work_memory.store.snapshot import IN_LIST, Snapshot, as_list
+from work_memory.store.lists import IN_LIST, as_list
+from work_memory.store.snapshot import Snapshot
 from work_memory.store.transaction import Transaction
 
 _CHANGED = "DELETE FROM vectors WHERE number = {0}.number; DELETE FROM unembedded WHERE number = {0}.number;"

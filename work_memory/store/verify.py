@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from work_memory.model import Json, Progress
 from work_memory.store import archive
 from work_memory.store.index import DamageError
+from work_memory.store.lists import IN_LIST, as_list
 from work_memory.store.records import record_id
-from work_memory.store.snapshot import IN_LIST, Snapshot, as_list
+from work_memory.store.snapshot import Snapshot
 from work_memory.store.store import Store
 from work_memory.store.transaction import Transaction
 

@@ -11,8 +11,9 @@ from zlib import crc32
 import orjson
 
 from work_memory.model import Json
+from work_memory.store.lists import IN_LIST, as_list
 from work_memory.store.records import Entry, record_id
-from work_memory.store.snapshot import IN_LIST, Snapshot, as_list
+from work_memory.store.snapshot import Snapshot
 from work_memory.store.transaction import Transaction
 
 _TABLES = ("records", "events")
