@@ -100,7 +100,7 @@ def test_an_imported_file_cannot_replace_what_the_user_wrote(service, home):
 def test_the_second_process_writes_the_same_archive(service, log, home, monkeypatch):
     log.write_text("".join(map(line, range(1200))))
     service.importer.run()
-    monkeypatch.setattr(importer, "_WORKER_BYTES", 0)
+    monkeypatch.setattr(importer, "BULK_BYTES", 0)
     with MemoryService(home / "other") as other:
         other.importer.run()
         assert other.paths.archive.read_bytes() == service.paths.archive.read_bytes()
@@ -108,7 +108,7 @@ def test_the_second_process_writes_the_same_archive(service, log, home, monkeypa
 
 def test_an_interrupted_import_resumes_inside_the_file(service, log, monkeypatch):
     log.write_text("".join(map(line, range(1200))))
-    monkeypatch.setattr(parcels, "BATCH_BYTES", 1000)
+    monkeypatch.setattr(parcels, "PARCEL_BYTES", 1000)
 
     def interrupt(*_):
         raise KeyboardInterrupt

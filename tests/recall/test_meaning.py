@@ -12,7 +12,6 @@ import pytest
 
 from work_memory import Filters, Origin, WorkMemoryError
 
-pytest.importorskip("numpy")
 MODEL = os.environ.get("WORK_MEMORY_TEST_MODEL")
 SENSES = [("car", "automobile"), ("dog", "puppy"), ("rain", "storm")]
 
@@ -85,13 +84,23 @@ def test_vectors_follow_writes_filters_and_forgetting(service, endpoint):
     assert (texts(service, "storm"), vector_count(service)) == ([], 2)
 
 
-def test_a_new_model_or_a_rebuild_refills_them(service, endpoint):
+def test_a_rebuild_and_an_upgrade_keep_them(service, endpoint):
     service.meaning.turn_on()
-    for change in (lambda: configure(service, model="toy2", endpoint=endpoint.url), service.rebuild):
-        change()
-        assert "words alone" in service.search("puppy cable").notes[0]
-        service.refresh()
-        assert texts(service, "puppy") == ["Our dog ate the cable"]
+    service.forget(service.preview_forget([service.search("car").hits[0].event.event_id]))  # so that numbers shift
+    endpoint.seen.clear()
+    service.rebuild()
+    with closing(sqlite3.connect(service.paths.database)) as db:
+        db.execute("PRAGMA user_version = 3")
+    assert texts(service, "puppy") == ["Our dog ate the cable"]
+    assert [sent for _, sent in endpoint.seen] == [["puppy"]]
+
+
+def test_a_new_model_refills_them(service, endpoint):
+    service.meaning.turn_on()
+    configure(service, model="toy2", endpoint=endpoint.url)
+    assert "words alone" in service.search("puppy cable").notes[0]
+    service.refresh()
+    assert texts(service, "puppy") == ["Our dog ate the cable"]
     assert service.meaning.turn_off()["on"] is False
     assert (texts(service, "puppy"), vector_count(service)) == ([], 0)
 

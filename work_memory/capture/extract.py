@@ -4,17 +4,20 @@ The text is cut into tokens at C speed, and what each distinct token means is wo
 """
 
 import re
-from collections.abc import Mapping, Sequence
-from itertools import chain
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, pairwise
+from typing import TYPE_CHECKING, NamedTuple
 
 from work_memory.capture import vocabulary
+
+if TYPE_CHECKING:
+    from work_memory.lexicon import Lexicon
 
 MAX_EACH = 20
 """The most files, commits, entities or topics taken from one text."""
 
 _LONGEST_TOKEN = 300
-_REMEMBERED = 85_000
+_REMEMBERED = 30_000
 _FILE, _COMMIT, _NAME, _IDENTIFIER, _TOPIC = "fcnit"
 _Findings = tuple[str, ...]
 """Each is one of the five letters above, then the value."""
@@ -51,17 +54,30 @@ class Extractor:
                     by_word[word] = (*by_word.get(word, ()), _TOPIC + topic)
                 else:
                     self._phrases.append((_phrase(word), topic))
-        self._meaning = _Meanings(by_word).__getitem__
+        self._meanings = _Meanings(by_word)
+        self._lexicon: Lexicon | None = None
 
     def __call__(self, text: str) -> Extracted:
-        # An opening bracket stays on the token before it, which tells the call `response.json(` from a file.
-        tokens = text.encode("utf-8", "replace").translate(_SEPARATORS).replace(b"(", b"( ").split()
+        return self._sorted(chain.from_iterable(map(self._meanings.__getitem__, _spaced(text).split())), text)
+
+    def in_bulk(self, texts: Sequence[str]) -> list[Extracted]:
+        """The same for each text, and faster over megabytes of them."""
+        from work_memory.lexicon import MAX_SIZE, Lexicon
+
+        if self._lexicon is None or len(self._lexicon) > MAX_SIZE:
+            self._lexicon = Lexicon(self._meanings.analyse)
+        numbers, bounds = self._lexicon.read(list(map(_spaced, texts)))
+        found = list(map(self._lexicon.meanings.__getitem__, numbers.tolist()))
+        spans = pairwise(bounds.tolist())
+        return [self._sorted(found[start:end], text) for (start, end), text in zip(spans, texts, strict=True)]
+
+    def _sorted(self, found: Iterable[str], text: str) -> Extracted:
         files: list[str] = []
         commits: list[str] = []
         entities: list[str] = []
         topics: list[str] = []
         lists = {_FILE: files, _COMMIT: commits, _NAME: entities, _IDENTIFIER: entities, _TOPIC: topics}
-        findings = dict.fromkeys(chain.from_iterable(filter(None, map(self._meaning, tokens))))
+        findings = dict.fromkeys(found)
         for finding in findings:
             lists[finding[0]].append(finding[1:])
         if len(entities) > MAX_EACH:  # identifiers give way to technologies and acronyms
@@ -80,22 +96,24 @@ class _Meanings(dict[bytes, _Findings]):
         self._topics = topics
 
     def __missing__(self, token: bytes) -> _Findings:
+        if len(self) >= _REMEMBERED:
+            self.clear()
+        findings = self.analyse(token)
+        if len(token) <= _LONGEST_TOKEN:
+            self[token] = findings
+        return findings
+
+    def analyse(self, token: bytes) -> _Findings:
         text = token.decode(errors="replace")
         bare = text.rstrip(".:-(").lstrip(":@")
         if not text.isascii() and (parts := _SPACED_SCRIPTS(text)) != [text]:
             # Chinese and Japanese put no spaces around a name, and neither do dashes and curly quotes.
-            findings = tuple(chain.from_iterable(self[part.encode()] for part in parts))
-        elif len(token) > _LONGEST_TOKEN:
+            return tuple(chain.from_iterable(self[part.encode()] for part in parts))
+        if len(token) > _LONGEST_TOKEN:
             return ()
-        elif bare.replace("_", "a").isalnum():
-            findings = self._of_word(text) if bare == text else self[bare.encode()]
-        else:
-            findings = self._of_compound(bare, is_call=text.endswith("("))
-        if len(self) >= _REMEMBERED:
-            self.clear()
-        if len(token) <= _LONGEST_TOKEN:
-            self[token] = findings
-        return findings
+        if bare.replace("_", "a").isalnum():
+            return self._of_word(bare)
+        return self._of_compound(bare, is_call=text.endswith("("))
 
     def _of_word(self, word: str) -> _Findings:
         lowered = word.lower()
@@ -133,6 +151,11 @@ class _Meanings(dict[bytes, _Findings]):
         if token.startswith("#") or token.count("-") > 3:  # a colour or a UUID
             return tuple([finding for finding in inner if finding[0] == _TOPIC])
         return tuple([finding for finding in inner if finding[0] not in (_COMMIT, _FILE)])
+
+
+def _spaced(text: str) -> bytes:
+    """An opening bracket stays on the token before it, which tells the call `response.json(` from a file."""
+    return text.encode("utf-8", "replace").translate(_SEPARATORS).replace(b"(", b"( ")
 
 
 def _is_acronym(word: str) -> bool:

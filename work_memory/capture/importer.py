@@ -7,7 +7,8 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from functools import partial
+from itertools import chain, islice
 from pathlib import Path
 from sys import intern
 
@@ -21,7 +22,6 @@ from work_memory.capture.intake import NO_REPO
 from work_memory.capture.parcels import GENERIC, Job, Order, Piece, parcels
 from work_memory.capture.places import absolute, repo_of
 from work_memory.capture.revisions import follow_moves, follow_renames, follow_undo
-from work_memory.capture.worker import parcels_from_worker
 from work_memory.config import Config
 from work_memory.errors import InputError, NotFoundError
 from work_memory.locations import working_folder
@@ -29,12 +29,13 @@ from work_memory.model import Json, Origin, Progress, derive_id
 from work_memory.sources import SOURCES, recognise, this_machine
 from work_memory.sources.base import Source
 from work_memory.store import records
+from work_memory.store.archive import BULK_BYTES
 from work_memory.store.files import Lock, LockedError
 from work_memory.store.store import Store
 from work_memory.store.transaction import Entry, Transaction
+from work_memory.store.worker import from_worker
 
 REFRESH_SECONDS = 20
-_WORKER_BYTES = 4_000_000
 _ORDER_FILES = 10_000  # so that the second process needs no more memory for a long list
 _MAX_PROBLEMS = 200
 
@@ -202,31 +203,36 @@ class Importer:
         jobs.clear()
         while packed:
             order, fruitful = Order(pickle.loads(packed.pop(0)), self._config, labels), set[int]()
-            for parcel in (parcels_from_worker if total - done > _WORKER_BYTES else parcels)(order):
-                fruitful |= self._store_parcel(parcel, order.jobs, report)
-                done += sum(order.jobs[piece.job].unread for piece in parcel if piece.is_last)
+            is_bulk = total - done > BULK_BYTES
+            coming = from_worker(partial(parcels, order, is_bulk=True)) if is_bulk else parcels(order)
+            for first in filter(None, coming):
+                with self._store.writing() as transaction:
+                    transaction.is_bulk = is_bulk
+                    for parcel in chain([first], iter(partial(next, coming, None), None)):
+                        fruitful |= self._store_parcel(transaction, parcel, order.jobs, report)
+                        done += sum(order.jobs[piece.job].unread for piece in parcel if piece.is_last)
+                        if transaction.is_flushed or self._store.lock.is_wanted:
+                            break
                 if progress:
                     progress(done, total)
             report.sources += len(fruitful)
             report.skipped += len(order.jobs) - len(fruitful)
 
-    def _store_parcel(self, parcel: list[Piece], jobs: list[Job], report: Report) -> set[int]:
-        """Store the pieces with their cursors in one transaction, and return the jobs that added something."""
-        decoded = [[Entry(orjson.loads(line), line) for line in piece.lines] for piece in parcel]
+    def _store_parcel(self, transaction: Transaction, parcel: list[Piece], jobs: list[Job], report: Report) -> set[int]:
+        """Store the pieces with their cursors, and return the jobs that added something."""
         entries: list[Entry] = []
         job_of: dict[str, int] = {}
-        with self._store.writing() as transaction:
-            for piece, own in zip(parcel, decoded, strict=True):
-                own = follow_moves(transaction, piece.rosters, own)
-                own = own if report.dry_run else _follow(transaction, piece, jobs[piece.job], own)
-                entries += own
-                transaction.counted |= piece.terms
-                job_of |= {entry.record.get("event_id", ""): piece.job for entry in own}
-                _report_piece(report, piece, jobs[piece.job])
-            if report.dry_run:
-                added = [entry.record for entry in transaction.winners(entries, merging=False)]
-            else:
-                added = self._store.append(transaction, entries)
+        transaction.bodies = dict(chain.from_iterable(piece.bodies.items() for piece in parcel))
+        for piece in parcel:
+            own = follow_moves(transaction, piece.rosters, list(map(records.entry_from, piece.lines)))
+            own = own if report.dry_run else _follow(transaction, piece, jobs[piece.job], own)
+            entries += own
+            job_of |= {entry.record.get("event_id", ""): piece.job for entry in own}
+            _report_piece(report, piece, jobs[piece.job])
+        if report.dry_run:
+            added = [entry.record for entry in transaction.winners(entries, merging=False)]
+        else:
+            added = self._store.append(transaction, entries)
         events = [record for record in added if record["record"] == "event" and not records.is_withdrawn(record)]
         for record in events:
             report.imported += 1

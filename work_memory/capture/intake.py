@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from work_memory.capture.exclusions import Exclusions
-from work_memory.capture.extract import Extractor
+from work_memory.capture.extract import Extracted, Extractor
 from work_memory.capture.redact import Redactor
 from work_memory.config import Config
 from work_memory.locations import relative_to_repo
@@ -23,15 +23,10 @@ _CUT_MARGIN = 20_000  # redaction sees this far past the cut, so that a secret a
 class Intake:
     def __init__(self, config: Config) -> None:
         self.exclusions = Exclusions(config)
-        self._redact = Redactor(config.redact_patterns)
-        self._extract = Extractor(config.topics)
+        self.text = Redactor(config.redact_patterns)
+        self.extract = Extractor(config.topics)
         self.label = lru_cache(maxsize=4096)(self._label)
-
-    def text(self, text: str) -> str:
-        """Without secrets, and without the lone surrogates that neither JSON nor SQLite can take."""
-        if not text.isascii():
-            text = text.encode(errors="replace").decode()
-        return self._redact(text)
+        self._relative = lru_cache(maxsize=4096)(relative_to_repo)
 
     def value(self, value: Any) -> Any:
         """A JSON value with every string treated as `text`."""
@@ -44,8 +39,12 @@ class Intake:
     def repo(self, repo: Repo) -> Repo:
         return replace(repo, name=self.label(repo.name), path=self.label(repo.path), remote=self.label(repo.remote))
 
-    def prepare(self, event: Event, repo: Repo, *, extract: bool = True) -> Event:
+    def prepare(self, event: Event, repo: Repo) -> Event:
         """Make the event fit to store, in place. `repo` has been through `Intake.repo`."""
+        return self.annotate(event, self.extract(self.clean(event, repo)))
+
+    def clean(self, event: Event, repo: Repo) -> str:
+        """The first half of `prepare`. It returns the text to extract from."""
         label = self.label
         event.repo_key, event.repo_name, event.repo_path = repo.key, repo.name, repo.path
         event.session_id, event.branch, event.source = label(event.session_id), label(event.branch), label(event.source)
@@ -55,10 +54,12 @@ class Intake:
         event.command_text = event.command_text and self._cut(event.command_text, event)
         event.text = self._cut(event.text, event)
         event.knowledge = event.knowledge and self.value(event.knowledge)
-        text = f"{event.title}\n{event.text}" if event.title else event.text
-        found = self._extract(text if extract else "")
+        return f"{event.title}\n{event.text}" if event.title else event.text
+
+    def annotate(self, event: Event, found: Extracted) -> Event:
+        """The second half."""
         files = self._labels(event.files) + found.files if event.files else found.files
-        event.files = files and _distinct(relative_to_repo(file, repo.path) for file in files)
+        event.files = files and _distinct(self._relative(file, event.repo_path) for file in files)
         event.tags = event.tags and _distinct(self._labels(event.tags))
         event.commit_refs = self._joined(event.commit_refs, found.commit_refs)
         event.entities = self._joined(event.entities, found.entities)

@@ -49,10 +49,13 @@ def follow(paths: Paths, names: Iterable[str]) -> None:
 def note_health(transaction: Transaction, source: str, before: Json | None, cursor: Cursor) -> None:
     """Keep a source's totals in step with one file's cursor, so that reading them costs nothing."""
     old = before or {"problems": 0, "unknown": {}}
+    if before and (cursor.problems, cursor.unknown) == (old["problems"], old["unknown"]):
+        return
     health = transaction.local(_HEALTH, source) or {"files": 0, "problems": 0, "unknown": {}}
     health["files"] += not before
     health["problems"] = max(0, health["problems"] + cursor.problems - old["problems"])
-    health["unknown"] = Counter(health["unknown"]) + Counter(cursor.unknown) - Counter(old["unknown"])
+    if cursor.unknown != old["unknown"]:
+        health["unknown"] = Counter(health["unknown"]) + Counter(cursor.unknown) - Counter(old["unknown"])
     transaction.set_local(_HEALTH, source, health)
 
 

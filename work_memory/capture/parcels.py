@@ -18,12 +18,14 @@ from work_memory.model import Event, Origin, Repo, derive_id
 from work_memory.sources import SOURCES
 from work_memory.sources.base import Bookmark, Chat, Message, Problem, Source, Unknown
 from work_memory.store import records
-from work_memory.store.store import BATCH_BYTES
+from work_memory.store.archive import PARCEL_BYTES
+from work_memory.store.bodies import bodies_of
 from work_memory.times import to_timestamp
 
 GENERIC = ("json", "jsonl", "text")
 MAX_PROBLEMS = 20
 """Listed for one file. More are only counted."""
+_OVERHEAD = 600  # about the bytes of a record without its text
 
 
 class Job(NamedTuple):
@@ -59,8 +61,7 @@ class Piece:
 
     job: int
     lines: list[bytes] = field(default_factory=list)
-    terms: dict[bytes, dict[str, int]] = field(default_factory=dict)
-    """Those of some of the lines, counted ahead."""
+    bodies: dict[bytes, bytes] = field(default_factory=dict)
     rosters: list[Roster] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     cursor: Cursor | None = None
@@ -68,26 +69,57 @@ class Piece:
     is_last: bool = False
 
 
-def parcels(order: Order) -> Iterator[list[Piece]]:
-    """Pieces in file order, grouped so that each group makes one short transaction."""
-    encoder = _Encoder(order)
+class _Draft(NamedTuple):
+    """An event that awaits extraction, with the place that is kept for its line."""
+
+    event: Event
+    text: str
+    message: Message
+    is_copy: bool
+    piece: Piece
+    place: int
+
+
+def parcels(order: Order, *, is_bulk: bool = False) -> Iterator[list[Piece]]:
+    """Pieces in file order, in groups of about `PARCEL_BYTES`."""
+    encoder = _Encoder(order, is_bulk)
     parcel: list[Piece] = []
-    size = BATCH_BYTES * 7 // 8  # the first is small, so that storing begins early
     for number, job in enumerate(order.jobs):
         for piece in encoder.pieces(number, job):
             parcel.append(piece)
-            size += 200 + sum(map(len, piece.lines))
-            if size >= BATCH_BYTES:
-                yield parcel
-                parcel, size = [], 0
-    yield parcel
+            if encoder.size + _OVERHEAD * len(parcel) >= PARCEL_BYTES:
+                yield encoder.finish(parcel)
+                parcel = []
+    yield encoder.finish(parcel)
 
 
 class _Encoder:
-    def __init__(self, order: Order) -> None:
+    def __init__(self, order: Order, is_bulk: bool) -> None:
         self._labels = order.labels
         self._intake = Intake(order.config)
         self._repo = lru_cache(maxsize=4096)(self._find_repo)
+        self._is_bulk = is_bulk
+        self._drafts: list[_Draft] = []
+        self.size = 0
+        """About how many bytes the pieces since the last `finish` will have."""
+
+    def finish(self, parcel: list[Piece]) -> list[Piece]:
+        """Fill in the lines of the pieces' events."""
+        intake, texts = self._intake, [draft.text for draft in self._drafts]
+        extracted = intake.extract.in_bulk(texts) if self._is_bulk else map(intake.extract, texts)
+        for (event, _, message, is_copy, piece, place), found in zip(self._drafts, extracted, strict=True):
+            record = records.event_record(
+                intake.annotate(event, found), finished=message.finished, updated=message.updated, is_copy=is_copy
+            )
+            try:
+                piece.lines[place] = records.encode(record)
+            except TypeError as error:
+                piece.problems.append(Problem(f"message {intake.label(message.native_id)}", str(error)))
+        for piece in parcel:
+            piece.lines = list(filter(None, piece.lines))
+            piece.bodies = bodies_of(piece.lines) if self._is_bulk else {}
+        self._drafts, self.size = [], 0
+        return parcel
 
     def pieces(self, number: int, job: Job) -> Iterator[Piece]:
         source, cursor, piece = SOURCES[job.source], job.cursor, Piece(number)
@@ -147,16 +179,13 @@ class _Encoder:
                 continue
             if not event.cwd and chat.cwd != repo.path and not message.stated:
                 event.cwd = chat.cwd
-            intake.prepare(event, repo, extract="event_id" not in (message.stated or ()))
+            text = intake.clean(event, repo)
+            self.size += _OVERHEAD + len(text)
+            text = "" if "event_id" in (message.stated or ()) else text  # an exported event has its labels
+            self._drafts.append(_Draft(event, text, message, chat.is_copy, piece, len(piece.lines)))
+            piece.lines.append(b"")
             repos[repo] = None
-            record = records.event_record(
-                event, finished=message.finished, updated=message.updated, is_copy=chat.is_copy
-            )
-            try:
-                piece.lines.append(records.encode(record))
-            except TypeError as error:
-                piece.problems.append(Problem(f"message {intake.label(message.native_id)}", str(error)))
-        piece.lines += [records.encode(records.repo_record(repo)) for repo in repos]
+        piece.lines += map(_repo_line, repos)
         if chat.title and chat_repo:
             updated = 0 if chat.is_copy else chat.updated or time
             piece.lines.append(records.encode(records.title_record(session_id, intake.label(chat.title), updated)))
@@ -183,6 +212,11 @@ class _Encoder:
         if self._intake.exclusions.repo(repo) or self._intake.exclusions.path(path or ""):
             return None
         return self._intake.repo(Repo(key, name or repo.name, path or "") if key else repo)
+
+
+@lru_cache(maxsize=256)
+def _repo_line(repo: Repo) -> bytes:
+    return records.encode(records.repo_record(repo))
 
 
 def _event(message: Message, event_id: str, source: Source, time: int) -> Event:

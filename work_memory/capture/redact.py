@@ -6,7 +6,7 @@ that read a value look at a bounded stretch of it, so the work is linear in the 
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from functools import cache, lru_cache
+from functools import cache
 from typing import Any
 
 import re2
@@ -14,25 +14,24 @@ import re2
 from work_memory.capture.secret_rules import RULES, Rule
 
 _MARKER = re.compile(rb"(\[REDACTED:[a-z-]{1,30}\])")
-_LONGEST_LABEL = 120
 _MAX_PASSES = 8
 
 
 class Redactor:
     """A callable that puts `[REDACTED:kind]` in place of each secret and leaves the rest as written.
 
+    Only a lone surrogate, which neither JSON nor SQLite can take, becomes `?`.
     `extra_patterns` are in RE2 syntax. The whole match goes, or only its group `secret` if it has one.
     """
 
     def __init__(self, extra_patterns: Sequence[str] = ()) -> None:
         self._extra = [re2.compile(pattern.encode()) for pattern in extra_patterns]
-        self._redact_label = lru_cache(maxsize=4096)(self._redact)
 
     def __call__(self, text: str) -> str:
-        return self._redact(text) if len(text) > _LONGEST_LABEL else self._redact_label(text)
-
-    def _redact(self, text: str) -> str:
-        original = data = text.encode("utf-8", "surrogatepass")
+        try:
+            original = data = text.encode()
+        except UnicodeEncodeError:
+            return self(text.encode(errors="replace").decode())
         # A replacement can uncover a secret that was glued to it. Going on until nothing changes makes this idempotent.
         for _ in range(_MAX_PASSES):
             before = data
@@ -44,7 +43,7 @@ class Redactor:
                 data = self._replace(data)
             if data == before:
                 break
-        return text if data == original else data.decode("utf-8", "surrogatepass")
+        return text if data == original else data.decode(errors="replace")
 
     def _replace(self, data: bytes) -> bytes:
         numbers = _scanner().Match(data)

@@ -31,6 +31,7 @@ class Location(NamedTuple):
 
 def run(command: click.Command, name: str, arguments: list[str] | None = None) -> NoReturn:
     """Run a command as a program. An expected failure is one line, and exit status 2 for bad input, else 1."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a thread for each core, all spinning
     gc.set_threshold(100_000)  # commands make many objects and few cycles
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):

@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
@@ -12,6 +12,7 @@ from work_memory.errors import StoreError
 
 LOCK_WAIT_SECONDS = 600.0
 _POLL_SECONDS = 0.003
+_RING_SECONDS = 0.05
 _IN_USE_SECONDS = 10.0
 
 
@@ -24,6 +25,7 @@ class Lock:
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self._bell = path.with_suffix(".wanted")  # whoever has to wait makes this file
         self._threads = threading.Lock()
         self._holder: int | None = None
 
@@ -31,16 +33,20 @@ class Lock:
     def is_mine(self) -> bool:
         return self._holder == threading.get_ident()
 
+    @property
+    def is_wanted(self) -> bool:
+        """Whether someone is waiting for it. A holder that is free to let go should then do so."""
+        return self._bell.exists()
+
     @contextmanager
     def held(self, wait: float = LOCK_WAIT_SECONDS) -> Iterator[None]:
         if self.is_mine:
             yield
             return
         deadline = time.monotonic() + wait
-        if not self._threads.acquire(timeout=wait):
-            raise self._busy()
+        self._acquire(lambda seconds: self._threads.acquire(timeout=seconds), deadline)
         try:
-            with self._file_lock(max(0.0, deadline - time.monotonic())):
+            with self._file_lock(deadline):
                 self._holder = threading.get_ident()
                 yield
         finally:
@@ -48,24 +54,36 @@ class Lock:
             self._threads.release()
 
     @contextmanager
-    def _file_lock(self, wait: float) -> Iterator[None]:
+    def _file_lock(self, deadline: float) -> Iterator[None]:
         import filelock
 
         lock = filelock.FileLock(self._path, mode=0o600)
-        try:
-            lock.acquire(timeout=wait, poll_interval=_POLL_SECONDS)
-        except filelock.Timeout:
-            raise self._busy() from None
+
+        def attempt(seconds: float) -> bool:
+            with suppress(filelock.Timeout):
+                lock.acquire(timeout=seconds, poll_interval=_POLL_SECONDS)
+            return lock.is_locked
+
+        self._acquire(attempt, deadline)
         taken = time.monotonic()
         try:
+            with suppress(OSError):
+                self._bell.unlink()
             yield
         finally:
             lock.release()
             if time.monotonic() - taken > 20 * _POLL_SECONDS:
                 time.sleep(2 * _POLL_SECONDS)  # waiters poll, so after a long turn leave them a gap
 
-    def _busy(self) -> LockedError:
-        return LockedError(f"another work-memory process is still holding {self._path}; try again when it is done")
+    def _acquire(self, attempt: Callable[[float], bool], deadline: float) -> None:
+        seconds = 0.0
+        while not attempt(seconds):
+            if (seconds := min(_RING_SECONDS, deadline - time.monotonic())) <= 0:
+                raise LockedError(
+                    f"another work-memory process is still holding {self._path}; try again when it is done"
+                )
+            with suppress(OSError):
+                self._bell.touch(0o600)
 
 
 def make_private_folder(folder: Path) -> None:
@@ -80,10 +98,10 @@ def open_private(path: Path, mode: str) -> BinaryIO:
     return open(path, mode, opener=lambda name, flags: os.open(name, flags, 0o600))  # type: ignore[return-value]
 
 
-def append_lines(path: Path, data: bytes) -> int:
-    """Append whole lines durably, after closing a torn last line, and return the file's new size.
+def append_lines(path: Path, data: bytes, *, is_durable: bool = True) -> int:
+    """Append whole lines, after closing a torn last line, and return the file's new size.
 
-    If the write fails, the file is left as it was.
+    If the write fails, the file is left as it was. A durable write also makes those before it durable.
     """
     with open_private(path, "a+b") as buffered, open(buffered.fileno(), "a+b", 0, closefd=False) as file:
         size = file.seek(0, os.SEEK_END)
@@ -95,7 +113,8 @@ def append_lines(path: Path, data: bytes) -> int:
             rest = memoryview(data)
             while rest:
                 rest = rest[file.write(rest) :]
-            os.fsync(file.fileno())
+            if is_durable:
+                os.fsync(file.fileno())
         except OSError:
             file.truncate(size)
             raise

@@ -1,31 +1,34 @@
-"""The inverted index: for each term, the events that hold it.
+"""The inverted index: for each term, the events that hold it. `batch.py` writes it.
 
-Events are numbered, and numbers are grouped in blocks. One row holds a term's entries for one block, and
-writing only ever appends to it. An entry is four bytes: the event's offset in the block, its impact and a
-spare. A later entry overrides an earlier one, and an impact of zero means absent.
+Events are numbered, and numbers are grouped in blocks. One row holds a term's entries for one block. An entry is
+four bytes: the event's offset in the block, its impact and a spare. A later entry overrides an earlier one, and an
+impact of zero means absent. A row that grows long is packed: its entries are applied to one byte for each event of
+the block, which is stored compressed, and the row starts afresh on top of that.
 """
 
 import sqlite3
-from array import array
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from math import log
+
+from zstandard import ZstdDecompressor
 
 from work_memory.store.lists import IN_LIST, as_list
 
 BLOCK = 16_384
 ENTRY_SIZE = 4
+IMPACT_SHIFT = 16
+WITH_PACKED = "postings LEFT JOIN packed ON number = packed"
 _KEPT_COLUMNS = 24  # recursive recall and briefs search one snapshot several times for the same words
 
 # An impact is a class of frequency (3 bits) and a class of event length (5 bits, never zero),
 # which lets a query weigh it with one table look-up.
 FREQUENCIES = (1, 2, 3, 4, 6, 9, 14, 24)
+FREQUENCY_BITS = [sum(count >= low for low in FREQUENCIES[1:]) << 5 for count in range(FREQUENCIES[-1] + 1)]
 _LENGTH_STEP = 1.32
-_FREQUENCY_BITS = [sum(count >= low for low in FREQUENCIES[1:]) << 21 for count in range(FREQUENCIES[-1] + 1)]
 
 
 def impact_of(count: int, length: int) -> int:
-    return _FREQUENCY_BITS[min(count, FREQUENCIES[-1])] >> 16 | min(31, 1 + round(log(length or 1, _LENGTH_STEP)))
+    return FREQUENCY_BITS[min(count, FREQUENCIES[-1])] | min(31, 1 + round(log(length or 1, _LENGTH_STEP)))
 
 
 def read_impact(impact: int) -> tuple[int, float]:
@@ -33,64 +36,26 @@ def read_impact(impact: int) -> tuple[int, float]:
     return FREQUENCIES[impact >> 5], _LENGTH_STEP ** ((impact & 31) - 1)
 
 
-class Batch:
-    """Entries gathered in memory and then written with one statement."""
-
-    def __init__(self) -> None:
-        self._blocks: defaultdict[int, defaultdict[str, list[int]]] = defaultdict(lambda: defaultdict(list))
-
-    def add(self, number: int, counts: Mapping[str, int], length: int, facets: Iterable[str]) -> None:
-        block, offset = divmod(number, BLOCK)
-        entries, once, most = self._blocks[block], offset | impact_of(1, length) << 16, FREQUENCIES[-1]
-        for term, count in counts.items():
-            entries[term].append(once if count == 1 else once | _FREQUENCY_BITS[count if count < most else most])
-        for term in facets:
-            entries[term].append(once)
-
-    def remove(self, number: int, terms: Iterable[str]) -> None:
-        block, offset = divmod(number, BLOCK)
-        for term in terms:
-            self._blocks[block][term].append(offset)
-
-    def flush(self, db: sqlite3.Connection) -> None:
-        db.executemany(
-            "INSERT INTO postings VALUES (?, ?, ?)"
-            " ON CONFLICT DO UPDATE SET entries = CAST(entries || excluded.entries AS BLOB)",
-            (
-                (block, term, array("I", entries[term]))
-                for block, entries in self._blocks.items()
-                for term in sorted(entries)
-            ),
-        )
-        self._blocks.clear()
-
-
-def purge(db: sqlite3.Connection, numbers: Iterable[int]) -> None:
-    """Remove every entry that these events ever had, and the terms that no other event has."""
-    offsets: defaultdict[int, set[int]] = defaultdict(set)
-    for number in numbers:
-        offsets[number // BLOCK].add(number % BLOCK)
-    for block, gone in offsets.items():
-        rows = [
-            (array("I", [each for each in memoryview(entries).cast("I") if each % BLOCK not in gone]), block, term)
-            for term, entries in db.execute("SELECT term, entries FROM postings WHERE block = ?", [block])
-            if not gone.isdisjoint(memoryview(entries).cast("H")[::2])
-        ]
-        db.executemany("UPDATE postings SET entries = ? WHERE block = ? AND term = ?", [row for row in rows if row[0]])
-        db.executemany("DELETE FROM postings WHERE block = ? AND term = ?", [row[1:] for row in rows if not row[0]])
+def impacts_of(entries: bytes, packed: bytes | None, decompressor: ZstdDecompressor) -> bytearray:
+    """A row as one byte for each event of its block."""
+    impacts = bytearray(decompressor.decompress(packed) if packed else BLOCK)
+    for offset, impact in zip(memoryview(entries).cast("H")[::2], entries[2::ENTRY_SIZE], strict=True):
+        impacts[offset] = impact
+    return impacts
 
 
 class Postings:
     """Reads the index of a store whose events are numbered below `size`."""
 
-    def __init__(self, db: sqlite3.Connection, size: int) -> None:
+    def __init__(self, db: sqlite3.Connection, size: int, decompressor: ZstdDecompressor) -> None:
         self._db = db
         self._size = size
+        self._decompressor = decompressor
         self._blocks = as_list(range(size // BLOCK + 1))
         self._recent: dict[tuple[str, ...], bytearray] = {}
 
     def column(self, terms: Iterable[str]) -> bytearray:
-        """One byte for each event number: its impact for one of the terms, or zero if it has none of them."""
+        """One byte for each event number: zero if it has none of the terms and, for a single term, its impact."""
         key = tuple(terms)
         self._recent[key] = column = self._recent.pop(key, None) or self._read_column(key)
         if len(self._recent) > _KEPT_COLUMNS:
@@ -98,23 +63,21 @@ class Postings:
         return column.copy()
 
     def _read_column(self, terms: Iterable[str]) -> bytearray:
-        blocks: defaultdict[int, bytearray] = defaultdict(lambda: bytearray(BLOCK))
-        sql = f"SELECT block, entries FROM postings WHERE block {IN_LIST} AND term {IN_LIST}"
-        for block, entries in self._db.execute(sql, [self._blocks, as_list(terms)]):
-            pairs = zip(memoryview(entries).cast("H")[::2], entries[2::ENTRY_SIZE], strict=True)
-            if block in blocks:  # a second term must not erase the first with a zero of its own
-                pairs = filter(lambda pair: pair[1], dict(pairs).items())  # type: ignore[assignment]
-            impacts = blocks[block]
-            for offset, impact in pairs:
-                impacts[offset] = impact
-        column = bytearray().join(blocks[block] for block in range(self._size // BLOCK + 1))
+        blocks: list[bytes | bytearray] = [nothing := bytes(BLOCK)] * (self._size // BLOCK + 1)
+        sql = f"SELECT block, entries, impacts FROM {WITH_PACKED} WHERE block {IN_LIST} AND term {IN_LIST}"
+        for block, entries, packed in self._db.execute(sql, [self._blocks, as_list(terms)]):
+            impacts: bytes | bytearray = impacts_of(entries, packed, self._decompressor)
+            if blocks[block] is not nothing:
+                impacts = (int.from_bytes(impacts) | int.from_bytes(blocks[block])).to_bytes(BLOCK)
+            blocks[block] = impacts
+        column = bytearray().join(blocks)
         del column[self._size :]
         return column
 
     def frequencies(self, terms: Iterable[str]) -> dict[str, int]:
         """At most how many events hold each term. Unknown terms are left out."""
         sql = (
-            f"SELECT term, sum(length(entries)) / {ENTRY_SIZE} FROM postings"
+            f"SELECT term, sum(holders + length(entries) / {ENTRY_SIZE}) FROM postings"
             f" WHERE block {IN_LIST} AND term {IN_LIST} GROUP BY term"
         )
         return dict(self._db.execute(sql, [self._blocks, as_list(terms)]))

@@ -44,6 +44,13 @@ def entry_of(record: Json) -> Entry:
     return Entry(record, encode(record))
 
 
+def entry_from(line: bytes) -> Entry:
+    """For a line that is known to be sound."""
+    record = orjson.loads(line)
+    del record["crc"]
+    return Entry(record, line)
+
+
 def decode(line: bytes) -> Json:
     if line[-_CHECKSUM_SIZE:] != _CHECKSUM % crc32(line[:-_CHECKSUM_SIZE]):
         raise DamagedRecordError("the checksum does not match")

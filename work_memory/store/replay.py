@@ -3,37 +3,58 @@
 import sqlite3
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 from zstandard import ZstdError
 
 from work_memory.model import Progress
-from work_memory.store import archive, files, schema
+from work_memory.store import archive, files, records, schema, vectors
+from work_memory.store.bodies import bodies_of
 from work_memory.store.snapshot import Snapshot
 from work_memory.store.tombstones import Stage
 from work_memory.store.transaction import Transaction
+
+
+class _Parcel(NamedTuple):
+    bodies: dict[bytes, bytes]
+    """By sound line."""
+    damaged: int
+    newer: int
+    end: int
 
 
 def replay(transaction: Transaction, path: Path, progress: Progress | None = None) -> None:
     """Index the part of the archive that the index has not read."""
     offset = transaction.totals.get("offset", 0)
     if path.exists() and path.stat().st_size > offset:
+        from work_memory.store.worker import from_worker
+
         size = files.append_lines(path, b"")
-        with path.open("rb") as file:
-            file.seek(offset)
-            transaction.is_bulk = True
-            for lines in archive.batched(archive.lines_of(file)):
-                batch = archive.parse(lines)
-                transaction.take(batch.entries, merging=True)
-                transaction.count("damaged", len(batch.damaged))
-                transaction.count("newer", len(batch.newer))
-                if progress:
-                    progress(file.tell(), size)
+        transaction.is_bulk = size - offset > archive.BULK_BYTES
+        read = partial(_parcels, path, offset)
+        for parcel in filter(None, from_worker(read) if transaction.is_bulk else read()):
+            transaction.bodies = parcel.bodies
+            transaction.take(map(records.entry_from, parcel.bodies), merging=True)
+            transaction.count("damaged", parcel.damaged)
+            transaction.count("newer", parcel.newer)
+            if progress:
+                progress(parcel.end, size)
         transaction.is_bulk = False
         transaction.flush()
     if transaction.screened:
         transaction.set_total("erasing", Stage.SWEEP)
     mark_read(transaction, path)
+
+
+def _parcels(path: Path, offset: int) -> Iterator[_Parcel]:
+    with path.open("rb") as file:
+        file.seek(offset)
+        for lines in archive.batched(archive.lines_of(file), archive.PARCEL_BYTES):
+            batch = archive.parse(lines)
+            bodies = bodies_of(entry.line for entry in batch.entries)
+            yield _Parcel(bodies, len(batch.damaged), len(batch.newer), file.tell())
 
 
 def mark_read(transaction: Transaction, path: Path) -> None:
@@ -57,6 +78,8 @@ def rebuild(transaction: Transaction, old: Snapshot, path: Path, progress: Progr
             files.append_lines(path, b"".join(entry.line for entry in missing))
             recovered += len(missing)
     mark_read(transaction, path)
+    with suppress(sqlite3.DatabaseError, ZstdError):  # what cannot be read is embedded again
+        vectors.carry_over(transaction, old)
     if transaction.totals.get("tombstones"):
         transaction.set_total("erasing", Stage.DONE if was_settled and not transaction.screened else Stage.SWEEP)
     return recovered

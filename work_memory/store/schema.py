@@ -3,8 +3,10 @@
 import os
 import sqlite3
 
-VERSION = 3
+VERSION = 4
 APPLICATION_ID = 0x574D454D  # "WMEM": tells our database from the one that work-memory-mcp 0.1.0 made
+LONG_ROW = 1_600
+"""Bytes of entries above which a row of postings is packed. SQLite is slow to look past a row that overflows."""
 
 TABLES = {
     # `session` and `time` are NULL for an event that recall must not see: withdrawn, or a copy of one it does see.
@@ -29,7 +31,11 @@ TABLES = {
     "segments": """(
         number INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, stamp TEXT NOT NULL, is_stale INTEGER NOT NULL,
         cursor BLOB NOT NULL)""",
-    "postings": "(block INTEGER, term TEXT, entries BLOB NOT NULL, PRIMARY KEY (block, term)) WITHOUT ROWID",
+    # See postings.py. `holders` is how many events the `packed` part has.
+    "postings": """(
+        block INTEGER, term TEXT, entries BLOB NOT NULL, packed INTEGER, holders INTEGER NOT NULL DEFAULT 0,
+        PRIMARY KEY (block, term)) WITHOUT ROWID""",
+    "packed": "(number INTEGER PRIMARY KEY, impacts BLOB NOT NULL)",
     "title_terms": "(term TEXT, session_id TEXT, PRIMARY KEY (term, session_id)) WITHOUT ROWID",
     # Visible events by `Repo.key` and by days since the epoch, in UTC.
     "activity": "(repo TEXT, day INTEGER, events INTEGER NOT NULL, PRIMARY KEY (repo, day)) WITHOUT ROWID",
@@ -43,6 +49,7 @@ INDEXES = {
     "events_by_time": "events (time, position)",
     "events_by_segment": "events (segment)",
     "records_by_segment": "records (segment)",
+    "long_postings": f"postings (block, term) WHERE length(entries) > {LONG_ROW}",
     "sessions_by_end": "sessions (ended)",
     "vector_signs": "vectors (sequence, number, signs)",
     "records_by_kind": "records (kind, target)",

@@ -32,7 +32,7 @@ class Snapshot:
 
     @cached_property
     def postings(self) -> Postings:
-        return Postings(self.db, self.size)
+        return Postings(self.db, self.size, self._decompressor)
 
     @cached_property
     def totals(self) -> dict[str, Any]:

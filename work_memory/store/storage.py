@@ -69,7 +69,7 @@ class Storage:
         if winners:
             if transaction.archive_size is None:
                 transaction.archive_size = transaction.totals.get("offset", 0)
-            files.append_lines(self.paths.archive, b"".join(entry.line for entry in winners))
+            files.append_lines(self.paths.archive, b"".join(entry.line for entry in winners), is_durable=False)
             replay.mark_read(transaction, self.paths.archive)
         return [entry.record for entry in winners]
 
@@ -169,6 +169,10 @@ class Storage:
         try:
             with db:
                 yield transaction
+                if not transaction.is_flushed:
+                    transaction.flush()
+                if transaction.archive_size is not None:
+                    files.append_lines(self.paths.archive, b"")  # which makes it durable
         except Exception:
             if transaction.archive_size is not None:  # a write that was refused must not turn up later
                 with suppress(OSError):

@@ -9,7 +9,6 @@ from work_memory.errors import StoreError
 from work_memory.model import Json
 from work_memory.paths import Paths
 from work_memory.store import archive, records
-from work_memory.store.archive import BATCH_BYTES as BATCH_BYTES
 from work_memory.store.files import LockedError
 from work_memory.store.index import RepairedError
 from work_memory.store.snapshot import Snapshot

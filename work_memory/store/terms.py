@@ -10,7 +10,6 @@ from collections.abc import Iterator
 from functools import cache, lru_cache, reduce
 from itertools import chain
 from operator import iadd
-from sys import intern
 
 from Stemmer import Stemmer
 
@@ -35,8 +34,13 @@ SINGLE_FACETS = {"repo_key": "repo", "branch": "branch", "source": "source", "ev
 LIST_FACETS = {"tags": "tag", "entities": "entity", "topics": "topic", "files": "file", "commit_refs": "commit"}
 
 
+def spaced(text: str) -> bytes:
+    """The text's tokens, with only spaces between them."""
+    return text.encode(errors="replace").translate(_SPACES)
+
+
 def tokenize(text: str) -> list[bytes]:
-    return text.encode(errors="replace").translate(_SPACES).split()
+    return spaced(text).split()
 
 
 def fold(text: str) -> str:
@@ -48,7 +52,8 @@ def fold(text: str) -> str:
 
 def stem(word: str) -> str:
     word = word.casefold()
-    return intern(_stemmer.stemWord(BASE_FORMS.get(word, word)))  # one object for a term makes counting faster
+    stemmed: str = _stemmer.stemWord(BASE_FORMS.get(word, word))
+    return stemmed
 
 
 def words_of(token: bytes) -> Iterator[tuple[str, list[str], list[str]]]:
@@ -92,26 +97,28 @@ def _any_chunk() -> re.Pattern[str]:
     return re.compile(f"[{_UNSPACED}]+|{_CHUNK.format(letter)}")
 
 
+def analyse(token: bytes) -> tuple[str, ...]:
+    """The terms of one token."""
+    if _PLAIN(bare := token.strip(b".-'_")):
+        return (term,) if (term := _term(bare.decode())) else ()
+    found: list[str] = []
+    for _, wholes, parts in words_of(bare):
+        found += wholes + parts
+    return tuple(found)
+
+
 class _TermsByToken(dict[bytes, tuple[str, ...]]):
     def __missing__(self, token: bytes) -> tuple[str, ...]:
         if len(self) > _MAX_CACHED:
             self.clear()
-        if _PLAIN(token):
-            terms: tuple[str, ...] = (term,) if (term := _term(token.decode())) else ()
-        elif (bare := token.strip(b".-'_")) != token:
-            terms = self[bare]
-        else:
-            found: list[str] = []
-            for _, wholes, parts in words_of(token):
-                found += wholes + parts
-            terms = tuple(found)
+        terms = analyse(token)
         if len(token) <= MAX_TERM:
             self[token] = terms
         return terms
 
 
 terms_of = _TermsByToken().__getitem__
-"""The terms of one token."""
+"""`analyse`, remembered."""
 
 
 def count_terms(text: str) -> Counter[str]:
@@ -119,9 +126,9 @@ def count_terms(text: str) -> Counter[str]:
     return Counter(reduce(iadd, map(terms_of, tokenize(text)), terms))
 
 
-def terms_in(record: Json) -> Counter[str]:
-    """An event's terms. A label counts once more than the text has it, which also spares looking for it there."""
-    return count_terms("\n".join([*_said(record), *_labels(record)]))
+def indexed_text(record: Json) -> str:
+    """What an event's terms come from. A label counts once more than the text has it, which spares looking for it."""
+    return "\n".join([*_said(record), *_labels(record)])
 
 
 def searchable_text(record: Json) -> str:
@@ -159,7 +166,8 @@ def facets_of(record: Json) -> list[str]:
     found = list(_single_facets(*map(record.get, SINGLE_FACETS)))
     for key, name in LIST_FACETS.items():
         if key in record:
-            found += [facet(name, value) for value in record[key]]
+            for value in record[key]:
+                found.append(facet(name, value))
     if knowledge := record.get("knowledge"):
         found.append(facet("kind", str(knowledge.get("kind"))))
         found.append(facet("scope", "global" if knowledge.get("global") is True else "project"))

@@ -7,10 +7,10 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import orjson
-from zstandard import ZstdCompressor
 
 from work_memory.model import Json
-from work_memory.store import postings, terms
+from work_memory.store import batch, terms
+from work_memory.store.bodies import bodies_of
 from work_memory.store.lists import IN_LIST, as_list
 from work_memory.store.records import Entry as Entry
 from work_memory.store.records import is_withdrawn, record_id, revision
@@ -26,14 +26,14 @@ class Transaction(Snapshot):
 
     def __init__(self, db: sqlite3.Connection, cache: dict[str, Any]) -> None:
         super().__init__(db, cache)
-        self._batch = postings.Batch()
+        self._batch = batch.Batch(db, cache)
         self._counts: Counter[str] = Counter()
         self._activity: Counter[tuple[str, int]] = Counter()
-        self._unposted = 0
         self.is_bulk = False
-        """Postings are then gathered a block at a time, which is faster, and the caller must `flush` at the end."""
-        self.counted: dict[bytes, dict[str, int]] = {}
-        """The terms of lines that the caller has counted already."""
+        """For megabytes of events. It is faster, but their postings cannot be read until they are flushed."""
+        self.is_flushed = True
+        self.bodies: dict[bytes, bytes] = {}
+        """Those of lines that the caller has compressed already."""
         self.screened = 0
         """How many of the entries that were offered held something forgotten."""
         self.archive_size: int | None = None
@@ -79,8 +79,7 @@ class Transaction(Snapshot):
             if record["record"] != "event":
                 self._apply_other(record, line)
         self._apply_events([entry for entry in winners if entry.record["record"] == "event"])
-        self._unposted += len(winners)
-        self.flush(with_postings=not self.is_bulk or self._unposted >= postings.BLOCK)
+        self.flush(with_postings=not self.is_bulk or self._batch.is_due)
 
     def unlist(self, numbers: Iterable[int]) -> None:
         """Take events out of recall. Their rows stay."""
@@ -88,9 +87,8 @@ class Transaction(Snapshot):
         listed = dict(self.db.execute(sql, [as_list(numbers)]))
         for number, line in self.lines(listed).items():
             record = orjson.loads(line)
-            counts = terms.terms_in(record)
-            self._batch.remove(number, [*counts, *terms.facets_of(record)])
-            self._tally(record, from_timestamp(record["timestamp"]), -1, counts.total())
+            self._counts.subtract({"events": 1, "terms": self._batch.remove(number, record)})
+            self._activity[record.get("repo_key", ""), from_timestamp(record["timestamp"]) // DAY_MS] -= 1
         self.db.execute(f"UPDATE events SET session = NULL, time = NULL WHERE number {IN_LIST}", [as_list(listed)])
         self._update_sessions(listed.values())
 
@@ -108,15 +106,15 @@ class Transaction(Snapshot):
         self.db.execute(f"UPDATE events SET id = NULL, repo = NULL, segment = 0 WHERE id {IN_LIST}", [listed])
         self.db.execute("DELETE FROM sessions WHERE ended IS NULL")
         self.db.execute("DELETE FROM activity WHERE events = 0")
-        postings.purge(self.db, numbers)
+        batch.purge(self.db, numbers)
         self.set_total("projects", os.urandom(8))
         self.set_total("generation", os.urandom(8))
 
     def flush(self, *, with_postings: bool = True) -> None:
         """Write the postings and totals gathered so far."""
         if with_postings:
-            self._batch.flush(self.db)
-            self._unposted = 0
+            self._batch.flush()
+        self.is_flushed = with_postings
         sql = "INSERT INTO totals VALUES (?, ?) ON CONFLICT DO UPDATE SET value = value + excluded.value"
         self.db.executemany(sql, self._counts.items())
         self._counts.clear()
@@ -166,9 +164,9 @@ class Transaction(Snapshot):
         self.unlist(known.values())
         sessions = self._open_sessions([record for record, _ in entries if not is_withdrawn(record)])
         aliased = self._open_aliases([record for record, _ in entries])
-        compress = ZstdCompressor(level=1, write_checksum=True).compress
+        compressed = self.bodies | bodies_of(line for _, line in entries if line not in self.bodies)
         last = self.size - 1
-        rows, bodies = [], []
+        rows, bodies, listed = [], [], {}
         for record, line in entries:
             number = known.get(record["event_id"]) or (last := last + 1)
             session = time = None
@@ -178,24 +176,14 @@ class Transaction(Snapshot):
                     session = None
                 else:
                     time = from_timestamp(record["timestamp"])
-                    self._tally(record, time, 1, self._post(number, record, line))
+                    listed[number] = record
+                    self._activity[record.get("repo_key", ""), time // DAY_MS] += 1
             rows.append((number, record["event_id"], session, time, record.get("position", 0), record.get("repo_key")))
-            bodies.append((number, compress(line)))
+            bodies.append((number, compressed[line]))
+        self._counts.update(events=len(listed), terms=self._batch.add(listed, is_bulk=self.is_bulk))
         self.db.executemany("REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?, NULL)", rows)
         self.db.executemany("REPLACE INTO bodies VALUES (?, ?)", bodies)
         self._update_sessions(session for session, _ in sessions.values())
-
-    def _post(self, number: int, record: Json, line: bytes) -> int:
-        """Post an event's terms, and return how many it has."""
-        counts = self.counted.get(line) or terms.terms_in(record)
-        length = sum(counts.values())
-        self._batch.add(number, counts, length, terms.facets_of(record))
-        return length
-
-    def _tally(self, record: Json, time: int, sign: int, length: int) -> None:
-        self._counts["events"] += sign
-        self._counts["terms"] += sign * length
-        self._activity[record.get("repo_key", ""), time // DAY_MS] += sign
 
     def _open_sessions(self, records: list[Json]) -> dict[str, tuple[int, bool]]:
         """Each session's number and whether it has original events. The first of those displaces its copies."""

@@ -9,6 +9,7 @@ from work_memory.store.lists import IN_LIST, as_list
 from work_memory.store.snapshot import Snapshot
 from work_memory.store.transaction import Transaction
 
+_AT_ONCE = 500
 _CHANGED = "DELETE FROM vectors WHERE number = {0}.number; DELETE FROM unembedded WHERE number = {0}.number;"
 _TRIGGERS = {
     "queue_new": f"INSERT ON bodies BEGIN {_CHANGED.format('new')} INSERT INTO unembedded VALUES (new.number); END",
@@ -34,6 +35,18 @@ def start_over(transaction: Transaction, model: str | None) -> None:
     if model:
         db.execute("INSERT INTO unembedded SELECT number FROM events WHERE time NOT NULL")
     transaction.set_total("vector model", (model or "").encode())
+
+
+def carry_over(transaction: Transaction, old: Snapshot) -> None:
+    """Give a rebuilt index the old one's vectors, for the events that are as they were."""
+    if not (model := model_of(old)):
+        return
+    start_over(transaction, model)
+    rows = old.db.execute("SELECT number, id, signs, codes FROM vectors JOIN events USING (number)")
+    while some := rows.fetchmany(_AT_ONCE):
+        before, now = old.lines(row[0] for row in some), transaction.stored(row[1] for row in some)
+        same = (row[1:] for row in some if before.get(row[0], b"") == now.get(row[1]))
+        save(transaction, [(transaction.number_of(event_id) or 0, signs, codes) for event_id, signs, codes in same])
 
 
 def waiting(snapshot: Snapshot, most: int = -1) -> int:
