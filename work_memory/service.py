@@ -258,9 +258,9 @@ class MemoryService:
                 "legacy": moving.taken(paths),
             }
 
-    def is_behind(self) -> bool:
-        """Whether `refresh` has work to do. This is cheap enough to ask every few seconds."""
-        return self.importer.is_behind() or self.meaning.has_work()
+    def is_behind(self, pause: Callable[[], None] = lambda: None) -> bool:
+        """Whether `refresh` has work to do. It costs a look at each history file, and calls `pause` between them."""
+        return self.importer.is_behind(pause=pause) or self.meaning.has_work()
 
     def refresh(self) -> None:
         """Catch up with the followed histories, and embed new events for a while."""

@@ -4,7 +4,7 @@ import os
 import pickle
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -106,12 +106,14 @@ class Importer:
                 return self.run(names)
         return None
 
-    def is_behind(self, *, every: float = REFRESH_SECONDS) -> bool:
+    def is_behind(self, *, every: float = REFRESH_SECONDS, pause: Callable[[], None] = lambda: None) -> bool:
         """Whether `refresh` has work to do. It reads no history, and finding none counts as having caught up."""
         if names := self._due(every):
             with suppress(LockedError), self._lock.held(wait=0):
-                if self._jobs(self._find(self._allowed(names), self._checkouts()), Report()):
-                    return True
+                for job in self._unread(self._find(self._allowed(names), self._checkouts()), Report()):
+                    if job:
+                        return True
+                    pause()
                 ledger.follow(self._store.paths, names)
         return False
 
@@ -178,9 +180,12 @@ class Importer:
 
     def _jobs(self, found: Iterable[Found], report: Report, *, resume: bool = True) -> list[Job]:
         """The files that changed, oldest first, so that an original chat goes in before its forks."""
+        return sorted(filter(None, self._unread(found, report, resume=resume)), key=lambda job: job.cursor.modified)
+
+    def _unread(self, found: Iterable[Found], report: Report, *, resume: bool = True) -> Iterator[Job | None]:
+        """For each file, what is left to read of it."""
         config = self._config
         exclusions = derive_id(config.exclude_sources, config.exclude_repos, config.exclude_paths)[:8]
-        jobs = []
         with self._store.reading() as snapshot:
             for source, file in found:
                 path, setting = str(file), intern(f"{source.name} {exclusions}")
@@ -190,11 +195,8 @@ class Importer:
                 except OSError as error:
                     report.add_problem(path, "", error.strerror or str(error))
                     cursor = None
-                if cursor:
-                    jobs.append(Job(path, source.name, cursor))
-                else:
-                    report.skipped += 1
-        return sorted(jobs, key=lambda job: job.cursor.modified)
+                report.skipped += not cursor
+                yield Job(path, source.name, cursor) if cursor else None
 
     def _import(self, jobs: list[Job], labels: Origin, report: Report, progress: Progress | None) -> None:
         total, done = sum(job.unread for job in jobs), 0

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -11,6 +12,21 @@ from work_memory.service import MemoryService
 FIRST_SECONDS = 0.5
 """Lets the client's first requests go ahead."""
 EVERY_SECONDS = 30.0
+_PAUSE_SECONDS, _PAUSES = 0.05, 100
+_BUSY_SECONDS = 0.0005
+
+
+class _Courtesy:
+    """Lets one look at the histories wait for requests, which take twice as long while it shares their interpreter."""
+
+    def __init__(self) -> None:
+        self._pauses = _PAUSES  # so that a server which is never idle still keeps up
+        self._seen = 0.0
+
+    def give_way(self) -> None:
+        while self._pauses and (others := time.process_time() - time.thread_time()) > self._seen + _BUSY_SECONDS:
+            self._pauses, self._seen = self._pauses - 1, others
+            time.sleep(_PAUSE_SECONDS)
 
 
 @contextmanager
@@ -29,7 +45,7 @@ def _keep_fresh(service: MemoryService, stopped: threading.Event) -> None:
     while not stopped.wait(wait):
         wait = EVERY_SECONDS
         try:
-            if service.is_behind() and not stopped.is_set():
+            if service.is_behind(_Courtesy().give_way) and not stopped.is_set():
                 apart(service.paths, "refresh")
             last_failure = ""
         except Exception as error:  # whatever went wrong, the next round may work
