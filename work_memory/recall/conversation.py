@@ -46,9 +46,13 @@ def in_conversation(snapshot: Snapshot, needles: Needles, best: list[int], score
         snapshot.db.execute(f"SELECT number, session FROM events WHERE number {IN_LIST}", [as_list(best)])
     )
     order, spans = _sessions(snapshot, set(session_of.values()))
-    place = dict(zip(order, range(len(order)), strict=True))
+
+    def place(number: int) -> int:
+        return order.index(number, spans[session_of[number]][0])
+
     for leader in best[:LEADERS]:
-        around = order[place[leader] - 2 : place[leader] + 3]
+        at = place(leader)
+        around = order[at - 2 : at + 3]
         session_of |= {number: session_of[leader] for number in around if scores[number]}
     for session in list(dict.fromkeys(map(session_of.__getitem__, best)))[:LEADING_SESSIONS]:
         start, end = spans[session]
@@ -58,7 +62,7 @@ def in_conversation(snapshot: Snapshot, needles: Needles, best: list[int], score
     rows = [bytes(gather(needle.impacts)).translate(needles.strengths) for needle in needles.found]
     shares = needles.shares
     candidates = [
-        _among_neighbours(number, session, order, place[number], rows, shares) for number, session in session_of.items()
+        _among_neighbours(number, session, order, place(number), rows, shares) for number, session in session_of.items()
     ]
     peaks: defaultdict[int, float] = defaultdict(float)
     for candidate in candidates:

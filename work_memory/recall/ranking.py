@@ -22,7 +22,7 @@ from work_memory.recall.needles import Needles
 from work_memory.recall.query import Query, comparable
 from work_memory.recall.selection import Selection, during
 from work_memory.store.snapshot import Snapshot
-from work_memory.store.terms import searchable_text
+from work_memory.store.terms import labels_of, said_in
 from work_memory.times import DAY_MS
 
 POOL = 80
@@ -166,8 +166,8 @@ class Ranking:
             for number in chunk:
                 record = orjson.loads(lines[number])
                 title = self.snapshot.titles([record["session_id"]]).values() if number in openings else ()
-                text = comparable("\n".join([searchable_text(record), *title]))
-                if all(phrase.search(text) for phrase in self.query.phrases):
+                texts = list(map(comparable, [*said_in(record), *labels_of(record), *title]))
+                if all(any(map(phrase.search, texts)) for phrase in self.query.phrases):
                     yield number
 
     def _read(self, candidates: list[Candidate]) -> None:
@@ -179,9 +179,12 @@ class Ranking:
         seen = set()
         for candidate in candidates:
             record, before = self.records[candidate.number], self.records.get(candidate.previous, {})
-            text = searchable_text(record).lower()
+            text = "\n".join(said_in(record)).lower()
             places = passages.places_in(text, found, candidate.held)
-            likeness = record.get("repo_key"), text
+            if unplaced := candidate.held & ~sum({1 << index for _, index in places}):
+                labelled = passages.places_in("\n".join(labels_of(record)).lower(), found, unplaced)
+                places += [(len(text) + 1 + at, index) for at, index in labelled]
+            likeness = record.get("repo_key"), text, *record.get("files", ()), *record.get("tags", ())
             candidate.signals |= {
                 "passage": passages.best_passage(places, shares, passages.WINDOW)[0],
                 "order": passages.adjacency(places, shares),

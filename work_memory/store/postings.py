@@ -36,8 +36,10 @@ def read_impact(impact: int) -> tuple[int, float]:
     return FREQUENCIES[impact >> 5], _LENGTH_STEP ** ((impact & 31) - 1)
 
 
-def impacts_of(entries: bytes, packed: bytes | None, decompressor: ZstdDecompressor) -> bytearray:
+def impacts_of(entries: bytes, packed: bytes | None, decompressor: ZstdDecompressor) -> bytes | bytearray:
     """A row as one byte for each event of its block."""
+    if packed and not entries:
+        return decompressor.decompress(packed)
     impacts = bytearray(decompressor.decompress(packed) if packed else BLOCK)
     for offset, impact in zip(memoryview(entries).cast("H")[::2], entries[2::ENTRY_SIZE], strict=True):
         impacts[offset] = impact
@@ -66,7 +68,7 @@ class Postings:
         blocks: list[bytes | bytearray] = [nothing := bytes(BLOCK)] * (self._size // BLOCK + 1)
         sql = f"SELECT block, entries, impacts FROM {WITH_PACKED} WHERE block {IN_LIST} AND term {IN_LIST}"
         for block, entries, packed in self._db.execute(sql, [self._blocks, as_list(terms)]):
-            impacts: bytes | bytearray = impacts_of(entries, packed, self._decompressor)
+            impacts = impacts_of(entries, packed, self._decompressor)
             if blocks[block] is not nothing:
                 impacts = (int.from_bytes(impacts) | int.from_bytes(blocks[block])).to_bytes(BLOCK)
             blocks[block] = impacts

@@ -128,16 +128,11 @@ def count_terms(text: str) -> Counter[str]:
 
 def indexed_text(record: Json) -> str:
     """What an event's terms come from. A label counts once more than the text has it, which spares looking for it."""
-    return "\n".join([*_said(record), *_labels(record)])
+    return "\n".join([*said_in(record), *labels_of(record)])
 
 
-def searchable_text(record: Json) -> str:
-    """An event's text, with whatever its other fields say that the text does not."""
-    said = _said(record)
-    return "\n".join(said + [label for label in _labels(record) if label not in said[0]])
-
-
-def _said(record: Json) -> list[str]:
+def said_in(record: Json) -> list[str]:
+    """An event's text, then its title and the details of its knowledge."""
     said = [record.get("text", ""), record["title"]] if "title" in record else [record.get("text", "")]
     if knowledge := record.get("knowledge"):
         # It can come from an outside file in any shape, and a record that cannot be indexed would block the store.
@@ -147,7 +142,7 @@ def _said(record: Json) -> list[str]:
     return said
 
 
-def _labels(record: Json) -> list[str]:
+def labels_of(record: Json) -> list[str]:
     get = record.get
     return [*get("files", ()), *get("commit_refs", ()), *get("entities", ()), *get("tags", ())]
 
