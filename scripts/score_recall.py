@@ -43,7 +43,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("set", type=Path)
     parser.add_argument("--per-repo", action="store_true", help="one store for each repository")
-    parser.add_argument("--limit", type=int, default=20)
+    parser.add_argument("--limit", type=int, default=10)
     options = parser.parse_args()
     with gzip.open(options.set / "turns.jsonl.gz") as lines:
         turns = list(map(json.loads, lines))

@@ -42,9 +42,7 @@ class Candidate:
 
 def in_conversation(snapshot: Snapshot, needles: Needles, best: list[int], scores: Column) -> list[Candidate]:
     """The best matches and others of their sessions that have a score, with the signals that need no text."""
-    session_of = dict(
-        snapshot.db.execute(f"SELECT number, session FROM events WHERE number {IN_LIST}", [as_list(best)])
-    )
+    session_of = _session_of(snapshot, best)
     order, spans = _sessions(snapshot, set(session_of.values()))
 
     def place(number: int) -> int:
@@ -83,6 +81,13 @@ def in_conversation(snapshot: Snapshot, needles: Needles, best: list[int], score
     return candidates
 
 
+def neighbours_of(snapshot: Snapshot, numbers: list[int]) -> dict[int, list[int]]:
+    """For each event, the one before it and the one after it in its session, or zero."""
+    order, _ = _sessions(snapshot, set(_session_of(snapshot, numbers).values()))
+    places = dict(zip(order, range(len(order)), strict=True))
+    return {number: [order[places[number] - 1], order[places[number] + 1]] for number in numbers}
+
+
 def _among_neighbours(
     number: int, session: int, order: list[int], at: int, rows: list[bytes], shares: list[float]
 ) -> Candidate:
@@ -112,6 +117,10 @@ def _session_score(rows: list[bytes], shares: list[float], start: int, end: int)
         holders = size - strengths.count(0, start, end)
         score += share * holders / (holders + norm)
     return score
+
+
+def _session_of(snapshot: Snapshot, numbers: list[int]) -> dict[int, int]:
+    return dict(snapshot.db.execute(f"SELECT number, session FROM events WHERE number {IN_LIST}", [as_list(numbers)]))
 
 
 def _sessions(snapshot: Snapshot, sessions: Iterable[int]) -> tuple[list[int], dict[int, tuple[int, int]]]:

@@ -1,11 +1,11 @@
-"""Recursive recall: a deeper search, then more that the question and its hits suggest, merged into one ranking."""
+"""Recursive recall: a search, then more that the question and its hits suggest, merged into one ranking."""
 
 import time
 from collections import deque
 from dataclasses import dataclass, field, replace
+from statistics import fmean
 
 from work_memory.recall import columns
-from work_memory.recall.feedback import common_ground
 from work_memory.recall.leads import Lead, leads_from, parts_of, term_of
 from work_memory.recall.query import parse_query
 from work_memory.recall.ranking import Near
@@ -13,14 +13,12 @@ from work_memory.recall.search import Hit, search
 from work_memory.recall.selection import Selection
 
 MAX_STEPS = 12
-DEEP = 150
-"""So many hits of the question are read in full."""
-FEEDBACK = 0.15
-"""What the hit that is most like the best ones gains, as a share of the best score."""
+SHORT, SURVEYED = 350, 300
+"""If the first hits average fewer characters than this, so many are surveyed. Long ones speak for themselves."""
 LEAD_SHARE = 0.8
 _PER_PART = 10
 _PER_LEAD = 3
-_SHOWN_TERMS = 6
+_SAMPLE = 20
 
 
 @dataclass(slots=True)
@@ -34,8 +32,8 @@ class Step:
     hits: list[Hit] = field(default_factory=list)
     steps: list["Step"] = field(default_factory=list)
     seconds: float = 0.0
-    shared: list[str] = field(default_factory=list)
-    """Words that its best hits have in common, which lifted other hits that have them."""
+    theme: list[str] = field(default_factory=list)
+    """If its hits were surveyed, the words that they tie to the question."""
 
 
 def explore(
@@ -43,11 +41,15 @@ def explore(
 ) -> tuple[Step, list[Hit]]:
     """The tree of steps, and the best `limit` hits of them all. No step looks outside the selection."""
     started, root = time.perf_counter(), Step(question, None, 0, 1.0)
-    goes_on = bool(question.strip() and max_depth and branch_limit)
-    root.hits = search(selection, question, limit=max(limit, DEEP * goes_on), near=near, depth=DEEP * goes_on).hits
-    if not goes_on:
-        return root, root.hits
-    root.shared = _feed_back(selection, root)
+    root.hits = search(selection, question, limit=max(limit, _SAMPLE), near=near).hits
+    if not (question.strip() and max_depth and branch_limit):
+        return root, root.hits[:limit]
+    if parse_query(question).words and _are_short(root.hits[:_SAMPLE]):
+        from work_memory.recall.survey import survey
+
+        deep = search(selection, question, limit=max(limit, SURVEYED), near=near, depth=SURVEYED).hits
+        root.hits, root.theme = survey(selection.snapshot, question, deep[:SURVEYED])
+        root.hits += deep[SURVEYED:]
     root.seconds = time.perf_counter() - started
     parts = [] if parse_query(question).phrases else parts_of(question)  # a phrase must match at every step
     steps, waiting, followed = [root], deque([root]), set()
@@ -78,16 +80,8 @@ def _follow(selection: Selection, parent: Step, lead: Lead, question: str) -> St
     return step
 
 
-def _feed_back(selection: Selection, step: Step) -> list[str]:
-    """Lift the hits that resemble the best ones, and return the words that did most for that."""
-    terms, likeness = common_ground(selection.snapshot, step.query, step.hits[:DEEP])
-    if not any(likeness):
-        return []
-    gain = FEEDBACK * step.hits[0].score / max(likeness)
-    for hit, like in zip(step.hits, likeness, strict=False):
-        hit.score += gain * like
-    step.hits.sort(key=lambda hit: -hit.score)
-    return terms[:_SHOWN_TERMS]
+def _are_short(hits: list[Hit]) -> bool:
+    return len(hits) == _SAMPLE and fmean(min(len(hit.event.text), 4 * SHORT) for hit in hits) < SHORT
 
 
 def _merge(steps: list[Step]) -> list[Hit]:

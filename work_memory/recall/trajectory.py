@@ -56,7 +56,7 @@ def _recall(step: Step, hits: list[Hit], request: Request) -> Json:
     lines += [f"- {lead.kind} {lead.value}: {len(sub['results'])}" for lead, sub in zip(leads, subcalls, strict=True)]
     lines += [] if leads else [f"- [{hit.event.repo_name}] {hit.excerpt(_EXCERPT)}" for hit in hits[:_EXCERPTS]]
     response = "\n".join(lines)
-    lifted = f"; hits were lifted for sharing: {', '.join(step.shared)}" if step.shared else ""
+    lifted = f"; its short hits were weighed together, and tie it to: {', '.join(step.theme)}" if step.theme else ""
     iteration = {
         "prompt": prompt,
         "response": response,
