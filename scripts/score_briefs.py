@@ -1,36 +1,20 @@
-"""Score briefs on a recall set: a folder with turns.jsonl.gz and questions.jsonl.
+"""Score briefs on a recall set, which is described in benchmarks/recall_set.py.
 
-A turn has `id`, `repo`, `session`, `time`, `role` and `text`. A question has `query`, `repo`, `type` and `gold`,
-the ids of the turns that answer it: none if nothing does. The turns go into a temporary store, and each question
-is one brief in its repository. Each answerable question is also put to another repository, which should abstain.
+Each question is one brief in its repository. Each answerable question is also put to another repository, which
+should abstain.
 """
 
 import argparse
-import gzip
 import json
 import statistics
-import tempfile
 from collections import defaultdict
 from pathlib import Path
 
+from benchmarks import recall_set
+
 from work_memory import MemoryService, Origin
 from work_memory.knowledge.brief import BriefRequest
-from work_memory.model import Event, Json, Repo, derive_id
-from work_memory.store import records
-
-BATCH = 2_000
-
-
-def load(memory: MemoryService, turns: list[Json]) -> None:
-    intake = memory.writer.intake
-    repos = {name: Repo(derive_id(name)[:13], name, f"/code/{name}") for name in {turn["repo"] for turn in turns}}
-    made = [records.repo_record(repo) for repo in repos.values()]
-    for position, turn in enumerate(turns):
-        event = Event(event_id=derive_id(turn["id"]), event_type="turn", role=turn["role"], text=turn["text"])
-        event.session_id, event.timestamp, event.position = turn["session"], turn["time"], position
-        made.append(records.event_record(intake.prepare(event, repos[turn["repo"]])))
-    for start in range(0, len(made), BATCH):
-        memory.store.write(lambda _, start=start: made[start : start + BATCH])
+from work_memory.model import Json
 
 
 def score(memory: MemoryService, turns: list[Json], questions: list[Json], tokens: int, unasked: bool) -> Json:
@@ -63,12 +47,8 @@ def main() -> None:
     parser.add_argument("--tokens", type=int, default=600)
     parser.add_argument("--embed", action="store_true", help="turn search by meaning on first")
     args = parser.parse_args()
-    turns = [json.loads(line) for line in gzip.decompress((args.folder / "turns.jsonl.gz").read_bytes()).splitlines()]
-    questions = [json.loads(line) for line in (args.folder / "questions.jsonl").read_bytes().splitlines()]
-    with tempfile.TemporaryDirectory() as root, MemoryService(root) as memory:
-        load(memory, turns)
-        if args.embed:
-            memory.meaning.turn_on()
+    turns, questions = recall_set.read(args.folder)
+    with recall_set.stored(turns, embed=args.embed) as memory:
         for name, unasked in (("brief", False), ("prompt hook", True)):
             print(json.dumps({name: score(memory, turns, questions, args.tokens, unasked)}))
 
