@@ -15,7 +15,7 @@ Numbers = NDArray[np.int64]
 
 MAX_SIZE = 200_000
 """At about this size, its owner starts a new lexicon to keep memory flat."""
-_SLOT_BITS = 20
+_SLOT_BITS = 21
 _WORD = 8
 _MAX_HASHED = 64
 _FIRST_BYTES = np.array([256**count - 1 for count in range(_WORD + 1)], np.uint64)

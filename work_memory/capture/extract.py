@@ -9,6 +9,7 @@ from itertools import chain, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 
 from work_memory.capture import vocabulary
+from work_memory.memo import Memo
 
 if TYPE_CHECKING:
     from work_memory.lexicon import Lexicon
@@ -17,7 +18,7 @@ MAX_EACH = 20
 """The most files, commits, entities or topics taken from one text."""
 
 _LONGEST_TOKEN = 300
-_REMEMBERED = 30_000
+_REMEMBERED = 40_000
 _FILE, _COMMIT, _NAME, _IDENTIFIER, _TOPIC = "fcnit"
 _Findings = tuple[str, ...]
 """Each is one of the five letters above, then the value."""
@@ -58,7 +59,7 @@ class Extractor:
         self._lexicon: Lexicon | None = None
 
     def __call__(self, text: str) -> Extracted:
-        return self._sorted(chain.from_iterable(map(self._meanings.__getitem__, _spaced(text).split())), text)
+        return self._sorted(chain.from_iterable(map(self._meanings.recall, _spaced(text).split())), text)
 
     def in_bulk(self, texts: Sequence[str]) -> list[Extracted]:
         """The same for each text, and faster over megabytes of them."""
@@ -89,26 +90,20 @@ class Extractor:
         return Extracted(files[:MAX_EACH], commits[:MAX_EACH], entities, topics[:MAX_EACH])
 
 
-class _Meanings(dict[bytes, _Findings]):
-    """The findings of each token seen lately."""
+class _Meanings:
+    """The findings of tokens."""
 
     def __init__(self, topics: dict[str, _Findings]) -> None:
         self._topics = topics
-
-    def __missing__(self, token: bytes) -> _Findings:
-        if len(self) >= _REMEMBERED:
-            self.clear()
-        findings = self.analyse(token)
-        if len(token) <= _LONGEST_TOKEN:
-            self[token] = findings
-        return findings
+        self.recall = Memo(self.analyse, _REMEMBERED).__getitem__
+        self._of_name = Memo(self._of_word, _REMEMBERED).__getitem__
 
     def analyse(self, token: bytes) -> _Findings:
         text = token.decode(errors="replace")
         bare = text.rstrip(".:-(").lstrip(":@")
         if not text.isascii() and (parts := _SPACED_SCRIPTS(text)) != [text]:
             # Chinese and Japanese put no spaces around a name, and neither do dashes and curly quotes.
-            return tuple(chain.from_iterable(self[part.encode()] for part in parts))
+            return tuple(chain.from_iterable(self.analyse(part.encode()) for part in parts))
         if len(token) > _LONGEST_TOKEN:
             return ()
         if bare.replace("_", "a").isalnum():
@@ -145,7 +140,7 @@ class _Meanings(dict[bytes, _Findings]):
             return tuple(_COMMIT + end for end in ends)
         inner: list[str] = []
         for name in _NAMES(token):
-            inner += self[name.encode()]
+            inner += self._of_name(name)
         if not is_call and (file := _file(token)):
             return (_FILE + file, *[finding for finding in inner if finding[0] == _TOPIC])
         if token.startswith("#") or token.count("-") > 3:  # a colour or a UUID

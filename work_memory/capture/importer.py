@@ -236,12 +236,12 @@ class Importer:
         else:
             added = self._store.append(transaction, entries)
         events = [record for record in added if record["record"] == "event" and not records.is_withdrawn(record)]
-        for record in events:
-            report.imported += 1
-            source, repo = jobs[job_of[record["event_id"]]].source, record["repo_name"]
-            report.by_source[source] = report.by_source.get(source, 0) + 1
-            report.by_repo[repo] = report.by_repo.get(repo, 0) + 1
-        return {job_of[record["event_id"]] for record in events}
+        counts = Counter([(job_of[record["event_id"]], record["repo_name"]) for record in events])
+        for (job, repo), count in counts.items():
+            report.imported += count
+            report.by_source[jobs[job].source] = report.by_source.get(jobs[job].source, 0) + count
+            report.by_repo[repo] = report.by_repo.get(repo, 0) + count
+        return {job for job, _ in counts}
 
 
 def agent_sources() -> list[str]:

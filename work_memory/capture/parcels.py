@@ -19,7 +19,7 @@ from work_memory.sources import SOURCES
 from work_memory.sources.base import Bookmark, Chat, Message, Problem, Source, Unknown
 from work_memory.store import records
 from work_memory.store.archive import PARCEL_BYTES
-from work_memory.store.bodies import bodies_of
+from work_memory.store.compression import bodies_of
 from work_memory.times import to_timestamp
 
 GENERIC = ("json", "jsonl", "text")

@@ -5,20 +5,20 @@ from __future__ import annotations
 import sqlite3
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from itertools import chain, islice
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from typing import TYPE_CHECKING, Any
-
-from zstandard import ZstdCompressor, ZstdDecompressor
 
 from work_memory.model import Json
 from work_memory.store import postings, schema, terms
+from work_memory.store.compression import compress
+from work_memory.store.lists import insert_rows
 from work_memory.store.postings import IMPACT_SHIFT, WITH_PACKED, impact_of, impacts_of
 
 if TYPE_CHECKING:
     from work_memory.store.inversion import Inversion
 
-_ROWS_AT_ONCE = 250
+_ROW = "block = ? AND term = ?"
 _MAX_WAITING = 4_000_000
 _PRESENT = 1 << IMPACT_SHIFT
 
@@ -71,7 +71,7 @@ class Batch:
         for block, inverted in self._inversion.drain() if self._inversion else ():
             self._append(block, inverted)
         if self._blocks:
-            _pack(self._db, f"length(entries) > {schema.LONG_ROW}")
+            self._pack_where(f"length(entries) > {schema.LONG_ROW}")
         self._blocks.clear()
         self._inverted.clear()
         self._inversion, self._waiting, self.is_due = None, 0, False
@@ -92,43 +92,50 @@ class Batch:
         self._inversion = self._inversion or Inversion(self._cache)
         return self._inversion.add(block, texts)
 
+    def purge(self, numbers: Iterable[int]) -> None:
+        """Remove every entry that these events ever had, and the terms that no other event has. They are unlisted."""
+        self.flush()
+        db, offsets = self._db, defaultdict[int, set[int]](set)
+        for number in numbers:
+            offsets[number // postings.BLOCK].add(number % postings.BLOCK)
+        for block, gone in offsets.items():
+            self._pack_where(f"block = {block} AND packed NOT NULL AND length(entries) > 0")
+            rows = [
+                (array("I", [each for each in array("I", entries) if each % _PRESENT not in gone]), block, term)
+                for term, entries in db.execute("SELECT term, entries FROM postings WHERE block = ?", [block])
+                if not gone.isdisjoint(memoryview(entries).cast("H")[::2])
+            ]
+            db.executemany(f"UPDATE postings SET entries = ? WHERE {_ROW}", [row for row in rows if row[0]])
+            db.executemany(f"DELETE FROM postings WHERE {_ROW}", [row[1:] for row in rows if not row[0]])
+
     def _append(self, block: int, rows: Iterable[tuple[str, bytearray]]) -> None:
-        """Many rows to a statement, which `OR FAIL` spares a journal of its own."""
-        values = chain.from_iterable(rows)
-        while some := list(islice(values, 2 * _ROWS_AT_ONCE)):
-            places = ", ".join(["(?1, ?, ?)"] * (len(some) // 2))
-            self._db.execute(
-                f"INSERT OR FAIL INTO postings (block, term, entries) VALUES {places}"
-                " ON CONFLICT DO UPDATE SET entries = CAST(entries || excluded.entries AS BLOB)",
-                [block, *some],
-            )
+        def short_rows() -> Iterator[tuple[str, bytearray]]:
+            for row in rows:
+                if len(row[1]) > schema.LONG_ROW:
+                    self._pack(block, *row)
+                else:
+                    yield row
 
+        insert_rows(
+            self._db,
+            "INSERT OR FAIL INTO postings (block, term, entries) VALUES {}"  # OR FAIL spares a statement's journal
+            " ON CONFLICT DO UPDATE SET entries = CAST(entries || excluded.entries AS BLOB)",
+            f"({block}, ?, ?)",
+            short_rows(),
+        )
 
-def purge(db: sqlite3.Connection, numbers: Iterable[int]) -> None:
-    """Remove every entry that these unlisted events ever had, and the terms that no other event has."""
-    offsets: defaultdict[int, set[int]] = defaultdict(set)
-    for number in numbers:
-        offsets[number // postings.BLOCK].add(number % postings.BLOCK)
-    for block, gone in offsets.items():
-        _pack(db, f"block = {block} AND packed NOT NULL AND length(entries) > 0")
-        rows = [
-            (array("I", [each for each in memoryview(entries).cast("I") if each % _PRESENT not in gone]), block, term)
-            for term, entries in db.execute("SELECT term, entries FROM postings WHERE block = ?", [block])
-            if not gone.isdisjoint(memoryview(entries).cast("H")[::2])
-        ]
-        db.executemany("UPDATE postings SET entries = ? WHERE block = ? AND term = ?", [row for row in rows if row[0]])
-        db.executemany("DELETE FROM postings WHERE block = ? AND term = ?", [row[1:] for row in rows if not row[0]])
+    def _pack_where(self, condition: str) -> None:
+        for block, term in self._db.execute(f"SELECT block, term FROM postings WHERE {condition}").fetchall():
+            self._pack(block, term, b"")
 
-
-def _pack(db: sqlite3.Connection, which: str) -> None:
-    """Pack the rows that meet an SQL condition. One that no event is left in goes."""
-    compress, decompressor = ZstdCompressor(level=1, write_checksum=True).compress, ZstdDecompressor()
-    sql = f"SELECT block, term, entries, packed, impacts FROM {WITH_PACKED} WHERE {which}"
-    for block, term, entries, number, packed in db.execute(sql).fetchall():
-        impacts = impacts_of(entries, packed, decompressor)
+    def _pack(self, block: int, term: str, more: bytes | bytearray) -> None:
+        """Pack a row with more entries. If no event is left in it, it goes."""
+        db, sql = self._db, f"SELECT entries, packed, impacts FROM {WITH_PACKED} WHERE {_ROW}"
+        entries, number, packed = db.execute(sql, [block, term]).fetchone() or (b"", None, None)
+        impacts = impacts_of(entries + more, packed)
         if holders := len(impacts) - impacts.count(0):
             number = db.execute("REPLACE INTO packed VALUES (?, ?)", [number, compress(impacts)]).lastrowid
             db.execute("REPLACE INTO postings VALUES (?, ?, x'', ?, ?)", [block, term, number, holders])
         else:
             db.execute("DELETE FROM packed WHERE number = ?", [number])
-            db.execute("DELETE FROM postings WHERE block = ? AND term = ?", [block, term])
+            db.execute(f"DELETE FROM postings WHERE {_ROW}", [block, term])

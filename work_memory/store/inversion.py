@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ from work_memory.store import terms
 from work_memory.store.postings import ENTRY_SIZE, FREQUENCY_BITS, IMPACT_SHIFT, impact_of
 
 _FREQUENCY_BITS = np.array(FREQUENCY_BITS, np.int64)
+_impact_of = lru_cache(maxsize=4096)(impact_of)
 _TERM_SHIFT = 8 * ENTRY_SIZE
 
 
@@ -32,10 +34,7 @@ class Inversion:
         """Take in the texts of some events by their offsets in a block, and return how many terms they have."""
         found, bounds = self._lexicon.read(list(map(terms.spaced, texts.values())))
         lengths = np.diff(bounds)
-        once = [
-            offset | impact_of(1, length) << IMPACT_SHIFT
-            for offset, length in zip(texts, lengths.tolist(), strict=True)
-        ]
+        once = np.array([_impact_of(1, length) for length in lengths.tolist()]) << IMPACT_SHIFT | list(texts)
         entries = found.astype(np.int64) << _TERM_SHIFT | np.repeat(once, lengths)
         entries.sort()
         firsts = _firsts(entries)

@@ -10,8 +10,7 @@ import sqlite3
 from collections.abc import Iterable
 from math import log
 
-from zstandard import ZstdDecompressor
-
+from work_memory.store.compression import decompress
 from work_memory.store.lists import IN_LIST, as_list
 
 BLOCK = 16_384
@@ -36,11 +35,11 @@ def read_impact(impact: int) -> tuple[int, float]:
     return FREQUENCIES[impact >> 5], _LENGTH_STEP ** ((impact & 31) - 1)
 
 
-def impacts_of(entries: bytes, packed: bytes | None, decompressor: ZstdDecompressor) -> bytes | bytearray:
+def impacts_of(entries: bytes, packed: bytes | None) -> bytes | bytearray:
     """A row as one byte for each event of its block."""
     if packed and not entries:
-        return decompressor.decompress(packed)
-    impacts = bytearray(decompressor.decompress(packed) if packed else BLOCK)
+        return decompress(packed)
+    impacts = bytearray(decompress(packed) if packed else BLOCK)
     for offset, impact in zip(memoryview(entries).cast("H")[::2], entries[2::ENTRY_SIZE], strict=True):
         impacts[offset] = impact
     return impacts
@@ -49,10 +48,9 @@ def impacts_of(entries: bytes, packed: bytes | None, decompressor: ZstdDecompres
 class Postings:
     """Reads the index of a store whose events are numbered below `size`."""
 
-    def __init__(self, db: sqlite3.Connection, size: int, decompressor: ZstdDecompressor) -> None:
+    def __init__(self, db: sqlite3.Connection, size: int) -> None:
         self._db = db
         self._size = size
-        self._decompressor = decompressor
         self._blocks = as_list(range(size // BLOCK + 1))
         self._recent: dict[tuple[str, ...], bytearray] = {}
 
@@ -68,7 +66,7 @@ class Postings:
         blocks: list[bytes | bytearray] = [nothing := bytes(BLOCK)] * (self._size // BLOCK + 1)
         sql = f"SELECT block, entries, impacts FROM {WITH_PACKED} WHERE block {IN_LIST} AND term {IN_LIST}"
         for block, entries, packed in self._db.execute(sql, [self._blocks, as_list(terms)]):
-            impacts = impacts_of(entries, packed, self._decompressor)
+            impacts = impacts_of(entries, packed)
             if blocks[block] is not nothing:
                 impacts = (int.from_bytes(impacts) | int.from_bytes(blocks[block])).to_bytes(BLOCK)
             blocks[block] = impacts

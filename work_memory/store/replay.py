@@ -11,7 +11,7 @@ from zstandard import ZstdError
 
 from work_memory.model import Progress
 from work_memory.store import archive, files, records, schema, vectors
-from work_memory.store.bodies import bodies_of
+from work_memory.store.compression import bodies_of
 from work_memory.store.snapshot import Snapshot
 from work_memory.store.tombstones import Stage
 from work_memory.store.transaction import Transaction

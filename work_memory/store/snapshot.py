@@ -6,11 +6,11 @@ from functools import cached_property
 from typing import Any
 
 import orjson
-from zstandard import ZstdDecompressor
 
 from work_memory.model import Event, Json, Repo
 from work_memory.projects import Projects
-from work_memory.store.lists import IN_LIST, as_list
+from work_memory.store.compression import decompress
+from work_memory.store.lists import EACH_LISTED, IN_LIST, as_list
 from work_memory.store.postings import Postings
 
 OUTDATING = ("supersede", "refute", "close")
@@ -32,7 +32,7 @@ class Snapshot:
 
     @cached_property
     def postings(self) -> Postings:
-        return Postings(self.db, self.size, self._decompressor)
+        return Postings(self.db, self.size)
 
     @cached_property
     def totals(self) -> dict[str, Any]:
@@ -54,9 +54,12 @@ class Snapshot:
         number: int | None = self.value("SELECT number FROM events WHERE id = ?", event_id)
         return number
 
+    def numbers_of(self, ids: Iterable[str]) -> dict[str, int]:
+        sql = f"SELECT value, number FROM {EACH_LISTED} events ON events.id = value"
+        return dict(self.db.execute(sql, [as_list(ids)]))
+
     def lines(self, numbers: Iterable[int]) -> dict[int, bytes]:
         """The archive line of each event's winning revision."""
-        decompress = self._decompressor.decompress
         rows = self.db.execute(f"SELECT number, line FROM bodies WHERE number {IN_LIST}", [as_list(numbers)])
         return {number: decompress(line) for number, line in rows}
 
@@ -106,15 +109,16 @@ class Snapshot:
 
     def stored(self, ids: Iterable[str]) -> dict[str, bytes]:
         """The line of the winning revision of each record, of any type."""
-        listed = as_list(ids)
-        numbers = dict(self.db.execute(f"SELECT number, id FROM events WHERE id {IN_LIST}", [listed]))
-        stored = {numbers[number]: line for number, line in self.lines(numbers).items()}
-        return stored | dict(self.db.execute(f"SELECT id, line FROM records WHERE id {IN_LIST}", [listed]))
+        listed = list(ids)
+        numbers = self.numbers_of(listed)
+        lines = self.lines(numbers.values())
+        sql = f"SELECT value, line FROM {EACH_LISTED} records ON records.id = value"
+        stored = {each: lines[number] for each, number in numbers.items() if number in lines}
+        return stored | dict(self.db.execute(sql, [as_list(listed)]))
 
     def every_line(self) -> Iterator[bytes]:
         """The winning revision of every record, events last."""
         yield from (line for (line,) in self.db.execute("SELECT line FROM records"))
-        decompress = self._decompressor.decompress
         yield from (decompress(line) for (line,) in self.db.execute("SELECT line FROM bodies"))
 
     @cached_property
@@ -136,7 +140,3 @@ class Snapshot:
     def locals(self, area: str) -> Iterator[tuple[str, Any]]:
         for key, value in self.db.execute("SELECT key, value FROM local WHERE area = ?", [area]):
             yield key, orjson.loads(value)
-
-    @cached_property
-    def _decompressor(self) -> ZstdDecompressor:
-        return ZstdDecompressor()

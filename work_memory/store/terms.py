@@ -13,11 +13,11 @@ from operator import iadd
 
 from Stemmer import Stemmer
 
+from work_memory.memo import Memo
 from work_memory.model import Json
 from work_memory.store.english import BASE_FORMS, STOP_WORDS
 
 MAX_TERM = 80
-_MAX_CACHED = 85_000
 _KEPT = b"_-.'+#"
 _PLAIN = re.compile(rb"(?:[A-Z][a-z])?[a-z0-9]*").fullmatch
 _SPACES = bytes(byte if byte > 127 or chr(byte).isalnum() or byte in _KEPT else 32 for byte in range(256))
@@ -73,18 +73,20 @@ def words_of(token: bytes) -> Iterator[tuple[str, list[str], list[str]]]:
         wholes = []
         for piece in chunk.split("."):
             parts += (own := _PART.findall(piece))
-            if len(own) > 1:
-                wholes.append("".join(own))
-        if "." in chunk:
-            wholes.append("".join(parts))
-        yield chunk, [stem(whole) for whole in wholes if len(whole) <= MAX_TERM], [*filter(None, map(_term, parts))]
+            if len(own) > 1 and len(whole := "".join(own)) <= MAX_TERM:
+                wholes.append(stem(whole))
+        if "." in chunk and len(whole := "".join(parts)) <= MAX_TERM:
+            wholes.append(stem(whole))
+        yield chunk, wholes, [*filter(None, map(_term_of_part, parts))]
 
 
-@lru_cache(maxsize=20_000)
 def _term(word: str) -> str:
     """Empty for a stop word, unless it is in capitals: then it may be a name such as CAN or IT."""
     is_kept = len(word) <= MAX_TERM and (word.lower() not in STOP_WORDS or (len(word) > 1 and word.isupper()))
     return stem(word) if is_kept else ""
+
+
+_term_of_part = Memo(_term, 20_000).__getitem__
 
 
 def is_unspaced(character: str) -> bool:
@@ -107,17 +109,7 @@ def analyse(token: bytes) -> tuple[str, ...]:
     return tuple(found)
 
 
-class _TermsByToken(dict[bytes, tuple[str, ...]]):
-    def __missing__(self, token: bytes) -> tuple[str, ...]:
-        if len(self) > _MAX_CACHED:
-            self.clear()
-        terms = analyse(token)
-        if len(token) <= MAX_TERM:
-            self[token] = terms
-        return terms
-
-
-terms_of = _TermsByToken().__getitem__
+terms_of = Memo(analyse, 85_000).__getitem__
 """`analyse`, remembered."""
 
 

@@ -10,8 +10,8 @@ import orjson
 
 from work_memory.model import Json
 from work_memory.store import batch, terms
-from work_memory.store.bodies import bodies_of
-from work_memory.store.lists import IN_LIST, as_list
+from work_memory.store.compression import compress
+from work_memory.store.lists import IN_LIST, as_list, insert_rows
 from work_memory.store.records import Entry as Entry
 from work_memory.store.records import is_withdrawn, record_id, revision
 from work_memory.store.snapshot import Snapshot
@@ -106,7 +106,7 @@ class Transaction(Snapshot):
         self.db.execute(f"UPDATE events SET id = NULL, repo = NULL, segment = 0 WHERE id {IN_LIST}", [listed])
         self.db.execute("DELETE FROM sessions WHERE ended IS NULL")
         self.db.execute("DELETE FROM activity WHERE events = 0")
-        batch.purge(self.db, numbers)
+        self._batch.purge(numbers)
         self.set_total("projects", os.urandom(8))
         self.set_total("generation", os.urandom(8))
 
@@ -159,12 +159,10 @@ class Transaction(Snapshot):
         self.db.execute("REPLACE INTO records VALUES (?, ?, ?, ?, ?, NULL)", row)
 
     def _apply_events(self, entries: Sequence[Entry]) -> None:
-        ids = as_list(record["event_id"] for record, _ in entries)
-        known = dict(self.db.execute(f"SELECT id, number FROM events WHERE id {IN_LIST}", [ids]))
+        known = self.numbers_of([record["event_id"] for record, _ in entries])
         self.unlist(known.values())
         sessions = self._open_sessions([record for record, _ in entries if not is_withdrawn(record)])
         aliased = self._open_aliases([record for record, _ in entries])
-        compressed = self.bodies | bodies_of(line for _, line in entries if line not in self.bodies)
         last = self.size - 1
         rows, bodies, listed = [], [], {}
         for record, line in entries:
@@ -179,9 +177,9 @@ class Transaction(Snapshot):
                     listed[number] = record
                     self._activity[record.get("repo_key", ""), time // DAY_MS] += 1
             rows.append((number, record["event_id"], session, time, record.get("position", 0), record.get("repo_key")))
-            bodies.append((number, compressed[line]))
+            bodies.append((number, self.bodies.get(line) or compress(line)))
         self._counts.update(events=len(listed), terms=self._batch.add(listed, is_bulk=self.is_bulk))
-        self.db.executemany("REPLACE INTO events VALUES (?, ?, ?, ?, ?, ?, NULL)", rows)
+        insert_rows(self.db, "REPLACE INTO events VALUES {}", "(?, ?, ?, ?, ?, ?, NULL)", rows)
         self.db.executemany("REPLACE INTO bodies VALUES (?, ?)", bodies)
         self._update_sessions(session for session, _ in sessions.values())
 
