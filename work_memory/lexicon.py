@@ -13,8 +13,6 @@ from numpy.typing import NDArray
 
 Numbers = NDArray[np.int64]
 
-MAX_SIZE = 200_000
-"""At about this size, its owner starts a new lexicon to keep memory flat."""
 _SLOT_BITS = 21
 _WORD = 8
 _MAX_HASHED = 64
@@ -46,6 +44,7 @@ class Lexicon:
         self._slots = np.zeros(1 << _SLOT_BITS, np.int32)  # by hash, the token that had it last
 
     def __len__(self) -> int:
+        """A measure of its memory. To keep that flat, its owner starts a new one from time to time."""
         return max(len(self._keys) // 4, len(self.meanings))
 
     def read(self, texts: Sequence[bytes]) -> tuple[NDArray[np.int32], Numbers]:

@@ -95,9 +95,26 @@ def test_small_parcels_and_a_full_lexicon_change_nothing(home, monkeypatch):
         monkeypatch.setattr(importer, "BULK_BYTES", 0)
         monkeypatch.setattr(importer, "from_worker", lambda make: make())
         monkeypatch.setattr(parcels, "PARCEL_BYTES", 1)
-        monkeypatch.setattr(inversion, "MAX_SIZE", 500)
+        monkeypatch.setattr(inversion, "KEPT_SIZE", 400)
+        monkeypatch.setattr(inversion, "FULL_SIZE", 600)
         bulk.importer.import_path(path)
         assert index_of(bulk) == index_of(plain)
+
+
+def test_texts_without_a_term_are_stored_in_bulk(service, home, monkeypatch):
+    monkeypatch.setattr(importer, "BULK_BYTES", 0)
+    (home / "turns.jsonl").write_text('{"role": "user", "text": "=> of the"}')
+    service.importer.import_path(home / "turns.jsonl")
+    assert [hit.event.text for hit in service.search("=>").hits] == ["=> of the"]
+
+
+def test_a_long_list_of_files_is_taken_in_turn(service, home, monkeypatch):
+    monkeypatch.setattr(importer, "_ORDER_FILES", 2)
+    (home / "notes").mkdir()
+    for number in range(5):
+        (home / "notes" / f"{number}.txt").write_text(f"Note {number}")
+    report = service.importer.import_path(home / "notes")
+    assert (report.imported, report.sources, report.skipped) == (5, 5, 0)
 
 
 def test_a_packed_term_goes_with_its_last_event(service, home):

@@ -18,7 +18,8 @@ MAX_EACH = 20
 """The most files, commits, entities or topics taken from one text."""
 
 _LONGEST_TOKEN = 300
-_REMEMBERED = 40_000
+_REMEMBERED = 30_000
+_LEXICON_SIZE = 100_000
 _FILE, _COMMIT, _NAME, _IDENTIFIER, _TOPIC = "fcnit"
 _Findings = tuple[str, ...]
 """Each is one of the five letters above, then the value."""
@@ -63,9 +64,9 @@ class Extractor:
 
     def in_bulk(self, texts: Sequence[str]) -> list[Extracted]:
         """The same for each text, and faster over megabytes of them."""
-        from work_memory.lexicon import MAX_SIZE, Lexicon
+        from work_memory.lexicon import Lexicon
 
-        if self._lexicon is None or len(self._lexicon) > MAX_SIZE:
+        if self._lexicon is None or len(self._lexicon) > _LEXICON_SIZE:
             self._lexicon = Lexicon(self._meanings.analyse)
         numbers, bounds = self._lexicon.read(list(map(_spaced, texts)))
         found = list(map(self._lexicon.meanings.__getitem__, numbers.tolist()))

@@ -30,6 +30,7 @@ from work_memory.sources import SOURCES, recognise, this_machine
 from work_memory.sources.base import Source
 from work_memory.store import records
 from work_memory.store.archive import BULK_BYTES
+from work_memory.store.compression import compress, decompress
 from work_memory.store.files import Lock, LockedError
 from work_memory.store.store import Store
 from work_memory.store.transaction import Entry, Transaction
@@ -200,11 +201,8 @@ class Importer:
 
     def _import(self, jobs: list[Job], labels: Origin, report: Report, progress: Progress | None) -> None:
         total, done = sum(job.unread for job in jobs), 0
-        # Packed, the jobs that wait take half the memory.
-        packed = [pickle.dumps(jobs[start : start + _ORDER_FILES]) for start in range(0, len(jobs), _ORDER_FILES)]
-        jobs.clear()
-        while packed:
-            order, fruitful = Order(pickle.loads(packed.pop(0)), self._config, labels), set[int]()
+        for some in _in_turn(jobs):
+            order, fruitful = Order(some, self._config, labels), set[int]()
             is_bulk = total - done > BULK_BYTES
             coming = from_worker(partial(parcels, order, is_bulk=True)) if is_bulk else parcels(order)
             for first in filter(None, coming):
@@ -252,6 +250,16 @@ def source_named(name: str) -> Source:
     if name not in SOURCES:
         raise InputError(f"there is no source {name!r}; choose from {', '.join(SOURCES)}")
     return SOURCES[name]
+
+
+def _in_turn(jobs: list[Job]) -> Iterator[list[Job]]:
+    """Take the jobs from the list in groups. Those that wait are compressed, so that memory stays flat."""
+    starts = range(_ORDER_FILES, len(jobs), _ORDER_FILES)
+    later = [compress(pickle.dumps(jobs[start : start + _ORDER_FILES])) for start in starts]
+    del jobs[_ORDER_FILES:]
+    while jobs:
+        yield jobs
+        jobs[:] = pickle.loads(decompress(later.pop(0))) if later else []
 
 
 def _follow(transaction: Transaction, piece: Piece, job: Job, entries: list[Entry]) -> list[Entry]:

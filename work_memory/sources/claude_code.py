@@ -4,6 +4,7 @@ Every branch of a transcript is kept. A rewind leaves the same tree as a session
 so hiding the earlier branch would lose real work.
 """
 
+import os
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -147,10 +148,10 @@ def _element(text: str, name: str) -> str:
 
 def _find(machine: Machine) -> Iterator[Path]:
     for folder in (*machine.tool_folders(".claude", "CLAUDE_CONFIG_DIR"), machine.home / ".config/claude"):
-        for path in (folder / "projects").rglob("*.jsonl"):
-            # Deeper down, only subagents' files are transcripts.
-            if path.name.startswith("agent-") or len(path.parts) - len(folder.parts) <= 3:
-                yield path
+        for inner, _, names in os.walk(folder / "projects"):  # `rglob` would hold on to every path
+            parent = Path(inner)
+            start = "" if len(parent.parts) - len(folder.parts) <= 2 else "agent-"  # deeper down, only subagents' count
+            yield from (parent / name for name in names if name.startswith(start) and name.endswith(".jsonl"))
 
 
 def _recognises(path: Path, head: bytes) -> bool:

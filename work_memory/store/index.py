@@ -161,7 +161,7 @@ def _open(name: str, inode: int | None) -> Connection:
     )
     try:
         db.execute("PRAGMA synchronous = NORMAL")  # the archive is what has to survive a power cut
-        db.execute("PRAGMA cache_size = -16000")
+        db.execute("PRAGMA cache_size = -8000")
         db.execute("PRAGMA journal_size_limit = 4000000")
         db.execute("PRAGMA secure_delete = OFF")  # erasure rewrites the whole file instead
     except sqlite3.DatabaseError:

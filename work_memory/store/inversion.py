@@ -8,27 +8,32 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from work_memory.lexicon import MAX_SIZE, Lexicon
+from work_memory.lexicon import Lexicon
 from work_memory.store import terms
 from work_memory.store.postings import ENTRY_SIZE, FREQUENCY_BITS, IMPACT_SHIFT, impact_of
 
-_FREQUENCY_BITS = np.array(FREQUENCY_BITS, np.int64)
-_impact_of = lru_cache(maxsize=4096)(impact_of)
+KEPT_SIZE, FULL_SIZE = 150_000, 250_000
+"""A lexicon above the first size is not used for another batch, and one above the second ends its batch."""
+_FREQUENCY_BITS = np.array(FREQUENCY_BITS, np.int64) << IMPACT_SHIFT
 _TERM_SHIFT = 8 * ENTRY_SIZE
+_ROWS_AT_ONCE = 4096
+_impact_of = lru_cache(maxsize=4096)(impact_of)
+
+Rows = Iterator[tuple[str, bytearray]]
 
 
 class Inversion:
-    """Holds entries as integers, each below the number of its term."""
+    """Holds each entry as an integer, below the number of its term. `cache` passes the lexicon on to the next."""
 
     def __init__(self, cache: dict[str, Any]) -> None:
-        if "lexicon" not in cache or len(cache["lexicon"]) > MAX_SIZE * 3 // 4:  # it must last until `drain`
+        if "lexicon" not in cache or len(cache["lexicon"]) > KEPT_SIZE:
             cache["lexicon"] = Lexicon(terms.analyse)
         self._lexicon: Lexicon = cache["lexicon"]
-        self._blocks: defaultdict[int, list[NDArray[np.int64]]] = defaultdict(list)
+        self._blocks: defaultdict[int, bytearray] = defaultdict(bytearray)
 
     @property
     def is_full(self) -> bool:
-        return len(self._lexicon) > MAX_SIZE * 5 // 4
+        return len(self._lexicon) > FULL_SIZE
 
     def add(self, block: int, texts: Mapping[int, str]) -> int:
         """Take in the texts of some events by their offsets in a block, and return how many terms they have."""
@@ -37,33 +42,33 @@ class Inversion:
         once = np.array([_impact_of(1, length) for length in lengths.tolist()]) << IMPACT_SHIFT | list(texts)
         entries = found.astype(np.int64) << _TERM_SHIFT | np.repeat(once, lengths)
         entries.sort()
-        firsts = _firsts(entries)
-        counts = np.diff(firsts, append=len(entries))
-        self._blocks[block].append(entries.take(firsts) | _FREQUENCY_BITS.take(counts, mode="clip") << IMPACT_SHIFT)
+        runs = _runs(entries)
+        self._blocks[block] += (entries.take(runs[:-1]) | _FREQUENCY_BITS.take(np.diff(runs), mode="clip")).data
         return len(found)
 
-    def drain(self) -> Iterator[tuple[int, Iterator[tuple[str, bytearray]]]]:
+    def drain(self) -> Iterator[tuple[int, Rows]]:
         """Each block with its terms and their entries, in the order of the terms."""
-        while self._blocks:
-            block, parts = self._blocks.popitem()
-            entries = np.concatenate(parts)
-            parts.clear()
-            yield block, self._rows(entries)
+        for block in list(self._blocks):
+            yield block, self._rows(block)
 
-    def _rows(self, entries: NDArray[np.int64]) -> Iterator[tuple[str, bytearray]]:
+    def _rows(self, block: int) -> Rows:
+        entries = np.frombuffer(self._blocks.pop(block), np.int64)
         entries.sort()
         data = bytearray(entries.astype(np.uint32).data)
         entries >>= _TERM_SHIFT
-        firsts = _firsts(entries)
-        names = list(map(self._lexicon.meanings.__getitem__, entries.take(firsts).tolist()))
-        order = sorted(range(len(names)), key=names.__getitem__)
-        bounds = np.append(firsts, len(entries)) * ENTRY_SIZE
-        spans = map(slice, bounds.take(order).tolist(), bounds[1:].take(order).tolist())
-        return zip(map(names.__getitem__, order), map(data.__getitem__, spans), strict=True)
+        runs = _runs(entries)
+        names = list(map(self._lexicon.meanings.__getitem__, entries.take(runs[:-1]).tolist()))
+        del entries
+        order = np.array(sorted(range(len(names)), key=names.__getitem__), np.int64)
+        runs *= ENTRY_SIZE
+        for start in range(0, len(order), _ROWS_AT_ONCE):
+            some = order[start : start + _ROWS_AT_ONCE]
+            spans = map(slice, runs.take(some).tolist(), runs.take(some + 1).tolist())
+            yield from zip(map(names.__getitem__, some.tolist()), map(data.__getitem__, spans), strict=True)
 
 
-def _firsts(ordered: NDArray[np.int64]) -> NDArray[np.int64]:
-    """Where each run of equal values begins."""
-    is_first = np.ones(len(ordered), bool)
-    np.not_equal(ordered[1:], ordered[:-1], out=is_first[1:])
-    return np.flatnonzero(is_first)
+def _runs(ordered: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Where each run of equal values begins, and the last one ends."""
+    is_edge = np.ones(len(ordered) + 1, bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=is_edge[1:-1])
+    return np.flatnonzero(is_edge)

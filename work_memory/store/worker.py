@@ -17,7 +17,7 @@ from typing import TypeVar
 
 from work_memory.errors import StoreError
 
-_AHEAD = 24
+_AHEAD = 18
 _PATIENCE_SECONDS = 0.25
 _PIPE_BYTES = 2**20  # the most that Linux allows by default
 _T = TypeVar("_T")
