@@ -1,5 +1,6 @@
 """While a server runs, it keeps the followed sources up to date, off the path of requests."""
 
+import gc
 import logging
 import threading
 import time
@@ -31,6 +32,7 @@ class _Courtesy:
 
 @contextmanager
 def keeping_fresh(service: MemoryService) -> Iterator[None]:
+    gc.set_threshold(10_000, 2, 2)  # a command hardly collects, but a server's requests leave cycles behind
     stopped = threading.Event()
     threading.Thread(target=_keep_fresh, args=(service, stopped), name="freshness", daemon=True).start()
     try:
