@@ -22,6 +22,7 @@ LEADING_SESSIONS, FELLOWS = 3, 10
 """So many of the best sessions each bring in so many of their own best matches."""
 TYPICAL_SESSION = 15
 LONG_SESSION = 100
+_NOWHERE = bytes(5)
 _MARGIN = [0, 0]  # number zero is no event, so it pads a session's ends
 
 
@@ -65,14 +66,16 @@ def in_conversation(snapshot: Snapshot, needles: Needles, best: list[int], score
     peaks: defaultdict[int, float] = defaultdict(float)
     for candidate in candidates:
         peaks[candidate.session] = max(peaks[candidate.session], candidate.signals["words"])
+    titles: defaultdict[int, float] = defaultdict(float)
+    for needle, share in zip(needles.found, shares, strict=True):
+        for session in needle.titled:
+            titles[session] += share
     of_sessions = {
         session: {
             "session": _session_score(rows, shares, start, end),
             "session's best": peaks[session],
             "short session": max(0.0, 1 - log(end - start, LONG_SESSION)),
-            "title": sum(
-                [share for needle, share in zip(needles.found, shares, strict=True) if session in needle.titled]
-            ),
+            "title": titles[session],
         }
         for session, (start, end) in spans.items()
     }
@@ -94,7 +97,9 @@ def _among_neighbours(
     own = near = covered = 0.0
     held = nearby = 0
     for index, strengths in enumerate(rows):
-        far_before, before, here, after, far_after = strengths[at - 2 : at + 3]
+        if (window := strengths[at - 2 : at + 3]) == _NOWHERE:
+            continue
+        far_before, before, here, after, far_after = window
         share = shares[index]
         if here or before or after:
             nearby |= 1 << index
@@ -103,7 +108,7 @@ def _among_neighbours(
                 held |= 1 << index
                 own += share * here
             near += share * max(here, BEFORE * before, AFTER * after, FARTHER * far_before, FARTHER * far_after)
-        elif far_before or far_after:
+        else:
             near += share * FARTHER * max(far_before, far_after)
     signals = {"words": own / 255, "neighbours": near / 255, "coverage": covered, "opening": not order[at - 2]}
     return Candidate(number, session, order[at - 1], signals, held=held, nearby=nearby)

@@ -8,7 +8,9 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date
+from functools import cache
 from itertools import islice
+from operator import attrgetter, mul
 from typing import Protocol
 
 import orjson
@@ -97,9 +99,10 @@ class Ranking:
         is_weak = bool(best) and scores[best[0]] < 255 * STRONG
         best += islice(rest, max(0, depth - POOL, WEAK_POOL * is_weak - POOL))
         candidates = self._candidates(best, scores, near)
-        _sort(candidates)
-        self._read(candidates[: max(WEAK_READ if is_weak else READ, depth)])
-        _sort(candidates)
+        _sort(candidates, changed=candidates)
+        read = candidates[: max(WEAK_READ if is_weak else READ, depth)]
+        self._read(read)
+        _sort(candidates, changed=read)
         yield from candidates
         seen, floor = {each.number for each in candidates}, max(0.0, candidates[-1].score if candidates else 0)
         yield from (self._plain(number, floor * scores[number] / 255) for number in rest if number not in seen)
@@ -140,8 +143,9 @@ class Ranking:
         if self.query.phrases:
             kept = {*best, *self._with_phrases(each.number for each in candidates if each.number not in best)}
             candidates = [each for each in candidates if each.number in kept]
+        has_every_word = cache(lambda held: all(self.needles.words_in(held)))
         for candidate in candidates:
-            candidate.signals["every word"] = all(self.needles.words_in(candidate.held))
+            candidate.signals["every word"] = has_every_word(candidate.held)
             if dated:
                 candidate.signals["date"] = bool(dated[candidate.number])
         if near:
@@ -221,7 +225,7 @@ def _add_meaning(candidates: list[Candidate], near: Near) -> None:
         }
 
 
-def _sort(candidates: list[Candidate]) -> None:
-    for candidate in candidates:
-        candidate.score = sum([WEIGHTS[name] * value for name, value in candidate.signals.items()])
-    candidates.sort(key=lambda each: (-each.score, -each.number))
+def _sort(candidates: list[Candidate], changed: list[Candidate]) -> None:
+    for candidate in changed:
+        candidate.score = sum(map(mul, map(WEIGHTS.__getitem__, candidate.signals), candidate.signals.values()))
+    candidates.sort(key=attrgetter("score", "number"), reverse=True)
