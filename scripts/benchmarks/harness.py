@@ -28,6 +28,14 @@ class Bench:
         most = most or self.options.queries
         return [chosen[index * len(chosen) // most] for index in range(most)] if len(chosen) > most else chosen
 
+    def warm(self):
+        """Bring every program's store into the page cache, so that the one written last has no advantage."""
+        for path in self.box.home.rglob("*"):
+            if path.is_file() and path.suffix != ".jsonl":
+                with path.open("rb") as file:
+                    while file.read(2**24):
+                        pass
+
     def cli(self, *args, **options):
         return self.command(PROGRAM, *args, **options)
 

@@ -25,6 +25,7 @@ def importing(bench):
 
 def cli_search(bench):
     queries, deja = bench.queries(), bench.options.deja
+    bench.warm()
     calls = {"ours": [bench.cli("search", f"--query={query}", "--limit=10") for query in queries]}
     calls["prompt hook"] = [_prompt_hook(bench, number, query) for number, query in enumerate(queries)]
     if deja:
@@ -39,6 +40,7 @@ def cli_search(bench):
 
 def mcp_search(bench):
     queries, deja = bench.queries(), bench.options.deja
+    bench.warm()
     with bench.mcp() as ours:
         calls = {"ours": _searches(ours, queries)}
         if not deja:
@@ -56,6 +58,7 @@ def keyword_search(bench):
     synced = bench.long_run(program, "sync", env=AGENTSVIEW | {"AGENTSVIEW_NO_DAEMON": "1"})
     serve = program, "serve", "--no-browser", "--no-update-check", "--port", str(PORT)
     queries = bench.queries("keywords", "identifier")
+    bench.warm()
     with bench.box.serving(PORT, *serve, env=AGENTSVIEW), bench.mcp() as ours:
         connection = http.client.HTTPConnection("127.0.0.1", PORT)
 
