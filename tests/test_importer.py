@@ -106,6 +106,13 @@ def test_the_second_process_writes_the_same_archive(service, log, home, monkeypa
         assert other.paths.archive.read_bytes() == service.paths.archive.read_bytes()
 
 
+def test_a_look_at_the_histories_can_pause_at_each_file(service, log):
+    service.importer.run()
+    pauses = []
+    assert not service.importer.is_behind(every=0, pause=lambda: pauses.append(1))
+    assert len(pauses) == 1
+
+
 def test_an_interrupted_import_resumes_inside_the_file(service, log, monkeypatch):
     log.write_text("".join(map(line, range(1200))))
     monkeypatch.setattr(parcels, "PARCEL_BYTES", 1000)

@@ -7,6 +7,7 @@ and only a new one reaches Python.
 import os
 from array import array
 from collections.abc import Callable, Iterable, Sequence
+from hashlib import blake2b
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,7 @@ from numpy.typing import NDArray
 Numbers = NDArray[np.int64]
 
 _SLOT_BITS = 21
+_BYTES_AT_ONCE = 1_000_000  # the arrays take some twenty times as much
 _WORD = 8
 _MAX_HASHED = 64
 _FIRST_BYTES = np.array([256**count - 1 for count in range(_WORD + 1)], np.uint64)
@@ -52,6 +54,12 @@ class Lexicon:
 
         Only spaces separate tokens, and a text has no NUL.
         """
+        if (half := len(texts) // 2) and sum(map(len, texts)) > _BYTES_AT_ONCE:
+            (first, early), (second, late) = self.read(texts[:half]), self.read(texts[half:])
+            return np.concatenate([first, second]), np.concatenate([early[:-1], late + len(first)])
+        return self._read(texts)
+
+    def _read(self, texts: Sequence[bytes]) -> tuple[NDArray[np.int32], Numbers]:
         data = b" ".join([b"", *texts, b" " * _WORD])
         is_space = np.frombuffer(data, np.uint8) == ord(" ")
         edges = np.flatnonzero(is_space[1:] != is_space[:-1])
@@ -86,7 +94,7 @@ class Lexicon:
         return tokens
 
     def _keys_of(self, data: bytes, starts: Numbers, sizes: Numbers) -> NDArray[np.uint64]:
-        """A 64-bit hash of each token, taken a word at a time. It is salted, so no text can be made to collide."""
+        """A 64-bit hash of each token, taken a word at a time. The salt keeps texts from being made to collide."""
         words = np.ndarray(len(data) - _WORD, "<u8", data, strides=1)
         keys: NDArray[np.uint64] = (words[starts] & _FIRST_BYTES.take(sizes, mode="clip")) * self._salt
         longer = np.flatnonzero(sizes > _WORD)
@@ -96,7 +104,6 @@ class Lexicon:
             key = (key ^ key >> 32) * self._salt
             keys[longer] = (key ^ key >> 32 ^ word) * self._salt
             longer = longer[left > _WORD]
-        keys[longer] = [
-            hash(data[start : start + size]) % 2**64 for start, size in zip(starts[longer], sizes[longer], strict=True)
-        ]
+        for token, start, size in zip(longer, starts.take(longer), sizes.take(longer), strict=True):
+            keys[token] = int.from_bytes(blake2b(data[start : start + size], digest_size=_WORD).digest())
         return keys

@@ -105,6 +105,12 @@ def test_any_text_is_a_valid_query(service, ask):
         service.search("word " * 30_000)
 
 
+def test_a_phrase_does_not_run_from_one_field_into_another(service):
+    service.store_note("It was the last straw", title="Berry prices", tags=["farm", "shop"])
+    assert [bool(service.search(f'"{each}"').hits) for each in ("last straw", "berry prices", "farm")] == [True] * 3
+    assert not service.search('"straw berry"').hits + service.search('"farm shop"').hits
+
+
 def test_pages_cover_every_match_once_across_blocks(monkeypatch, home):
     monkeypatch.setattr(postings, "BLOCK", 64)
     lines = (f'{{"role": "user", "text": "alpha {"beta " * (n % 7)}n{n}"}}\n' for n in range(700))

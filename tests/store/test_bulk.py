@@ -1,5 +1,6 @@
 """Bulk work takes its own ways, and must arrive where work on one event at a time does."""
 
+import itertools
 import json
 import random
 import threading
@@ -12,7 +13,7 @@ from work_memory import Filters, MemoryService, lexicon
 from work_memory.capture import importer, parcels
 from work_memory.capture.extract import Extractor
 from work_memory.lexicon import Lexicon
-from work_memory.store import archive, inversion, postings, schema
+from work_memory.store import archive, inversion, postings, schema, terms
 from work_memory.store.files import Lock
 
 WORDS = ["the", "retry", "getUserToken", "src/auth.py", "C++", "数据库", "a1b2c3d4", "Redis", "x" * 64, "x" * 65, "é."]
@@ -20,7 +21,9 @@ TEXTS = st.lists(st.sampled_from([*WORDS, " ", " ", "(", "\n", "\0"]) | st.text(
 
 
 @given(st.lists(st.lists(st.binary(max_size=80).map(lambda text: text.replace(b"\0", b" ")), max_size=5), max_size=4))
-def test_a_lexicon_reads_what_splitting_does(rounds):
+def test_a_lexicon_reads_what_splitting_does(monkeypatch, rounds):
+    monkeypatch.setattr(lexicon, "_BYTES_AT_ONCE", 30)
+
     def analyse(token):
         return [token.hex()] * (len(token) % 3)
 
@@ -101,6 +104,23 @@ def test_small_parcels_and_a_full_lexicon_change_nothing(home, monkeypatch):
         assert index_of(bulk) == index_of(plain)
 
 
+def test_an_interrupted_rebuild_leaves_nothing_unsound_for_the_next(service, home, monkeypatch):
+    service.importer.import_path(history(home / "turns.jsonl", 200))
+    expected, analyse, calls = index_of(service), terms.analyse, itertools.count()
+
+    def interrupted_once(token):
+        if next(calls) == 50:
+            raise KeyboardInterrupt
+        return analyse(token)
+
+    monkeypatch.setattr(terms, "analyse", interrupted_once)
+    monkeypatch.setattr(archive, "BULK_BYTES", 0)
+    with pytest.raises(KeyboardInterrupt):
+        service.rebuild()
+    service.rebuild()
+    assert index_of(service) == expected
+
+
 def test_texts_without_a_term_are_stored_in_bulk(service, home, monkeypatch):
     monkeypatch.setattr(importer, "BULK_BYTES", 0)
     (home / "turns.jsonl").write_text('{"role": "user", "text": "=> of the"}')
@@ -127,6 +147,24 @@ def test_a_packed_term_goes_with_its_last_event(service, home):
     service.forget(service.preview_forget(filters=Filters(session_ids=["gone"])))
     assert [hit.event.event_id for hit in service.search("shared zebracorn").hits] == [kept.event_id]
     assert b"zebracorn" not in service.paths.database.read_bytes()
+
+
+@pytest.mark.parametrize("cause", ["a waiting writer", "a stalled reader"])
+def test_an_import_lets_go_of_the_lock_early_for(service, home, monkeypatch, cause):
+    def from_worker(make):
+        for parcel in make():
+            yield from [parcel, None] if cause == "a stalled reader" else [parcel]
+
+    monkeypatch.setattr(importer, "BULK_BYTES", 0)
+    monkeypatch.setattr(importer, "from_worker", from_worker)
+    monkeypatch.setattr(parcels, "PARCEL_BYTES", 1)
+    monkeypatch.setattr(Lock, "is_wanted", cause == "a waiting writer")
+    (home / "notes").mkdir()
+    for number in range(3):
+        (home / "notes" / f"{number}.txt").write_text(f"Apple {number}")
+    found = []
+    service.importer.import_path(home / "notes", progress=lambda *_: found.append(len(service.search("apple").hits)))
+    assert found == [1, 2, 3]
 
 
 def test_a_holder_learns_that_the_lock_is_wanted(home):

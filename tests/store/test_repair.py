@@ -14,7 +14,7 @@ from support import cli, run
 
 from work_memory import MemoryService
 from work_memory.errors import StoreError
-from work_memory.store import files, records, schema
+from work_memory.store import files, records, schema, storage
 
 posix = pytest.mark.skipif(os.name == "nt", reason="Windows has no such modes, and keeps open files from deletion")
 NOTES = [f"note {number:02}" for number in range(12)]
@@ -162,6 +162,18 @@ def test_an_index_of_another_version(filled):
     with pytest.raises(StoreError, match="newer Work Memory"):
         filled.search()
     assert filled.rebuild()["events"] == len(NOTES)
+
+
+def test_a_hook_leaves_a_long_rebuild_to_others(filled, monkeypatch):
+    monkeypatch.setattr(storage, "_QUICK_REBUILD_BYTES", 100)
+    with closing(sqlite3.connect(filled.paths.database)) as db:
+        db.execute(f"PRAGMA user_version = {schema.VERSION - 1}")
+    with MemoryService() as hook:
+        hook.store.limit_waits(1)
+        with pytest.raises(StoreError, match="work-memory status"):
+            hook.search()
+        filled.status()
+        assert texts(hook) == NOTES
 
 
 def test_a_full_disk_leaves_no_half_record(filled, monkeypatch):

@@ -5,7 +5,7 @@ import pickle
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain, islice
@@ -19,7 +19,7 @@ from work_memory.capture.cursors import next_read
 from work_memory.capture.exclusions import Exclusions
 from work_memory.capture.identity import identify
 from work_memory.capture.intake import NO_REPO
-from work_memory.capture.parcels import GENERIC, Job, Order, Piece, parcels
+from work_memory.capture.parcels import GENERIC, Job, Order, Parcel, Piece, parcels
 from work_memory.capture.places import absolute, repo_of
 from work_memory.capture.revisions import follow_moves, follow_renames, follow_undo
 from work_memory.config import Config
@@ -202,23 +202,26 @@ class Importer:
     def _import(self, jobs: list[Job], labels: Origin, report: Report, progress: Progress | None) -> None:
         total, done = sum(job.unread for job in jobs), 0
         for some in _in_turn(jobs):
-            order, fruitful = Order(some, self._config, labels), set[int]()
-            is_bulk = total - done > BULK_BYTES
-            coming = from_worker(partial(parcels, order, is_bulk=True)) if is_bulk else parcels(order)
-            for first in filter(None, coming):
-                with self._store.writing() as transaction:
-                    transaction.is_bulk = is_bulk
-                    for parcel in chain([first], iter(partial(next, coming, None), None)):
-                        fruitful |= self._store_parcel(transaction, parcel, order.jobs, report)
-                        done += sum(order.jobs[piece.job].unread for piece in parcel if piece.is_last)
-                        if transaction.is_flushed or self._store.lock.is_wanted:
-                            break
-                if progress:
-                    progress(done, total)
+            is_bulk, fruitful = total - done > BULK_BYTES, set[int]()
+            make = partial(parcels, Order(some, self._config, labels), is_bulk=is_bulk)
+            with closing(from_worker(make) if is_bulk else make()) as coming:
+                for first in filter(None, coming):
+                    with self._store.writing() as transaction:
+                        transaction.is_bulk = is_bulk
+                        for parcel in chain([first], self._while_worthwhile(transaction, coming)):
+                            fruitful |= self._store_parcel(transaction, parcel, some, report)
+                            done += sum(some[piece.job].unread for piece in parcel if piece.is_last)
+                    if progress:
+                        progress(done, total)
             report.sources += len(fruitful)
-            report.skipped += len(order.jobs) - len(fruitful)
+            report.skipped += len(some) - len(fruitful)
 
-    def _store_parcel(self, transaction: Transaction, parcel: list[Piece], jobs: list[Job], report: Report) -> set[int]:
+    def _while_worthwhile(self, transaction: Transaction, coming: Iterator[Parcel | None]) -> Iterator[Parcel]:
+        """More parcels for a transaction: until its postings are written, someone waits for the lock, or none comes."""
+        while not (transaction.is_flushed or self._store.lock.is_wanted) and (parcel := next(coming, None)):
+            yield parcel
+
+    def _store_parcel(self, transaction: Transaction, parcel: Parcel, jobs: list[Job], report: Report) -> set[int]:
         """Store the pieces with their cursors, and return the jobs that added something."""
         entries: list[Entry] = []
         job_of: dict[str, int] = {}

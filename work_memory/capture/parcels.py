@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
@@ -69,6 +69,9 @@ class Piece:
     is_last: bool = False
 
 
+Parcel = list[Piece]
+
+
 class _Draft(NamedTuple):
     """An event that awaits extraction, with the place that is kept for its line."""
 
@@ -80,10 +83,10 @@ class _Draft(NamedTuple):
     place: int
 
 
-def parcels(order: Order, *, is_bulk: bool = False) -> Iterator[list[Piece]]:
+def parcels(order: Order, *, is_bulk: bool = False) -> Generator[Parcel, None, None]:
     """Pieces in file order, in groups of about `PARCEL_BYTES`."""
     encoder = _Encoder(order, is_bulk)
-    parcel: list[Piece] = []
+    parcel: Parcel = []
     for number, job in enumerate(order.jobs):
         for piece in encoder.pieces(number, job):
             parcel.append(piece)
@@ -103,7 +106,7 @@ class _Encoder:
         self.size = 0
         """About how many bytes the pieces since the last `finish` will have."""
 
-    def finish(self, parcel: list[Piece]) -> list[Piece]:
+    def finish(self, parcel: Parcel) -> Parcel:
         """Fill in the lines of the pieces' events."""
         intake, texts = self._intake, [draft.text for draft in self._drafts]
         extracted = intake.extract.in_bulk(texts) if self._is_bulk else map(intake.extract, texts)

@@ -45,13 +45,9 @@ def in_conversation(snapshot: Snapshot, needles: Needles, best: list[int], score
     """The best matches and others of their sessions that have a score, with the signals that need no text."""
     session_of = _session_of(snapshot, best)
     order, spans = _sessions(snapshot, set(session_of.values()))
-
-    def place(number: int) -> int:
-        return order.index(number, spans[session_of[number]][0])
-
+    place = dict(zip(order, range(len(order)), strict=True))
     for leader in best[:LEADERS]:
-        at = place(leader)
-        around = order[at - 2 : at + 3]
+        around = order[place[leader] - 2 : place[leader] + 3]
         session_of |= {number: session_of[leader] for number in around if scores[number]}
     for session in list(dict.fromkeys(map(session_of.__getitem__, best)))[:LEADING_SESSIONS]:
         start, end = spans[session]
@@ -61,7 +57,7 @@ def in_conversation(snapshot: Snapshot, needles: Needles, best: list[int], score
     rows = [bytes(gather(needle.impacts)).translate(needles.strengths) for needle in needles.found]
     shares = needles.shares
     candidates = [
-        _among_neighbours(number, session, order, place(number), rows, shares) for number, session in session_of.items()
+        _among_neighbours(number, session, order, place[number], rows, shares) for number, session in session_of.items()
     ]
     peaks: defaultdict[int, float] = defaultdict(float)
     for candidate in candidates:

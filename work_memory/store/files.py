@@ -12,7 +12,7 @@ from work_memory.errors import StoreError
 
 LOCK_WAIT_SECONDS = 600.0
 _POLL_SECONDS = 0.003
-_RING_SECONDS = 0.05
+_RING_SECONDS = 0.1  # long enough for the holder to leave a gap after it
 _IN_USE_SECONDS = 10.0
 
 

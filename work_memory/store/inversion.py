@@ -26,9 +26,8 @@ class Inversion:
     """Holds each entry as an integer, below the number of its term. `cache` passes the lexicon on to the next."""
 
     def __init__(self, cache: dict[str, Any]) -> None:
-        if "lexicon" not in cache or len(cache["lexicon"]) > KEPT_SIZE:
-            cache["lexicon"] = Lexicon(terms.analyse)
-        self._lexicon: Lexicon = cache["lexicon"]
+        self._cache = cache
+        self._lexicon: Lexicon = cache.pop("lexicon", None) or Lexicon(terms.analyse)  # an interrupted one is unsound
         self._blocks: defaultdict[int, bytearray] = defaultdict(bytearray)
 
     @property
@@ -50,6 +49,8 @@ class Inversion:
         """Each block with its terms and their entries, in the order of the terms."""
         for block in list(self._blocks):
             yield block, self._rows(block)
+        if len(self._lexicon) <= KEPT_SIZE:
+            self._cache["lexicon"] = self._lexicon
 
     def _rows(self, block: int) -> Rows:
         entries = np.frombuffer(self._blocks.pop(block), np.int64)

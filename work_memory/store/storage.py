@@ -18,6 +18,7 @@ from work_memory.store.snapshot import Snapshot
 from work_memory.store.transaction import Transaction
 
 _FAILURES = (sqlite3.DatabaseError, ZstdError)
+_QUICK_REBUILD_BYTES = 40_000_000
 _REMEDIES = {
     ("is full", "space", "quota", "too large", "disk i/o"): "free some disk space and try again",
     ("read-only", "readonly", "permission", "unable to open"): "make the folder writable and try again",
@@ -152,6 +153,12 @@ class Storage:
             self.tell("The index was damaged, and is rebuilt from the archive.")
 
     def _rebuild(self, db: Connection, progress: Progress | None = None) -> None:
+        if (
+            self.has_deadline
+            and self.paths.archive.exists()
+            and self.paths.archive.stat().st_size > _QUICK_REBUILD_BYTES
+        ):
+            raise StoreError("the index has to be rebuilt, which takes too long here; `work-memory status` does it")
         predecessor.move_aside(self.paths, database=False)
         old = self._index.take_surely()
         try:

@@ -10,7 +10,7 @@ import pickle
 import subprocess
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable
 from contextlib import suppress
 from queue import Empty, Queue
 from typing import TypeVar
@@ -23,7 +23,7 @@ _PIPE_BYTES = 2**20  # the most that Linux allows by default
 _T = TypeVar("_T")
 
 
-def from_worker(make: Callable[[], Iterable[_T]]) -> Iterator[_T | None]:
+def from_worker(make: Callable[[], Iterable[_T]]) -> Generator[_T | None, None, None]:
     command = [sys.executable, "-P", "-c", f"from {__name__} import serve; serve()"]
     env = os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=env) as worker:
@@ -44,11 +44,13 @@ def serve() -> None:
     sys.setswitchinterval(0.001)
     _widen_pipe()
     ready: Queue[bytes] = Queue(_AHEAD)
-    with suppress(EOFError, KeyboardInterrupt):  # the first process is gone or going, and it does the reporting
+    with suppress(EOFError, pickle.UnpicklingError, KeyboardInterrupt):  # the first process is gone, or reports it
         make = pickle.load(sys.stdin.buffer)
         threading.Thread(target=_send, args=[ready], daemon=True).start()
         for parcel in make():
-            ready.put(pickle.dumps(parcel))
+            ready.put(message := pickle.dumps(parcel))
+            for _ in range(len(message) // _PIPE_BYTES):  # a large one takes several places, which bounds memory
+                ready.put(b"")
         ready.put(pickle.dumps(StopIteration))
         sys.stdin.buffer.read()
     os._exit(0)
