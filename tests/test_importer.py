@@ -6,7 +6,7 @@ import os
 import pytest
 
 from work_memory import Filters, MemoryService, Origin
-from work_memory.capture import importer, parcels
+from work_memory.capture import delivery, parcels
 from work_memory.model import MAX_TEXT
 
 
@@ -100,7 +100,7 @@ def test_an_imported_file_cannot_replace_what_the_user_wrote(service, home):
 def test_the_second_process_writes_the_same_archive(service, log, home, monkeypatch):
     log.write_text("".join(map(line, range(1200))))
     service.importer.run()
-    monkeypatch.setattr(importer, "BULK_BYTES", 0)
+    monkeypatch.setattr(delivery, "BULK_BYTES", 0)
     with MemoryService(home / "other") as other:
         other.importer.run()
         assert other.paths.archive.read_bytes() == service.paths.archive.read_bytes()

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from work_memory import Filters, MemoryService, lexicon
-from work_memory.capture import importer, parcels
+from work_memory.capture import delivery, parcels
 from work_memory.capture.extract import Extractor
 from work_memory.lexicon import Lexicon
 from work_memory.store import archive, inversion, postings, schema, terms
@@ -83,7 +83,7 @@ def test_every_way_in_gives_the_same_index(home, monkeypatch, block):
     with MemoryService(home / "one") as plain, MemoryService(home / "two") as bulk:
         plain.importer.import_path(path)
         expected = index_of(plain)
-        for module in (importer, archive):
+        for module in (delivery, archive):
             monkeypatch.setattr(module, "BULK_BYTES", 0)
         bulk.importer.import_path(path)
         assert index_of(bulk) == expected
@@ -95,8 +95,8 @@ def test_small_parcels_and_a_full_lexicon_change_nothing(home, monkeypatch):
     path = history(home / "turns.jsonl", 2500)
     with MemoryService(home / "one") as plain, MemoryService(home / "two") as bulk:
         plain.importer.import_path(path)
-        monkeypatch.setattr(importer, "BULK_BYTES", 0)
-        monkeypatch.setattr(importer, "from_worker", lambda make: make())
+        monkeypatch.setattr(delivery, "BULK_BYTES", 0)
+        monkeypatch.setattr(delivery, "from_worker", lambda make: make())
         monkeypatch.setattr(parcels, "PARCEL_BYTES", 1)
         monkeypatch.setattr(inversion, "KEPT_SIZE", 400)
         monkeypatch.setattr(inversion, "FULL_SIZE", 600)
@@ -122,14 +122,14 @@ def test_an_interrupted_rebuild_leaves_nothing_unsound_for_the_next(service, hom
 
 
 def test_texts_without_a_term_are_stored_in_bulk(service, home, monkeypatch):
-    monkeypatch.setattr(importer, "BULK_BYTES", 0)
+    monkeypatch.setattr(delivery, "BULK_BYTES", 0)
     (home / "turns.jsonl").write_text('{"role": "user", "text": "=> of the"}')
     service.importer.import_path(home / "turns.jsonl")
     assert [hit.event.text for hit in service.search("=>").hits] == ["=> of the"]
 
 
 def test_a_long_list_of_files_is_taken_in_turn(service, home, monkeypatch):
-    monkeypatch.setattr(importer, "_ORDER_FILES", 2)
+    monkeypatch.setattr(delivery, "_ORDER_FILES", 2)
     (home / "notes").mkdir()
     for number in range(5):
         (home / "notes" / f"{number}.txt").write_text(f"Note {number}")
@@ -155,8 +155,8 @@ def test_an_import_lets_go_of_the_lock_early_for(service, home, monkeypatch, cau
         for parcel in make():
             yield from [parcel, None] if cause == "a stalled reader" else [parcel]
 
-    monkeypatch.setattr(importer, "BULK_BYTES", 0)
-    monkeypatch.setattr(importer, "from_worker", from_worker)
+    monkeypatch.setattr(delivery, "BULK_BYTES", 0)
+    monkeypatch.setattr(delivery, "from_worker", from_worker)
     monkeypatch.setattr(parcels, "PARCEL_BYTES", 1)
     monkeypatch.setattr(Lock, "is_wanted", cause == "a waiting writer")
     (home / "notes").mkdir()

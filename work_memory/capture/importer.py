@@ -1,67 +1,35 @@
-"""Importing histories: which files need reading, and storing what they gave."""
+"""Importing histories: finding the files, and telling which of them need reading."""
 
 import os
-import pickle
 import time
-from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, suppress
-from dataclasses import dataclass, field, replace
-from functools import partial
-from itertools import chain, islice
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from sys import intern
 
-import orjson
-
 from work_memory.capture import ledger
 from work_memory.capture.cursors import next_read
+from work_memory.capture.delivery import deliver
 from work_memory.capture.exclusions import Exclusions
 from work_memory.capture.identity import identify
 from work_memory.capture.intake import NO_REPO
-from work_memory.capture.parcels import GENERIC, Job, Order, Parcel, Piece, parcels
+from work_memory.capture.parcels import GENERIC, Job, Order
 from work_memory.capture.places import absolute, repo_of
-from work_memory.capture.revisions import follow_moves, follow_renames, follow_undo
+from work_memory.capture.report import Report, printable
 from work_memory.config import Config
 from work_memory.errors import InputError, NotFoundError
 from work_memory.locations import working_folder
 from work_memory.model import Json, Origin, Progress, derive_id
 from work_memory.sources import SOURCES, recognise, this_machine
 from work_memory.sources.base import Source
-from work_memory.store import records
-from work_memory.store.archive import BULK_BYTES
-from work_memory.store.compression import compress, decompress
 from work_memory.store.files import Lock, LockedError
 from work_memory.store.store import Store
-from work_memory.store.transaction import Entry, Transaction
-from work_memory.store.worker import from_worker
 
 REFRESH_SECONDS = 20
-_ORDER_FILES = 10_000  # so that the second process needs no more memory for a long list
-_MAX_PROBLEMS = 200
 
 Found = tuple[Source, Path]
-
-
-@dataclass
-class Report:
-    imported: int = 0
-    """Events that were added or revised."""
-    skipped: int = 0
-    """Files that added nothing."""
-    sources: int = 0
-    """Files that added something."""
-    by_source: dict[str, int] = field(default_factory=dict)
-    by_repo: dict[str, int] = field(default_factory=dict)
-    unknown: dict[str, Counter[str]] = field(default_factory=dict)
-    """By source, the kinds of record that it does not know."""
-    problems: list[Json] = field(default_factory=list)
-    """The first of what could not be read, each with `path`, `place` and `reason`."""
-    dry_run: bool = False
-
-    def add_problem(self, path: object, place: str, reason: str) -> None:
-        if len(self.problems) < _MAX_PROBLEMS:
-            self.problems.append({"path": _printable(path), "place": place, "reason": reason})
 
 
 class Importer:
@@ -179,6 +147,9 @@ class Importer:
             folders[:] = [] if ours else sorted(set(folders) - {".git", "node_modules"})
             yield from () if ours else filter(Path.is_file, (Path(folder, name) for name in sorted(names)))
 
+    def _import(self, jobs: list[Job], labels: Origin, report: Report, progress: Progress | None) -> None:
+        deliver(self._store, Order(jobs, self._config, labels), report, progress)
+
     def _jobs(self, found: Iterable[Found], report: Report, *, resume: bool = True) -> list[Job]:
         """The files that changed, oldest first, so that an original chat goes in before its forks."""
         return sorted(filter(None, self._unread(found, report, resume=resume)), key=lambda job: job.cursor.modified)
@@ -190,7 +161,7 @@ class Importer:
         with self._store.reading() as snapshot:
             for source, file in found:
                 path, setting = str(file), intern(f"{source.name} {exclusions}")
-                saved = snapshot.local(ledger.CURSORS, _printable(path)) if resume else None
+                saved = snapshot.local(ledger.CURSORS, printable(path)) if resume else None
                 try:
                     cursor = None if self._exclusions.path(path) else next_read(path, setting, saved)
                 except OSError as error:
@@ -198,51 +169,6 @@ class Importer:
                     cursor = None
                 report.skipped += not cursor
                 yield Job(path, source.name, cursor) if cursor else None
-
-    def _import(self, jobs: list[Job], labels: Origin, report: Report, progress: Progress | None) -> None:
-        total, done = sum(job.unread for job in jobs), 0
-        for some in _in_turn(jobs):
-            is_bulk, fruitful = total - done > BULK_BYTES, set[int]()
-            make = partial(parcels, Order(some, self._config, labels), is_bulk=is_bulk)
-            with closing(from_worker(make) if is_bulk else make()) as coming:
-                for first in filter(None, coming):
-                    with self._store.writing() as transaction:
-                        transaction.is_bulk = is_bulk
-                        for parcel in chain([first], self._while_worthwhile(transaction, coming)):
-                            fruitful |= self._store_parcel(transaction, parcel, some, report)
-                            done += sum(some[piece.job].unread for piece in parcel if piece.is_last)
-                    if progress:
-                        progress(done, total)
-            report.sources += len(fruitful)
-            report.skipped += len(some) - len(fruitful)
-
-    def _while_worthwhile(self, transaction: Transaction, coming: Iterator[Parcel | None]) -> Iterator[Parcel]:
-        """More parcels for a transaction: until its postings are written, someone waits for the lock, or none comes."""
-        while not (transaction.is_flushed or self._store.lock.is_wanted) and (parcel := next(coming, None)):
-            yield parcel
-
-    def _store_parcel(self, transaction: Transaction, parcel: Parcel, jobs: list[Job], report: Report) -> set[int]:
-        """Store the pieces with their cursors, and return the jobs that added something."""
-        entries: list[Entry] = []
-        job_of: dict[str, int] = {}
-        transaction.bodies = dict(chain.from_iterable(piece.bodies.items() for piece in parcel))
-        for piece in parcel:
-            own = follow_moves(transaction, piece.rosters, list(map(records.entry_from, piece.lines)))
-            own = own if report.dry_run else _follow(transaction, piece, jobs[piece.job], own)
-            entries += own
-            job_of |= {entry.record.get("event_id", ""): piece.job for entry in own}
-            _report_piece(report, piece, jobs[piece.job])
-        if report.dry_run:
-            added = [entry.record for entry in transaction.winners(entries, merging=False)]
-        else:
-            added = self._store.append(transaction, entries)
-        events = [record for record in added if record["record"] == "event" and not records.is_withdrawn(record)]
-        counts = Counter([(job_of[record["event_id"]], record["repo_name"]) for record in events])
-        for (job, repo), count in counts.items():
-            report.imported += count
-            report.by_source[jobs[job].source] = report.by_source.get(jobs[job].source, 0) + count
-            report.by_repo[repo] = report.by_repo.get(repo, 0) + count
-        return {job for job, _ in counts}
 
 
 def agent_sources() -> list[str]:
@@ -255,50 +181,15 @@ def source_named(name: str) -> Source:
     return SOURCES[name]
 
 
-def _in_turn(jobs: list[Job]) -> Iterator[list[Job]]:
-    """Take the jobs from the list in groups. Those that wait are compressed, so that memory stays flat."""
-    starts = range(_ORDER_FILES, len(jobs), _ORDER_FILES)
-    later = [compress(pickle.dumps(jobs[start : start + _ORDER_FILES])) for start in starts]
-    del jobs[_ORDER_FILES:]
-    while jobs:
-        yield jobs
-        jobs[:] = pickle.loads(decompress(later.pop(0))) if later else []
-
-
-def _follow(transaction: Transaction, piece: Piece, job: Job, entries: list[Entry]) -> list[Entry]:
-    """Compare a piece with the last read of its file, and save its cursor."""
-    path = _printable(job.path)
-    if before := transaction.local(ledger.CURSORS, path):
-        entries = list(follow_renames(transaction, entries))
-    for roster in piece.rosters:
-        entries = follow_undo(transaction, roster, path, entries)
-    if piece.cursor:
-        with suppress(orjson.JSONEncodeError):  # a bookmark that cannot be saved only costs reading the file again
-            transaction.set_local(ledger.CURSORS, path, piece.cursor)
-            ledger.note_health(transaction, job.source, before, piece.cursor)
-    return entries
-
-
-def _report_piece(report: Report, piece: Piece, job: Job) -> None:
-    for problem in piece.problems:
-        report.add_problem(job.path, problem.place, problem.reason)
-    if piece.is_last and piece.cursor and (new := Counter(piece.cursor.unknown) - Counter(job.cursor.unknown)):
-        report.unknown.setdefault(job.source, Counter()).update(new)
-
-
 def _describe(source: Source, path: Path) -> Json:
     folder = source.locate(path) if source.locate else None
     repo = identify(folder) if folder else NO_REPO
     is_resource = source.name == "vscode-copilot-chat"
     return {
         "kind": "vscode-copilot-content" if is_resource else source.name,
-        "path": _printable(path),
+        "path": printable(path),
         "repo_name": repo.name,
         "repo_path": repo.path,
-        "session_id": _printable(path.parent.parent.name if is_resource else path.stem),
+        "session_id": printable(path.parent.parent.name if is_resource else path.stem),
         "source": source.name,
     }
-
-
-def _printable(path: object) -> str:
-    return str(path).encode(errors="backslashreplace").decode()

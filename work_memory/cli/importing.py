@@ -6,7 +6,8 @@ from contextlib import suppress
 
 import click
 
-from work_memory.capture.importer import Report, agent_sources
+from work_memory.capture.importer import agent_sources
+from work_memory.capture.report import Report
 from work_memory.cli.common import emit, examples, json_option, plain, progress_bar, service, tell, wants_json
 from work_memory.cli.options import limit_option, origin_options, several
 from work_memory.cli.render import counted, table
