@@ -9,7 +9,7 @@ from typing import Any
 import orjson
 
 from work_memory.model import Json
-from work_memory.store import batch, terms
+from work_memory.store import archive, batch, terms
 from work_memory.store.compression import compress
 from work_memory.store.lists import IN_LIST, as_list, insert_rows
 from work_memory.store.records import Entry as Entry
@@ -178,7 +178,8 @@ class Transaction(Snapshot):
                     self._activity[record.get("repo_key", ""), time // DAY_MS] += 1
             rows.append((number, record["event_id"], session, time, record.get("position", 0), record.get("repo_key")))
             bodies.append((number, self.bodies.get(line) or compress(line)))
-        self._counts.update(events=len(listed), terms=self._batch.add(listed, is_bulk=self.is_bulk))
+        is_bulk = self.is_bulk or sum([len(line) for _, line in entries]) > archive.BULK_BYTES
+        self._counts.update(events=len(listed), terms=self._batch.add(listed, is_bulk=is_bulk))
         insert_rows(self.db, "REPLACE INTO events VALUES {}", "(?, ?, ?, ?, ?, ?, NULL)", rows)
         self.db.executemany("REPLACE INTO bodies VALUES (?, ?)", bodies)
         self._update_sessions(session for session, _ in sessions.values())
