@@ -62,6 +62,7 @@ def test(folder, arguments):
     (folder / "home").mkdir(exist_ok=True)
     env = {"PATH": os.environ["PATH"], "HOME": str(folder / "home"), "LANG": "C.UTF-8", "WINEDEBUG": "-all"}
     env |= {"WINEPREFIX": str(folder / "prefix"), "WINEPATH": windows_path(folder / "python/Library/bin")}
+    env["WINEDLLOVERRIDES"] = "ucrtbase=n,b"  # Python's own copy, since Wine 8's lacks functions that NumPy calls
 
     def output(*given):
         """Windows Python cannot start with a plain file as a standard stream, so it gets pipes."""
