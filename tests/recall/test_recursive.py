@@ -5,6 +5,7 @@ import json
 import pytest
 
 from work_memory import Filters, Origin
+from work_memory.errors import InputError
 from work_memory.recall.recursive import MAX_STEPS
 
 
@@ -43,6 +44,8 @@ def test_depth_and_filters_bound_it(service, trail):
     assert repos(service.recursive_recall("invoices", Filters(repo_names=["billing", "deploys"]))) == ["billing"]
     assert repos(service.recursive_recall("invoices", limit=1)) == ["billing"]
     assert repos(service.recursive_recall('"round wrongly"')) == ["billing"]
+    with pytest.raises(InputError, match="negative"):
+        service.recursive_recall("invoices", limit=-1)
 
 
 def test_each_part_of_a_compound_question_gets_its_answer(service, trail):

@@ -18,7 +18,7 @@ _BUSY_SECONDS = 0.0005
 
 
 class _Courtesy:
-    """Lets one look at the histories wait for requests, which take twice as long while it shares their interpreter."""
+    """Lets one look at the histories wait for requests, which would otherwise share the interpreter with it."""
 
     def __init__(self) -> None:
         self._pauses = _PAUSES  # so that a server which is never idle still keeps up

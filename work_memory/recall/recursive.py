@@ -5,6 +5,7 @@ from collections import deque
 from dataclasses import dataclass, field, replace
 from statistics import fmean
 
+from work_memory.errors import InputError
 from work_memory.recall import columns
 from work_memory.recall.leads import Lead, leads_from, parts_of, term_of
 from work_memory.recall.query import parse_query
@@ -40,6 +41,8 @@ def explore(
     selection: Selection, question: str, limit: int, max_depth: int, branch_limit: int, near: Near | None = None
 ) -> tuple[Step, list[Hit]]:
     """The tree of steps, and the best `limit` hits of them all. No step looks outside the selection."""
+    if limit < 0:
+        raise InputError("the limit cannot be negative")
     started, root = time.perf_counter(), Step(question, None, 0, 1.0)
     root.hits = search(selection, question, limit=max(limit, _SAMPLE), near=near).hits
     if not (question.strip() and max_depth and branch_limit):
