@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 Numbers = NDArray[np.int64]
 
 _SLOT_BITS = 21
-_BYTES_AT_ONCE = 1_000_000  # the arrays take some twenty times as much
+_BYTES_AT_ONCE = 1_000_000  # the arrays take many times as much
 _WORD = 8
 _MAX_HASHED = 64
 _FIRST_BYTES = np.array([256**count - 1 for count in range(_WORD + 1)], np.uint64)

@@ -1,4 +1,4 @@
-"""Remembering what words mean, in half the time that `lru_cache` takes to look one up."""
+"""Remembering what words mean, in a plain dictionary: unlike `lru_cache`, it does no bookkeeping on a hit."""
 
 from collections.abc import Callable
 from typing import TypeVar

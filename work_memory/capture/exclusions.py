@@ -46,7 +46,7 @@ class Exclusions:
         return (
             self.source(event.source)
             or bool(event.cwd and self.folder(event.cwd))
-            or bool(event.files and any(self.path(file, repo.path) for file in event.files))
+            or any(self.path(file, repo.path) for file in event.files)
         )
 
     def _folder(self, path: str) -> bool:

@@ -8,7 +8,6 @@ import orjson
 from work_memory.capture.parcels import Roster
 from work_memory.model import Json
 from work_memory.store import records
-from work_memory.store.lists import IN_LIST, as_list
 from work_memory.store.transaction import Entry, Transaction
 
 _ROSTERS = "roster"
@@ -73,5 +72,5 @@ def follow_renames(transaction: Transaction, entries: list[Entry]) -> Iterator[E
 
 
 def _stored(transaction: Transaction, event_ids: set[str]) -> dict[str, Json]:
-    numbers = transaction.numbers(f"SELECT number FROM events WHERE id {IN_LIST}", as_list(event_ids))
+    numbers = transaction.numbers_of(event_ids).values()
     return {record["event_id"]: record for record in map(orjson.loads, transaction.lines(numbers).values())}

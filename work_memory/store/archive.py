@@ -17,7 +17,7 @@ from work_memory.store.records import DamagedRecordError, Entry, NewerRecordErro
 BATCH_BYTES = 5_000_000
 """About how much one transaction takes in, so that other writers never wait long."""
 PARCEL_BYTES = 500_000
-"""How much is worked on at a time inside a longer transaction. More would not stay in the processor's cache."""
+"""How much is worked on at a time inside a longer transaction. It bounds the memory of parcels that wait."""
 BULK_BYTES = 3_000_000
 """Above this, the faster ways of bulk work earn what they cost to start."""
 MAX_LINE = 64_000_000

@@ -93,15 +93,17 @@ class Batch:
         return self._inversion.add(block, texts)
 
     def purge(self, numbers: Iterable[int]) -> None:
-        """Remove every entry that these events ever had, and the terms that no other event has. They are unlisted."""
-        self.flush()
+        """Remove every entry that these events ever had, and the terms that no other event has.
+
+        Their removal must have been flushed.
+        """
         db, offsets = self._db, defaultdict[int, set[int]](set)
         for number in numbers:
             offsets[number // postings.BLOCK].add(number % postings.BLOCK)
         for block, gone in offsets.items():
             self._pack_where(f"block = {block} AND packed NOT NULL AND length(entries) > 0")
             rows = [
-                (array("I", [each for each in array("I", entries) if each % _PRESENT not in gone]), block, term)
+                (array("I", [each for each in array("I", entries) if each % postings.BLOCK not in gone]), block, term)
                 for term, entries in db.execute("SELECT term, entries FROM postings WHERE block = ?", [block])
                 if not gone.isdisjoint(memoryview(entries).cast("H")[::2])
             ]

@@ -29,12 +29,9 @@ def replay(transaction: Transaction, path: Path, progress: Progress | None = Non
     """Index the part of the archive that the index has not read."""
     offset = transaction.totals.get("offset", 0)
     if path.exists() and path.stat().st_size > offset:
-        from work_memory.store.worker import from_worker
-
         size = files.append_lines(path, b"")
         transaction.is_bulk = size - offset > archive.BULK_BYTES
-        read = partial(_parcels, path, offset)
-        for parcel in filter(None, from_worker(read) if transaction.is_bulk else read()):
+        for parcel in (_parcels_from_worker if transaction.is_bulk else _parcels)(path, offset):
             transaction.bodies = parcel.bodies
             transaction.take(map(records.entry_from, parcel.bodies), merging=True)
             transaction.count("damaged", parcel.damaged)
@@ -55,6 +52,12 @@ def _parcels(path: Path, offset: int) -> Iterator[_Parcel]:
             batch = archive.parse(lines)
             bodies = bodies_of(entry.line for entry in batch.entries)
             yield _Parcel(bodies, len(batch.damaged), len(batch.newer), file.tell())
+
+
+def _parcels_from_worker(path: Path, offset: int) -> Iterator[_Parcel]:
+    from work_memory.store.worker import from_worker
+
+    return filter(None, from_worker(partial(_parcels, path, offset)))
 
 
 def mark_read(transaction: Transaction, path: Path) -> None:

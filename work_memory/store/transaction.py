@@ -94,8 +94,8 @@ class Transaction(Snapshot):
 
     def erase(self, ids: Iterable[str]) -> None:
         """Remove records with every term that any of their revisions posted. The file still needs a VACUUM."""
-        listed = as_list(ids)
-        numbers = self.numbers(f"SELECT number FROM events WHERE id {IN_LIST}", listed)
+        ids = list(ids)
+        listed, numbers = as_list(ids), self.numbers_of(ids).values()
         self.unlist(numbers)
         self.flush()
         titled = f"SELECT target FROM records WHERE kind = 'title' AND id {IN_LIST}"
@@ -205,7 +205,7 @@ class Transaction(Snapshot):
         """The events that one from 0.1.0 stands for. Such an event displaces them, whichever came first."""
         if rows := [(alias, each["event_id"]) for each in records if "same_as" in each for alias in each["same_as"]]:
             self.db.executemany("REPLACE INTO aliases VALUES (?, ?)", rows)
-            self.unlist(self.numbers(f"SELECT number FROM events WHERE id {IN_LIST}", as_list(row[0] for row in rows)))
+            self.unlist(self.numbers_of(alias for alias, _ in rows).values())
         return self.aliases(each["event_id"] for each in records)
 
     def _update_sessions(self, numbers: Iterable[int]) -> None:

@@ -45,8 +45,8 @@ def carry_over(transaction: Transaction, old: Snapshot) -> None:
     rows = old.db.execute("SELECT number, id, signs, codes FROM vectors JOIN events USING (number)")
     while some := rows.fetchmany(_AT_ONCE):
         before, now = old.lines(row[0] for row in some), transaction.stored(row[1] for row in some)
-        same = (row[1:] for row in some if before.get(row[0], b"") == now.get(row[1]))
-        save(transaction, [(transaction.number_of(event_id) or 0, signs, codes) for event_id, signs, codes in same])
+        same = {row[1]: (row[2], row[3]) for row in some if before.get(row[0], b"") == now.get(row[1])}
+        save(transaction, [(number, *same[event_id]) for event_id, number in transaction.numbers_of(same).items()])
 
 
 def waiting(snapshot: Snapshot, most: int = -1) -> int:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from work_memory.model import Json, Progress
 from work_memory.store import archive
 from work_memory.store.index import DamageError
-from work_memory.store.lists import IN_LIST, as_list
 from work_memory.store.records import record_id
 from work_memory.store.snapshot import Snapshot
 from work_memory.store.store import Store
@@ -46,7 +45,7 @@ def _compare(snapshot: Snapshot, lines: Iterator[bytes], progress: Progress | No
         batch = archive.parse(group)
         stored = snapshot.stored(record_id(record) for record, _ in batch.entries)
         same = {record_id(record) for record, line in batch.entries if stored.get(record_id(record)) == line}
-        for each in snapshot.numbers(f"SELECT number FROM events WHERE id {IN_LIST}", as_list(same)):
+        for each in snapshot.numbers_of(same).values():
             events[each] = 1
         others |= same & {record["id"] for record, _ in batch.entries if "id" in record}
         rest = [entry for entry in batch.entries if stored.get(record_id(entry.record)) != entry.line]
