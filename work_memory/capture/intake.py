@@ -7,7 +7,7 @@ from typing import Any
 
 from work_memory.capture.exclusions import Exclusions
 from work_memory.capture.extract import Extracted, Extractor
-from work_memory.capture.redact import Redactor
+from work_memory.capture.redaction.redactor import Redactor
 from work_memory.config import Config
 from work_memory.locations import relative_to_repo
 from work_memory.model import MAX_TEXT, Event, Repo, derive_id

@@ -17,7 +17,7 @@ _CHARACTERS = 400
 
 def log_error(paths: Paths, client: str, event: str, error: str) -> None:
     """Of two errors at the same instant, one may be lost. A lock here could be one more thing to hang on."""
-    from work_memory.capture.redact import Redactor
+    from work_memory.capture.redaction.redactor import Redactor
     from work_memory.config import load_config
 
     redact = Redactor()

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from work_memory.capture import secret_values as values
+from work_memory.capture.redaction import values
 
 
 class Rule(NamedTuple):

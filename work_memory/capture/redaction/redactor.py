@@ -11,7 +11,7 @@ from typing import Any
 
 import re2
 
-from work_memory.capture.secret_rules import RULES, Rule
+from work_memory.capture.redaction.rules import RULES, Rule
 
 _MARKER = re.compile(rb"(\[REDACTED:[a-z-]{1,30}\])")
 _MAX_PASSES = 8

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from work_memory.capture import secret_values
-from work_memory.capture.redact import Redactor
+from work_memory.capture.redaction import values
+from work_memory.capture.redaction.redactor import Redactor
 
 redact = Redactor()
 
@@ -309,11 +309,11 @@ def test_redacting_twice_changes_nothing(pieces):
 @pytest.mark.parametrize("unit", ["token=", 'password="$A ', "password=a(", "--password=$A", "Authorization:", "key:a"])
 def test_hostile_text_is_judged_in_bounded_pieces(unit, monkeypatch):
     judged = []
-    original = secret_values._is_placeholder
-    monkeypatch.setattr(secret_values, "_is_placeholder", lambda value: judged.append(len(value)) or original(value))
+    original = values._is_placeholder
+    monkeypatch.setattr(values, "_is_placeholder", lambda value: judged.append(len(value)) or original(value))
     redact("token= --pwd=a " + unit * 500)
     assert 0 < len(judged) <= 3 * 500
-    assert max(judged) <= secret_values.WINDOW
+    assert max(judged) <= values.WINDOW
 
 
 def test_few_turns_of_real_coding_chats_are_touched(shared):
