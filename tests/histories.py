@@ -58,7 +58,11 @@ class Reading:
 
     @property
     def commands(self):
-        return [(message.command, message.exit_code, message.text) for message in self.messages if message.command]
+        return [
+            (message.command, message.exit_code, message.output or message.text)
+            for message in self.messages
+            if message.command
+        ]
 
 
 def read(path, source=None):

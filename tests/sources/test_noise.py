@@ -1,6 +1,7 @@
 import pytest
 
-from work_memory.sources.noise import MAX_FAILURE, failure_text, strip_injected, strip_own
+from work_memory.capture.excerpt import MAX_FAILURE, failure_excerpt
+from work_memory.sources.noise import plain_output, strip_injected, strip_own
 
 
 def test_injected_elements_go_and_the_prompt_stays():
@@ -15,23 +16,15 @@ def test_an_answer_loses_only_our_own_element():
 
 
 def test_a_failure_is_plain_text():
-    assert failure_text("make", "10%\r100%\r\n\x1b[31mboom\x1b[0m\x07\r\n\r\n") == "100%\nboom"
+    assert plain_output("make", "10%\r100%\r\n\x1b[31mboom\x1b[0m\x07\r\n\r\n") == "100%\nboom"
 
 
 def test_a_long_failure_keeps_its_error_and_its_end():
     filler = [f"compiling unit {number}" for number in range(500)]
-    text = failure_text("make", "\n".join([*filler, "a.c:3: error: no member 'total'", *filler, "2 targets left"]))
+    text = failure_excerpt("\n".join([*filler, "a.c:3: error: no member 'total'", *filler, "2 targets left"]))
     assert "no member 'total'" in text
     assert text.endswith("2 targets left")
     assert len(text) <= MAX_FAILURE
-
-
-def test_an_excerpt_never_holds_part_of_a_secret_that_redaction_would_miss():
-    key = [f"-----{edge} RSA PRIVATE KEY-----" for edge in ("BEGIN", "END")]
-    text = failure_text("ssh", "\n".join([key[0], *["QUJD" * 16] * 40, key[1], "word " * 78 + "SECRET" * 10, "denied"]))
-    assert "QUJD" not in text
-    assert "SECRET" not in text
-    assert text.endswith("denied")
 
 
 @pytest.mark.parametrize(
@@ -46,4 +39,4 @@ def test_an_excerpt_never_holds_part_of_a_secret_that_redaction_would_miss():
     ],
 )
 def test_our_own_output_is_never_kept(command, is_own):
-    assert failure_text(command, "old words") == ("" if is_own else "old words")
+    assert plain_output(command, "old words") == ("" if is_own else "old words")

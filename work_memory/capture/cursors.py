@@ -26,6 +26,8 @@ class Cursor:
     is_done: bool = False
     unknown: dict[str, int] = field(default_factory=dict)
     problems: int = 0
+    allows_title: bool | None = None
+    """What `Titles.is_allowed` was at the bookmark."""
 
     @classmethod
     def from_json(cls, saved: Json) -> Self:

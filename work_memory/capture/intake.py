@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
+from work_memory.capture.excerpt import failure_excerpt
 from work_memory.capture.exclusions import Exclusions
 from work_memory.capture.extract import Extracted, Extractor
 from work_memory.capture.redaction.redactor import Redactor
@@ -17,7 +18,6 @@ NO_REPO = Repo(derive_id("no repository")[:13], "no-repository", "")
 
 MAX_LABEL = 2_000
 MAX_LABELS = 500
-_CUT_MARGIN = 20_000  # redaction sees this far past the cut, so that a secret across it is still recognised
 
 
 class Intake:
@@ -38,6 +38,18 @@ class Intake:
 
     def repo(self, repo: Repo) -> Repo:
         return replace(repo, name=self.label(repo.name), path=self.label(repo.path), remote=self.label(repo.remote))
+
+    def failure(self, command: str, output: str) -> str:
+        """The text of a failed command. Redaction sees the command with its whole output, and then that is cut."""
+        whole, command = self.text(f"{command}\n{output}"), self.text(command)
+        return f"{command}\n{failure_excerpt(whole.removeprefix(command))}".rstrip()
+
+    def inside_secrets(self, whole: str, parts: Iterable[str]) -> set[str]:
+        """Those parts of a text in which redaction finds less when it sees them alone, such as the lines of a key."""
+        if (redacted := self.text(whole)) == whole:
+            return set()
+        lines = set(redacted.split("\n"))
+        return {part for part in parts if not lines.issuperset(self.text(part).split("\n"))}
 
     def prepare(self, event: Event, repo: Repo) -> Event:
         """Make the event fit to store, in place. `repo` has been through `Intake.repo`."""
@@ -71,10 +83,10 @@ class Intake:
             return self.text(text)
         event.tags = [*event.tags, "cut"]
         mark = f"\n[cut: the original had {len(text):,} characters]"
-        return self.text(text[: MAX_TEXT + _CUT_MARGIN])[: MAX_TEXT - len(mark)] + mark
+        return self.text(text)[: MAX_TEXT - len(mark)] + mark
 
     def _label(self, label: str) -> str:
-        return self.text(label[: MAX_LABEL + _CUT_MARGIN])[:MAX_LABEL].strip()
+        return self.text(label)[:MAX_LABEL].strip()
 
     def _labels(self, labels: list[str]) -> list[str]:
         return [self.label(each) for each in labels[:MAX_LABELS]]

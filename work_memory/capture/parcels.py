@@ -12,6 +12,7 @@ from work_memory.capture.cursors import Cursor
 from work_memory.capture.identity import identify
 from work_memory.capture.intake import NO_REPO, Intake
 from work_memory.capture.places import named_repo
+from work_memory.capture.titles import Titles
 from work_memory.config import Config
 from work_memory.errors import WorkMemoryError
 from work_memory.model import Event, Origin, Repo, derive_id
@@ -127,31 +128,36 @@ class _Encoder:
     def pieces(self, number: int, job: Job) -> Iterator[Piece]:
         source, cursor, piece = SOURCES[job.source], job.cursor, Piece(number)
         unknown, problems = Counter(cursor.unknown), cursor.problems
-        is_resumable = False
+        is_resumable, titles = False, Titles(cursor.allows_title)
         for item in _read(source, job):
             if isinstance(item, Chat):
                 if piece.lines:
                     yield piece
                     piece = Piece(number)
-                self._encode(item, source, job, piece)
+                self._encode(item, source, job, piece, titles)
             elif isinstance(item, Bookmark):
                 is_resumable = True
                 cursor = replace(cursor, bookmark=item, unknown=dict(unknown), problems=problems)
+                if item.offset:
+                    cursor = replace(cursor, allows_title=titles.is_allowed)
+                else:  # The file is no growing log, so the chats before the bookmark are complete.
+                    piece.lines += titles.take_lines()
                 if piece.lines:
                     piece.cursor = cursor.reached(job.path, is_done=False)
             elif isinstance(item, Unknown):
-                unknown[self._intake.label(item.kind[:80]) if len(unknown) < 50 else "others"] += 1
+                unknown[self._intake.label(item.kind)[:60] if len(unknown) < 50 else "others"] += 1
             else:
                 problems += 1
                 if problems - job.cursor.problems <= MAX_PROBLEMS:
-                    piece.problems.append(replace(item, reason=self._intake.label(item.reason)))
+                    piece.problems.append(Problem(self._intake.label(item.place), self._intake.label(item.reason)))
+        piece.lines += titles.take_lines()
         if not is_resumable:
             cursor = replace(cursor, bookmark=Bookmark())
         piece.cursor = replace(cursor, unknown=dict(unknown), problems=problems).reached(job.path, is_done=True)
         piece.is_last = True
         yield piece
 
-    def _encode(self, chat: Chat, source: Source, job: Job, piece: Piece) -> None:
+    def _encode(self, chat: Chat, source: Source, job: Job, piece: Piece, titles: Titles) -> None:
         labels, intake, is_generic = self._labels, self._intake, source.name in GENERIC
         place = chat.cwd or (os.path.dirname(job.path) if is_generic else None)
         if place and intake.exclusions.folder(place):
@@ -167,21 +173,34 @@ class _Encoder:
         time = chat.started or job.cursor.modified // 1_000_000
         repos: dict[Repo, None] = {}
         event_ids = []
+        excluded = 0
+        secret = intake.inside_secrets(chat.split_from, (message.command or "" for message in chat.messages))
         for message in chat.messages:
             event_id = derive_id(source.family, message.native_id)
             if message.withdrawn:
                 piece.lines.append(records.encode(records.withdrawal_record(event_id)))
                 continue
             time = message.time or time
+            if message.command in secret:
+                continue
             event = _event(message, event_id, source, time)
             event.session_id, event.source = session_id, source_name
             event.branch = labels.branch or message.branch or chat.branch or ("import" if is_generic else "unknown")
             repo = self._restate(event, message, chat_repo) if message.stated else chat_repo
             event_ids.append(event.event_id)
-            if repo is None or intake.exclusions.event(event, repo):
+            moved_to = message.moved_to
+            if (
+                repo is None
+                or intake.exclusions.event(event, repo)
+                or (moved_to and intake.exclusions.folder(moved_to))
+            ):
+                excluded += 1
                 continue
-            if not event.cwd and chat.cwd != repo.path and not message.stated:
-                event.cwd = chat.cwd
+            if not message.stated and not (message.command and event.cwd):
+                folder = event.cwd or chat.cwd
+                event.cwd = None if folder == repo.path else folder
+            if message.command and message.output:
+                event.text = intake.failure(message.command, message.output)
             text = intake.clean(event, repo)
             self.size += _OVERHEAD + len(text)
             text = "" if "event_id" in (message.stated or ()) else text  # an exported event has its labels
@@ -189,9 +208,9 @@ class _Encoder:
             piece.lines.append(b"")
             repos[repo] = None
         piece.lines += map(_repo_line, repos)
+        titles.note_turns(session_id, kept=len(event_ids) - excluded, excluded=excluded)
         if chat.title and chat_repo:
-            updated = 0 if chat.is_copy else chat.updated or time
-            piece.lines.append(records.encode(records.title_record(session_id, intake.label(chat.title), updated)))
+            titles.offer(session_id, intake.label(chat.title), 0 if chat.is_copy else chat.updated or time)
         if chat.whole:
             piece.rosters.append(
                 Roster(derive_id(source.name, chat.session_id), session_id, chat.updated or 0, event_ids)

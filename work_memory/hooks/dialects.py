@@ -122,11 +122,12 @@ def _failure(event: Json, is_failure_event: bool) -> str:
         code = code or 0
     if event.get("is_interrupt") or not output.strip() or (code in (0, "0") and not is_failure_event):
         return ""
-    from work_memory.sources.noise import TELLING, failure_text
+    from work_memory.capture.excerpt import failure_excerpt
+    from work_memory.sources.noise import TELLING, plain_output
 
     if code is None and not is_failure_event and not TELLING.search(output):
         return ""
-    return failure_text(_text(event.get("tool_input"), "command"), _FRAME.sub("", output))
+    return failure_excerpt(plain_output(_text(event.get("tool_input"), "command"), _FRAME.sub("", output)))
 
 
 def _edited(arguments: Any) -> Iterator[str]:

@@ -8,8 +8,8 @@ from typing import IO, Any
 
 from work_memory.model import Json
 from work_memory.sources.base import Bookmark, Chat, Item, Message, Problem, Unknown
-from work_memory.sources.noise import failure_text
-from work_memory.sources.reading import MALFORMED, JsonLines, malformed, parse_json
+from work_memory.sources.noise import plain_output
+from work_memory.sources.reading import MALFORMED, JsonLines, folder_within, malformed, parse_json
 
 _BATCH_MESSAGES = 500
 _BATCH_BYTES = 2 * 2**20
@@ -42,6 +42,8 @@ class AppendedLog(ABC):
         self.counts = [0, 0, 0]
         self.time: int | None = None
         """Of the line being taken."""
+        self.folder: str | None = None
+        """Where the agent is working at the line being taken, if the log has said so."""
         self.replaying = False
         self.state: Json = {}
         """For the format's own ids and numbers. It is empty while lines are taken again, and restored after."""
@@ -86,7 +88,7 @@ class AppendedLog(ABC):
             self._turn, self._turn_marks, self._calls, self._held = None, [], {}, {}
         else:
             chat.title = chat.title or self.chat.title
-        self.chat = chat
+        self.chat, self.folder = chat, chat.cwd
         self.hold("header")
 
     @property
@@ -96,6 +98,12 @@ class AppendedLog(ABC):
     def hold(self, name: str) -> None:
         """Take this line again on resuming, until another is held under the same name."""
         self._held[name] = self.mark
+
+    def move(self, folder: str | None) -> None:
+        """The agent works in this folder from this line on."""
+        if folder and folder != self.folder:
+            self.folder = folder
+            self.hold("folder")
 
     def retitle(self, title: str) -> None:
         self._retitled |= title != self.chat.title
@@ -107,6 +115,7 @@ class AppendedLog(ABC):
         counts = self.counts
         message.position = counts[0] + counts[1] + counts[2]
         message.time = self.time
+        message.cwd = folder_within(self.folder, message.cwd)
         counts[_COUNTER[message.role]] += 1
         self._batch[message.native_id] = message
         marks = [self.mark, *self._held.values()]
@@ -127,8 +136,10 @@ class AppendedLog(ABC):
         """Give a command its result. `failure` is its whole output if it failed."""
         if call_id in self._calls:
             _, call = self._calls.pop(call_id)
-            text = failure and failure_text(call.command or "", failure)
-            self._batch[call.native_id] = replace(call, text=text, exit_code=exit_code, finished=True)
+            done = replace(call, exit_code=exit_code, finished=True)
+            done.output = failure and plain_output(call.command or "", failure)
+            done.moved_to = self.folder if self.folder != call.cwd else None
+            self._batch[call.native_id] = done
 
     def refuse(self, call_id: str) -> None:
         """The command was never run."""
@@ -150,7 +161,7 @@ class AppendedLog(ABC):
             self._withdraw(native_id)
 
     def unknown(self, kind: object) -> None:
-        self._ready.append(Unknown(str(kind)[:60]))
+        self._ready.append(Unknown(str(kind)))
 
     def _withdraw(self, native_id: str) -> None:
         self._batch[native_id] = Message(native_id, "", withdrawn=True)

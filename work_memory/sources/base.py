@@ -14,7 +14,7 @@ class Message:
     native_id: str
     """Unique among all messages of the source's family on any machine. Never made from a path or a label."""
     text: str
-    """For a command: the telling part of a failure's output, else empty."""
+    """Empty for a command, unless a generic record states one."""
     role: str | None = None
     """Set on turns only."""
     time: int | None = None
@@ -23,7 +23,12 @@ class Message:
     """Grows through the chat, and stays the same however often and from wherever the file is read."""
     command: str | None = None
     exit_code: int | None = None
+    output: str = ""
+    """All that a failed command printed. A source never cuts or filters it, since redaction needs the whole."""
     cwd: str | None = None
+    """The folder that it was said or run in, if the source records that. It may be relative to the chat's."""
+    moved_to: str | None = None
+    """The folder that a command left its shell in. Exclusions hold for this one too."""
     title: str | None = None
     branch: str | None = None
     files: Sequence[str] = ()
@@ -58,6 +63,8 @@ class Chat:
     """These are all its messages, so one that an earlier read held and this one lacks was undone."""
     is_copy: bool = False
     """A second rendering of a session that its agent also stores. It shows only while the original is missing."""
+    split_from: str = ""
+    """The text that its commands were split from, where one secret may run over several of them."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -62,6 +62,7 @@ class _Transcript(AppendedLog):
         if not self.chat.cwd and (cwd := string(record.get("cwd"))):
             self.chat.cwd = cwd
             self.hold("cwd")
+        self.move(string(record.get("cwd")))
 
     def _message(self, record: Json, text: str, role: str | None, *tags: str) -> Message:
         native_id = string(record.get("uuid")) or derive_id(self.chat.session_id, self.time, *self.counts)
@@ -77,7 +78,7 @@ class _Transcript(AppendedLog):
     def _command(self, record: Json, command: str, number: int = 0) -> Message:
         message = self._message(record, "", None)
         message.native_id += f":{number}"
-        message.command, message.cwd = command, string(record.get("cwd"))
+        message.command = command
         return message
 
     def _take_answer(self, record: Json) -> None:

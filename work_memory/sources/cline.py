@@ -58,8 +58,10 @@ class _Task:
                 paths = (string(each.get("path")) for each in (tool, *tool.get("batchDiffs", ())))
                 conversation.edited(filter(None, paths))
         elif kind == "api_req_started":
-            if not conversation.chat.cwd and (found := _FOLDER.search(text)):
-                conversation.chat.cwd = found[1].replace("\\\\", "\\")
+            if found := _FOLDER.search(text):
+                folder = found[1].replace("\\\\", "\\")
+                conversation.chat.cwd = conversation.chat.cwd or folder
+                conversation.move(folder, since_prompt=True)
         elif not _QUIET.fullmatch(kind):
             conversation.unknown(kind)
 

@@ -25,6 +25,7 @@ _BOOKKEEPING = {
     *("tool_search_call", "tool_search_output", "agent_message", "inter_agent_communication_metadata"),
 }
 _HARNESS = re.compile(r"\s*(</?[a-z_]+( [^>]*)?>|# AGENTS\.md instructions|Another language model started)")
+_FOLDER = re.compile(r"<cwd>([^<]+)</cwd>")
 _REQUEST = "## My request for Codex:"
 _EXIT_CODE = re.compile(r"^(?:Exit code:|Process exited with code) (-?\d{1,10})$", re.MULTILINE)
 _RUNNING = re.compile(r"^Process running with session ID (\d+)$", re.MULTILINE)
@@ -43,7 +44,6 @@ class Rollout(AppendedLog):
         self.ordinal = 0
         self._said_in = cache(said_in)
         self._model: str | None = None
-        self._cwd: str | None = None
         self._parent: str | None = None
         self._is_subagent = self._is_paginated = False
 
@@ -56,7 +56,8 @@ class Rollout(AppendedLog):
         elif kind == "event_msg":
             self._take_event(payload)
         elif kind == "turn_context":
-            self._model, self._cwd = string(payload.get("model")), string(payload.get("cwd")) or self._cwd
+            self._model = string(payload.get("model"))
+            self.move(string(payload.get("cwd")))
             self.hold("context")
         elif kind == "session_meta":
             self._take_header(payload)
@@ -67,12 +68,12 @@ class Rollout(AppendedLog):
         thread = str(header["id"])
         if not self.has_begun:
             self.header = header
-            self._cwd = string(header.get("cwd"))
             self._is_subagent = dig(header, "source", "subagent") is not None
             self._is_paginated = header.get("history_mode") == "paginated"
             self._parent = None if header.get("history_base") else string(header.get("forked_from_id"))
             remote, branch = (string(dig(header, "git", key)) for key in ("repository_url", "branch"))
-            self.begin(Chat(thread, [], self._cwd, remote, branch, thread_title(self.path, thread), self.time))
+            cwd = string(header.get("cwd"))
+            self.begin(Chat(thread, [], cwd, remote, branch, thread_title(self.path, thread), self.time))
         elif thread != self.chat.session_id and not self._parent:
             self._parent = thread
             self.hold("parent")
@@ -100,16 +101,22 @@ class Rollout(AppendedLog):
         if kind == "message":
             if item["role"] == "assistant" and not self._is_paginated:
                 self._add_answer(item["content"])
-            elif item["role"] == "user" and not self.has_events:
-                typed = [text for text in block_texts(item["content"]) if not _HARNESS.match(text)]
-                if typed:
-                    self._add_prompt("\n\n".join(typed))
+            elif item["role"] == "user":
+                self._take_input(block_texts(item["content"]))
         elif kind in CALLS:
             self._take_call(item.get("name") or kind, item)
         elif kind in ("function_call_output", "custom_tool_call_output"):
             self._take_output(item["call_id"], item["output"])
         elif kind not in _BOOKKEEPING:
             self.unknown(kind)
+
+    def _take_input(self, texts: list[str]) -> None:
+        for text in texts:
+            # Older versions log a turn's context after its prompt, but tell the model of a new folder before it.
+            if text.startswith("<environment_context>") and (stated := _FOLDER.search(text)):
+                self.move(stated[1])
+        if not self.has_events and (typed := [text for text in texts if not _HARNESS.match(text)]):
+            self._add_prompt("\n\n".join(typed))
 
     def _add_prompt(self, text: str) -> None:
         remember(self.state.setdefault("turns", {}), str(self.mark[0]), self.mark[1:])
@@ -140,7 +147,7 @@ class Rollout(AppendedLog):
 
     def _add_command(self, command: str, cwd: str | None, call_id: str) -> None:
         remember(self.state.setdefault("calls", {}), call_id, 1)
-        self._add("command", Message("", "", command=command, cwd=uri_to_path(cwd) or cwd or self._cwd), call_id)
+        self._add("command", Message("", "", command=command, cwd=uri_to_path(cwd) or cwd), call_id)
 
     def _take_execution(self, event: Json) -> None:
         call_id = str(event.get("call_id") or event["id"])

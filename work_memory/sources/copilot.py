@@ -47,6 +47,8 @@ class _Events(AppendedLog):
         elif kind == "session.start":
             self._model = string(data.get("selectedModel"))
             self.begin(self._opened(data))
+        elif kind in ("session.context_changed", "session.resume"):
+            self.move(string(data.get("cwd")) or string(dig(data, "context", "cwd")))
         elif kind == "session.model_change":
             self._model = string(data.get("newModel"))
             self.hold("model")
@@ -82,7 +84,7 @@ class _Events(AppendedLog):
         name, call_id = data["toolName"], str(data["toolCallId"])
         if name in _SHELLS and not self.awaits(call_id):
             message = self._message(record, "", None)
-            message.command, message.cwd = string(dig(_arguments(data), "command")), self.chat.cwd
+            message.command = string(dig(_arguments(data), "command"))
             if message.command:
                 self.add(message, call_id)
         elif name in _EDITORS:

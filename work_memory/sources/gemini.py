@@ -56,7 +56,7 @@ class _Session:
                 self._put(place, record)
             # A patch follows what the model is shown, which loses old turns and outputs to save room.
             elif "$patch" not in record:
-                self.reports.append(Unknown(next(iter(record), "empty record")[:60]))
+                self.reports.append(Unknown(next(iter(record), "empty record")))
         except MALFORMED as error:
             self.reports.append(malformed(place, error))
 
@@ -118,7 +118,8 @@ def _take_command(conversation: Conversation, number: int, call: Json) -> None:
         exit_code = 0  # which current versions leave out
     failure = _FRAME.sub("", report[opening.end() if opening else 0 :]) if exit_code or status == "error" else ""
     command = string(dig(call, "args", "command")) or ""
-    conversation.command(number, command, exit_code, failure, finished=status in _ENDED)
+    cwd = string(dig(call, "args", "dir_path")) or string(dig(call, "args", "directory"))
+    conversation.command(number, command, exit_code, failure, cwd=cwd, finished=status in _ENDED)
 
 
 def _report(call: Any) -> str:

@@ -93,6 +93,7 @@ class _Conversation:
             yield malformed(place, error)
         for message in messages:
             message.time, message.position, message.stated = time, self._count, labels
+            message.cwd = string(record.fields.get("cwd"))
             self._identify(message, record.fields.get("id"), labels)
             self._add(message)
 

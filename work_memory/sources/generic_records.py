@@ -87,7 +87,7 @@ class Record:
         command = string(fields.get("command")) or string(fields.get("commandtext"))
         if command or (text and str(fields.get("eventtype")).lower() == "command"):
             output = text if command and text != command else ""
-            yield Message("", output, command=command or text, cwd=string(fields.get("cwd")), exit_code=self._exit())
+            yield Message("", output, command=command or text, exit_code=self._exit())
         elif text and (role := self._role()):
             yield Message("", text, role)
         elif text:

@@ -1,11 +1,9 @@
-"""Telling what was said from what a harness added, and what a failed command had to say."""
+"""Telling what was said from what a harness added, and what a command printed."""
 
 import re
 
 SUBAGENT = "subagent"
 """The tag of what a subagent was told, said or ran."""
-MAX_FAILURE = 1500
-"""Characters kept of a failed command's output."""
 
 _INJECTED = re.compile(
     r"<(work-memory|system[-_]reminder|ide_opened_file|ide_selection|ide_diagnostics|task-notification"
@@ -22,9 +20,6 @@ TELLING = re.compile(
     r"error|exception|fail|fatal|panic|denied|refused|not found|no such|cannot|unable|undefined|assert|^E  ",
     re.IGNORECASE,
 )
-_MAX_LINE = 400
-_KEY_EDGE = re.compile(r"-----(BEGIN|END) [A-Z ]{0,30}PRIVATE KEY")
-_LAST_WORD = re.compile(r"\s\S*+\Z")
 
 
 def strip_injected(text: str) -> str:
@@ -59,52 +54,11 @@ def is_own_output(text: str) -> bool:
     return '"event_id"' in text and '"event_type"' in text
 
 
-def failure_text(command: str, output: str) -> str:
-    """The telling part of a failed command's output: its end, and before that the lines that name an error.
-
-    Empty for our own commands, whose output is recalled text.
-    """
+def plain_output(command: str, output: str) -> str:
+    """A command's whole output as a terminal would show it. Empty for our own commands, which print recalled text."""
     if ("memory" in command and _OWN_COMMAND.search(command)) or is_own_output(output):
         return ""
-    # A carriage return redraws its line, as progress bars do.
-    drawn = (line.rstrip("\r").rpartition("\r")[2] for line in strip_injected(output).split("\n"))
-    lines = [plain for line in drawn if (plain := _ANSI.sub("", line).rstrip())]
-    if sum(map(len, lines)) + len(lines) <= MAX_FAILURE:
-        return "\n".join(lines)
-    return _excerpt([_shortened(line) for line in _without_keys(lines)])
-
-
-def _without_keys(lines: list[str]) -> list[str]:
-    """Redaction knows a private key by its first line, which an excerpt might leave out."""
-    kept = []
-    inside = False
-    for line in lines:
-        if edges := _KEY_EDGE.findall(line):
-            inside = edges[-1] == "BEGIN"
-        elif not inside or " " in line.strip():
-            kept.append(line)
-    return kept
-
-
-def _shortened(line: str) -> str:
-    """Cut between words, since redaction might not know half a secret."""
-    if len(line) <= _MAX_LINE:
-        return line
-    last = _LAST_WORD.search(line[:_MAX_LINE])
-    return f"{line[: last.start() if last else 0]} …"
-
-
-def _excerpt(lines: list[str]) -> str:
-    chosen: set[int] = set()
-    used = 0
-    backwards = range(len(lines) - 1, -1, -1)
-    telling = (index for index, line in enumerate(lines) if TELLING.search(line))
-    for candidates, budget in ((backwards, MAX_FAILURE // 3), (telling, MAX_FAILURE), (backwards, MAX_FAILURE)):
-        for index in candidates:
-            if index not in chosen:
-                cost = len(lines[index]) + len("…\n\n")
-                if used + cost > budget:
-                    break
-                chosen.add(index)
-                used += cost
-    return "\n".join(("" if not i or i - 1 in chosen else "…\n") + lines[i] for i in sorted(chosen))
+    output = strip_injected(output)
+    if "\r" in output:  # A carriage return redraws its line, as progress bars do.
+        output = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in output.split("\n"))
+    return _ANSI.sub("", output).strip()

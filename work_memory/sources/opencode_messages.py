@@ -23,7 +23,6 @@ _QUIET_MESSAGES = (
     "compaction",
     "agent-switched",
     "model-switched",
-    "location-switched",
 )
 _REFUSALS = ("The user rejected permission", "The user has specified a rule")
 
@@ -42,12 +41,15 @@ class _Messages:
     def take(self, conversation: Conversation, message: Json) -> None:
         info, role, parts = _taken_apart(message)
         if role not in ("user", "assistant", "shell"):
-            if role not in _QUIET_MESSAGES:
+            if role == "location-switched":
+                conversation.move(string(dig(info, "location", "directory")))
+            elif role not in _QUIET_MESSAGES:
                 conversation.unknown(role)
             return
         text = block_text([part for part in parts if not (part.get("synthetic") or part.get("ignored"))])
         model = string(info.get("modelID")) or string(dig(info, "model", "id"))
         conversation.enter(self._record(conversation.chat, info, role, text), model)
+        conversation.move(string(dig(info, "path", "cwd")), since_prompt=True)
         if role == "user":
             conversation.prompt(text)
         elif role == "shell":
@@ -58,7 +60,7 @@ class _Messages:
             conversation.answer(text)
         for number, part in enumerate(parts):
             if part["type"] == "tool":
-                _take_tool(conversation, number, part, string(dig(info, "path", "cwd")))
+                _take_tool(conversation, number, part)
             elif part["type"] not in _QUIET_PARTS:
                 conversation.unknown(f"part {part['type']}")
 
@@ -81,7 +83,7 @@ def _taken_apart(message: Json) -> tuple[Json, str, list[Json]]:
     return message, message["type"], message.get("content") or [{"type": "text", "text": message.get("text")}]
 
 
-def _take_tool(conversation: Conversation, number: int, part: Json, cwd: str | None) -> None:
+def _take_tool(conversation: Conversation, number: int, part: Json) -> None:
     name, state = part.get("tool") or part["name"], part["state"]
     status, arguments = state.get("status"), state.get("input")
     if name in _EDITORS and status == "completed":
@@ -93,7 +95,7 @@ def _take_tool(conversation: Conversation, number: int, part: Json, cwd: str | N
         exit_code = integer(dig(state, "metadata", "exit"))
         failure = block_text(state.get("output") or state.get("content")) if exit_code else error
         command = string(dig(arguments, "command")) or ""
-        cwd = string(dig(arguments, "workdir")) or cwd
+        cwd = string(dig(arguments, "workdir"))
         conversation.command(number, command, exit_code, failure, cwd=cwd, finished=status in ("completed", "error"))
 
 

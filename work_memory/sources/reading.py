@@ -12,6 +12,7 @@ from typing import IO, Any
 
 import orjson
 
+from work_memory.locations import is_absolute, normalise
 from work_memory.model import Json
 from work_memory.sources.base import Problem
 from work_memory.times import from_timestamp
@@ -296,6 +297,13 @@ def to_ms(value: object) -> int | None:
 def string(value: object) -> str | None:
     """An optional field that should be text: None if it is empty or something else."""
     return value if isinstance(value, str) and value else None
+
+
+def folder_within(base: str | None, folder: str | None) -> str | None:
+    """A folder that may be missing, or relative to `base`."""
+    if folder and base and not is_absolute(normalise(folder)) and not folder.startswith("~"):
+        return normalise(f"{base}/{folder}")
+    return folder or base
 
 
 def integer(value: object) -> int | None:

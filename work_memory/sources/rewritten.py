@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from work_memory.sources.base import Chat, Item, Message, Problem, Unknown
-from work_memory.sources.noise import SUBAGENT, failure_text, strip_injected, strip_own
-from work_memory.sources.reading import MALFORMED, Unreadable, malformed, read_whole
+from work_memory.sources.noise import SUBAGENT, plain_output, strip_injected, strip_own
+from work_memory.sources.reading import MALFORMED, Unreadable, folder_within, malformed, read_whole
 
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
@@ -30,6 +30,7 @@ class Conversation:
         self._records = 0
         self._position = 0
         self._turn: Message | None = None
+        self._folder: str | None = None
 
     def take_each(self, records: Iterable[tuple[str, Any]], take: Callable[["Conversation", Any], None]) -> None:
         """Hand over each record, given with its place. One of an unexpected shape is reported and passed over."""
@@ -42,10 +43,18 @@ class Conversation:
     def enter(self, record: Message, model: str | None = None) -> None:
         """Begin a record. Its messages take their id, times and state from `record`."""
         self._record, self._model = record, model
+        record.cwd = self._folder
         self._position = self._records * _POSITIONS_PER_RECORD
         self._records += 1
         if record.time and record.time > (self.chat.updated or 0):
             self.chat.updated = record.time
+
+    def move(self, folder: str | None, *, since_prompt: bool = False) -> None:
+        """The agent works in this folder from here on. Some formats say so only in the answer to a prompt."""
+        if folder:
+            self._folder = self._record.cwd = folder
+            if since_prompt and self._turn and self._turn.role != "assistant":
+                self._turn.cwd = folder
 
     def scoped(self, native_id: str) -> str:
         """An id that no other conversation has: a UUID, which forks share, or any other with the session's."""
@@ -70,9 +79,10 @@ class Conversation:
         """`key` tells the commands of one record apart. `failure` is the whole output of one that failed."""
         if command := command.strip():
             self._position += 1
+            cwd = folder_within(self._folder or self.chat.cwd, cwd) if cwd else self._folder
             message = replace(self._record, command=command, exit_code=exit_code, cwd=cwd, finished=finished)
             message.native_id += f":{key}"
-            message.text = failure and failure_text(command, failure)
+            message.output = failure and plain_output(command, failure)
             message.position, message.tags = self._position, self._tags
             self.chat.messages.append(message)
 
@@ -87,7 +97,7 @@ class Conversation:
         self._reports.append(item)
 
     def unknown(self, kind: object) -> None:
-        self.report(Unknown(str(kind)[:60]))
+        self.report(Unknown(str(kind)))
 
     def withdraw(self, undone: Chat) -> None:
         """Mark the messages of `undone` that this conversation no longer has."""

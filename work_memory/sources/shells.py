@@ -79,12 +79,22 @@ def _messages(entries: list[_Entry], start: int) -> list[Message]:
     return messages
 
 
-def _chats(shell: str, messages: list[Message]) -> Iterator[Chat]:
+def _chats(shell: str, messages: list[Message], entries: list[_Entry]) -> Iterator[Chat]:
     """The files do not tell one terminal from another, so a session is a day."""
     for day, group in groupby(messages, lambda message: to_timestamp(message.time)[:10] if message.time else "history"):
         commands = list(group)
         for start in range(0, len(commands), _BATCH):
-            yield Chat(f"{shell}-{day}", commands[start : start + _BATCH])
+            batch = commands[start : start + _BATCH]
+            yield Chat(f"{shell}-{day}", batch, split_from=_text_around(batch, entries))
+
+
+def _text_around(messages: list[Message], entries: list[_Entry]) -> str:
+    """Without timestamps, each line of a pasted key or a here-document is an entry of its own."""
+    positions = [message.position for message in messages if message.command]
+    if not positions or (messages[0].time and messages[-1].time):
+        return ""
+    around = entries[max(0, positions[0] - _MAX_COMMAND_LINES) : positions[-1] + _MAX_COMMAND_LINES]
+    return "\n".join(command for _, command in around)
 
 
 def _read(shell: str, parse: _Parser, path: Path, bookmark: Bookmark) -> Iterator[Item]:
@@ -107,7 +117,7 @@ def _read(shell: str, parse: _Parser, path: Path, bookmark: Bookmark) -> Iterato
         del messages[0]
     elif state["last"]:
         messages.insert(0, Message(state["last"], "", withdrawn=True))
-    yield from _chats(shell, messages)
+    yield from _chats(shell, messages, entries)
     settled = len(entries) - bool(last)
     yield Bookmark(0, {"size": len(data), "checksum": crc32(data), "settled": settled, "last": last})
 

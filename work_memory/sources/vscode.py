@@ -41,7 +41,7 @@ class _Session:
                 if isinstance(edit, Problem):
                     fault: Problem | Unknown = edit
                 elif edit.get("kind") not in (0, 1, 2, 3):
-                    fault = Unknown(f"kind {edit.get('kind')}"[:60])
+                    fault = Unknown(f"kind {edit.get('kind')}")
                 else:
                     try:
                         self._apply(edit)

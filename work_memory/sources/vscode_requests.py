@@ -8,7 +8,7 @@ from typing import Any
 from work_memory.model import Json, derive_id
 from work_memory.sources.base import Message
 from work_memory.sources.editors import uri_to_path
-from work_memory.sources.noise import SUBAGENT, failure_text, strip_injected, strip_own
+from work_memory.sources.noise import SUBAGENT, plain_output, strip_injected, strip_own
 from work_memory.sources.reading import dig, integer, string, to_ms
 
 _TAGS = ("import", "vscode-chat", "chat-history")
@@ -55,7 +55,7 @@ class Request:
         return native_id(self.id, self.seconds, self._prompt, role)
 
     def unknown_kinds(self) -> list[str]:
-        return [str(part["kind"])[:60] for part in self._parts if part.get("kind") not in _KNOWN]
+        return [str(part["kind"]) for part in self._parts if part.get("kind") not in _KNOWN]
 
     def messages(self) -> list[Message]:
         """The prompt, what tools did, and the answer."""
@@ -125,7 +125,7 @@ class Request:
         if message.exit_code is not None:
             message.updated += 1  # a background command ends after its request
         if message.exit_code and message.command:
-            message.text = failure_text(message.command, string(dig(data, "terminalCommandOutput", "text")) or "")
+            message.output = plain_output(message.command, string(dig(data, "terminalCommandOutput", "text")) or "")
         if call.get("subAgentInvocationId") or call.get("fromSubAgent"):
             message.tags = (*_TAGS, SUBAGENT)
         return message
