@@ -18,7 +18,7 @@ def test_a_hanging_folder_is_waited_for_once_and_comes_back(home, monkeypatch):
     (home / "link").symlink_to(nas / "project")
 
     def hanging(path, **options):
-        if str(path).startswith(str(nas)):
+        if f"{path}/".startswith(f"{nas}/"):
             asked.append(threading.current_thread())
             reconnected.wait()
         return lstat(path, **options)
