@@ -48,6 +48,22 @@ def run(command: click.Command, name: str, arguments: list[str] | None = None) -
         gc.freeze()  # the process is ending, so a last collection would only delay it
 
 
+@contextmanager
+def cleaning_up_when_stopped() -> Iterator[None]:
+    """Let `kill` or a closed terminal end the command as Ctrl-C does, so that it removes its unfinished files."""
+    import signal
+
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    numbers = [number for number in numbers if signal.getsignal(number) == signal.SIG_DFL]  # `nohup` still works
+    for number in numbers:
+        signal.signal(number, lambda received, _: sys.exit(128 + received))
+    try:
+        yield
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
+
+
 def service() -> MemoryService:
     """The service for the store that the command line chose. It is closed when the command ends."""
     ctx = click.get_current_context().find_root()

@@ -1,6 +1,5 @@
 """The `export` command."""
 
-import re
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
@@ -10,11 +9,12 @@ from pathlib import Path
 import click
 import orjson
 
-from work_memory.cli.common import examples, plain, service, tell
+from work_memory.cli.common import cleaning_up_when_stopped, examples, plain, service, tell
+from work_memory.cli.markdown import as_code, as_line, as_prose
 from work_memory.cli.options import filter_options
 from work_memory.errors import InputError
 from work_memory.model import Event, Filters
-from work_memory.store.files import replacing
+from work_memory.store.files import remove_leftovers, replacing
 
 
 @click.command(
@@ -46,7 +46,9 @@ def export(filters: Filters, form: str | None, output: Path | None) -> None:
         return
     events = chain([first], events)
     texts = _markdown(events, service().show(first.event_id).session_title) if is_markdown else _jsonl(events)
-    with replacing(output) if output else nullcontext(sys.stdout.buffer) as file:
+    if output:
+        remove_leftovers(output)
+    with cleaning_up_when_stopped(), replacing(output) if output else nullcontext(sys.stdout.buffer) as file:
         file.writelines(text.encode() for text in (map(plain, texts) if file.isatty() else texts))
 
 
@@ -57,11 +59,10 @@ def _jsonl(events: Iterable[Event]) -> Iterator[str]:
 def _markdown(events: Iterable[Event], title: str | None) -> Iterator[str]:
     for number, event in enumerate(events):
         if not number:
-            yield f"# {title or event.session_id}\n\n{event.repo_name}, {event.branch}, from {event.source}\n"
+            yield f"# {as_line(title or event.session_id)}\n\n"
+            yield as_line(f"{event.repo_name}, {event.branch}, from {event.source}") + "\n"
+        # The speaker always comes first, so that no title can pass for another speaker.
+        speaker = (event.role or event.event_type).capitalize() + (f": {event.title}" if event.title else "")
         outcome = "" if event.exit_code is None else f", exit code {event.exit_code}"
-        yield f"\n## {event.title or (event.role or event.event_type).capitalize()} ({event.timestamp}{outcome})\n\n"
-        if event.event_type == "command":
-            fence = "```" + max(re.findall("`+", event.text), key=len, default="")
-            yield f"{fence}\n{event.text}\n{fence}\n"
-        else:
-            yield f"{event.text}\n"
+        yield f"\n## {as_line(f'{speaker} ({event.timestamp}{outcome})')}\n\n"
+        yield as_code(event.text) if event.event_type == "command" else as_prose(event.text)

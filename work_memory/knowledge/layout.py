@@ -37,7 +37,11 @@ _HIDDEN = re.compile(
     "[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e007f]"
 )
 _FORGERY = re.compile(
-    r"<(?=\s*/?\s*(?:work.?memory|system))|\[(?=\s*[0-9a-f]{6}[0-9a-f-]*(?:\]|,|\s))|(?<=!)\[", re.IGNORECASE
+    r"<(?=\s*/?\s*(?:work.?memory|system))|\[(?=\s*[0-9a-f]{6}[0-9a-f-]*(?:\]|,|\s))|(?<=!)\["
+    # HTML that runs, loads, hides or makes a heading where a brief is rendered. `List<int>` stays as it is.
+    r"|<(?=!--|/?(?:script|style|iframe|object|embed|img|svg|textarea|details|plaintext|h[1-6])[\s/>]"
+    r"|[a-z][\w-]*[\s/][^<]{0,500}?\b(?:on\w+|src|href|style|action|content)\s*=)",
+    re.IGNORECASE,
 )
 
 
@@ -80,7 +84,7 @@ def cited(event: Event) -> Json:
 
 
 def quoted(text: str) -> str:
-    """On one line, and unable to pass for a citation, an image or the tags around a brief."""
+    """On one line, and unable to pass for a citation, an image, live HTML or the tags around a brief."""
     line = " ".join(_HIDDEN.sub("", text).split())
     return _FORGERY.sub(lambda found: "‹" if found[0] == "<" else "(", line)
 

@@ -1,5 +1,6 @@
 """Locking, private files and durable writes."""
 
+import glob
 import os
 import threading
 import time
@@ -153,7 +154,7 @@ def move(source: Path, target: Path) -> None:
 
 def remove_leftovers(path: Path) -> None:
     """Delete what `replacing` left when its process was killed. Nobody may be replacing `path` now."""
-    for leftover in path.parent.glob(f".{path.name}.*.tmp"):
+    for leftover in path.parent.glob(f".{glob.escape(path.name)}.*.tmp"):
         leftover.unlink(missing_ok=True)
 
 
