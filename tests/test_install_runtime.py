@@ -1,9 +1,16 @@
+import errno
+import shutil
+import signal
 import subprocess
+import sys
 import tempfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
+from work_memory import errors
+from work_memory.errors import WorkMemoryError
 from work_memory.install import runtime
 
 
@@ -27,6 +34,42 @@ def test_a_runtime_has_its_own_copy_and_leaves_the_old_venv(home, monkeypatch):
         assert runtime.is_outdated(python)
         assert runtime.lasting_python(home / "runtime") == python
     assert sorted(path.name for path in home.glob("runtime/*/packages-*")) == ["packages-v2", "packages-v3"]
+
+
+@pytest.mark.parametrize("failure", [OSError(errno.ENOSPC, "No space left on device"), KeyboardInterrupt()])
+@pytest.mark.parametrize("step", ["shutil.copy2", "work_memory.install.runtime.write_atomically"])
+def test_a_failed_build_frees_its_space_and_keeps_the_earlier_runtime(home, monkeypatch, failure, step):
+    def fail(*_):
+        raise failure
+
+    def copies_after_failing():
+        with monkeypatch.context() as broken, pytest.raises((WorkMemoryError, KeyboardInterrupt)):
+            broken.setattr(step, fail)
+            runtime.lasting_python(home / "runtime")
+        return [path.name for path in home.glob("runtime/*/packages-*")]
+
+    monkeypatch.setattr(runtime, "_package_files", lambda: [(Path("earlier.py"), Path(errors.__file__))])
+    monkeypatch.setattr(runtime, "_copy_name", lambda: "packages-v1")
+    assert copies_after_failing() == []
+    python = runtime.lasting_python(home / "runtime")
+    monkeypatch.setattr(runtime, "_copy_name", lambda: "packages-v2")
+    assert copies_after_failing() == ["packages-v1"]
+    subprocess.run([python, "-I", "-c", "import earlier"], check=True)
+
+
+def test_a_copy_that_cannot_fit_is_not_begun(home, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=2**20))
+    with pytest.raises(WorkMemoryError, match="1 MiB are free"):
+        runtime.lasting_python(home / "runtime")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows ends a process without telling it")
+def test_an_install_that_is_told_to_stop_frees_its_space(home):
+    stop = "shutil.copy2 = lambda *_: os.kill(os.getpid(), signal.SIGTERM)"
+    code = f"import os, shutil, signal; {stop}; from work_memory.cli import main; main()"
+    arguments = ["install", "--client", "codex", "--runtime-root", home / "runtime"]
+    assert subprocess.run([sys.executable, "-c", code, *arguments], check=False).returncode == 128 + signal.SIGTERM
+    assert list(home.glob("runtime/*/packages-*")) == []
 
 
 @pytest.mark.parametrize(

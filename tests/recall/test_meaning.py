@@ -7,10 +7,12 @@ import sys
 import threading
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 import pytest
 
 from work_memory import Filters, Origin, WorkMemoryError
+from work_memory.recall.semantic import models
 
 MODEL = os.environ.get("WORK_MEMORY_TEST_MODEL")
 SENSES = [("car", "automobile"), ("dog", "puppy"), ("rain", "storm")]
@@ -93,6 +95,41 @@ def test_a_rebuild_and_an_upgrade_keep_them(service, endpoint):
         db.execute("PRAGMA user_version = 3")
     assert texts(service, "puppy") == ["Our dog ate the cable"]
     assert [sent for _, sent in endpoint.seen] == [["puppy"]]
+
+
+@pytest.mark.parametrize("host", ["127.0.0.1", "localhost", "LOCALHOST", "127.1"])
+def test_a_loopback_endpoint_is_never_reached_through_a_proxy(service, endpoint, monkeypatch, host):
+    with ThreadingHTTPServer(("127.0.0.1", 0), Embeddings) as proxy:
+        proxy.seen, proxy.status = [], 200
+        threading.Thread(target=proxy.serve_forever, args=[0.01], daemon=True).start()
+        for name in ("http_proxy", "ALL_PROXY"):
+            monkeypatch.setenv(name, f"http://127.0.0.1:{proxy.server_port}")
+        configure(service, model="toy", endpoint=f"http://{host}:{endpoint.server_port}")
+        service.meaning.turn_on()
+        proxy.shutdown()
+    assert endpoint.seen and not proxy.seen
+
+
+def test_which_hosts_are_this_machine():
+    assert all(map(models._is_this_machine, ["::1", "::ffff:127.0.0.1", "127.8.9.1", "ollama.localhost", "0.0.0.0"]))
+    assert not any(map(models._is_this_machine, ["", "10.0.0.1", "127.0.0.1.example.com", "localhost.example.com"]))
+
+
+def test_a_failed_download_leaves_no_files(monkeypatch, home):
+    def download(_, file, local_dir):
+        (local_dir / file).parent.mkdir(parents=True, exist_ok=True)
+        (local_dir / file).write_text("part")
+        if file in failing:
+            raise OSError("No space left on device")
+
+    monkeypatch.setitem(sys.modules, "huggingface_hub", SimpleNamespace(hf_hub_download=download))
+    failing, folder = ["tokenizer.json"], home / "models/toy"
+    with pytest.raises(WorkMemoryError, match="No space"):
+        models._download("toy", folder)
+    assert [path for path in folder.parent.iterdir() if path.suffix != ".lock"] == []
+    failing.clear()
+    models._download("toy", folder)
+    assert models._weights_in(folder)
 
 
 def test_a_new_model_refills_them(service, endpoint):

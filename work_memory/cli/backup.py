@@ -8,6 +8,7 @@ import click
 
 from work_memory.cli.common import (
     asked_for_json,
+    cleaning_up_when_stopped,
     emit,
     examples,
     json_option,
@@ -40,7 +41,8 @@ def backup(destination: str, source_home: str | None, keep: int | None, encrypt:
     passphrase = ask_passphrase(True) if encrypt else None
     if encrypt and not passphrase:
         raise InputError(f"--encrypt needs a passphrase; type it at a terminal, or set {PASSPHRASE_VARIABLE}")
-    path = _service_at(source_home).backup(destination, passphrase=passphrase, keep=keep)
+    with cleaning_up_when_stopped():
+        path = _service_at(source_home).backup(destination, passphrase=passphrase, keep=keep)
     if asked_for_json():
         print_json({"backup": str(path)})
     else:

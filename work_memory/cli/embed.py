@@ -2,7 +2,7 @@
 
 import click
 
-from work_memory.cli.common import emit, examples, json_option, plain, progress_bar, service
+from work_memory.cli.common import cleaning_up_when_stopped, emit, examples, json_option, plain, progress_bar, service
 from work_memory.cli.render import counted
 
 
@@ -21,6 +21,6 @@ def embed(off: bool) -> None:
     if off:
         emit(service().meaning.turn_off(), lambda: ["Search goes by words alone."])
         return
-    with progress_bar("Embedding") as progress:
+    with cleaning_up_when_stopped(), progress_bar("Embedding") as progress:
         state = service().meaning.turn_on(progress)
     emit(state, lambda: [plain(f"Embedded {counted(state['embedded'], 'event')} with {state['model']}.")])

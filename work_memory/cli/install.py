@@ -9,12 +9,22 @@ from typing import Any
 import click
 
 from work_memory.access import read_token
-from work_memory.cli.common import asked_for_json, emit, examples, json_option, plain, run, service, tell
+from work_memory.cli.common import (
+    asked_for_json,
+    cleaning_up_when_stopped,
+    emit,
+    examples,
+    json_option,
+    plain,
+    run,
+    service,
+    tell,
+)
 from work_memory.install import register
 from work_memory.install.clients import NAMES
 from work_memory.install.launch import NAME, PORT, Launch, Shared, check_name
 from work_memory.install.register import Report
-from work_memory.install.runtime import lasting_python
+from work_memory.install.runtime import discard_runtime, has_runtime, lasting_python, remove_unfinished
 from work_memory.sources import this_machine
 
 _FOLDER = click.Path(file_okay=False, path_type=Path)
@@ -59,7 +69,8 @@ class Request:
         if self.transport != "stdio":
             would_make = self.dry_run and not paths.token.exists()
             shared = Shared(self.port, "new-token" if would_make else read_token(paths))
-        return Launch(lasting_python(self.runtime_root, build=not self.dry_run), paths, self.name, shared)
+        with cleaning_up_when_stopped():
+            return Launch(lasting_python(self.runtime_root, build=not self.dry_run), paths, self.name, shared)
 
     def carry_out(self, launch: Launch) -> Report:
         return register.install(
@@ -94,7 +105,10 @@ class Request:
 def install(**options: Any) -> None:
     """Register with the editors and agents on this machine."""
     request = Request(**options)
+    is_first = not (request.dry_run or has_runtime(request.runtime_root))
     report = request.carry_out(request.launch())
+    if is_first and report.failed and not report.snippets and all("error" in file for file in report.files):
+        discard_runtime(request.runtime_root)  # nothing was registered, so nothing uses it
     if report.snippets and not report.files and not asked_for_json():
         click.echo("\n\n".join(report.snippets))
         for note in report.notes:
@@ -111,6 +125,8 @@ def install(**options: Any) -> None:
 @json_option
 def uninstall(names: Sequence[str], name: str | None, user_folders: Sequence[Path], dry_run: bool) -> None:
     """Undo `install`. The store stays."""
+    if not dry_run:
+        remove_unfinished()
     _finish(
         register.uninstall(this_machine(), name and check_name(name), names, user_folders=user_folders, dry_run=dry_run)
     )

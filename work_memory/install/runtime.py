@@ -5,6 +5,7 @@ An update makes a new copy and switches that file, so the registered command nev
 and no file is replaced under a running server.
 """
 
+import errno
 import hashlib
 import shutil
 import site
@@ -13,6 +14,7 @@ import sysconfig
 import tempfile
 import venv
 from collections.abc import Iterator
+from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
 
@@ -22,12 +24,16 @@ from packaging.utils import canonicalize_name
 import work_memory
 from work_memory.errors import WorkMemoryError
 from work_memory.paths import default_data
-from work_memory.store.files import Lock, make_private_folder, write_atomically
+from work_memory.store.files import Lock, LockedError, make_private_folder, write_atomically
 
 _DISTRIBUTION = "work-memory"
 _PACKAGE = Path(work_memory.__file__).parent
 _POINTER = "work-memory-runtime.pth"
 _COPY_PREFIX = "packages-"
+_LOCK = "build.lock"
+_BLOCK = 4096
+_SPARE_BYTES = 8 * 2**20
+"""What a new copy must leave free, so that the store and the clients' settings can still be written."""
 _TEMPORARY = ("/tmp", "/var/tmp")
 
 
@@ -35,17 +41,38 @@ def lasting_python(root: Path | None = None, *, build: bool = True) -> Path:
     """The interpreter to register: this one if it will last and no `root` is given, else that of a runtime."""
     if root is None and _lasts():
         return Path(sys.executable)
-    # Named by version, which also keeps it apart from the `venv` that 0.1.0 left in the same folder.
-    folder = (root or default_data() / "runtime").expanduser().absolute() / f"python{sysconfig.get_python_version()}"
+    folder = _folder(root)
     python = _place(folder, "scripts") / ("python.exe" if sys.platform == "win32" else "python")
     if build and not _PACKAGE.is_relative_to(folder):
         try:
             make_private_folder(folder)
-            with Lock(folder / "build.lock").held():
+            with Lock(folder / _LOCK).held():
                 _build(folder, python)
         except OSError as error:
-            raise WorkMemoryError(f"cannot make a runtime in {folder} ({error}); choose a --runtime-root") from None
+            cause = error.strerror or error
+            raise WorkMemoryError(f"cannot make a runtime in {folder} ({cause}); choose a --runtime-root") from None
     return python
+
+
+def has_runtime(root: Path | None = None) -> bool:
+    return bool(_pointed_at(_folder(root)))
+
+
+def discard_runtime(root: Path | None = None) -> None:
+    """Delete a runtime that no client was given."""
+    folder = _folder(root)
+    if has_runtime(root):
+        with Lock(folder / _LOCK).held():
+            (_place(folder, "purelib") / _POINTER).unlink(missing_ok=True)
+            _remove_unfinished(folder)
+
+
+def remove_unfinished(root: Path | None = None) -> None:
+    """Free what a killed install left, unless another install is at work."""
+    folder = _folder(root)
+    if (folder / _LOCK).exists() or any(folder.glob(f"{_COPY_PREFIX}*")):
+        with suppress(LockedError, OSError), Lock(folder / _LOCK).held(wait=0):
+            _remove_unfinished(folder)
 
 
 def is_outdated(python: Path) -> bool:
@@ -77,37 +104,70 @@ def is_transient(prefix: Path, is_venv: bool) -> bool:
     )
 
 
-def _build(folder: Path, python: Path) -> None:
-    if not python.exists():
-        for link in python.parent.glob("python*"):  # left dangling by an interpreter that was removed
-            link.unlink()
-        venv.EnvBuilder(symlinks=sys.platform != "win32").create(folder)
-    copy = folder / _copy_name()
-    if not copy.is_dir():
-        _copy_packages(copy)
+def _folder(root: Path | None) -> Path:
+    """Named by version, which also keeps it apart from the `venv` that 0.1.0 left in the same folder."""
+    return (root or default_data() / "runtime").expanduser().absolute() / f"python{sysconfig.get_python_version()}"
+
+
+def _pointed_at(folder: Path) -> str:
+    """The line that names the copy in use, or "" if the runtime was never finished."""
     pointer = _place(folder, "purelib") / _POINTER
-    previous = pointer.read_text(encoding="ascii") if pointer.exists() else ""
-    if copy.name in previous:
-        return
-    write_atomically(pointer, f"import site; site.addsitedir({str(copy)!a})\n".encode("ascii"))
+    return pointer.read_text(encoding="ascii") if pointer.exists() else ""
+
+
+def _build(folder: Path, python: Path) -> None:
+    _remove_unfinished(folder)
+    copy, previous = folder / _copy_name(), _pointed_at(folder)
+    is_new = not copy.is_dir()
+    try:
+        if is_new:
+            _copy_packages(copy)
+        if not (python.exists() and previous):
+            for link in python.parent.glob("python*"):  # left by an interpreter that was removed, or a failed install
+                link.unlink()
+            venv.EnvBuilder(symlinks=sys.platform != "win32").create(folder)
+        if copy.name in previous:
+            return
+        line = f"import site; site.addsitedir({str(copy)!a})\n"
+        write_atomically(_place(folder, "purelib") / _POINTER, line.encode("ascii"))
+    except BaseException:
+        if is_new and copy.name not in _pointed_at(folder):
+            shutil.rmtree(copy, ignore_errors=True)
+        _remove_unfinished(folder)
+        raise
     for other in folder.glob(f"{_COPY_PREFIX}*"):
         if other != copy and other.name not in previous:  # running servers still import from the previous copy
             shutil.rmtree(other, ignore_errors=True)
 
 
+def _remove_unfinished(folder: Path) -> None:
+    """Delete partial copies, and every copy if none was ever put to use. The caller holds the lock."""
+    for copy in folder.glob(f"{_COPY_PREFIX}*.partial" if _pointed_at(folder) else f"{_COPY_PREFIX}*"):
+        shutil.rmtree(copy, ignore_errors=True)
+
+
 def _copy_packages(copy: Path) -> None:
+    files = dict(_package_files())
+    needed = sum(source.stat().st_size + _BLOCK for source in files.values()) + _SPARE_BYTES
+    if needed > (free := shutil.disk_usage(copy.parent).free):
+        raise OSError(errno.ENOSPC, f"not enough space: it needs {needed >> 20} MiB, and {free >> 20} MiB are free")
     partial = copy.with_suffix(".partial")
-    shutil.rmtree(partial, ignore_errors=True)
-    shutil.copytree(_PACKAGE, partial / _PACKAGE.name)
+    for file, source in files.items():
+        (partial / file).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy2(source, partial / file)
+    partial.rename(copy)
+
+
+def _package_files() -> Iterator[tuple[Path, Path]]:
+    """Each file's place in a copy, and where it is now."""
+    yield from ((path.relative_to(_PACKAGE.parent), path) for path in _PACKAGE.rglob("*") if path.is_file())
     for name, distribution in _distributions().items():
         for file in distribution.files or ():
             source = Path(str(distribution.locate_file(file)))
             # Of the product only the metadata is wanted: an editable install's other files point at the checkout.
             wanted = name != _DISTRIBUTION or file.parts[0].endswith(".dist-info")
             if wanted and ".." not in file.parts and not file.is_absolute() and source.is_file():
-                (partial / file).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy2(source, partial / file)
-    partial.rename(copy)
+                yield Path(file), source
 
 
 def _copy_name() -> str:

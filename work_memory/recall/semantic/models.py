@@ -1,10 +1,14 @@
 """What turns text into vectors: a local ONNX model, or an endpoint that the user configured."""
 
+import ipaddress
 import os
+import shutil
+import socket
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Protocol
+from urllib.parse import urlsplit
 
 import numpy as np
 import orjson
@@ -12,6 +16,7 @@ from numpy.typing import NDArray
 
 from work_memory.errors import InputError, WorkMemoryError
 from work_memory.paths import default_data
+from work_memory.store.files import Lock, make_private_folder
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 _WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
@@ -101,19 +106,34 @@ class Endpoint:
 
     def _post(self, texts: Sequence[str]) -> Vectors:
         from http.client import HTTPException
-        from urllib.request import Request, urlopen
+        from urllib.request import ProxyHandler, Request, build_opener
 
         body = orjson.dumps({"model": self._model, "input": texts})
         request = Request(self._url, body, {"Content-Type": "application/json"})
         if self._key:
             request.add_unredirected_header("Authorization", f"Bearer {self._key}")
         try:
-            with urlopen(request, timeout=5 + 2 * len(texts)) as response:
+            # A proxy would carry the texts off this machine, which a local endpoint is chosen to avoid.
+            opener = build_opener(ProxyHandler({} if _is_this_machine(urlsplit(self._url).hostname or "") else None))
+            with opener.open(request, timeout=5 + 2 * len(texts)) as response:
                 answer = orjson.loads(response.read())
             rows = answer.get("embeddings") or [each["embedding"] for each in answer["data"]]
             return np.array(rows, dtype=np.float32).reshape(len(texts), len(rows[0]))
         except (OSError, HTTPException, ValueError, LookupError, TypeError, AttributeError) as error:
             raise ModelError(f"the embedding endpoint gave no vectors: {error}") from None
+
+
+def _is_this_machine(host: str) -> bool:
+    """Whether it is a loopback name or address in any spelling, or the `0.0.0.0` that servers print as theirs."""
+    host = host.rstrip(".")
+    if host in ("localhost", "localhost.localdomain", "ip6-localhost") or host.endswith(".localhost"):
+        return True
+    try:
+        address = ipaddress.ip_address(host if ":" in host else socket.inet_aton(host))  # which reads `127.1` too
+    except (OSError, ValueError):
+        return False
+    address = getattr(address, "ipv4_mapped", None) or address
+    return address.is_loopback or address.is_unspecified
 
 
 def _weights_in(folder: Path) -> Path | None:
@@ -122,6 +142,22 @@ def _weights_in(folder: Path) -> Path | None:
 
 
 def _download(name: str, folder: Path) -> None:
+    """The model appears whole or not at all, and a download that fails or is stopped frees its space."""
+    partial = folder.parent / f".{folder.name}.partial"
+    make_private_folder(folder.parent)
+    with Lock(folder.parent / "download.lock").held():
+        if _weights_in(folder):
+            return
+        try:
+            for file in (_TOKENIZER, _fetch(name, partial)):
+                (folder / file).parent.mkdir(parents=True, exist_ok=True)
+                (partial / file).replace(folder / file)
+        finally:
+            shutil.rmtree(partial, ignore_errors=True)
+
+
+def _fetch(name: str, folder: Path) -> str:
+    """Download the tokenizer and the first weights that the model has, and return the name of those."""
     from huggingface_hub import hf_hub_download
 
     failure: Exception | None = None
@@ -129,7 +165,7 @@ def _download(name: str, folder: Path) -> None:
         try:
             for file in (weights, _TOKENIZER):
                 hf_hub_download(name, file, local_dir=folder)
-            return
+            return weights
         except Exception as error:  # the hub's and its HTTP client's errors share no other base
             failure = failure or error
     cause = str(failure).partition("\n")[0]
