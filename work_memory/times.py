@@ -8,6 +8,7 @@ from functools import lru_cache
 from work_memory.errors import InputError
 
 DAY_MS = 86_400_000
+_CLOCK_DRIFT_MS = 600_000
 _AGO = re.compile(r"(\d{1,5}) ?([hdw])")
 _UNIT_MS = {"h": DAY_MS // 24, "d": DAY_MS, "w": 7 * DAY_MS}
 _ZONED_YEARS = range(1971, 3000)  # Windows knows no local time outside these, yet people use such years as bounds
@@ -16,6 +17,11 @@ _DAYS_BACK = {"today": 0, "yesterday": 1}
 
 def now_ms() -> int:
     return time.time_ns() // 1_000_000
+
+
+def is_future(ms: int, now: int | None = None) -> bool:
+    """Whether a time is so far ahead that the clock which gave it was wrong."""
+    return ms > (now or now_ms()) + _CLOCK_DRIFT_MS
 
 
 def to_timestamp(ms: int) -> str:

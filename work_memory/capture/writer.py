@@ -59,8 +59,8 @@ class Writer:
 
     def change(self, transaction: Transaction, action: str, target: str, channel: str, **data: object) -> Json:
         """The record of a change, redacted and ordered after every change that this store has seen."""
-        clock = transaction.next_clock()
-        return records.change_record(str(uuid.uuid4()), action, target, clock, channel, self.intake.value(data))
+        clock, redacted = transaction.next_clock(), self.intake.value(data)
+        return records.change_record(str(uuid.uuid4()), action, target, clock, channel, redacted, time=now_ms())
 
 
 def _check(event: Event) -> None:

@@ -210,9 +210,16 @@ def _audit_lines(account: Account) -> Iterator[str]:
     yield ""
 
 
+def _proposal_lines(waiting: Review) -> Iterator[str]:
+    for item in waiting.proposals:
+        yield from item_lines([item])
+        if replacement := waiting.replacements.get(item.id):
+            yield from (f"    {line}" for line in item_lines([replacement], whole=True))
+
+
 def _review_lines(waiting: Review) -> list[str]:
-    lines = section("From outside files (review accept or reject)", item_lines(waiting.held))
-    lines += section("Proposed by an agent (review accept or reject)", item_lines(waiting.proposals))
+    lines = section("From outside files (review accept or reject)", item_lines(waiting.held, whole=True))
+    lines += section("Proposed by an agent (review accept or reject)", _proposal_lines(waiting))
     for pair in waiting.conflicts:
         lines += section("Possible conflict, newer first (supersede, or review keep)", item_lines(pair))
     return lines[1:] or ["Nothing waits for review."]

@@ -171,7 +171,16 @@ def report_lines(report: Json) -> Iterator[str]:
 def change(action: str, *ids: str, by: str | None = None, reason: str = "", as_list: bool = False) -> None:
     changed = service().knowledge.change(action, *ids, by=by, reason=reason)
     listed = [each.to_json() for each in changed]
-    emit(listed if as_list or len(ids) > 1 else listed[0], lambda: item_lines(each.item for each in changed))
+    items = [each.item for each in changed]
+    emit(listed if as_list or len(ids) > 1 else listed[0], lambda: item_lines(items, whole=action == "accept"))
+    if action == "reinstate":
+        for item in items:
+            for rival in sorted(item.rivals):
+                pair = f"{rival[:SHORT_ID]} {item.id[:SHORT_ID]}"
+                tell(
+                    f"{rival[:SHORT_ID]} is current too, so the two are shown as a conflict. To replace it: "
+                    f"`work-memory supersede {pair}`. If both hold: `work-memory review keep {pair}`."
+                )
 
 
 def _remember(statement: Statement, origin: Origin) -> None:

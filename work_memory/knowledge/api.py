@@ -71,21 +71,23 @@ class Knowledge:
         `confirm`, `refute`, `supersede` (`by` the successor), `close` (a goal) and `reinstate` are for anyone.
         For the user only: `accept` and `reject` an outside item or an agent's proposal, and `keep` (`by` the
         other item) to say that both of a possible conflict hold.
+
+        A global item that one project's item supersedes is outdated in that project alone.
         """
         from work_memory.knowledge.changes import Editor
 
         writer = self._writer()
         with self._store.writing() as transaction:
             scope = Scope(transaction, None, origin.folder or working_folder())
+            if action == "reinstate":  # the one action that depends on where it is asked, for a global item
+                scope = scope_of(transaction, origin)
             editor = Editor(writer, transaction, scope, origin.channel)
             other = find_item(transaction, by) if by else None
             items = {item.id: item for item in (find_item(transaction, each) for each in ids)}.values()
             editor.commit(self._store, [each for item in items for each in editor.change(action, item, other, reason)])
             changed = [find_item(transaction, item.id) for item in items]
-        return [
-            Changed(item, action, action == "confirm" or origin.channel == "user" or not item.proposal)
-            for item in changed
-        ]
+        may_wait = action != "confirm" and origin.channel != "user"
+        return [Changed(item, action, not (may_wait and item.proposal)) for item in changed]
 
     def start_session(self, name: str, origin: Origin = Origin()) -> Json:
         """Open a named session, which the project's writes join until it ends."""

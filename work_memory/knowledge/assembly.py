@@ -83,7 +83,7 @@ def _rivals(scope: Scope, chosen: list[Item]) -> dict[str, list[Item]]:
     """Among the chosen, and those noted when either was written."""
     pairs = list(conflicts(chosen))
     ids = {item.id for item in chosen}
-    noted = [(item, other) for item in chosen for other in sorted(item.others("conflict", "propose") - ids)]
+    noted = [(item, other) for item in chosen for other in sorted((item.others("conflict") | item.rivals) - ids)]
     if noted:
         found = scope.items(scope.numbers(other for _, other in noted))
         others = {item.id: item for item in found if not item.barred and scope.sees(item)}

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from work_memory.capture.writer import Writer
 from work_memory.errors import InputError
-from work_memory.knowledge.item import Item
+from work_memory.knowledge.item import Change, Item, items_of
 from work_memory.knowledge.scope import Scope
 from work_memory.model import Json
 from work_memory.store.records import entry_of
@@ -26,7 +26,11 @@ class Editor:
     channel: str
 
     def change(self, action: str, item: Item, other: Item | None = None, reason: str = "") -> list[Json]:
-        """`other` is the successor for `supersede`, and the item that also holds for `keep`."""
+        """`other` is the successor for `supersede`, and the item that also holds for `keep`.
+
+        For `reinstate` it may name the rule that replaced a global item in one project. What is already so gives no
+        records, so doing something twice does it once.
+        """
         if action not in ACTIONS:
             raise InputError(f"the action must be one of {', '.join(ACTIONS)}, not {action!r}")
         if action in _USER_ONLY and self.channel != "user":
@@ -38,9 +42,12 @@ class Editor:
         if action == "confirm":
             return [self.confirmation(item, reason=reason)]
         if action == "keep" and other:
-            return self.both_ways("keep", item, other)
+            is_kept = other.id in item.others("keep") and other.id not in item.rivals
+            return [] if is_kept else self.both_ways("keep", item, other)
         if action in ("accept", "reject"):
-            return self._verdict(item, action == "accept", reason)
+            return self._verdict(item, action, reason)
+        if action == "reinstate" and item.overrides and not item.ending:
+            return self._lift(item, other.id if other else None, reason)
         return self._new_status(action, item, other if action == "supersede" else None, reason)
 
     def confirmation(self, item: Item, **data: object) -> Json:
@@ -55,8 +62,8 @@ class Editor:
             data["links"] = [place.link.to_json() for place in places if place.state != "missing"]
         return self.record("confirm", item, **data)
 
-    def both_ways(self, action: str, one: Item, other: Item) -> list[Json]:
-        return [self.record(action, one, by=other.id), self.record(action, other, by=one.id)]
+    def both_ways(self, action: str, one: Item, other: Item, **data: object) -> list[Json]:
+        return [self.record(action, one, by=other.id, **data), self.record(action, other, by=one.id, **data)]
 
     def record(self, action: str, item: Item, **data: object) -> Json:
         given = {name: value for name, value in data.items() if value or name == "links"}
@@ -68,44 +75,103 @@ class Editor:
     def must_propose(self, item: Item) -> bool:
         return self.channel != "user" and item.is_protected
 
-    def _new_status(self, action: str, item: Item, successor: Item | None, reason: str) -> list[Json]:
+    def _new_status(self, action: str, item: Item, successor: Item | None, reason: str, **data: object) -> list[Json]:
         if action == "close" and item.kind != "goal":
             raise InputError(f"only a goal can be closed, and {item.id[:8]} is a {item.kind}; refute or supersede it")
+        by = successor.id if successor else None
+        # The global item stays current, because it still holds in every other project.
+        is_override = bool(successor and item.is_global and not successor.is_global)
+        is_answer = self.channel == "user" and item.proposal and (not is_override or item.proposal.data.get("by") == by)
+        if is_done(action, item, by) and not is_answer:
+            return []
         if successor:
             self._check_succession(item, successor)
-        by = successor and successor.id
-        done = item.ending.action if item.ending else "reinstate"
-        if (done, item.successor) == (action, by) and not (item.proposal and self.channel == "user"):
+        if successor and item.ending and (is_override or self.must_propose(item)):
+            advice = f"supersede {item.successor[:8]} instead" if item.successor else "nothing needs to replace it"
+            raise InputError(f"{item.id[:8]} is already {item.status}; {advice}")
+        if self.must_propose(item):
+            return self._propose(action, item, by, reason)
+        made = [self.record("override" if is_override else action, item, by=by, reason=reason, **data)]
+        if self.channel == "user" and successor and successor.proposal and successor.proposal.data.get("by") == item.id:
+            made.append(self.record("dismiss", successor, reason=reason))
+        return made
+
+    def _propose(self, action: str, item: Item, by: str | None, reason: str) -> list[Json]:
+        if item.ending and action != "reinstate":
             return []
-        if not self.must_propose(item):
-            return [self.record(action, item, by=by, reason=reason)]
         if (pending := item.proposal) and (pending.action, pending.data.get("by")) == (action, by):
             return []
         return [self.record("propose", item, proposed=action, by=by, reason=reason)]
 
+    def _lift(self, item: Item, rule: str | None, reason: str, **data: object) -> list[Json]:
+        """Bring a global item back: where this rule replaced it, else in the caller's project, else everywhere."""
+        here = self.scope.project
+        rules = [
+            override.data["by"]
+            for project, override in item.overrides.items()
+            if (override.data["by"] == rule if rule else here is None or here.key == project)
+        ]
+        if rules and self.must_propose(item):
+            return self._propose("reinstate", item, rules[0], reason)
+        statuses = self.transaction.statuses()
+        projects = {each.project for each in self.scope.items(self.scope.numbers(rules))}
+        return [
+            self.record("override", item, by=first, lifted=True, reason=reason, **data)
+            for first in statuses.overrides[item.id]
+            if (current := self._item(statuses.current_of(first))) and current.project in projects
+        ]
+
     def _check_succession(self, item: Item, successor: Item) -> None:
         if successor.ending:
             raise InputError(f"{successor.id[:8]} is itself {successor.status}, so it cannot replace another item")
-        project_of = self.transaction.projects.of
-        is_same = item.event.repo_key == successor.event.repo_key
-        is_same = is_same or project_of(item.event.repo_key) is project_of(successor.event.repo_key)
-        if not (is_same or item.is_global or successor.is_global):
+        override = None if item.is_global else successor.overrides.get(item.project)
+        if override and override.data["by"] != item.id:
+            raise InputError(f"{successor.id[:8]} is itself superseded in {item.event.repo_name}; reinstate it first")
+        if successor.is_held:
+            raise InputError(f"{successor.id[:8]} waits for review, so it cannot replace another item yet")
+        if not item.shares_project(successor):
             raise InputError(f"{item.id[:8]} belongs to {item.event.repo_name}; supersede it from that repository")
 
-    def _verdict(self, item: Item, is_accepted: bool, reason: str) -> list[Json]:
-        if proposal := item.proposal:
-            if is_accepted:
-                return [self.record(proposal.action, item, by=proposal.data.get("by"), reason=reason)]
-            was_done = item.ending and item.ending.channel == "agent"
-            verdicts = [self.record("reinstate" if was_done else "dismiss", item, reason=reason)]
-            # The replacement that the agent wrote goes with its proposal, or the two would stay in conflict.
-            offered = self.scope.items(self.scope.numbers([proposal.data.get("by", "")]))
-            unwanted = [each for each in offered if each.event.channel == "agent" and not each.is_protected]
-            return verdicts + [self.record("refute", each, reason=reason) for each in unwanted if not each.ending]
-        if not item.is_held or item.ending:
-            raise InputError(f"nothing about {item.id[:8]} waits for review; `work-memory review` lists what does")
-        return [
-            self.record("accept", item, digest=item.digest)
-            if is_accepted
-            else self.record("refute", item, reason=reason)
-        ]
+    def _verdict(self, item: Item, verdict: str, reason: str) -> list[Json]:
+        if item.proposal:
+            answer = self._accept if verdict == "accept" else self._reject
+            return answer(item, item.proposal, reason)
+        if item.is_held and not item.ending:
+            if verdict == "accept":
+                return [self.record("accept", item, digest=item.digest, verdict=verdict)]
+            return [self.record("refute", item, reason=reason, verdict=verdict)]
+        if item.changes and item.changes[-1].data.get("verdict") == verdict:
+            return []
+        if item.last_request():
+            raise InputError(f"the proposal about {item.id[:8]} has lapsed: it or its replacement has changed since")
+        raise InputError(f"nothing about {item.id[:8]} waits for review; `work-memory review` lists what does")
+
+    def _accept(self, item: Item, proposal: Change, reason: str) -> list[Json]:
+        by = proposal.data.get("by")
+        if proposal.action == "reinstate" and not item.ending:
+            lifted = self._lift(item, by, reason, verdict="accept")
+            return lifted or [self.record("dismiss", item, reason=reason, verdict="accept")]
+        successor = self._item(by) if proposal.action == "supersede" else None
+        return self._new_status(proposal.action, item, successor, reason, verdict="accept")
+
+    def _reject(self, item: Item, proposal: Change, reason: str) -> list[Json]:
+        was_done = proposal == item.ending
+        made = [self.record("reinstate" if was_done else "dismiss", item, reason=reason, verdict="reject")]
+        # The replacement that the agent wrote goes with its proposal, or the two would stay in conflict.
+        offered = self._item(proposal.data.get("by")) if proposal.action == "supersede" else None
+        if offered and offered.event.channel == "agent" and not (offered.is_protected or offered.ending):
+            made.append(self.record("refute", offered, kept=item.id, reason=reason))
+        return made
+
+    def _item(self, item_id: str | None) -> Item | None:
+        """As every project sees it, if it is stored."""
+        return next(
+            iter(items_of(self.transaction, self.transaction.events(self.scope.numbers([item_id or ""])))), None
+        )
+
+
+def is_done(action: str, item: Item, by: str | None) -> bool:
+    """Whether the item already has the status that the action gives."""
+    if action == "supersede" and any(each.data["by"] == by for each in item.overrides.values()):
+        return True
+    return (item.ending.action if item.ending else "reinstate", item.successor) == (action, by)

@@ -15,7 +15,7 @@ from work_memory.recall.columns import Column
 from work_memory.recall.ranking import Near, Ranking
 from work_memory.recall.search import Hit, hits_of, rank
 from work_memory.recall.sessions import session_numbers
-from work_memory.times import DAY_MS, from_timestamp, now_ms
+from work_memory.times import DAY_MS, from_timestamp, is_future, now_ms
 
 SAME_MEANING = 0.55
 """With search by meaning on, the cosine at which an event clears the bar of an asked brief whatever its words."""
@@ -48,7 +48,7 @@ def make_brief(scope: Scope, request: BriefRequest, near: Near | None, *, explai
         judge = Judge(ranking, words, task)
         unknown, doubt = judge.unknown(scope.own, scope.knowledge)
         items = replace(ranking, selection=scope.selection(eligible, outdated=explain))
-        found += _matching_items(scope, items, judge, bar, near) + _excerpts(ranking, judge, bar, near, doubt)
+        found += _matching_items(scope, items, judge, bar, near) + _excerpts(scope, ranking, judge, bar, near, doubt)
         reason = "nothing recorded covers enough of the task"
         reason += f"; nothing in this project mentions {', '.join(unknown[:5])}" if unknown else ""
     if not request.unasked:
@@ -76,7 +76,9 @@ def _standing(scope: Scope, eligible: Column, explain: bool) -> list[Candidate]:
 
 def _hand_off(scope: Scope) -> list[Candidate]:
     tagged = scope.having("tag", HAND_OFF)
-    latest = scope.newest(scope.own, tagged, limit=_LATEST) if columns.count(tagged) else []
+    latest = scope.newest(scope.own, tagged, limit=_ITEMS) if columns.count(tagged) else []
+    # One from a clock that runs ahead would otherwise stay the last until that date.
+    latest.sort(key=lambda item: is_future(from_timestamp(item.event.timestamp)))
     latest = [item for item in latest if not item.is_held][:1]
     return [replace(_candidate(scope, item, 1.0, "the last hand-off"), section="hand-off") for item in latest]
 
@@ -122,10 +124,18 @@ def _matching_items(scope: Scope, ranking: Ranking, judge: Judge, bar: Bar, near
     return _at_most(bar.items, found)
 
 
-def _excerpts(ranking: Ranking, judge: Judge, bar: Bar, near: Near | None, doubt: float) -> list[Candidate]:
+def _excerpts(
+    scope: Scope, ranking: Ranking, judge: Judge, bar: Bar, near: Near | None, doubt: float
+) -> list[Candidate]:
     """Of each conversation its first turn to clear the bar, or else its first, in the ranker's order."""
     hits = hits_of(ranking, list(islice(ranking.by_relevance(near), _TURNS)))
     hits = [hit for hit in hits if hit.event.event_type == "turn" or hit.event.channel != "import"]
+    retracted = [
+        Candidate(hit.event, 0.0, left_out=f"says what {item.id[:8]} said, which is {item.status}", needles=hit.needles)
+        for hit in hits
+        if (item := scope.retraction(hit.event))
+    ]
+    hits = [hit for hit in hits if all(hit.event is not each.event for each in retracted)]
     cosines = near.similarities(hit.number for hit in hits) if near else {}
     shares: dict[str, tuple[float, Hit]] = {}
     for hit in hits:
@@ -145,7 +155,7 @@ def _excerpts(ranking: Ranking, judge: Judge, bar: Bar, near: Near | None, doubt
         )
         for share, hit in shares.values()
     ]
-    return _at_most(bar.excerpts, found)
+    return _at_most(bar.excerpts, found) + retracted
 
 
 def _with_meaning(share: float, cosine: float) -> float:

@@ -72,10 +72,10 @@ def find_error(scope: Scope, text: str, limit: int) -> list[Failure]:
             for hit, share in reversed(_alike(scope, text, turns, ALIKE_UNASKED)[:20])
         }
         for hit, share in sorted(told.values(), key=lambda pair: -pair[0].score):
-            if all(hit.event.session_id != each.event.session_id for each in found):
-                found.append(
-                    Failure(hit.event, share, hit.excerpt(), passage(scope.snapshot, hit.event.event_id, 0, 1).after)
-                )
+            if all(hit.event.session_id != each.event.session_id for each in found) and not scope.retraction(hit.event):
+                answer = passage(scope.snapshot, hit.event.event_id, 0, 1).after
+                steps = [each for each in answer if not scope.retraction(each)]
+                found.append(Failure(hit.event, share, hit.excerpt(), steps))
     return found[:limit]
 
 
@@ -166,6 +166,7 @@ def _between(scope: Scope, failed: Event, passed: Event) -> list[Event]:
         scope.snapshot.numbers(sql, *ends, as_list(project.keys if project else ()))
     ).values()
     steps = [each for each in events if not each.exit_code and (each.event_type != "note" or each.channel != "import")]
+    steps = [each for each in steps if not scope.retraction(each)]
     own = [each for each in steps if each.session_id == passed.session_id]
     return (own or steps)[:MAX_STEPS][::-1]
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import islice
 
 from work_memory.errors import InputError, NotFoundError
-from work_memory.knowledge.item import Item, find_item, items_of
+from work_memory.knowledge.item import Item, items_of
 from work_memory.knowledge.layout import cited
 from work_memory.knowledge.links import Located, locate
 from work_memory.knowledge.relevance import Judge, telling_words
@@ -74,6 +74,8 @@ class Review:
     """Each has a `proposal` by an agent."""
     conflicts: list[tuple[Item, Item]]
     """The latest `MAX_CONFLICTS`, each with the newer item first."""
+    replacements: dict[str, Item]
+    """By the id of an item in `proposals`, the item that is proposed in its place."""
 
     def to_json(self) -> Json:
         pairs = [{"newer": newer.to_json(), "older": older.to_json()} for newer, older in self.conflicts]
@@ -95,7 +97,7 @@ def account(scope: Scope, item: Item) -> Account:
 def why(scope: Scope, reference: str) -> Account:
     """The item with that id or, failing that, the decision that fits the words best. A current one wins a tie."""
     try:
-        return account(scope, find_item(scope.snapshot, reference, scope.as_of))
+        return account(scope, scope.find(reference))
     except NotFoundError:
         if _ID.fullmatch(reference.strip()) and not reference.isalpha():
             raise
@@ -113,7 +115,7 @@ def timeline(scope: Scope, topic: str, wanted: Column, limit: int, *, outdated: 
     elif _ID.fullmatch(topic.strip()) and scope.snapshot.value(
         "SELECT 1 FROM events WHERE id >= ?1 AND id < ?1 || '~'", topic.strip()
     ):
-        found = {item.id: item for item in [find_item(scope.snapshot, topic, scope.as_of)]}
+        found = {item.id: item for item in [scope.find(topic)]}
     else:
         found = {item.id: item for item, _ in _on_topic(scope, topic, columns.masked(scope.knowledge, wanted))[:limit]}
     fresh = list(found.values())
@@ -146,7 +148,7 @@ def about(scope: Scope, entity: str, limit: int) -> About:
     events = scope.snapshot.events(
         islice(scope.selection(scope.own, without(naming, scope.every_item)).newest_first(), _SEARCHED)
     )
-    latest = {event.session_id: event for event in reversed(events.values())}
+    latest = {event.session_id: event for event in reversed(events.values()) if not scope.retraction(event)}
     return About(
         entity,
         scope.newest(naming, limit=limit),
@@ -158,7 +160,11 @@ def review(scope: Scope) -> Review:
     items = scope.newest(outdated=True)
     held = [item for item in items if item.is_held and not item.ending]
     pairs = conflicts([item for item in items if not item.barred])
-    return Review(held, [item for item in items if item.proposal], list(islice(pairs, MAX_CONFLICTS)))
+    asked = {item.id: item.proposal for item in items if item.proposal}
+    proposed = {item_id: each.data.get("by", "") for item_id, each in asked.items() if each.action == "supersede"}
+    offered = {item.id: item for item in scope.items(scope.numbers(proposed.values()))}
+    replacements = {item_id: offered[by] for item_id, by in proposed.items() if by in offered}
+    return Review(held, [item for item in items if item.proposal], list(islice(pairs, MAX_CONFLICTS)), replacements)
 
 
 def _on_topic(scope: Scope, topic: str, mask: Column) -> list[tuple[Item, float]]:
@@ -166,13 +172,14 @@ def _on_topic(scope: Scope, topic: str, mask: Column) -> list[tuple[Item, float]
     judge = Judge(ranking, [telling_words(topic)])
     shares = {each.number: (each, judge.share(each.number)) for each in islice(ranking.by_relevance(), _SEARCHED)}
     hits = hits_of(ranking, [candidate for candidate, share in shares.values() if share >= _ON_TOPIC])
-    items = items_of(scope.snapshot, {hit.number: hit.event for hit in hits}, scope.as_of)
+    items = items_of(scope.snapshot, {hit.number: hit.event for hit in hits}, scope.as_of, scope.project)
     return [(item, shares[item.number][1]) for item in items]
 
 
 def _predecessors(scope: Scope, items: list[Item]) -> list[Item]:
     ids = {item.id for item in items}
-    targets = {change["target"] for change in scope.snapshot.records("supersede") if change["data"].get("by") in ids}
+    changes = scope.snapshot.records("supersede", "override")
+    targets = {change["target"] for change in changes if change["data"].get("by") in ids}
     return [each for each in scope.items(scope.numbers(targets)) if each.successor in ids]
 
 

@@ -1,15 +1,18 @@
 """An item of knowledge: a note with a kind, read together with the changes made to it."""
 
 from collections import defaultdict
+from collections.abc import Set
 from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
 from work_memory.errors import InputError
 from work_memory.model import Event, Json, derive_id
+from work_memory.projects import Project
 from work_memory.recall.search import name_projects
 from work_memory.recall.sessions import find_number
-from work_memory.store.snapshot import OUTDATING, Snapshot
-from work_memory.times import DAY_MS, from_timestamp, now_ms, to_timestamp
+from work_memory.store.snapshot import Snapshot
+from work_memory.store.statuses import ACTIONS, OUTDATING, time_of
+from work_memory.times import DAY_MS, from_timestamp, is_future, now_ms, to_timestamp
 
 KINDS = ("decision", "fact", "convention", "procedure", "warning", "bug", "outcome", "goal")
 HAND_OFF = "hand-off"
@@ -22,8 +25,8 @@ HALF_LIFE_DAYS = 180
 MAX_PRIORITY = 10
 
 _STATUS_ACTIONS = (*OUTDATING, "reinstate")
-_ACTIONS = (*_STATUS_ACTIONS, "confirm", "accept", "propose", "dismiss", "conflict", "keep")
-_STATUSES = {"supersede": "superseded", "refute": "refuted", "close": "closed"}
+_ACTIONS = (*ACTIONS, "confirm", "accept", "conflict")
+_STATUSES = {"supersede": "superseded", "override": "superseded", "refute": "refuted", "close": "closed"}
 
 
 def kind_of(name: str) -> str:
@@ -53,12 +56,16 @@ class Link:
 class Change(NamedTuple):
     action: str
     channel: str
-    clock: int
+    time: int
     data: Json
+
+    @classmethod
+    def of(cls, record: Json) -> "Change":
+        return cls(record["action"], record.get("channel", "import"), time_of(record), record["data"])
 
     def to_json(self) -> Json:
         told = {name: value for name, value in self.data.items() if name not in ("links", "digest")}
-        return {"action": self.action, "channel": self.channel, "timestamp": to_timestamp(self.clock)} | told
+        return {"action": self.action, "channel": self.channel, "timestamp": to_timestamp(self.time)} | told
 
 
 @dataclass(slots=True)
@@ -69,6 +76,16 @@ class Item:
     number: int = 0
     changes: list[Change] = field(default_factory=list)
     """Oldest first."""
+    project: str = ""
+    """The key of its project."""
+    ending: Change | None = None
+    """The change that made it outdated, everywhere or in the project from which it is seen."""
+    overrides: dict[str, Change] = field(default_factory=dict)
+    """For a global item: the key of each project that has a rule of its own in its place, with the change."""
+    rivals: Set[str] = frozenset()
+    """The current items that were said to replace it, to be replaced by it, or to replace the same item."""
+    proposal: Change | None = None
+    """What an agent wants done to it, as long as the user has not answered and it can still be done."""
 
     @property
     def id(self) -> str:
@@ -122,12 +139,6 @@ class Item:
         return (stated or [{"type": "statement", "ref": self.id}]) + added
 
     @property
-    def ending(self) -> Change | None:
-        """The change that made it outdated, if it is."""
-        last = self._last(*_STATUS_ACTIONS)
-        return last if last and last.action in OUTDATING else None
-
-    @property
     def status(self) -> str:
         return _STATUSES[ending.action] if (ending := self.ending) else "current"
 
@@ -157,18 +168,25 @@ class Item:
     @property
     def is_protected(self) -> bool:
         """Whether the user wrote it or has ruled on it. An agent can then only propose a change."""
-        return self.event.channel == "user" or self._by_user(*_STATUS_ACTIONS, "confirm", "accept")
+        return self.event.channel == "user" or self._by_user(*_STATUS_ACTIONS, "override", "confirm", "accept")
 
-    @property
-    def proposal(self) -> Change | None:
-        """What an agent wants done to it, as long as the user has not answered.
+    def shares_project(self, other: "Item") -> bool:
+        """Whether there is a project that has both."""
+        return self.project == other.project or self.is_global or other.is_global
+
+    def last_request(self) -> Change | None:
+        """The last thing that an agent asked for, unless the user has answered it.
 
         That includes what an agent did on another machine before it learned that the user stands behind the item.
         """
-        last = self._last(*_STATUS_ACTIONS, "propose", "dismiss")
-        if not last or last.channel != "agent" or last.action == "reinstate" or not self.is_protected:
-            return None
-        return last._replace(action=last.data.get("proposed", last.action))
+        answered = set()
+        for change in reversed(self.changes):
+            if change.action in ("keep", "override"):
+                answered.add(change.data.get("by"))
+            elif change.action in (*_STATUS_ACTIONS, "propose", "dismiss"):
+                is_open = change.channel == "agent" and self.is_protected and change.data.get("by") not in answered
+                return change if is_open else None
+        return None
 
     def others(self, *actions: str) -> set[str]:
         """The items that changes of these kinds relate it to."""
@@ -187,8 +205,10 @@ class Item:
         """From the channel, lowered by low confidence and by age since the last confirmation, but never to zero."""
         endorsed = not self.is_held and self._by_user("confirm", "accept", "reinstate")
         base = TRUST["user"] if endorsed else TRUST.get(self.event.channel, TRUST["import"])
-        renewal = self._last("confirm", "accept", "reinstate")
-        age = (now or now_ms()) - (renewal.clock if renewal else from_timestamp(self.event.timestamp))
+        now = now or now_ms()
+        renewals = [each.time for each in self.changes if each.action in ("confirm", "accept", "reinstate")]
+        # A renewal from a clock that runs ahead would keep the item fresh until that date.
+        age = now - max([from_timestamp(self.event.timestamp), *(at for at in renewals if not is_future(at, now))])
         freshness: float = 0.5 ** (max(0, age) / DAY_MS / HALF_LIFE_DAYS)
         return (base + 0.05 * min(3, self.confirmations)) * (1 + freshness) / 2 * (1 + self.confidence) / 2
 
@@ -204,6 +224,8 @@ class Item:
             "global": self.is_global,
             "confirmations": self.confirmations,
             "superseded_by": self.successor,
+            "overridden_by": [each.data["by"] for each in self.overrides.values()],
+            "conflicts_with": sorted(self.rivals),
             "held_for_review": self.is_held,
             "proposal": proposal and proposal.to_json(),
         }
@@ -215,29 +237,78 @@ class Item:
         value = (self.event.knowledge or {}).get(name)
         return value if isinstance(value, shape) else default
 
-    def _last(self, *actions: str) -> Change | None:
-        return next((each for each in reversed(self.changes) if each.action in actions), None)
-
     def _by_user(self, *actions: str) -> bool:
         return any(each.channel == "user" and each.action in actions for each in self.changes)
 
 
-def items_of(snapshot: Snapshot, events: dict[int, Event], as_of: int | None = None) -> list[Item]:
+def items_of(
+    snapshot: Snapshot, events: dict[int, Event], as_of: int | None = None, seen_from: Project | None = None
+) -> list[Item]:
     """Those of the events that are knowledge, with the changes made by then."""
     known = {number: event for number, event in events.items() if event.knowledge}
     if not known:
         return []
     changes: defaultdict[str, list[Change]] = defaultdict(list)
     for record in snapshot.records(*_ACTIONS, targets=[event.event_id for event in known.values()]):
-        if as_of is None or record["clock"] <= as_of:
-            changes[record["target"]].append(Change(*map(record.__getitem__, Change._fields)))
+        if as_of is None or time_of(record) <= as_of:
+            changes[record["target"]].append(Change.of(record))
     name_projects(snapshot, known.values())
-    return [Item(event, number, changes[event.event_id]) for number, event in known.items()]
+    items = [Item(event, number, changes[event.event_id]) for number, event in known.items()]
+    statuses = snapshot.statuses(as_of)
+    for item in items:
+        item.project = project_key(snapshot, item.event.repo_key)
+        item.rivals = _rivals(snapshot, item, as_of, seen_from) if item.id in statuses.rivals else frozenset()
+        if not item.changes:
+            continue
+        if item.id in statuses.endings:
+            item.ending = Change.of(statuses.endings[item.id])
+        else:
+            overrides = snapshot.overrides(item.id, as_of)
+            item.overrides = {project_key(snapshot, min(keys)): Change.of(change) for keys, change in overrides}
+        item.proposal = _open_proposal(snapshot, item, as_of)
+        if seen_from and not item.ending:
+            item.ending = item.overrides.get(seen_from.key)
+    return items
 
 
-def find_item(snapshot: Snapshot, event_id: str, as_of: int | None = None) -> Item:
+def project_key(snapshot: Snapshot, repo_key: str) -> str:
+    project = snapshot.projects.of(repo_key)
+    return project.key if project else repo_key
+
+
+def _rivals(snapshot: Snapshot, item: Item, as_of: int | None, seen_from: Project | None) -> set[str]:
+    """Of the items that the changes set against this one, those that hold beside it in some project."""
+    found = set()
+    for event in snapshot.events(snapshot.numbers_of(snapshot.statuses(as_of).rivals[item.id]).values()).values():
+        other = Item(event, project=project_key(snapshot, event.repo_key))
+        projects = {each.project for each in (item, other) if not each.is_global}
+        overridden = {key for each in (item, other) for keys, _ in snapshot.overrides(each.id, as_of) for key in keys}
+        if seen_from and item.is_global:
+            projects.add(seen_from.key)
+        if len(projects) <= 1 and projects.isdisjoint(overridden):
+            found.add(other.id)
+    return found
+
+
+def _open_proposal(snapshot: Snapshot, item: Item, as_of: int | None) -> Change | None:
+    """A proposal lapses when its item or its replacement is retired, since accepting it could then leave neither."""
+    request = item.last_request()
+    if request is None or request.action != "propose":
+        return request if request == item.ending else None
+    action, by = request.data.get("proposed", ""), request.data.get("by")
+    if action == "reinstate":
+        is_possible = bool(item.ending or item.overrides)
+    else:
+        is_gone = by and (by in snapshot.statuses(as_of).endings or snapshot.number_of(by) is None)
+        overrides = snapshot.overrides(by, as_of) if by and not item.is_global else ()
+        is_replaced = any(item.project in keys and change["data"]["by"] != item.id for keys, change in overrides)
+        is_possible = not (item.ending or is_gone or is_replaced)
+    return request._replace(action=action) if is_possible else None
+
+
+def find_item(snapshot: Snapshot, event_id: str, as_of: int | None = None, seen_from: Project | None = None) -> Item:
     """The item with this id, or with an id that starts so."""
-    found = items_of(snapshot, snapshot.events([find_number(snapshot, event_id.strip("[] "))]), as_of)
+    found = items_of(snapshot, snapshot.events([find_number(snapshot, event_id.strip("[] "))]), as_of, seen_from)
     if not found:
         raise InputError(f"{event_id} is not knowledge; `work-memory remember TEXT --evidence {event_id}` makes it so")
     return found[0]

@@ -83,7 +83,8 @@ def for_code(scope: Scope, place: str, limit: int) -> CodeContext:
     numbers = islice(scope.selection(scope.own, spoken).newest_first(), _SCANNED)
     latest: dict[str, Event] = {}
     for event in scope.snapshot.events(numbers).values():
-        latest.setdefault(event.session_id, event)
+        if event.session_id not in latest and not scope.retraction(event):
+            latest[event.session_id] = event
     name_projects(scope.snapshot, latest.values())
     if start and (touching := tree.commits_at(path, start, end, limit)):
         commits = touching

@@ -10,9 +10,9 @@ from work_memory.capture.places import typed_file
 from work_memory.capture.writer import Writer
 from work_memory.errors import InputError, NotFoundError
 from work_memory.knowledge import symbols
-from work_memory.knowledge.changes import Editor
+from work_memory.knowledge.changes import Editor, is_done
 from work_memory.knowledge.code import Tree, split_place
-from work_memory.knowledge.item import HAND_OFF, Item, Link, find_item
+from work_memory.knowledge.item import HAND_OFF, Item, Link, find_item, project_key
 from work_memory.knowledge.scope import Scope
 from work_memory.knowledge.statement import Remembered, Statement
 from work_memory.knowledge.wording import key_terms, may_conflict, wording
@@ -55,6 +55,7 @@ def remember(store: Store, writer: Writer, statement: Statement, origin: Origin)
 
 def _records(editor: Editor, result: Remembered, statement: Statement) -> list[Json]:
     new = result.item
+    new.project = project_key(editor.transaction, new.event.repo_key)
     replaced = [find_item(editor.transaction, each) for each in statement.supersedes]
     near = [] if HAND_OFF in new.event.tags else _near(editor.scope, new)
     said = wording(new.event.text)
@@ -69,21 +70,35 @@ def _records(editor: Editor, result: Remembered, statement: Statement) -> list[J
     elif ruled_out and new.kind != "goal":
         result.item, result.proposed = ruled_out, [ruled_out.id]
         result.notes.append(f"The user has {ruled_out.status} this. Bringing it back waits for their review.")
-        return editor.change("reinstate", ruled_out)
+        return editor.change("reinstate", find_item(editor.transaction, ruled_out.id))
     else:
         made = [records.event_record(new.event)]
     for old in replaced:
         made += editor.change("supersede", old, result.item)
-        (result.proposed if editor.must_propose(old) else result.superseded).append(old.id)
+        waits = editor.must_propose(old) and not is_done("supersede", old, result.item.id)
+        (result.proposed if waits else result.superseded).append(old.id)
+        if old.is_global and not (waits or result.item.is_global):
+            result.notes.append(f"{old.id[:8]} is global, and still holds in every other repository.")
     if result.proposed:
         result.notes.append("What the user wrote stays until they accept this with `work-memory review`.")
     rivals = [each for each in near if not each.barred and each.id not in result.superseded]
     result.conflicts = [each for each in rivals if may_conflict(result.item, each)][:MAX_CONFLICTS]
+    restated = [] if current else _successors(editor.scope, twins, result)
+    for rival in restated:
+        made += editor.both_ways("conflict", result.item, rival, restated=True)
     related = {each.id: each for each in [*result.conflicts, *replaced] if each.id not in result.superseded}
     for rival in related.values():
-        if rival.id not in result.item.others("conflict"):
+        if rival.id not in result.item.others("conflict") and rival not in restated:
             made += editor.both_ways("conflict", result.item, rival)
+    result.conflicts += [each for each in restated if each not in result.conflicts]
     return made
+
+
+def _successors(scope: Scope, twins: list[Item], result: Remembered) -> list[Item]:
+    """What holds in place of the superseded items that a new one says again. It conflicts, whatever its words."""
+    statuses = scope.snapshot.statuses()
+    ids = {statuses.current_of(each.successor) for each in twins if each.successor} - {None, *result.superseded}
+    return [each for each in scope.items(scope.numbers(filter(None, ids))) if not each.barred and scope.sees(each)]
 
 
 def _near(scope: Scope, item: Item) -> list[Item]:

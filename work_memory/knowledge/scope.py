@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,7 +13,7 @@ from typing import TYPE_CHECKING
 from work_memory.capture.identity import checkout_around
 from work_memory.capture.places import NOWHERE, absolute, with_project_keys
 from work_memory.errors import InputError
-from work_memory.knowledge.item import KINDS, Item, items_of
+from work_memory.knowledge.item import KINDS, Item, find_item, items_of
 from work_memory.locations import working_folder
 from work_memory.model import Event, Filters, Origin
 from work_memory.projects import Project
@@ -26,6 +27,9 @@ from work_memory.times import parse_time, to_timestamp
 
 if TYPE_CHECKING:
     from work_memory.knowledge.code import Tree
+
+_SHORTEST_REPEAT = 12
+"""A statement of fewer characters than this turns up in other sentences by chance."""
 
 
 @dataclass
@@ -71,7 +75,34 @@ class Scope:
         return self.knowledge if set(kinds) >= set(KINDS) else self.having("kind", *kinds)
 
     def items(self, numbers: Iterable[int]) -> list[Item]:
-        return items_of(self.snapshot, self.snapshot.events(numbers), self.as_of)
+        return items_of(self.snapshot, self.snapshot.events(numbers), self.as_of, self.project)
+
+    def find(self, event_id: str) -> Item:
+        return find_item(self.snapshot, event_id, self.as_of, self.project)
+
+    def retraction(self, event: Event) -> Item | None:
+        """The refuted or superseded item that this event is, was the evidence for, or repeats word for word."""
+        by_event, by_words = self._retracted
+        if event.event_id in by_event or event.knowledge or not by_words:
+            return by_event.get(event.event_id)
+        said = _words(event.text)
+        return next((item for words, item in by_words.items() if words in said), None)
+
+    @cached_property
+    def _retracted(self) -> tuple[dict[str, Item], dict[str, Item]]:
+        outdated = [number for number in self._outdated if self.knowledge[number]]
+        items = [item for item in self.items(outdated) if item.status != "closed"]
+        by_event = {each: item for item in items for each in (item.id, *(shown["ref"] for shown in item.evidence))}
+        by_words = {_words(item.event.text): item for item in items}
+        # A successor with the same words changed only the details, so the words still hold.
+        for successor in self.items(self.numbers(item.successor for item in items if item.successor)):
+            if not successor.ending:
+                by_words.pop(_words(successor.event.text), None)
+        return by_event, {words: item for words, item in by_words.items() if len(words) > _SHORTEST_REPEAT}
+
+    @cached_property
+    def _outdated(self) -> list[int]:
+        return self.snapshot.outdated(self.as_of, self.project.keys if self.project else None)
 
     def sees(self, item: Item) -> bool:
         """Whether the item is in the scope and existed at its time."""
@@ -99,7 +130,8 @@ class Scope:
 
     @cached_property
     def _current(self) -> Selection:
-        return select(self.snapshot, Filters(as_of=_spelled(self.as_of) if self.as_of else None))
+        outdated = self._outdated
+        return self._all.narrowed(columns.cleared(visible(self.snapshot), outdated)) if outdated else self._all
 
     @cached_property
     def _all(self) -> Selection:
@@ -158,6 +190,11 @@ def _moment(as_of: str, checkouts: Callable[[], list[str]]) -> int:
             if seconds and seconds.isdigit():
                 return int(seconds) * 1000 + 999
         raise InputError(f"{error}; or a commit, tag or branch of the repository") from None
+
+
+def _words(text: str) -> str:
+    """The text's words in lower case, each between spaces, so that only whole words match."""
+    return " ".join(["", *re.findall(r"\w+", text.casefold()), ""])
 
 
 def _spelled(moment: int) -> str:

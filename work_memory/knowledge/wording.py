@@ -54,10 +54,16 @@ def _token_terms(token: bytes) -> list[str]:
 
 
 def may_conflict(one: Item, other: Item) -> bool:
-    """Whether two items speak of the same thing in different words, or an agent says that one replaces the other."""
-    if one.id == other.id or other.id in one.others("keep") or one.id in other.others("keep"):
+    """Whether two items of one project speak of the same thing in different words, or one was to replace the other."""
+    if one.id == other.id or not one.shares_project(other):
         return False
-    if any((proposal := a.proposal) and proposal.data.get("by") == b.id for a, b in ((one, other), (other, one))):
+    if any(a.project in b.overrides and not a.is_global for a, b in ((one, other), (other, one))):
+        return False
+    if other.id in one.rivals:
+        return True
+    if other.id in one.others("keep") or one.id in other.others("keep"):
+        return False
+    if any(each.data.get("restated") and each.data.get("by") == other.id for each in one.changes):
         return True
     if not _can_have_rivals(one) or _RIVAL_KINDS[one.kind] != _RIVAL_KINDS.get(other.kind):
         return False
@@ -81,7 +87,7 @@ def conflicts(items: Sequence[Item]) -> Iterator[tuple[Item, Item]]:
             holders[term].append(item.id)
     seen = set()
     for item in items:
-        near = sorted(item.others("conflict", "propose"))
+        near = sorted(item.others("conflict") | item.rivals)
         if item.event.channel != "git":
             lists = sorted((holders[term] for term in sorted(key_terms(item.event.text))), key=len)
             near += list(dict.fromkeys(each for ids in lists for each in ids[:_MAX_COMPARISONS]))[:_MAX_COMPARISONS]
@@ -93,7 +99,7 @@ def conflicts(items: Sequence[Item]) -> Iterator[tuple[Item, Item]]:
 
 
 def _is_candidate(one: Item, other: Item) -> bool:
-    return bool(one.changes) or _are_close(key_terms(one.event.text), key_terms(other.event.text))
+    return bool(one.changes or one.rivals) or _are_close(key_terms(one.event.text), key_terms(other.event.text))
 
 
 def _can_have_rivals(item: Item) -> bool:

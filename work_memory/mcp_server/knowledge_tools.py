@@ -94,7 +94,11 @@ def update_knowledge(call: Call, action: str, event_ids: list[str], **arguments:
         raise InputError(f"give from 1 to {_PAGE} event_ids")
     origin = Origin(folder=call.window.folder() or NO_FOLDER, channel="agent")
     changed = call.service.knowledge.change(action, *event_ids, origin=origin, **arguments)
-    items = [{"event_id": each.item.id, "status": each.item.status, "applied": each.applied} for each in changed]
+    items = [
+        {"event_id": each.item.id, "status": each.item.status, "applied": each.applied}
+        | without_empty({name: each.item.to_json().get(name) for name in ("overridden_by", "conflicts_with")})
+        for each in changed
+    ]
     waiting = ["What was not applied waits until the user accepts it with `work-memory review`."]
     return {"items": items} | ({} if all(each.applied for each in changed) else {"notes": waiting})
 

@@ -71,7 +71,7 @@ def select(snapshot: Snapshot, filters: Filters, folder: str | None = None) -> S
         masks.append(columns.mask_of(snapshot.numbers(sql, as_list(filters.session_ids)), snapshot.size))
     if (since, until) != (_EARLIEST, _LATEST):
         masks.append(during(snapshot, since, until))
-    if not filters.include_outdated and (outdated := snapshot.outdated(as_of)):
+    if not filters.include_outdated and (outdated := snapshot.outdated(as_of, repo_keys(snapshot, filters))):
         masks.append(columns.cleared(visible(snapshot), outdated))
     mask = columns.masked(*masks) if len(masks) > 1 else masks[0] if masks else None
     return Selection(snapshot, mask, since, until)

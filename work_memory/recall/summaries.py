@@ -14,7 +14,7 @@ from work_memory.recall.selection import Selection
 from work_memory.store.lists import IN_LIST, as_list
 from work_memory.store.snapshot import Snapshot
 from work_memory.store.terms import facet
-from work_memory.times import DAY_MS, to_timestamp
+from work_memory.times import DAY_MS, now_ms, to_timestamp
 
 _HIGHLIGHT = 120
 
@@ -70,11 +70,15 @@ def list_projects(snapshot: Snapshot) -> list[Json]:
 
 
 def activity(snapshot: Snapshot, days: int) -> list[Json]:
-    """Each project's events by UTC day, over the last `days` days up to the latest event. The busiest comes first."""
+    """Each project's events by UTC day, over the last `days` days up to the latest event. The busiest comes first.
+
+    Days after tomorrow are left out, or one event from a wrong clock would push every real day out of the window.
+    """
     sql = """SELECT repo, json_group_object(date(day * 86400, 'unixepoch'), events) FROM activity
-             WHERE events AND day > (SELECT max(day) FROM activity WHERE events) - ? GROUP BY repo"""
+             WHERE events AND day > (SELECT max(day) FROM activity WHERE events AND day <= ?2) - ?1
+             AND day <= ?2 GROUP BY repo"""
     counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for key, by_day in snapshot.db.execute(sql, [days]):
+    for key, by_day in snapshot.db.execute(sql, [days, now_ms() // DAY_MS + 1]):
         project = snapshot.projects.of(key)
         counts[project.key if project else key].update(orjson.loads(by_day))
     rows = [

@@ -119,9 +119,15 @@ def repo_record(repo: Repo) -> Json:
     return _record("repo", derive_id("repo", *sighting.values()), target=repo.key, repo=sighting)
 
 
-def change_record(change_id: str, action: str, target: str, clock: int, channel: str, data: Json) -> Json:
-    """A change to an event or a project. `clock` is hybrid: epoch milliseconds, but above every clock seen."""
-    return _record("change", change_id, action=action, target=target, clock=clock, channel=channel, data=data)
+def change_record(
+    change_id: str, action: str, target: str, clock: int, channel: str, data: Json, *, time: int | None = None
+) -> Json:
+    """A change to an event or a project.
+
+    `clock` orders it: epoch milliseconds, but above every clock seen. `time` dates it, by this machine's clock alone.
+    """
+    dated = {} if time is None else {"time": time}
+    return _record("change", change_id, action=action, target=target, clock=clock, **dated, channel=channel, data=data)
 
 
 def tombstone_record(ids: Sequence[str] = (), strike: Json | None = None) -> Json:

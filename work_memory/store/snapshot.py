@@ -1,7 +1,7 @@
 """Reading the index at one moment."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 from functools import cached_property
 from typing import Any
 
@@ -12,9 +12,7 @@ from work_memory.projects import Projects
 from work_memory.store.compression import decompress
 from work_memory.store.lists import EACH_LISTED, IN_LIST, as_list
 from work_memory.store.postings import Postings
-
-OUTDATING = ("supersede", "refute", "close")
-"""Changes that take an event out of default recall, until a later `reinstate`."""
+from work_memory.store.statuses import ACTIONS, Statuses, time_of
 
 
 class Snapshot:
@@ -85,16 +83,36 @@ class Snapshot:
     def titles(self, session_ids: Iterable[str]) -> dict[str, str]:
         return {record["target"]: record["text"] for record in self.records("title", targets=set(session_ids))}
 
-    def outdated(self, as_of: int | None = None) -> list[int]:
-        """The numbers of the events that were superseded, refuted or closed by then."""
-        return self.numbers(
-            f"""SELECT number FROM events JOIN (
-                    SELECT target, kind, max(clock) FROM records
-                    WHERE kind {IN_LIST} AND clock <= coalesce(?, clock) GROUP BY target
-                ) ON id = target WHERE kind != 'reinstate'""",
-            as_list([*OUTDATING, "reinstate"]),
-            as_of,
-        )
+    def statuses(self, as_of: int | None = None) -> Statuses:
+        """What the changes made by then say of each item."""
+        key = as_of, self.db.total_changes  # a transaction sees its own writes
+        if key not in self._statuses:
+            changes = self.records(*ACTIONS)
+            self._statuses[key] = Statuses(each for each in changes if as_of is None or time_of(each) <= as_of)
+        return self._statuses[key]
+
+    @cached_property
+    def _statuses(self) -> dict[tuple[int | None, int], Statuses]:
+        return {}
+
+    def overrides(self, item_id: str, as_of: int | None = None) -> Iterator[tuple[frozenset[str], Json]]:
+        """The keys of each project in which a rule of its own holds in place of this global item, with the change.
+
+        That lasts while the rule or a successor of it is current. The change names that one as `by`.
+        """
+        statuses = self.statuses(as_of)
+        for by, change in statuses.overrides.get(item_id, {}).items():
+            rule = self.event(statuses.current_of(by) or "")
+            if rule and not (rule.knowledge or {}).get("global") and (project := self.projects.of(rule.repo_key)):
+                yield project.keys, change | {"data": change["data"] | {"by": rule.event_id}}
+
+    def outdated(self, as_of: int | None = None, repo_keys: Set[str] | None = None) -> list[int]:
+        """The numbers of the events that were superseded, refuted or closed by then, everywhere or in this project."""
+        statuses = self.statuses(as_of)
+        ids = list(statuses.endings)
+        if repo_keys:
+            ids += [each for each in statuses.overrides for keys, _ in self.overrides(each, as_of) if repo_keys <= keys]
+        return list(self.numbers_of(ids).values())
 
     def forgotten(self, ids: Iterable[str]) -> set[str]:
         """Those of the ids that a tombstone names. No record with such an id can be stored again."""

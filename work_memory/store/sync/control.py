@@ -20,6 +20,7 @@ from work_memory.store.sync.exchange import WRITER, Exchange
 from work_memory.store.sync.folder import Folder, is_sealed, is_temporary, writer_of
 from work_memory.store.sync.pace import Pace
 from work_memory.store.sync.settings import Settings
+from work_memory.times import DAY_MS, now_ms, to_timestamp
 
 Ask = Callable[[bool], str | None]
 """Gives the passphrase, if there is one. It is told whether the passphrase is a new one."""
@@ -88,6 +89,8 @@ class Sync:
             if not is_temporary(name):
                 _add(writers.setdefault(writer_of(name), {"this_machine": writer_of(name) == own}), cursor)
         times = [each["last_record"]["timestamp"] or "" for each in writers.values() if each["last_record"]]
+        # A writer whose clock runs ahead would hide for years that nothing new arrives.
+        times = [each for each in times if each <= to_timestamp(now_ms() + DAY_MS)]
         state = {
             "folder": str(chosen.folder),
             "encrypted": chosen.encrypted,
