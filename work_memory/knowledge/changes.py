@@ -46,8 +46,9 @@ class Editor:
             return [] if is_kept else self.both_ways("keep", item, other)
         if action in ("accept", "reject"):
             return self._verdict(item, action, reason)
-        if action == "reinstate" and item.overrides and not item.ending:
-            return self._lift(item, other.id if other else None, reason)
+        if action == "reinstate" and item.overrides and not (item.ending and self.must_propose(item)):
+            revival = self._new_status(action, item, None, reason) if item.ending else []
+            return revival + self._lift(item, other.id if other else None, reason)
         return self._new_status(action, item, other if action == "supersede" else None, reason)
 
     def confirmation(self, item: Item, **data: object) -> Json:

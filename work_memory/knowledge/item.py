@@ -256,33 +256,26 @@ def items_of(
     items = [Item(event, number, changes[event.event_id]) for number, event in known.items()]
     statuses = snapshot.statuses(as_of)
     for item in items:
-        item.project = project_key(snapshot, item.event.repo_key)
+        item.project = snapshot.project_key(item.event.repo_key)
         item.rivals = _rivals(snapshot, item, as_of, seen_from) if item.id in statuses.rivals else frozenset()
         if not item.changes:
             continue
         if item.id in statuses.endings:
             item.ending = Change.of(statuses.endings[item.id])
-        else:
-            overrides = snapshot.overrides(item.id, as_of)
-            item.overrides = {project_key(snapshot, min(keys)): Change.of(change) for keys, change in overrides}
+        item.overrides = {key: Change.of(change) for key, change in snapshot.overrides(item.id, as_of).items()}
         item.proposal = _open_proposal(snapshot, item, as_of)
         if seen_from and not item.ending:
             item.ending = item.overrides.get(seen_from.key)
     return items
 
 
-def project_key(snapshot: Snapshot, repo_key: str) -> str:
-    project = snapshot.projects.of(repo_key)
-    return project.key if project else repo_key
-
-
 def _rivals(snapshot: Snapshot, item: Item, as_of: int | None, seen_from: Project | None) -> set[str]:
     """Of the items that the changes set against this one, those that hold beside it in some project."""
     found = set()
     for event in snapshot.events(snapshot.numbers_of(snapshot.statuses(as_of).rivals[item.id]).values()).values():
-        other = Item(event, project=project_key(snapshot, event.repo_key))
+        other = Item(event, project=snapshot.project_key(event.repo_key))
         projects = {each.project for each in (item, other) if not each.is_global}
-        overridden = {key for each in (item, other) for keys, _ in snapshot.overrides(each.id, as_of) for key in keys}
+        overridden = {key for each in (item, other) for key in snapshot.overrides(each.id, as_of)}
         if seen_from and item.is_global:
             projects.add(seen_from.key)
         if len(projects) <= 1 and projects.isdisjoint(overridden):
@@ -300,8 +293,8 @@ def _open_proposal(snapshot: Snapshot, item: Item, as_of: int | None) -> Change 
         is_possible = bool(item.ending or item.overrides)
     else:
         is_gone = by and (by in snapshot.statuses(as_of).endings or snapshot.number_of(by) is None)
-        overrides = snapshot.overrides(by, as_of) if by and not item.is_global else ()
-        is_replaced = any(item.project in keys and change["data"]["by"] != item.id for keys, change in overrides)
+        override = snapshot.overrides(by, as_of).get(item.project) if by and not item.is_global else None
+        is_replaced = override and override["data"]["by"] != item.id
         is_possible = not (item.ending or is_gone or is_replaced)
     return request._replace(action=action) if is_possible else None
 

@@ -12,7 +12,7 @@ from work_memory.errors import InputError, NotFoundError
 from work_memory.knowledge import symbols
 from work_memory.knowledge.changes import Editor, is_done
 from work_memory.knowledge.code import Tree, split_place
-from work_memory.knowledge.item import HAND_OFF, Item, Link, find_item, project_key
+from work_memory.knowledge.item import HAND_OFF, Item, Link, find_item
 from work_memory.knowledge.scope import Scope
 from work_memory.knowledge.statement import Remembered, Statement
 from work_memory.knowledge.wording import key_terms, may_conflict, wording
@@ -55,7 +55,7 @@ def remember(store: Store, writer: Writer, statement: Statement, origin: Origin)
 
 def _records(editor: Editor, result: Remembered, statement: Statement) -> list[Json]:
     new = result.item
-    new.project = project_key(editor.transaction, new.event.repo_key)
+    new.project = editor.transaction.project_key(new.event.repo_key)
     replaced = [find_item(editor.transaction, each) for each in statement.supersedes]
     near = [] if HAND_OFF in new.event.tags else _near(editor.scope, new)
     said = wording(new.event.text)

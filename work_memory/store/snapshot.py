@@ -95,23 +95,28 @@ class Snapshot:
     def _statuses(self) -> dict[tuple[int | None, int], Statuses]:
         return {}
 
-    def overrides(self, item_id: str, as_of: int | None = None) -> Iterator[tuple[frozenset[str], Json]]:
-        """The keys of each project in which a rule of its own holds in place of this global item, with the change.
+    def overrides(self, item_id: str, as_of: int | None = None) -> dict[str, Json]:
+        """By the key of each project in which a rule of its own holds in place of this global item, the change.
 
         That lasts while the rule or a successor of it is current. The change names that one as `by`.
         """
-        statuses = self.statuses(as_of)
+        statuses, found = self.statuses(as_of), {}
         for by, change in statuses.overrides.get(item_id, {}).items():
             rule = self.event(statuses.current_of(by) or "")
-            if rule and not (rule.knowledge or {}).get("global") and (project := self.projects.of(rule.repo_key)):
-                yield project.keys, change | {"data": change["data"] | {"by": rule.event_id}}
+            if rule and not (rule.knowledge or {}).get("global"):
+                found[self.project_key(rule.repo_key)] = change | {"data": change["data"] | {"by": rule.event_id}}
+        return found
+
+    def project_key(self, repo_key: str) -> str:
+        project = self.projects.of(repo_key)
+        return project.key if project else repo_key
 
     def outdated(self, as_of: int | None = None, repo_keys: Set[str] | None = None) -> list[int]:
         """The numbers of the events that were superseded, refuted or closed by then, everywhere or in this project."""
         statuses = self.statuses(as_of)
         ids = list(statuses.endings)
-        if repo_keys:
-            ids += [each for each in statuses.overrides for keys, _ in self.overrides(each, as_of) if repo_keys <= keys]
+        if len(projects := set(map(self.project_key, repo_keys or ()))) == 1:
+            ids += [each for each in statuses.overrides if projects <= self.overrides(each, as_of).keys()]
         return list(self.numbers_of(ids).values())
 
     def forgotten(self, ids: Iterable[str]) -> set[str]:

@@ -34,16 +34,20 @@ class Statuses:
         self._offered: defaultdict[str, dict[str, int]] = defaultdict(dict)
         self._kept: dict[tuple[str, str], int] = {}
         self._proposed: dict[str, str] = {}
+        self._current: dict[str, str | None] = {}
         for change in changes:
             self._apply(change)
 
     def current_of(self, item_id: str) -> str | None:
         """The item itself if it is current, else the current one at the end of its successors, if there is one."""
-        last = item_id
-        for last in self._line_from(item_id):
-            if last in self.endings and self.endings[last]["action"] != "supersede":
-                return None
-        return None if last in self.endings else last
+        passed = []
+        while item_id in self.endings and item_id not in self._current:
+            passed.append(item_id)
+            ending = self.endings[item_id]
+            item_id = _named(ending, "by") if ending["action"] == "supersede" else ""
+        current = self._current.get(item_id, item_id or None)
+        self._current |= dict.fromkeys(passed, current)  # so that a long line of successors is walked only once
+        return current
 
     @cached_property
     def rivals(self) -> dict[str, set[str]]:
