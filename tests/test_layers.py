@@ -11,7 +11,20 @@ LAYERS = [
     {"knowledge"},
     {"recall", "capture"},
     {"sources", "store"},
-    {"model", "errors", "times", "paths", "config", "locations", "mounts", "projects", "jsonc", "lexicon", "memo"},
+    {
+        "model",
+        "errors",
+        "times",
+        "paths",
+        "config",
+        "locations",
+        "mounts",
+        "projects",
+        "grouping",
+        "jsonc",
+        "lexicon",
+        "memo",
+    },
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 

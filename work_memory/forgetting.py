@@ -10,8 +10,8 @@ from work_memory.capture import moving
 from work_memory.capture.places import with_project_keys
 from work_memory.errors import InputError, NotFoundError, WorkMemoryError
 from work_memory.locations import working_folder
-from work_memory.model import Filters, Json
-from work_memory.recall.selection import Selection, repo_keys, select
+from work_memory.model import Filters, Json, place_of
+from work_memory.recall.selection import Selection, repo_places, select
 from work_memory.recall.sessions import find_number
 from work_memory.store import archive, erasure, records, strikes
 from work_memory.store.lists import IN_LIST, as_list
@@ -98,8 +98,7 @@ def _plan_ids(store: Store, ids: Sequence[str]) -> Plan:
 
 def _plan_filters(store: Store, filters: Filters, folder: str | None) -> Plan:
     with store.frozen() as (snapshot, lines):
-        if filters.repo_paths:
-            filters = with_project_keys(snapshot, filters, folder or working_folder())
+        filters = with_project_keys(snapshot, filters, folder or working_folder())
         selection = select(snapshot, filters, folder)
         for name in filters.repo_names:
             if not snapshot.projects.named(name):
@@ -170,14 +169,14 @@ class _Planner:
         for number, record in zip(numbers, _records(snapshot, numbers), strict=True):
             plan.show(record)
             self._take(record)
-            self._keys[record.get("repo_key", "")] += number not in hidden
+            self._keys[place_of(record)] += number not in hidden
             self._taken[record.get("session_id", "")] += number not in hidden
         emptied = self._emptied_sessions()
         for record in self._hidden_revisions(hidden):
             if record["event_id"] not in plan.ids and (record.get("session_id") in emptied or matches(record)):
                 plan.hidden += 1
                 self._take(record)
-        belonging = [*self._titles(numbers, emptied), *self._about([*plan.ids, *emptied, *self._emptied_repos()])]
+        belonging = [*self._titles(numbers, emptied), *self._about([*plan.ids, *emptied]), *self._emptied_repos()]
         if absent := self._whole_sessions - self._sessions:
             raise NotFoundError(f"no session has the id {min(absent)!r}, so nothing was forgotten")
         plan.hidden += len(set(belonging))
@@ -216,8 +215,8 @@ class _Planner:
         sizes = dict(self._snapshot.db.execute("SELECT repo, sum(events) FROM activity GROUP BY repo"))
         for key in self._keys:
             project = self._snapshot.projects.of(key)
-            if project and all(sizes.get(each, 0) <= self._keys[each] for each in project.keys):
-                yield from project.keys
+            if project and all(sizes.get(each, 0) <= self._keys[each] for each in project.places):
+                yield from self._snapshot.projects.record_ids(project)
 
     def _titles(self, numbers: list[int], emptied: set[str]) -> Iterator[str]:
         """A title that repeats the start of a message goes with that message."""
@@ -234,12 +233,12 @@ class _Planner:
 
 def _hidden_test(selection: Selection, filters: Filters) -> Callable[[Json], bool]:
     """Hidden events are not in the index's postings, so the selectors that `forget` is meant for are tested here."""
-    keys = repo_keys(selection.snapshot, filters)
+    keys = repo_places(selection.snapshot, filters)
     plain = ("repo_names", "repo_paths", "session_ids", "source", "branch", "date_from", "date_to", "include_outdated")
     is_plain = filters == Filters(**{name: getattr(filters, name) for name in plain})
     return lambda record: (
         is_plain
-        and (keys is None or record.get("repo_key") in keys)
+        and (keys is None or place_of(record) in keys)
         and (not filters.session_ids or record.get("session_id") in filters.session_ids)
         and filters.source in (None, record.get("source"))
         and filters.branch in (None, record.get("branch"))

@@ -2,8 +2,11 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
+from functools import lru_cache
 from hashlib import sha256
 from typing import Any, Self
+
+from work_memory.locations import normalise
 
 Json = dict[str, Any]
 Progress = Callable[[int, int], None]
@@ -19,6 +22,17 @@ def derive_id(*parts: object) -> str:
     """An id in UUID form that every machine derives alike from the same parts."""
     digits = sha256("\0".join(map(str, parts)).encode(errors="replace")).hexdigest()
     return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-8{digits[17:20]}-{digits[20:32]}"
+
+
+@lru_cache(maxsize=16384)
+def place_id(repo_key: str, repo_path: str) -> str:
+    """Names one repository at one path, however that is spelled. A project is a set of places."""
+    return repo_key and f"{repo_key}-{derive_id(normalise(repo_path))[:8]}"
+
+
+def place_of(record: Json) -> str:
+    """The place of an event's record."""
+    return place_id(record.get("repo_key", ""), record.get("repo_path", ""))
 
 
 @dataclass(slots=True, kw_only=True)
@@ -54,6 +68,11 @@ class Event:
     knowledge: Json | None = None
     """Present on a note that is knowledge: its `kind` and what goes with it."""
 
+    @property
+    def place(self) -> str:
+        """What `Projects.of` finds its project by. A `repo_key` will not do, since forks share theirs."""
+        return place_id(self.repo_key, self.repo_path)
+
     @classmethod
     def from_json(cls, data: Json) -> Self:
         return cls(**{name: data[name] for name in EVENT_KEYS if name in data})
@@ -77,6 +96,14 @@ class Repo:
     remote: str = ""
     """`host/owner/name`, never with credentials."""
     root_commit: str = ""
+
+    @property
+    def place(self) -> str:
+        return place_id(self.key, self.path)
+
+    @property
+    def is_git(self) -> bool:
+        return bool(self.root_commit or self.remote)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -10,7 +9,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from work_memory.capture import moving
-from work_memory.errors import InputError, NotFoundError
 from work_memory.locations import working_folder
 from work_memory.model import Event, Filters, Json, Origin, Progress
 from work_memory.paths import Paths
@@ -211,28 +209,26 @@ class MemoryService:
 
     def project(self, name: str) -> Project:
         """The project with this name, key, remote or path."""
+        from work_memory.capture.project_changes import find_project
+
         with self.store.reading() as snapshot:
-            found = [named] if (named := snapshot.projects.named(name)) else snapshot.projects.at(os.path.abspath(name))
-            is_path = os.path.isabs(name) or os.path.isdir(name)
-        if not named and not (is_path and len(found) == 1):
-            raise NotFoundError(f"no one project answers to {name!r}; `work-memory repos` lists them with their keys")
-        return found[0]
+            return find_project(snapshot, name)
 
     def rename_project(self, project: str, name: str) -> Project:
-        if not name.strip():
-            raise InputError("the new name is empty")
-        return self._change_project("rename", self.project(project).key, name=name.strip())
+        from work_memory.capture import project_changes
+
+        return project_changes.rename(self.store, self.writer, project, name)
 
     def merge_projects(self, project: str, into: str) -> Project:
-        key, into_key = self.project(project).key, self.project(into).key
-        if key == into_key:
-            raise InputError(f"{project!r} and {into!r} are one project already")
-        return self._change_project("merge", key, into=into_key)
+        from work_memory.capture import project_changes
 
-    def _change_project(self, action: str, key: str, **data: str) -> Project:
-        writer = self.writer
-        self.store.write(lambda transaction: [writer.change(transaction, action, key, "user", **data)])
-        return self.project(key)
+        return project_changes.merge(self.store, self.writer, project, into)
+
+    def split_project(self, part: str) -> Project:
+        """Make a checkout's path, a remote or a project that was merged away a project of its own, and return it."""
+        from work_memory.capture import project_changes
+
+        return project_changes.split(self.store, self.writer, part)
 
     # The store
 

@@ -6,7 +6,10 @@ from support import git, make_repo
 
 from work_memory.capture.git import run_git, stream_git
 from work_memory.capture.identity import current_branch, identify
+from work_memory.install.checks import check_projects
+from work_memory.model import Origin
 from work_memory.projects import Projects
+from work_memory.store.records import repo_record
 
 REMOTE = "https://ann:hunter2@github.com/acme/api.git"
 posix_only = pytest.mark.skipif(os.name == "nt", reason="needs symbolic links or a POSIX shell")
@@ -51,7 +54,7 @@ def test_a_shallow_clone_joins_by_its_remote(api, home):
     git(home, "clone", "-q", "--depth=1", api.as_uri(), "shallow")
     git(home / "shallow", "remote", "set-url", "origin", "git@github.com:acme/api")
     assert seen(home / "shallow").root_commit == ""
-    assert len(list(Projects([seen(api), seen(home / "shallow")]))) == 1
+    assert len(list(Projects(map(repo_record, [seen(api), seen(home / "shallow")])))) == 1
 
 
 def test_submodules_and_vanished_nested_repositories_are_their_own(api, home):
@@ -67,7 +70,7 @@ def test_dotfiles_at_home_claim_only_the_home(home):
     (home / "notes").mkdir()
     assert seen(home).root_commit
     assert (seen(home / "notes").name, seen(home / "notes").root_commit) == ("notes", "")
-    assert len(list(Projects([seen(home), seen(home / "notes")]))) == 2
+    assert len(list(Projects(map(repo_record, [seen(home), seen(home / "notes")])))) == 2
 
 
 def test_foreign_paths_and_names():
@@ -101,8 +104,8 @@ def test_branches_before_the_first_commit_and_detached(home):
     git(home / "new", "commit", "-q", "--allow-empty", "-m", "First")
     git(home / "new", "checkout", "-q", "--detach")
     assert current_branch(str(home / "new")) == ""
-    (project,) = Projects([before, seen(home / "new")])
-    assert len(project.keys) == 2
+    (project,) = Projects(map(repo_record, [before, seen(home / "new")]))
+    assert len(project.places) == 2
 
 
 @posix_only
@@ -135,3 +138,27 @@ def test_git_runs_nothing_that_the_repository_configures(api, home):
     assert run_git(api, "status", "--porcelain") == " M a.txt"
     assert "two" in run_git(api, "blame", "a.txt")
     assert not (home / "ran").exists()
+
+
+def test_a_clone_of_a_local_folder_has_its_remote_and_upstream_comes_last(api, home):
+    git(home, "clone", "-q", api, "my copy")
+    git(home, "clone", "-q", (home / "my copy").as_uri(), "second")
+    assert seen(home / "second").remote == "github.com/acme/api"
+    git(api, "remote", "rename", "origin", "upstream")
+    git(api, "remote", "add", "mine", "git@github.com:ann/api")
+    assert seen(api).remote == "github.com/ann/api"
+
+
+@pytest.mark.skipif(os.name == "nt" or os.geteuid() != 0, reason="needs to give a folder to another user")
+@pytest.mark.parametrize("packed", [False, True])
+def test_a_checkout_that_git_refuses_keeps_its_identity_and_doctor_says_why(api, service, packed):
+    git(api, "commit", "-q", "--allow-empty", "-m", "Second")
+    if packed:
+        git(api, "gc", "-q")
+    before = seen(api)
+    os.chown(api, 12345, 12345)
+    assert run_git(api, "log") is None
+    assert seen(api) == before
+    service.store_note("note", origin=Origin(folder=str(api)))
+    (check,) = check_projects(service)
+    assert f'safe.directory "{api}"' in check.detail

@@ -6,6 +6,8 @@ import pytest
 from histories import claude, write
 from support import cli, git, make_repo, run
 
+from work_memory.cli.repos import fork_notes
+from work_memory.errors import NotFoundError
 from work_memory.model import Filters, Origin
 
 REMOTE = "https://github.com/acme/api.git"
@@ -43,8 +45,9 @@ def test_every_place_of_one_repository_is_one_project(service, home, note, recal
     assert recalled(home / "shallow") == recalled(home / "clone") == {"api"}
     for place in places[1:]:
         note(home / place, place)
+    git(api, "remote", "set-url", "origin", "git@gitlab.com:new/name.git")
+    note(api, "api")
     moved = api.rename(home / "moved")
-    git(moved, "remote", "set-url", "origin", "git@gitlab.com:new/name.git")
     note(moved, "moved")
     assert [project["name"] for project in service.projects()] == ["api"]
     for place in ("moved/lib", "clone", "shallow"):
@@ -112,3 +115,100 @@ def test_files_match_however_they_were_typed(service, home, note):
     git(api, "worktree", "add", "-q", home / "worktree")
     for typed in ("src/auth.py", ".\\src\\auth.py", str(api / "src/auth.py"), str(home / "worktree/src/auth.py")):
         assert len(service.search(filters=Filters(files=[typed]), folder=str(api)).hits) == 3, typed
+
+
+@pytest.fixture
+def clone(home):
+    template = make_repo(home / "starter", "https://github.com/vendor/starter")
+    write(template / "CLAUDE.md", "# Rules\n\nAlways run the linter before you commit anything.\n")
+    git(template, "add", ".")
+    git(template, "commit", "-q", "-m", "Add rules")
+
+    def cloned(name):
+        git(home, "clone", "-q", template, f"{name}/site")
+        return home / name / "site"
+
+    return cloned
+
+
+def repoint(folder):
+    git(folder, "remote", "set-url", "origin", f"git@github.com:{folder.parent.name}/site.git")
+    return folder
+
+
+def test_two_clones_of_a_template_are_apart_until_merged(service, clone, note, recalled):
+    acme, globex = repoint(clone("acme")), repoint(clone("globex"))
+    first = note(acme, "acme")
+    assert recalled(globex) == set()
+    assert note(globex, "globex").session_id != first.session_id
+    assert (recalled(acme), recalled(globex)) == ({"acme"}, {"globex"})
+    one, other = cli("repos")
+    assert one["likely_forks"] == [{"name": "site", "key": other["key"]}]
+    assert all(each["key"] in next(fork_notes([one, other])) for each in (one, other))
+    for part in (acme, "acme/site"):
+        cli("repos", "merge", acme, globex)
+        assert recalled(acme) == {"acme", "globex"}
+        assert cli("repos", "split", part)["paths"] == [str(acme)]
+        assert recalled(acme) == {"acme"}
+    assert "only one part" in run("repos", "split", acme, check=False).stderr
+    cli("repos", "rename", globex, "kept")
+    cli("forget", "--repo", "github.com/acme/site", "--yes")
+    assert [(each["name"], each["events"]) for each in service.projects()] == [("kept", 1)]
+    assert b"acme" not in service.paths.archive.read_bytes()
+
+
+def test_clones_that_were_used_before_they_were_repointed_come_apart_at_once(service, clone, note, recalled):
+    acme, globex = clone("acme"), clone("globex")
+    note(acme, "acme")
+    note(globex, "globex")
+    repoint(acme), repoint(globex)
+    assert (recalled(acme), recalled(globex)) == ({"acme"}, {"globex"})
+    note(acme, "more")
+    assert len(service.preview_forget(filters=Filters(repo_names=["acme/site"])).event_ids) == 2
+    service.importer.run()
+    assert len(service.projects()) == 2
+
+
+def test_a_split_takes_a_checkout_with_its_worktrees(home, clone, note, recalled):
+    acme = clone("acme")
+    git(acme, "worktree", "add", "-q", home / "worktree")
+    for folder in (acme, home / "worktree", home / "starter"):
+        note(folder, folder.name)
+    cli("repos", "split", ".", cwd=acme)
+    assert (recalled(acme), recalled(home / "starter")) == ({"site", "worktree"}, {"starter"})
+
+
+def test_each_fork_mines_its_own_items_once(clone):
+    forks = repoint(clone("acme")), repoint(clone("globex"))
+    assert [cli("mine", cwd=fork)["added"] for fork in forks * 2] == [1, 1, 0, 0]
+
+
+def test_a_plain_folder_passes_nothing_down_and_a_slip_selects_nothing(service, home, note, recalled):
+    documents, api = home / "Documents", make_repo(home / "api")
+    for folder in (documents / "client", api / "lib"):
+        folder.mkdir(parents=True)
+    note(documents, "salary")
+    note(api, "api")
+    assert (recalled(documents / "client"), recalled(api / "lib")) == (set(), {"api"})
+    for path in (documents / "client", documents / "typo", api / "typo"):
+        with pytest.raises(NotFoundError):
+            service.preview_forget(filters=Filters(repo_paths=[str(path)]), folder=str(api))
+        with pytest.raises(NotFoundError):
+            service.rename_project(str(path), "other")
+    assert service.project(str(api / "lib")).name == "api"
+
+
+def test_a_chat_on_a_mount_that_is_not_answering_waits(service, home, note, monkeypatch):
+    old, local = make_repo(home / "nas/old"), make_repo(home / "local")
+    note(old, "before")
+    for number, folder in enumerate((old, local), 1):
+        record = claude(number, "user", f"chat {number}", cwd=str(folder), sessionId=f"s{number}")
+        write(home / f".claude/projects/p/s{number}.jsonl", [record])
+    with monkeypatch.context() as patched:
+        nas = str(home / "nas")
+        patched.setattr("work_memory.mounts.silent_folder", lambda path: nas * str(path).startswith(nas))
+        report = service.importer.run()
+        assert report.by_repo == {"local": 1}
+        assert [nas in problem["path"] + problem["reason"] for problem in report.problems] == [True, True]
+        assert len(service.search(filters=Filters(repo_paths=[str(old)])).hits) == 1
+    assert service.importer.run().by_repo == {"old": 1}

@@ -2,13 +2,17 @@
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from work_memory.locations import normalise_remote
+from work_memory import mounts
+from work_memory.locations import normalise_remote, tidy
 
 _MAX_FILE = 1 << 20
+_MAX_HOPS = 4
+_COMMIT = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _INDEX_HEADER = b"\xfftOc\0\0\0\2"
 
 
@@ -24,7 +28,9 @@ class Checkout:
         """The nearest checkout at or above an absolute path, which need not exist.
 
         A repository of dotfiles at the home directory does not claim the folders below it.
+        Raises `NotAnsweringError` if the path, or the git folder that it leads to, is on a mount that hangs.
         """
+        mounts.require_answer(path)
         start = Path(os.path.realpath(path))
         home = Path(os.path.realpath(os.path.expanduser("~")))
         for top in (start, *start.parents):
@@ -37,10 +43,15 @@ class Checkout:
     @classmethod
     def _at(cls, top: Path) -> Self | None:
         git_dir = top / ".git"
+        if os.path.islink(git_dir):
+            mounts.require_answer(git_dir)
         if link := _read(git_dir):
             git_dir = Path(os.path.normpath(top / link.removeprefix("gitdir:").strip()))
+            mounts.require_answer(git_dir)
         if not os.path.isfile(git_dir / "HEAD"):
             return None
+        for borrowed in _read(git_dir / "objects/info/alternates").splitlines():
+            mounts.require_answer(git_dir / "objects" / borrowed)
         return cls(top, git_dir, Path(os.path.normpath(git_dir / _read(git_dir / "commondir"))))
 
     @property
@@ -61,20 +72,42 @@ class Checkout:
                 return reference
         return _read(self.git_dir / "HEAD").removeprefix("ref: ")
 
-    def remote(self) -> str:
-        """`origin` normalised, or else the first remote on another host."""
-        remotes: dict[str, str] = {}
+    def commit_of(self, reference: str) -> str:
+        """The commit that a reference such as `refs/heads/main` names, or "" if the files do not tell."""
+        value = _read(self.common_dir / reference)
+        if value.startswith("ref: refs/"):
+            reference = value.removeprefix("ref: ")
+            value = _read(self.common_dir / reference)
+        packed = (line.split() for line in _read(self.common_dir / "packed-refs").splitlines())
+        value = value or next((words[0] for words in packed if words[1:] == [reference]), "")
+        return value if _COMMIT.fullmatch(value) else ""
+
+    def remote(self, hops: int = _MAX_HOPS) -> str:
+        """`origin` normalised, or else the first remote on another host, with `upstream` last.
+
+        A clone of a folder on this machine has the remote of that folder.
+        """
+        urls: dict[str, str] = {}
         name = None
         for line in map(str.strip, _read(self.common_dir / "config").splitlines()):
             if line.startswith("["):
                 name = re.match(r'(?i)\[remote\s+"(.*)"', line)
-            elif name and (url := re.match(r'(?i)url\s*=\s*"?([^"\s]+)', line)):
-                remotes.setdefault(name[1], normalise_remote(url[1]))
-        return remotes.get("origin") or next(filter(None, remotes.values()), "")
+            elif name and (url := re.match(r'(?i)url\s*=\s*"?([^"]+)', line)):
+                urls.setdefault(name[1], url[1].strip())
+        names = sorted(urls, key=lambda name: (name != "origin", name == "upstream"))
+        remotes = (normalise_remote(urls[name].split()[0]) for name in names if urls[name])
+        return next(filter(None, remotes), "") or (self._remote_of(urls.get("origin", ""), hops) if hops else "")
+
+    def _remote_of(self, origin: str, hops: int) -> str:
+        folder = Path(os.path.normpath(self.main / tidy(os.path.expanduser(origin)).removesuffix("/.git")))
+        with suppress(mounts.NotAnsweringError):
+            if origin and mounts.is_folder(folder) and (source := self._at(folder)):
+                return source.remote(hops - 1)
+        return ""
 
     def holds(self, commit: str) -> bool:
         """Whether the commit is among the repository's own objects, loose or packed."""
-        if not re.fullmatch(r"[0-9a-f]{40}|[0-9a-f]{64}", commit):
+        if not _COMMIT.fullmatch(commit):
             return False
         objects = self.common_dir / "objects"
         if os.path.isfile(objects / commit[:2] / commit[2:]):

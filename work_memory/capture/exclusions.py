@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
+from work_memory import mounts
 from work_memory.capture.identity import checkout_around
 from work_memory.config import Config
 from work_memory.locations import base_name, is_absolute, normalise, normalise_remote
@@ -87,7 +88,7 @@ def _path_forms(pattern: str) -> Iterator[str]:
         yield _at_any_depth(normalise(expanded))
         return
     yield _with_contents(normalise(expanded))
-    if os.path.isabs(expanded):
+    if os.path.isabs(expanded) and mounts.answers(expanded):
         yield _with_contents(normalise(os.path.realpath(expanded)))
 
 

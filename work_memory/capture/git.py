@@ -4,6 +4,9 @@ import os
 import subprocess
 import sys
 from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from work_memory import mounts
 
 TIMEOUT = 120
 """Seconds after which `run_git` gives up."""
@@ -59,9 +62,44 @@ def stream_git(folder: str | os.PathLike[str], *args: str) -> Iterator[str]:
             process.kill()
 
 
-def _start(folder: str | os.PathLike[str], args: Sequence[str]) -> subprocess.Popen[bytes] | None:
+def refusal(folder: str | os.PathLike[str]) -> str:
+    """The cause and the remedy if git refuses a checkout because it belongs to another user, else ""."""
+    process = _start(folder, ["rev-parse", "--git-dir"], errors=subprocess.STDOUT)
+    if process is None:
+        return ""
+    with process:
+        output = process.communicate()[0]
+    if not process.returncode or b"safe.directory" not in output:
+        return ""
+    remedy = f'git config --global --add safe.directory "{Path(folder).as_posix()}"'
+    return f"git refuses to read {folder}, which belongs to another user. If you trust it, run `{remedy}`."
+
+
+def first_commit_in(objects: Path, tip: str) -> str:
+    """The first commit before `tip`, read through an empty repository that borrows the objects.
+
+    This is for a checkout that git refuses. What git distrusts there is the configuration, which stays unread.
+    """
+    from tempfile import TemporaryDirectory
+
+    config = "[core]\nrepositoryformatversion = 1\n[extensions]\nobjectformat = sha256\n" if len(tip) > 40 else ""
+    files = {"HEAD": "ref: refs/heads/main\n", "config": config, "objects/info/alternates": f"{objects.as_posix()}\n"}
+    try:
+        with TemporaryDirectory() as top:
+            for folder in ("refs", "objects/info"):
+                Path(top, ".git", folder).mkdir(parents=True)
+            for name, text in files.items():
+                Path(top, ".git", name).write_bytes(os.fsencode(text))
+            return run_git(top, "rev-list", "--first-parent", "--max-parents=0", tip, "--") or ""
+    except OSError:
+        return ""
+
+
+def _start(
+    folder: str | os.PathLike[str], args: Sequence[str], errors: int = subprocess.DEVNULL
+) -> subprocess.Popen[bytes] | None:
     program = _program()
-    if program is None:
+    if program is None or not mounts.answers(folder):
         return None
     command, *rest = args
     settings = dict(_SETTINGS)
@@ -88,7 +126,7 @@ def _start(folder: str | os.PathLike[str], args: Sequence[str]) -> subprocess.Po
             [program, "--no-pager", "--no-replace-objects", "-C", os.fspath(folder), *options, command, *rest],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
+            stderr=errors,
             env=environment,
             creationflags=flags,
         )

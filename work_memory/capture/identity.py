@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
+from work_memory import mounts
 from work_memory.capture.checkout import Checkout
 from work_memory.locations import base_name, is_absolute, normalise, normalise_remote, tidy
 from work_memory.model import Repo, derive_id
@@ -19,18 +20,19 @@ def identify(path: str, *, remote: str | None = None, name: str | None = None, k
 
     `remote` is what a history file recorded, and stands in where no checkout gives one. `name` labels the sighting,
     and decides the key only if there is nothing else. `known` saves asking git for the root commit again.
+    A folder that is not answering counts as gone, so whoever stores the result asks `silent_mount` first.
     """
     recorded = normalise_remote(remote or "")
     local = _on_this_machine(path)
-    if local and (checkout := Checkout.around(local)):
+    if local and (checkout := checkout_around(local)):
         own = checkout.remote()
         # A vanished folder with another remote was a repository of its own inside this one.
-        if recorded in ("", own) or os.path.exists(local):
+        if recorded in ("", own) or mounts.exists(local):
             top = _spelled_like(local, checkout.top)
             root = _root_commit(checkout, known(top) if known else None)
             label = name or checkout.main.name.removesuffix(".git") or top
             return _sighting(label, top, own or recorded, root)
-    if local and os.path.exists(local):
+    if local and mounts.exists(local):
         path = os.path.dirname(local) if os.path.isfile(local) else local
     return _sighting(name or base_name(path) or base_name(recorded) or path, path, recorded, "")
 
@@ -47,9 +49,28 @@ def current_branch(path: str) -> str:
 
 
 def checkout_around(path: str) -> Checkout | None:
-    """The checkout on this machine that holds a path in any spelling."""
+    """The checkout on this machine that holds a path in any spelling. None too if it is not answering."""
     local = _on_this_machine(path)
-    return Checkout.around(local) if local else None
+    try:
+        return Checkout.around(local) if local else None
+    except mounts.NotAnsweringError:
+        return None
+
+
+def silent_mount(path: str) -> str:
+    """The mount that hangs, and so hides which repository the path is in. Empty if there is none."""
+    try:
+        if local := _on_this_machine(path):
+            Checkout.around(local)
+    except mounts.NotAnsweringError as error:
+        return error.folder
+    return ""
+
+
+def is_missing(path: str) -> bool:
+    """Whether this machine has nothing that answers at a path in any spelling."""
+    local = _on_this_machine(path)
+    return not (local and mounts.exists(local))
 
 
 def _sighting(name: str, path: str, remote: str, root_commit: str) -> Repo:
@@ -63,7 +84,7 @@ def _on_this_machine(path: str) -> str | None:
     if not spelled or "\0" in spelled or len(spelled) > 4096:
         return None
     if not is_absolute(spelled):
-        return os.path.abspath(spelled) if os.path.exists(spelled) else None
+        return os.path.abspath(spelled) if mounts.exists(spelled) else None
     common = normalise(spelled)
     on_drive = common[1:2] == ":"
     if os.name == "nt":
@@ -72,8 +93,8 @@ def _on_this_machine(path: str) -> str | None:
         return os.path.abspath(spelled) if on_drive or spelled.startswith("//") else None
     if spelled.startswith("/") and not spelled.startswith("//"):
         native = os.path.abspath(path)  # tidying composes accents, which may name another folder here
-        return native if path.startswith("/") and os.path.exists(native) else spelled
-    if on_drive and os.path.isdir(mount := f"/mnt/{common[0]}"):
+        return native if path.startswith("/") and mounts.exists(native) else spelled
+    if on_drive and (not mounts.answers(mount := f"/mnt/{common[0]}") or os.path.isdir(mount)):
         return "/".join([mount, *_below_drive(spelled, common)])
     return None if on_drive or common.startswith("//") else common
 
@@ -95,8 +116,11 @@ def _root_commit(checkout: Checkout, earlier: Repo | None) -> str:
         return earlier.root_commit
     if checkout.is_shallow:
         return ""
-    from work_memory.capture.git import run_git
+    from work_memory.capture.git import first_commit_in, refusal, run_git
 
-    present = (run_git(checkout.top, "for-each-ref", "--format=%(refname)", *_TRUNKS) or "").split()
-    tip = next((trunk for trunk in _TRUNKS if trunk in present), "main-worktree/HEAD")
+    present = run_git(checkout.top, "for-each-ref", "--format=%(refname)", *_TRUNKS)
+    if present is None and refusal(checkout.top):
+        tip = next(filter(None, map(checkout.commit_of, (*_TRUNKS, "HEAD"))), "")
+        return tip and first_commit_in(checkout.common_dir / "objects", tip)
+    tip = next((trunk for trunk in _TRUNKS if trunk in (present or "").split()), "main-worktree/HEAD")
     return run_git(checkout.top, "rev-list", "--first-parent", "--max-parents=0", tip, "--") or ""

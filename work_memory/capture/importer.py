@@ -9,14 +9,15 @@ from itertools import islice
 from pathlib import Path
 from sys import intern
 
+from work_memory import mounts
 from work_memory.capture import ledger
 from work_memory.capture.cursors import next_read
 from work_memory.capture.delivery import deliver
 from work_memory.capture.exclusions import Exclusions
-from work_memory.capture.identity import identify
-from work_memory.capture.intake import NO_REPO
+from work_memory.capture.identity import checkout_around, identify
+from work_memory.capture.intake import NO_REPO, Intake
 from work_memory.capture.parcels import GENERIC, Job, Order
-from work_memory.capture.places import absolute, repo_of
+from work_memory.capture.places import absolute, repo_of, with_new_remotes
 from work_memory.capture.report import Report, printable
 from work_memory.config import Config
 from work_memory.errors import InputError, NotFoundError
@@ -24,6 +25,7 @@ from work_memory.locations import working_folder
 from work_memory.model import Json, Origin, Progress, derive_id
 from work_memory.sources import SOURCES, recognise, this_machine
 from work_memory.sources.base import Source
+from work_memory.store import records
 from work_memory.store.files import Lock, LockedError
 from work_memory.store.store import Store
 
@@ -58,6 +60,8 @@ class Importer:
         names = agent_sources() if names is None else names
         sources = self._allowed(names)
         report, checkouts = Report(dry_run=dry_run), self._checkouts()
+        for mount in self.silent_mounts():
+            report.add_problem(mount, "", "it is not answering, so histories inside its projects were not looked for")
         with self._lock.held():
             self._import(self._jobs(self._find(sources, checkouts), report)[:limit], Origin(), report, progress)
             if limit is None and (revealed := self._checkouts() - checkouts):
@@ -65,6 +69,7 @@ class Importer:
                 inside = [each for each in self._find(sources, revealed) if str(each[1]) not in seen]
                 self._import(self._jobs(inside, report), Origin(), report, progress)
             if not dry_run:
+                self._note_new_remotes(checkouts)
                 ledger.follow(self._store.paths, names)
         return report
 
@@ -105,6 +110,7 @@ class Importer:
     ) -> Report:
         """Import a file or every file in a folder. With `resume`, only what they gained since they were last read."""
         top = Path(os.path.abspath(os.path.expanduser(path)))
+        mounts.require_answer(top)
         if not top.exists():
             raise NotFoundError(f"there is no file or folder at {top}")
         source = None if format == "auto" else source_named(format)
@@ -125,14 +131,28 @@ class Importer:
                 labels = replace(labels, repo_path=repo_of(snapshot, labels).path)
         return replace(labels, folder=folder, repo_path=labels.repo_path and absolute(labels.repo_path, folder))
 
-    def _checkouts(self) -> set[Path]:
+    def recorded_folders(self) -> list[str]:
+        """The folders of known projects that could be on this machine. Any of them may be on a mount that hangs."""
         with self._store.reading() as snapshot:
-            paths = {path for project in snapshot.projects for path in project.paths}
-        start = Path(working_folder())
-        here = next((folder for folder in (start, *start.parents) if (folder / ".git").exists()), None)
-        return {Path(path) for path in paths if os.path.isabs(path) and os.path.isdir(path)} | (
-            {here} if here else set()
+            return sorted({path for project in snapshot.projects for path in project.paths if os.path.isabs(path)})
+
+    def silent_mounts(self) -> list[str]:
+        """The mounts with known projects that are not answering."""
+        return sorted(set(map(mounts.silent_folder, self.recorded_folders())) - {""})
+
+    def _checkouts(self) -> set[Path]:
+        here = checkout_around(working_folder())
+        return {Path(path) for path in self.recorded_folders() if mounts.is_folder(path)} | (
+            {here.top} if here else set()
         )
+
+    def _note_new_remotes(self, checkouts: set[Path]) -> None:
+        """A clone of a template leaves the template's project when it is re-pointed, even if it is not used again."""
+        with self._store.reading() as snapshot:
+            changed = list(with_new_remotes(snapshot, map(str, checkouts)))
+        if allowed := [repo for repo in changed if not self._exclusions.repo(repo)]:
+            intake = Intake(self._config)
+            self._store.write(lambda _: [records.repo_record(intake.repo(repo)) for repo in allowed])
 
     def _find(self, sources: Iterable[Source], checkouts: set[Path]) -> Iterator[Found]:
         machine = this_machine(sorted(checkouts))

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from work_memory.capture.cursors import Cursor
-from work_memory.capture.identity import identify
+from work_memory.capture.identity import identify, silent_mount
 from work_memory.capture.intake import NO_REPO, Intake
 from work_memory.capture.places import named_repo
 from work_memory.capture.titles import Titles
@@ -102,6 +102,7 @@ class _Encoder:
         self._labels = order.labels
         self._intake = Intake(order.config)
         self._repo = lru_cache(maxsize=4096)(self._find_repo)
+        self._silent_mount = lru_cache(maxsize=4096)(silent_mount)
         self._is_bulk = is_bulk
         self._drafts: list[_Draft] = []
         self.size = 0
@@ -128,9 +129,11 @@ class _Encoder:
     def pieces(self, number: int, job: Job) -> Iterator[Piece]:
         source, cursor, piece = SOURCES[job.source], job.cursor, Piece(number)
         unknown, problems = Counter(cursor.unknown), cursor.problems
-        is_resumable, titles = False, Titles(cursor.allows_title)
+        is_resumable, titles, silent = False, Titles(cursor.allows_title), ""
         for item in _read(source, job):
-            if isinstance(item, Chat):
+            if isinstance(item, Chat) and (mount := self._mount_awaited(item)):
+                silent = mount
+            elif isinstance(item, Chat):
                 if piece.lines:
                     yield piece
                     piece = Piece(number)
@@ -142,7 +145,7 @@ class _Encoder:
                     cursor = replace(cursor, allows_title=titles.is_allowed)
                 else:  # The file is no growing log, so the chats before the bookmark are complete.
                     piece.lines += titles.take_lines()
-                if piece.lines:
+                if piece.lines and not silent:
                     piece.cursor = cursor.reached(job.path, is_done=False)
             elif isinstance(item, Unknown):
                 unknown[self._intake.label(item.kind)[:60] if len(unknown) < 50 else "others"] += 1
@@ -153,9 +156,18 @@ class _Encoder:
         piece.lines += titles.take_lines()
         if not is_resumable:
             cursor = replace(cursor, bookmark=Bookmark())
-        piece.cursor = replace(cursor, unknown=dict(unknown), problems=problems).reached(job.path, is_done=True)
+        if silent:  # The cursor stays before the chat that had to wait.
+            piece.problems.append(Problem("", f"left for the next import, since {silent} is not answering"))
+        else:
+            piece.cursor = replace(cursor, unknown=dict(unknown), problems=problems).reached(job.path, is_done=True)
         piece.is_last = True
         yield piece
+
+    def _mount_awaited(self, chat: Chat) -> str:
+        """A mount that hangs, and so hides which project the chat belongs to or whether it is excluded."""
+        folders = {chat.cwd, self._labels.repo_path, *(message.cwd for message in chat.messages)}
+        folders |= {each.stated.get(name) for each in chat.messages if each.stated for name in ("repo_path", "cwd")}
+        return next(filter(None, map(self._silent_mount, filter(None, folders))), "")
 
     def _encode(self, chat: Chat, source: Source, job: Job, piece: Piece, titles: Titles) -> None:
         labels, intake, is_generic = self._labels, self._intake, source.name in GENERIC
@@ -233,7 +245,7 @@ class _Encoder:
         repo = identify(path, remote=remote, name=name) if path else without_folder
         if self._intake.exclusions.repo(repo) or self._intake.exclusions.path(path or ""):
             return None
-        return self._intake.repo(Repo(key, name or repo.name, path or "") if key else repo)
+        return self._intake.repo(Repo(key, name or repo.name, path or "") if key and key != repo.key else repo)
 
 
 @lru_cache(maxsize=256)

@@ -7,7 +7,7 @@ from time import time_ns
 
 from work_memory.capture.identity import current_branch
 from work_memory.capture.intake import Intake
-from work_memory.capture.places import absolute, repo_of, typed_file
+from work_memory.capture.places import absolute, project_of, repo_of, session_key, typed_file
 from work_memory.config import Config
 from work_memory.errors import ExcludedError, InputError
 from work_memory.locations import working_folder
@@ -18,7 +18,7 @@ from work_memory.store.transaction import Transaction
 from work_memory.times import now_ms, parse_time, to_timestamp
 
 OPEN_SESSIONS = "open session"
-"""The local area that holds, by `Repo.key`, the session that writes join when they name none."""
+"""The local area that holds, by place, the session that writes in its project join when they name none."""
 
 
 class Writer:
@@ -37,13 +37,15 @@ class Writer:
         _check(event)
         with self._store.reading() as snapshot:
             repo = repo_of(snapshot, origin)
-            open_session = snapshot.local(OPEN_SESSIONS, repo.key)
+            project, opened = project_of(snapshot, repo), dict(snapshot.locals(OPEN_SESSIONS))
+            open_session = next((opened[place] for place in opened if project and place in project.places), None)
+            key = session_key(snapshot, repo)
         folder = absolute(origin.repo_path or ".", origin.folder or working_folder())
         event = replace(
             event,
             event_id=event.event_id or str(uuid.uuid4()),
             branch=origin.branch or (repo.path and current_branch(repo.path)) or "unknown",
-            session_id=origin.session_id or open_session or f"{repo.name}-{repo.key[:4]}-{date.today()}",
+            session_id=origin.session_id or open_session or f"{repo.name}-{key[:4]}-{date.today()}",
             source=origin.source or ("mcp" if origin.channel == "agent" else "cli"),
             timestamp=to_timestamp(parse_time(event.timestamp) if event.timestamp else now_ms()),
             position=event.position or time_ns() // 1000,

@@ -1,4 +1,4 @@
-"""What `doctor` checks about the store, the sources, sync and the hooks' log."""
+"""What `doctor` checks about the store, the sources, the projects, sync and the hooks' log."""
 
 import os
 import secrets
@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
+from work_memory import mounts
+from work_memory.capture.git import refusal
 from work_memory.capture.importer import agent_sources
 from work_memory.hooks.log import log_path, recent_errors
 from work_memory.model import Json
@@ -76,6 +78,26 @@ def _check_source(name: str, health: Json | None, changed: datetime) -> Check:
         remedy = "Its format may have changed: upgrade work-memory."
         return Check(label, "warn", f"{detail}; unknown kinds of record: {', '.join(health['unknown'])}", remedy)
     return Check(label, "ok", detail)
+
+
+def check_projects(service: MemoryService) -> Iterator[Check]:
+    """The folders of known projects that cannot be read. One that is simply gone is no fault."""
+    for mount in service.importer.silent_mounts():
+        remedy = "Reconnect or unmount it. Until then, new chats of its projects wait and their code is not checked."
+        yield Check("projects", "warn", f"{mount} is not answering", remedy)
+    for folder in service.importer.recorded_folders():
+        if mounts.is_folder(folder) and _may_be_foreign(folder) and (reason := refusal(folder)):
+            remedy = "Until then its history is not mined, and commits and renamed files are not found."
+            yield Check("projects", "warn", reason, remedy)
+
+
+def _may_be_foreign(folder: str) -> bool:
+    """Whether a checkout may belong to another user. This spares starting git for every project."""
+    try:
+        owners = {os.lstat(path).st_uid for path in (folder, os.path.join(folder, ".git"))}
+    except OSError:
+        return False
+    return not hasattr(os, "geteuid") or owners != {os.geteuid()}
 
 
 def check_sync(service: MemoryService) -> Iterator[Check]:

@@ -29,6 +29,7 @@ def examine(service: MemoryService, machine: Machine) -> Iterator[Check]:
     yield from store
     if store[0].status == "ok":
         yield from _guarded("sources", _FILE_REMEDY, partial(checks.check_sources, service))
+        yield from _guarded("projects", _FILE_REMEDY, partial(checks.check_projects, service))
         yield from _guarded("sync", _FILE_REMEDY, partial(checks.check_sync, service))
     yield from _guarded("hook errors", _FILE_REMEDY, partial(checks.check_hook_errors, service))
     registrations = _Registrations(service.paths, machine)

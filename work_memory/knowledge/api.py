@@ -101,7 +101,7 @@ class Knowledge:
         from work_memory.knowledge.statement import Statement
 
         stored = self.remember(Statement(summary, "outcome", tags=[HAND_OFF]), origin)
-        close(self._store, stored.item.event.repo_key)
+        close(self._store, stored.item.event.place)
         return stored
 
     def mine(self, origin: Origin = Origin(), progress: Progress | None = None) -> Json:

@@ -105,7 +105,7 @@ def _failed_commands(scope: Scope, text: str, bar: float, limit: int) -> list[Fa
     for hit, share in _alike(scope, text, scope.having("type", "command"), bar):
         event = hit.event
         if event.exit_code != 0 and (event.exit_code or _output(event)):
-            runs.setdefault((event.repo_key, event.session_id, _command(event)), Failure(event, share, hit.excerpt()))
+            runs.setdefault((event.place, event.session_id, _command(event)), Failure(event, share, hit.excerpt()))
     failures = sorted(runs.values(), key=lambda each: -each.likeness)[: 2 * limit]
     for failure in failures:
         failure.passed = _next_pass(scope, failure.event)
@@ -146,8 +146,8 @@ def _command(event: Event) -> str:
 
 def _next_pass(scope: Scope, failed: Event) -> Event | None:
     snapshot, command = scope.snapshot, _command(failed)
-    project = snapshot.projects.of(failed.repo_key)
-    masks = [scope.having("repo", *(project.keys if project else ())), scope.having("type", "command")]
+    project = snapshot.projects.of(failed.place)
+    masks = [scope.having("repo", *(project.places if project else ())), scope.having("type", "command")]
     masks += [snapshot.postings.column([term]) for term in sorted(count_terms(command), key=len)[-4:]]
     sql = f"""SELECT number FROM events WHERE number {IN_LIST} AND (+time, position) > (?, ?)
               ORDER BY time, position LIMIT {_LATER_RUNS}"""
@@ -158,12 +158,12 @@ def _next_pass(scope: Scope, failed: Event) -> Event | None:
 
 def _between(scope: Scope, failed: Event, passed: Event) -> list[Event]:
     """What was last said and run before the pass: in its session if they share one, else in the project."""
-    project = scope.snapshot.projects.of(passed.repo_key)
+    project = scope.snapshot.projects.of(passed.place)
     sql = f"""SELECT number FROM events WHERE (time, position) > (?, ?) AND (time, position) < (?, ?)
               AND +repo {IN_LIST} ORDER BY time DESC, position DESC LIMIT {_LATER_RUNS}"""
     ends = [value for each in (failed, passed) for value in (from_timestamp(each.timestamp), each.position)]
     events = scope.snapshot.events(
-        scope.snapshot.numbers(sql, *ends, as_list(project.keys if project else ()))
+        scope.snapshot.numbers(sql, *ends, as_list(project.places if project else ()))
     ).values()
     steps = [each for each in events if not each.exit_code and (each.event_type != "note" or each.channel != "import")]
     steps = [each for each in steps if not scope.retraction(each)]

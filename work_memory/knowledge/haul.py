@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from work_memory.capture.places import project_of, session_key
 from work_memory.capture.writer import Writer
 from work_memory.errors import ExcludedError
 from work_memory.knowledge.item import items_of
@@ -24,6 +25,10 @@ class Haul:
         self.store = store
         self.writer = writer
         self.repo = repo
+        with store.reading() as snapshot:
+            self.session_key = session_key(snapshot, repo)
+            self._project = project_of(snapshot, repo)
+            self._may_share_ids = self.session_key != repo.key or bool(snapshot.totals.get("tombstones"))
         self.skipped: Counter[str] = Counter()
         self.problems: list[str] = []
         self._added: Counter[str] = Counter()
@@ -31,6 +36,19 @@ class Haul:
         self._pending: list[Json] = []
         self._repos: dict[Repo, Repo] = {}
         self._endings: list[tuple[str, str, str, int, str | None]] = []
+
+    def event_id(self, kind: str, *parts: object, repo: Repo | None = None) -> str:
+        """The id of an item of this repository. Forks share a key, so the second to hold an item adds its remote."""
+        first = derive_id(kind, (repo or self.repo).key, *parts)
+        if not self._may_share_ids or repo not in (None, self.repo):
+            return first
+        places, remotes = (self._project.places, self._project.remotes) if self._project else (frozenset(), [])
+        own = [derive_id(first, each) for each in (self.repo.remote or self.repo.place, *remotes)]
+        with self.store.reading() as snapshot:
+            if taken := snapshot.numbers_of(own).keys() | snapshot.forgotten(own):
+                return min(taken)
+            holder = snapshot.value("SELECT repo FROM events WHERE id = ?", first)
+        return first if holder in (None, self.repo.place) or holder in places else own[0]
 
     def add(self, event: Event, repo: Repo | None = None, *, updated: int = 0) -> None:
         """Redact and queue an event, unless the settings exclude it."""
@@ -42,7 +60,8 @@ class Haul:
             self._repos[repo] = intake.repo(repo)
             self._pending.append(records.repo_record(self._repos[repo]))
         event.branch = event.branch or "unknown"
-        event.session_id = event.session_id or f"{repo.name}-{repo.key[:4]}-{event.source}"
+        key = self.session_key if repo is self.repo else repo.key
+        event.session_id = event.session_id or f"{repo.name}-{key[:4]}-{event.source}"
         self._pending.append(records.event_record(intake.prepare(event, self._repos[repo]), updated=updated))
         if len(self._pending) >= _BATCH:
             self._store_events()
@@ -52,7 +71,7 @@ class Haul:
         self._endings.append((event_id, action, channel, min(clock, now_ms()), by))
 
     def scope(self, snapshot: Snapshot) -> Scope:
-        return Scope(snapshot, snapshot.projects.of(self.repo.key), self.repo.path)
+        return Scope(snapshot, project_of(snapshot, self.repo), self.repo.path)
 
     def flush(self) -> None:
         self._store_events()

@@ -13,7 +13,7 @@ from work_memory.knowledge.exports import Exported, read_export
 from work_memory.knowledge.haul import Haul
 from work_memory.knowledge.item import EXPORT_SOURCE
 from work_memory.locations import relative_to_repo
-from work_memory.model import Event, Json, Origin, Repo, derive_id
+from work_memory.model import Event, Json, Origin, Repo
 from work_memory.sources.noise import plain_output
 from work_memory.sources.reading import Unreadable, parse_json, read_whole, to_ms
 from work_memory.store.store import Store
@@ -47,8 +47,8 @@ def _import_export(haul: Haul, entries: list[Exported | str], name: str, origin:
     items = [each for each in entries if isinstance(each, Exported)]
     repos = _repos(haul, {each.project for each in items}, origin)
     ids = [
-        derive_id(
-            EXPORT_SOURCE, repos[each.project].key, each.statement.kind, each.statement.text, each.statement.rationale
+        haul.event_id(
+            EXPORT_SOURCE, each.statement.kind, each.statement.text, each.statement.rationale, repo=repos[each.project]
         )
         for each in items
     ]
@@ -99,7 +99,7 @@ def _import_report(haul: Haul, data: bytes, modified: int) -> None:
             event = Event(
                 event_type="command", text=text, command_text=name, exit_code=int(bool(faults)), source="junit"
             )
-            event.event_id, event.timestamp = derive_id("junit", haul.repo.key, report, text), to_timestamp(time)
+            event.event_id, event.timestamp = haul.event_id("junit", report, text), to_timestamp(time)
             event.files, event.position = list(filter(None, [case.get("file")])), modified * 1000
             haul.add(event)
 

@@ -88,7 +88,7 @@ def account(scope: Scope, item: Item) -> Account:
     evidence = []
     for each in item.evidence:
         event = scope.snapshot.event(each["ref"]) if each["type"] not in ("commit", "file") else None
-        is_own = event and scope.snapshot.projects.of(event.repo_key) is scope.snapshot.projects.of(item.event.repo_key)
+        is_own = event and scope.snapshot.projects.of(event.place) is scope.snapshot.projects.of(item.event.place)
         evidence.append(each | cited(event) if event and is_own else each)
     successor = next(iter(scope.items(scope.numbers([item.successor or ""]))), None)
     return Account(locate(scope, item), evidence, successor, _predecessors(scope, [item]), item.trust(scope.as_of))

@@ -256,7 +256,7 @@ def items_of(
     items = [Item(event, number, changes[event.event_id]) for number, event in known.items()]
     statuses = snapshot.statuses(as_of)
     for item in items:
-        item.project = snapshot.project_key(item.event.repo_key)
+        item.project = snapshot.project_key(item.event.place)
         item.rivals = _rivals(snapshot, item, as_of, seen_from) if item.id in statuses.rivals else frozenset()
         if not item.changes:
             continue
@@ -273,7 +273,7 @@ def _rivals(snapshot: Snapshot, item: Item, as_of: int | None, seen_from: Projec
     """Of the items that the changes set against this one, those that hold beside it in some project."""
     found = set()
     for event in snapshot.events(snapshot.numbers_of(snapshot.statuses(as_of).rivals[item.id]).values()).values():
-        other = Item(event, project=snapshot.project_key(event.repo_key))
+        other = Item(event, project=snapshot.project_key(event.place))
         projects = {each.project for each in (item, other) if not each.is_global}
         overridden = {key for each in (item, other) for key in snapshot.overrides(each.id, as_of)}
         if seen_from and item.is_global:

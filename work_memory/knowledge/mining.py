@@ -8,7 +8,8 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from work_memory.capture.git import run_git
+from work_memory import mounts
+from work_memory.capture.git import refusal, run_git
 from work_memory.capture.identity import checkout_around
 from work_memory.capture.places import repo_of
 from work_memory.capture.writer import Writer
@@ -19,7 +20,7 @@ from work_memory.knowledge.commits import Commit
 from work_memory.knowledge.haul import Haul
 from work_memory.knowledge.item import DOCUMENT_SOURCES
 from work_memory.knowledge.statement import Statement
-from work_memory.model import Event, Json, Origin, Progress, derive_id
+from work_memory.model import Event, Json, Origin, Progress
 from work_memory.recall.passages import excerpt
 from work_memory.sources.reading import Unreadable, read_text, to_ms
 from work_memory.store.store import Store
@@ -49,7 +50,7 @@ class _Fix(NamedTuple):
 def mine(store: Store, writer: Writer, origin: Origin, progress: Progress | None) -> Json:
     with store.reading() as snapshot:
         repo = repo_of(snapshot, origin)
-    if not os.path.isdir(repo.path):
+    if not mounts.is_folder(repo.path):
         raise InputError(f"{repo.name} has no folder on this machine; run `work-memory mine` in its checkout")
     haul = Haul(store, writer, repo)
     read = _mine_history(haul, progress)
@@ -58,11 +59,11 @@ def mine(store: Store, writer: Writer, origin: Origin, progress: Progress | None
 
 
 def _mine_history(haul: Haul, progress: Progress | None) -> int:
-    top, key = haul.repo.path, haul.repo.key
+    top, key = haul.repo.path, haul.session_key
     checkout = checkout_around(top)
     head = checkout and run_git(top, "rev-parse", "-q", "--verify", "HEAD")
     if not (checkout and head):
-        haul.problems.append("There is no git history here, or git cannot read it.")
+        haul.problems.append((checkout and refusal(top)) or "There is no git history here, or git cannot read it.")
         return 0
     with haul.store.reading() as snapshot:
         tips = snapshot.local(_MINED, key) or []
@@ -96,7 +97,7 @@ def _add_commit(haul: Haul, commit: Commit, files: list[str]) -> str:
     """Returns why it was skipped, if it was."""
     time = commit.time
     for reverted in commit.reverted:
-        haul.outdate(derive_id("commit", haul.repo.key, reverted), "refute", "git", time)
+        haul.outdate(haul.event_id("commit", reverted), "refute", "git", time)
     kind, text = commits.classify(commit)
     excludes = haul.writer.intake.exclusions.path
     if any(excludes(file, haul.repo.path) for file in commit.files):
@@ -107,7 +108,7 @@ def _add_commit(haul: Haul, commit: Commit, files: list[str]) -> str:
     # Redaction comes before the cut, since it might not know half a secret.
     rationale = excerpt(haul.writer.intake.text(commits.rationale(commit)), (), commits.MAX_RATIONALE)
     event = _from_git(haul, Statement(text, kind, rationale), files, [commit.hash, *commit.reverted[:5]], time)
-    event.event_id = derive_id("commit", haul.repo.key, commit.hash)
+    event.event_id = haul.event_id("commit", commit.hash)
     haul.add(event)
     return ""
 
@@ -116,7 +117,7 @@ def _from_git(haul: Haul, statement: Statement, files: list[str], hashes: list[s
     event = statement.to_event([{"type": "commit", "ref": each} for each in hashes], [{"path": each} for each in files])
     event.channel = event.source = "git"
     event.timestamp, event.files, event.commit_refs = to_timestamp(time), files, hashes
-    event.session_id = f"git-{haul.repo.key[:8]}-{event.timestamp[:7]}"
+    event.session_id = f"git-{haul.session_key[:8]}-{event.timestamp[:7]}"
     return event
 
 
@@ -138,7 +139,7 @@ def _warn_of_often_fixed(haul: Haul, bare_fixes: list[_Fix]) -> None:
         fixes = by_file[path]
         text = f"{path} is often fixed: {len(fixes)} fixes since {to_timestamp(fixes[-1].time)[:10]}"
         event = _from_git(haul, Statement(text, "warning"), [path], [fix.hash for fix in fixes[:5]], fixes[0].time)
-        event.event_id = derive_id("often fixed", haul.repo.key, path)
+        event.event_id = haul.event_id("often fixed", path)
         haul.add(event, updated=fixes[0].time + len(fixes))
     haul.flush()
 
@@ -185,7 +186,7 @@ def _follow_documents(
 
 def _add_document(haul: Haul, statement: Statement, source: str, path: str, time: int | None = None) -> str:
     event = statement.to_event([{"type": "file", "ref": path}])
-    event.event_id = derive_id(source, haul.repo.key, statement.text, statement.rationale)
+    event.event_id = haul.event_id(source, statement.text, statement.rationale)
     event.source, event.files, event.timestamp = source, [path], to_timestamp(min(time or now_ms(), now_ms()))
     haul.add(event)
     return event.event_id

@@ -2,9 +2,11 @@
 
 import uuid
 
+from work_memory.capture.places import project_of
 from work_memory.capture.writer import OPEN_SESSIONS, Writer
 from work_memory.errors import InputError
 from work_memory.model import Event, Json, Origin
+from work_memory.projects import Project
 from work_memory.store import records
 from work_memory.store.store import Store
 from work_memory.store.transaction import Transaction
@@ -19,7 +21,8 @@ def start(store: Store, writer: Writer, name: str, origin: Origin) -> Json:
     opening.session_id = session_id
 
     def open_session(transaction: Transaction) -> list[Json]:
-        transaction.set_local(OPEN_SESSIONS, repo.key, session_id)
+        _close(transaction, project_of(transaction, repo))
+        transaction.set_local(OPEN_SESSIONS, repo.place, session_id)
         return [
             records.repo_record(repo),
             records.title_record(session_id, title, now_ms()),
@@ -30,6 +33,11 @@ def start(store: Store, writer: Writer, name: str, origin: Origin) -> Json:
     return {"session_id": session_id, "name": title, "repo_name": repo.name}
 
 
-def close(store: Store, repo_key: str) -> None:
+def close(store: Store, place: str) -> None:
     with store.writing() as transaction:
-        transaction.set_local(OPEN_SESSIONS, repo_key, None)
+        _close(transaction, transaction.projects.of(place))
+
+
+def _close(transaction: Transaction, project: Project | None) -> None:
+    for place in project.places if project else ():
+        transaction.set_local(OPEN_SESSIONS, place, None)

@@ -1,12 +1,12 @@
 """Recording one statement: its evidence and links, and what it repeats, contradicts or replaces."""
 
-import os
 import re
 from dataclasses import replace
 from itertools import islice
 
+from work_memory import mounts
 from work_memory.capture.git import run_git
-from work_memory.capture.places import typed_file
+from work_memory.capture.places import project_of, typed_file
 from work_memory.capture.writer import Writer
 from work_memory.errors import InputError, NotFoundError
 from work_memory.knowledge import symbols
@@ -33,7 +33,7 @@ def remember(store: Store, writer: Writer, statement: Statement, origin: Origin)
     places = [split_place(each) for each in statement.files]
     event, repo = writer.prepare(replace(statement.to_event(), files=[path for path, _, _ in places]), origin)
     folder = origin.repo_path or origin.folder or working_folder()
-    tree = Tree(repo.path if os.path.isdir(repo.path) else "")
+    tree = Tree(repo.path if mounts.is_folder(repo.path) else "")
     result = Remembered(Item(event))
     typed = [tree.link(writer.intake.label(typed_file(path, repo, folder)), *lines) for path, *lines in places]
     links = _links(tree, typed, result)
@@ -46,7 +46,7 @@ def remember(store: Store, writer: Writer, statement: Statement, origin: Origin)
     event.knowledge = (event.knowledge or {}) | writer.intake.value(stated)
     event.commit_refs += [each["ref"] for each in evidence if each["type"] == "commit"]
     with store.writing() as transaction:
-        scope = Scope(transaction, transaction.projects.of(repo.key), folder)
+        scope = Scope(transaction, project_of(transaction, repo), folder)
         editor = Editor(writer, transaction, scope, origin.channel)
         editor.commit(store, [records.repo_record(repo), *_records(editor, result, statement)])
         result.item = find_item(transaction, result.item.id)
@@ -55,7 +55,7 @@ def remember(store: Store, writer: Writer, statement: Statement, origin: Origin)
 
 def _records(editor: Editor, result: Remembered, statement: Statement) -> list[Json]:
     new = result.item
-    new.project = editor.transaction.project_key(new.event.repo_key)
+    new.project = editor.transaction.project_key(new.event.place)
     replaced = [find_item(editor.transaction, each) for each in statement.supersedes]
     near = [] if HAND_OFF in new.event.tags else _near(editor.scope, new)
     said = wording(new.event.text)
@@ -176,8 +176,8 @@ def _evidence(snapshot: Snapshot, tree: Tree, repo: Repo, folder: str, reference
             return {"type": "commit", "ref": commit}
         raise NotFoundError(f"the evidence {reference!r} is no event, commit or file of {repo.name}") from None
     event = snapshot.events([number])[number]
-    project = snapshot.projects.of(event.repo_key)
-    if event.repo_key != repo.key and not (project and repo.key in project.keys):
+    project = project_of(snapshot, repo)
+    if not (project and event.place in project.places):
         raise InputError(
             f"evidence must come from the same project: {reference} is from {event.repo_name}, not {repo.name}"
         )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
@@ -10,8 +9,9 @@ from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from work_memory import mounts
 from work_memory.capture.identity import checkout_around
-from work_memory.capture.places import NOWHERE, absolute, with_project_keys
+from work_memory.capture.places import NOWHERE, absolute, projects_at
 from work_memory.errors import InputError
 from work_memory.knowledge.item import KINDS, Item, find_item, items_of
 from work_memory.locations import working_folder
@@ -46,7 +46,7 @@ class Scope:
         """A mask of the project's events."""
         if self.everywhere:
             return visible(self.snapshot)
-        return self.having("repo", *(self.project.keys if self.project else ()))
+        return self.having("repo", *(self.project.places if self.project else ()))
 
     @cached_property
     def every_item(self) -> Column:
@@ -102,7 +102,7 @@ class Scope:
 
     @cached_property
     def _outdated(self) -> list[int]:
-        return self.snapshot.outdated(self.as_of, self.project.keys if self.project else None)
+        return self.snapshot.outdated(self.as_of, self.project.places if self.project else None)
 
     def sees(self, item: Item) -> bool:
         """Whether the item is in the scope and existed at its time."""
@@ -118,7 +118,7 @@ class Scope:
         """The checkout on this machine of the event's project, or else of the scope's."""
         from work_memory.knowledge.code import Tree
 
-        project = self.snapshot.projects.of(event.repo_key) if event else self.project
+        project = self.snapshot.projects.of(event.place) if event else self.project
         key = project.key if project else ""
         if key not in self._trees:
             self._trees[key] = Tree(top_of(self.snapshot, project, self.folder))
@@ -145,8 +145,8 @@ def scope_of(snapshot: Snapshot, origin: Origin | None, as_of: str | None = None
     if origin and origin.repo_name and not origin.repo_path:
         project = snapshot.projects.named(origin.repo_name)
     elif origin and origin.repo_path != NOWHERE:
-        folder = absolute(origin.repo_path, folder) if origin.repo_path else folder
-        project = _project_at(snapshot, folder)
+        path = absolute(origin.repo_path, folder) if origin.repo_path else folder
+        project, folder = next(iter(projects_at(snapshot, path, is_typed=path != folder)), None), path
     scope = Scope(snapshot, project, folder, origin is None)
     return replace(scope, as_of=_moment(as_of, lambda: [top_of(snapshot, project, folder)])) if as_of else scope
 
@@ -154,9 +154,9 @@ def scope_of(snapshot: Snapshot, origin: Origin | None, as_of: str | None = None
 def top_of(snapshot: Snapshot, project: Project | None, folder: str) -> str:
     """The project's checkout: the one that the folder is in, else any on this machine, else ""."""
     checkout = checkout_around(folder)
-    if checkout and (project is None or _project_at(snapshot, folder) is project):
+    if checkout and (project is None or project.key in {each.key for each in projects_at(snapshot, folder)}):
         return str(checkout.top)
-    present = [path for path in project.paths if os.path.isdir(path)] if project else []
+    present = [path for path in project.paths if mounts.is_folder(path)] if project else []
     return min(present, key=lambda path: (not folder.startswith(path), len(path)), default="")
 
 
@@ -171,11 +171,6 @@ def with_time_of_commit(snapshot: Snapshot, filters: Filters, folder: str) -> Fi
         ]
 
     return replace(filters, as_of=_spelled(_moment(filters.as_of or "", checkouts)))
-
-
-def _project_at(snapshot: Snapshot, folder: str) -> Project | None:
-    keys = with_project_keys(snapshot, Filters(repo_paths=[folder]), folder).repo_names
-    return snapshot.projects.of(keys[0]) if keys else None
 
 
 def _moment(as_of: str, checkouts: Callable[[], list[str]]) -> int:

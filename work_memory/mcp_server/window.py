@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from work_memory import mounts
 from work_memory.errors import InputError
 from work_memory.locations import base_name, is_absolute, normalise, tidy
 from work_memory.model import Origin
@@ -123,4 +124,4 @@ def _usable(places: Iterable[str]) -> list[str]:
 def _holds(folder: str, file: str) -> bool:
     if is_absolute(tidy(file)):
         return normalise(file).startswith(f"{normalise(folder)}/")
-    return os.path.exists(os.path.join(folder, file))
+    return mounts.exists(os.path.join(folder, file))

@@ -109,8 +109,7 @@ def hits_of(ranking: Ranking, candidates: list[Candidate]) -> list[Hit]:
 
 def name_projects(snapshot: Snapshot, events: Iterable[Event]) -> None:
     """Give events the name that the user has since chosen for their project, by renaming or merging it."""
-    changed = {change["target"] for change in snapshot.records("rename", "merge")}
-    for event in events if changed else ():
-        project = snapshot.projects.of(event.repo_key)
-        if project and not changed.isdisjoint(project.keys):
+    for event in events if snapshot.records("rename", "merge") else ():
+        project = snapshot.projects.of(event.place)
+        if project and project.is_named_by_user:
             event.repo_name = project.name

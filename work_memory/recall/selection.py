@@ -7,6 +7,7 @@ from itertools import islice
 
 import orjson
 
+from work_memory import mounts
 from work_memory.errors import InputError
 from work_memory.locations import is_absolute, relative_to_repo, tidy, working_folder
 from work_memory.model import EVENT_TYPES, ROLES, Filters
@@ -71,7 +72,7 @@ def select(snapshot: Snapshot, filters: Filters, folder: str | None = None) -> S
         masks.append(columns.mask_of(snapshot.numbers(sql, as_list(filters.session_ids)), snapshot.size))
     if (since, until) != (_EARLIEST, _LATEST):
         masks.append(during(snapshot, since, until))
-    if not filters.include_outdated and (outdated := snapshot.outdated(as_of, repo_keys(snapshot, filters))):
+    if not filters.include_outdated and (outdated := snapshot.outdated(as_of, repo_places(snapshot, filters))):
         masks.append(columns.cleared(visible(snapshot), outdated))
     mask = columns.masked(*masks) if len(masks) > 1 else masks[0] if masks else None
     return Selection(snapshot, mask, since, until)
@@ -87,12 +88,12 @@ def during(snapshot: Snapshot, since: int, until: int) -> bytearray:
     return columns.cleared(visible(snapshot), snapshot.numbers(sql, since, until))
 
 
-def repo_keys(snapshot: Snapshot, filters: Filters) -> set[str] | None:
-    """The `Repo.key`s that the filters allow, or None for all."""
+def repo_places(snapshot: Snapshot, filters: Filters) -> set[str] | None:
+    """The places that the filters allow, or None for all."""
     projects = [snapshot.projects.named(name) for name in filters.repo_names]
     projects += [project for path in filters.repo_paths for project in snapshot.projects.at(path)]
-    keys = {key for project in projects if project for key in project.keys}
-    return keys if filters.repo_names or filters.repo_paths else None
+    places = {place for project in projects if project for place in project.places}
+    return places if filters.repo_names or filters.repo_paths else None
 
 
 def visible(snapshot: Snapshot) -> bytearray:
@@ -103,8 +104,8 @@ def visible(snapshot: Snapshot) -> bytearray:
 
 def _facets(snapshot: Snapshot, filters: Filters, folder: str | None) -> Iterator[list[str]]:
     """Groups of terms. An event needs one term of every group."""
-    if (keys := repo_keys(snapshot, filters)) is not None:
-        yield [facet("repo", key) for key in keys]
+    if (places := repo_places(snapshot, filters)) is not None:
+        yield [facet("repo", place) for place in places]
     any_of = {
         "branch": [filters.branch] if filters.branch else [],
         "source": [filters.source] if filters.source else [],
@@ -126,9 +127,9 @@ def file_spellings(snapshot: Snapshot, file: str, folder: str | None) -> set[str
     typed = tidy(os.path.expanduser(file))
     whole = typed if is_absolute(typed) else tidy(os.path.join(folder or working_folder(), typed))
     spellings = {typed, whole}
-    tops = [path for project in snapshot.projects.at(whole) for path in project.paths]
+    tops = [path for project in snapshot.projects.at(whole, below=True) for path in project.paths]
     above = (whole.rsplit("/", depth)[0] for depth in range(1, whole.count("/")))
-    tops += islice((top for top in above if os.path.exists(f"{top}/.git")), 1)
+    tops += islice((top for top in above if mounts.exists(f"{top}/.git")), 1)
     return spellings | {relative_to_repo(whole, top) for top in tops}
 
 

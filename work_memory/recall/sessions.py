@@ -113,4 +113,4 @@ def _describe(snapshot: Snapshot, session_id: str, started: int, ended: int, eve
 
 def _same_project(snapshot: Snapshot, one: Event, other: Event) -> bool:
     """A session id that a user typed can recur in another repository."""
-    return one.repo_key == other.repo_key or snapshot.projects.of(one.repo_key) is snapshot.projects.of(other.repo_key)
+    return one.place == other.place or snapshot.projects.of(one.place) is snapshot.projects.of(other.place)

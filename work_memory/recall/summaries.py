@@ -58,7 +58,7 @@ def _telling(about: Selection, topic: str, limit: int) -> list[Hit]:
 
 
 def list_projects(snapshot: Snapshot) -> list[Json]:
-    """Every project that has events, the most recently active first."""
+    """Every project that has events, the most recently active first. `likely_forks` share its first commit."""
     rows: dict[str, Json] = {}
     sql = "SELECT repo, sum(events), max(day) FROM activity WHERE events GROUP BY repo ORDER BY 3 DESC, 1"
     for key, events, day in snapshot.db.execute(sql):
@@ -66,6 +66,9 @@ def list_projects(snapshot: Snapshot) -> list[Json]:
             listed = {"name": project.name, "key": project.key, "paths": project.paths, "remotes": project.remotes}
             row = rows.setdefault(project.key, listed | {"events": 0, "last_active": _date(day)})
             row["events"] += events
+    for key, row in rows.items():
+        forks = snapshot.projects.forks(project) if (project := snapshot.projects.of(key)) else []
+        row["likely_forks"] = [{"name": fork.name, "key": fork.key} for fork in forks if fork.key in rows]
     return list(rows.values())
 
 

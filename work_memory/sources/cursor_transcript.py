@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 
+from work_memory import mounts
 from work_memory.model import Json, derive_id
 from work_memory.sources.base import Bookmark, Chat, Item, Machine, Message, Problem, Source
 from work_memory.sources.blocks import block_text, blocks_of, edited_files
@@ -84,7 +85,7 @@ def _decode(folder: Path, rest: str) -> Path | None:
         step = f"{_encode(name)}-"
         if (
             rest.startswith(step)
-            and os.path.isdir(folder / name)
+            and mounts.is_folder(folder / name)
             and (found := _decode(folder / name, rest[len(step) :]))
         ):
             return found

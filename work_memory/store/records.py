@@ -116,7 +116,7 @@ def title_id(session_id: str) -> str:
 
 def repo_record(repo: Repo) -> Json:
     sighting = asdict(repo)
-    return _record("repo", derive_id("repo", *sighting.values()), target=repo.key, repo=sighting)
+    return _record("repo", derive_id("repo", *sighting.values()), target=repo.key, repo=sighting, by_place=True)
 
 
 def change_record(

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 
-VERSION = 4
+VERSION = 5
 APPLICATION_ID = 0x574D454D  # "WMEM": tells our database from the one that work-memory-mcp 0.1.0 made
 LONG_ROW = 1_600
 """Bytes of entries above which a row of postings is packed. SQLite is slow to look past a row that overflows."""
@@ -37,7 +37,7 @@ TABLES = {
         PRIMARY KEY (block, term)) WITHOUT ROWID""",
     "packed": "(number INTEGER PRIMARY KEY, impacts BLOB NOT NULL)",
     "title_terms": "(term TEXT, session_id TEXT, PRIMARY KEY (term, session_id)) WITHOUT ROWID",
-    # Visible events by `Repo.key` and by days since the epoch, in UTC.
+    # Visible events by place (`Event.place`, as in `events.repo`) and by days since the epoch, in UTC.
     "activity": "(repo TEXT, day INTEGER, events INTEGER NOT NULL, PRIMARY KEY (repo, day)) WITHOUT ROWID",
     # Empty until search by meaning is turned on; see vectors.py. A `sequence` is never used twice.
     "vectors": "(sequence INTEGER PRIMARY KEY AUTOINCREMENT, number INTEGER NOT NULL UNIQUE, signs BLOB, codes BLOB)",

@@ -7,8 +7,8 @@ from typing import Any
 
 import orjson
 
-from work_memory.model import Event, Json, Repo
-from work_memory.projects import Projects
+from work_memory.model import Event, Json
+from work_memory.projects import CHANGES, Projects
 from work_memory.store.compression import decompress
 from work_memory.store.lists import EACH_LISTED, IN_LIST, as_list
 from work_memory.store.postings import Postings
@@ -104,18 +104,18 @@ class Snapshot:
         for by, change in statuses.overrides.get(item_id, {}).items():
             rule = self.event(statuses.current_of(by) or "")
             if rule and not (rule.knowledge or {}).get("global"):
-                found[self.project_key(rule.repo_key)] = change | {"data": change["data"] | {"by": rule.event_id}}
+                found[self.project_key(rule.place)] = change | {"data": change["data"] | {"by": rule.event_id}}
         return found
 
-    def project_key(self, repo_key: str) -> str:
-        project = self.projects.of(repo_key)
-        return project.key if project else repo_key
+    def project_key(self, place: str) -> str:
+        project = self.projects.of(place)
+        return project.key if project else place
 
-    def outdated(self, as_of: int | None = None, repo_keys: Set[str] | None = None) -> list[int]:
+    def outdated(self, as_of: int | None = None, places: Set[str] | None = None) -> list[int]:
         """The numbers of the events that were superseded, refuted or closed by then, everywhere or in this project."""
         statuses = self.statuses(as_of)
         ids = list(statuses.endings)
-        if len(projects := set(map(self.project_key, repo_keys or ()))) == 1:
+        if len(projects := set(map(self.project_key, places or ()))) == 1:
             ids += [each for each in statuses.overrides if projects <= self.overrides(each, as_of).keys()]
         return list(self.numbers_of(ids).values())
 
@@ -149,10 +149,7 @@ class Snapshot:
         state = self.totals.get("projects")
         kept: tuple[object, Projects] | None = self.cache.get("projects")
         if kept is None or kept[0] != state:
-            repos = [Repo(**record["repo"]) for record in self.records("repo")]
-            merges = [(change["target"], change["data"]["into"]) for change in self.records("merge")]
-            renames = [(change["target"], change["data"]["name"]) for change in self.records("rename")]
-            kept = self.cache["projects"] = state, Projects(repos, merges, renames)
+            kept = self.cache["projects"] = state, Projects(self.records("repo"), self.records(*CHANGES))
         return kept[1]
 
     def local(self, area: str, key: str) -> Any:

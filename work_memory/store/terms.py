@@ -14,7 +14,7 @@ from operator import iadd
 from Stemmer import Stemmer
 
 from work_memory.memo import Memo
-from work_memory.model import Json
+from work_memory.model import Json, place_of
 from work_memory.store.english import BASE_FORMS, STOP_WORDS
 
 MAX_TERM = 80
@@ -30,7 +30,7 @@ _CONTRACTION = re.compile(r"^\w+n't$|'(?:s|m|d|ll|re|ve)$", re.IGNORECASE)
 _FOLDS = dict.fromkeys(range(0x300, 0x370)) | str.maketrans("øØłŁđĐı’", "oOlLdDi'")
 _stemmer = Stemmer("english", 0)
 
-SINGLE_FACETS = {"repo_key": "repo", "branch": "branch", "source": "source", "event_type": "type", "role": "role"}
+SINGLE_FACETS = {"branch": "branch", "source": "source", "event_type": "type", "role": "role"}
 LIST_FACETS = {"tags": "tag", "entities": "entity", "topics": "topic", "files": "file", "commit_refs": "commit"}
 
 
@@ -150,7 +150,7 @@ def _single_facets(*values: str | None) -> list[str]:
 
 
 def facets_of(record: Json) -> list[str]:
-    found = list(_single_facets(*map(record.get, SINGLE_FACETS)))
+    found = [facet("repo", place_of(record)), *_single_facets(*map(record.get, SINGLE_FACETS))]
     for key, name in LIST_FACETS.items():
         if key in record:
             for value in record[key]:

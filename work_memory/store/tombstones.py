@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from enum import IntEnum
 from functools import cached_property, lru_cache
 
-from work_memory.model import Json, derive_id
+from work_memory.model import Json, Repo, derive_id, place_of
 from work_memory.store import archive, records
 from work_memory.store.records import Entry
 from work_memory.store.snapshot import Snapshot
@@ -65,7 +65,7 @@ class Screen:
         verdicts = self.verdicts(entries)
         admitted = [entry for entry in verdicts if entry]
         for (record, _), verdict in zip(entries, verdicts, strict=True):
-            if not verdict and record["record"] == "repo" and self._has_events(record["target"], admitted):
+            if not verdict and record["record"] == "repo" and self._has_events(Repo(**record["repo"]).place, admitted):
                 admitted += self._reissued(record)
         return admitted
 
@@ -98,11 +98,11 @@ class Screen:
             sighting = sighting | {"id": derive_id("again", sighting["id"])}
         return [entry for entry in self.verdicts([records.entry_of(sighting)]) if entry]
 
-    def _has_events(self, repo_key: str, arriving: list[Entry]) -> bool:
-        if any(entry.record.get("repo_key") == repo_key for entry in arriving):
+    def _has_events(self, place: str, arriving: list[Entry]) -> bool:
+        if any(place_of(entry.record) == place for entry in arriving):
             return True
         is_swept = self._snapshot.totals.get("erasing") != Stage.SWEEP  # until then, forgotten events still count
-        return is_swept and bool(self._snapshot.value("SELECT sum(events) FROM activity WHERE repo = ?", repo_key))
+        return is_swept and bool(self._snapshot.value("SELECT sum(events) FROM activity WHERE repo = ?", place))
 
 
 def _names(record: Json) -> Iterator[str]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import orjson
 
-from work_memory.model import Json
+from work_memory.model import Json, place_of
 from work_memory.store import archive, batch, terms
 from work_memory.store.compression import compress
 from work_memory.store.lists import IN_LIST, as_list, insert_rows
@@ -18,7 +18,7 @@ from work_memory.store.snapshot import Snapshot
 from work_memory.store.tombstones import Screen, Stage
 from work_memory.times import DAY_MS, from_timestamp, now_ms
 
-_PROJECT_KINDS = ("repo", "merge", "rename")
+_PROJECT_KINDS = ("repo", "merge", "split", "rename")
 
 
 class Transaction(Snapshot):
@@ -88,7 +88,7 @@ class Transaction(Snapshot):
         for number, line in self.lines(listed).items():
             record = orjson.loads(line)
             self._counts.subtract({"events": 1, "terms": self._batch.remove(number, record)})
-            self._activity[record.get("repo_key", ""), from_timestamp(record["timestamp"]) // DAY_MS] -= 1
+            self._activity[place_of(record), from_timestamp(record["timestamp"]) // DAY_MS] -= 1
         self.db.execute(f"UPDATE events SET session = NULL, time = NULL WHERE number {IN_LIST}", [as_list(listed)])
         self._update_sessions(listed.values())
 
@@ -175,8 +175,8 @@ class Transaction(Snapshot):
                 else:
                     time = from_timestamp(record["timestamp"])
                     listed[number] = record
-                    self._activity[record.get("repo_key", ""), time // DAY_MS] += 1
-            rows.append((number, record["event_id"], session, time, record.get("position", 0), record.get("repo_key")))
+                    self._activity[place_of(record), time // DAY_MS] += 1
+            rows.append((number, record["event_id"], session, time, record.get("position", 0), place_of(record)))
             bodies.append((number, self.bodies.get(line) or compress(line)))
         is_bulk = self.is_bulk or sum([len(line) for _, line in entries]) > archive.BULK_BYTES
         self._counts.update(events=len(listed), terms=self._batch.add(listed, is_bulk=is_bulk))

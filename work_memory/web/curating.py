@@ -62,15 +62,15 @@ def remember(request: Request, form: Form) -> Response:
     event = event_in(request)
     files = comma_list(form.get("files", ""))
     details = {"kind": form.get("kind", "fact"), "files": files, "evidence": [event.event_id]}
-    return _store(request, form, event.repo_key, "remember", **details)
+    return _store(request, form, event.place, "remember", **details)
 
 
 def replace(request: Request, form: Form) -> Response:
     """New words supersede an item, and take over its kind, its reach and its code."""
     service, event = service_of(request), event_in(request)
-    old = service.knowledge.why(event.event_id, project_origin(service, event.repo_key)).item
+    old = service.knowledge.why(event.event_id, project_origin(service, event.place)).item
     kept = {"kind": old.kind, "files": old.event.files, "symbols": old.listed("symbols"), "is_global": old.is_global}
-    return _store(request, form, old.event.repo_key, "supersede", supersedes=[old.id], **kept)
+    return _store(request, form, old.event.place, "supersede", supersedes=[old.id], **kept)
 
 
 def forget_form(request: Request) -> Response:
@@ -87,7 +87,7 @@ def forget(request: Request, form: Form) -> Response:
 def _plan(request: Request) -> Plan:
     service, event = service_of(request), event_in(request)
     if request.query_params.get("whole"):
-        return service.preview_forget(filters=Filters(session_ids=[event.session_id], repo_names=[event.repo_key]))
+        return service.preview_forget(filters=Filters(session_ids=[event.session_id], repo_names=[event.place]))
     return service.preview_forget([event.event_id])
 
 

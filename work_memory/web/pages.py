@@ -90,7 +90,7 @@ def brief(request: Request) -> Response:
 def item(request: Request) -> Response:
     service = service_of(request)
     event = event_in(request)
-    origin = project_origin(service, event.repo_key)
+    origin = project_origin(service, event.place)
     account, line = service.knowledge.why(event.event_id, origin), service.knowledge.timeline(event.event_id, origin)
     return render(request, "item", account=account, line=line, longest=MAX_STATEMENT)
 

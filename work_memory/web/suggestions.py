@@ -33,7 +33,7 @@ def repo_options(snapshot: Snapshot, chosen: str) -> dict[str, str]:
         if namesakes[project.name.casefold()] > 1:
             options[project.key] = f"{project.name} ({next(iter(project.remotes or project.paths), project.key)})"
         else:
-            options[chosen if chosen in project.keys else project.name] = project.name
+            options[chosen if snapshot.projects.of(chosen) is project else project.name] = project.name
     return options
 
 
