@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from work_memory.capture.redaction import values
+from work_memory.capture.redaction import appearance, values
 from work_memory.capture.redaction.redactor import Redactor
 
 redact = Redactor()
@@ -309,8 +309,8 @@ def test_redacting_twice_changes_nothing(pieces):
 @pytest.mark.parametrize("unit", ["token=", 'password="$A ', "password=a(", "--password=$A", "Authorization:", "key:a"])
 def test_hostile_text_is_judged_in_bounded_pieces(unit, monkeypatch):
     judged = []
-    original = values._is_placeholder
-    monkeypatch.setattr(values, "_is_placeholder", lambda value: judged.append(len(value)) or original(value))
+    original = appearance.is_placeholder
+    monkeypatch.setattr(appearance, "is_placeholder", lambda value: judged.append(len(value)) or original(value))
     redact("token= --pwd=a " + unit * 500)
     assert 0 < len(judged) <= 3 * 500
     assert max(judged) <= values.WINDOW

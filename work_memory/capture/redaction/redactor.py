@@ -11,10 +11,36 @@ from typing import Any
 
 import re2
 
-from work_memory.capture.redaction.rules import RULES, Rule
+from work_memory.capture.redaction import (
+    assignments,
+    calls,
+    commands,
+    encoded,
+    files,
+    private_keys,
+    providers,
+    sentences,
+    tables,
+    web,
+)
+from work_memory.capture.redaction.rule import Rule
 
 _MARKER = re.compile(rb"(\[REDACTED:[a-z-]{1,30}\])")
 _MAX_PASSES = 8
+
+# Where two rules find the same secret, the earlier one names its kind.
+_RULES = (
+    *private_keys.RULES,
+    *providers.RULES,
+    *web.RULES,
+    *commands.RULES,
+    *assignments.RULES,
+    *calls.RULES,
+    *files.RULES,
+    *tables.RULES,
+    *sentences.RULES,
+    encoded.rule(lambda decoded: any(_secrets(decoded))),
+)
 
 
 class Redactor:
@@ -46,14 +72,15 @@ class Redactor:
         return text if data == original else data.decode(errors="replace")
 
     def _replace(self, data: bytes) -> bytes:
-        numbers = _scanner().Match(data)
-        if not (numbers or self._extra):
-            return data
-        spans = [span for number in sorted(numbers or ()) for span in _found(RULES[number], data)]
+        spans = _secrets(data)
         for pattern in self._extra:
             group = pattern.groupindex.get(b"secret", 0)
             spans += [(match.start(group), match.end(group), "custom") for match in pattern.finditer(data)]
-        return _marked(data, spans)
+        return _marked(data, spans) if spans else data
+
+
+def _secrets(data: bytes) -> list[tuple[int, int, str]]:
+    return [span for number in sorted(_scanner().Match(data) or ()) for span in _found(_RULES[number], data)]
 
 
 def _found(rule: Rule, data: bytes) -> Iterator[tuple[int, int, str]]:
@@ -80,15 +107,16 @@ def _marked(data: bytes, spans: Iterable[tuple[int, int, str]]) -> bytes:
 
 def _options() -> Any:
     options = re2.Options()
-    options.encoding = re2.Options.Encoding.LATIN1  # the rules are ASCII, and compile much faster over single bytes
+    options.encoding = re2.Options.Encoding.LATIN1  # the rules compile much faster over single bytes
+    options.max_mem = 64 << 20  # a ceiling; below it, RE2 would discard and rebuild its automaton over and over
     return options
 
 
 @cache
 def _scanner() -> Any:
     scanner = re2.Set.SearchSet(_options())
-    for rule in RULES:
-        scanner.Add(rule.pattern.encode())
+    for rule in _RULES:
+        scanner.Add((rule.cue or rule.pattern).encode())
     scanner.Compile()
     return scanner
 
