@@ -152,6 +152,8 @@ def test_a_change_that_names_only_a_key_goes_to_one_of_the_checkouts_seen_then()
     projects = Projects([*older, repo_record(notes), repo_record(clone("a", "later"))], changes)
     assert folders(projects) == ["a", "acme notes", "globex"]
     assert projects.named("shop") is projects.of(ACME.place)
+    projects = Projects(older, [change_record("3", "rename", ACME.key, 3, "user", {"name": "Globex shop"})])
+    assert projects.of(GLOBEX.place).name == "Globex shop"
 
 
 SEEN = st.sampled_from(ALL)

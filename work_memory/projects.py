@@ -109,7 +109,7 @@ class Projects:
         A split holds only ids, and stays because it may keep other projects apart.
         """
         changes = (change for change in self._changes if change["action"] != "split")
-        about = (each["id"] for each in changes if self._meant(each["target"], each["data"], "") in project.places)
+        about = (each["id"] for each in changes if self._meant(each) in project.places)
         return [*self.sightings(project), *about]
 
     def forks(self, project: Project) -> list[Project]:
@@ -168,29 +168,36 @@ class Projects:
         data, grouping = change["data"], self._grouping
         if change["action"] == "split":
             grouping.split(self._listed(data.get("apart")), self._listed(data.get("rest")))
-        elif not (place := self._meant(change["target"], data, "")):
+        elif not (place := self._meant(change)):
             return
         elif change["action"] == "rename":
             self._former_names.append((place, data["name"]))
             grouping.rename(place, data["name"])
-        elif into := self._meant(data["into"], data, "into_"):
+        elif into := self._meant(change, into=True):
             grouping.merge(place, into)
 
     def _listed(self, identities: object) -> set[str]:
         listed = map(str, identities) if isinstance(identities, list) else ()
         return {self._sightings[each].place for each in listed if each in self._sightings}
 
-    def _meant(self, key: str, data: Json, prefix: str) -> str:
-        """The place that a change is about, or "" if it is not known here.
+    def _meant(self, change: Json, *, into: bool = False) -> str:
+        """The place that a change is about, or that it merges `into`. Empty if that is not known here.
 
-        Release 1.1.0 named only a key. That stands for the checkout whose name it showed, among those that it saw.
+        Release 1.1.0 named only a key. Of the checkouts that it saw with that key, the one is taken that is called
+        most like the new name or the other side of the merge, or else the one whose name it showed.
         """
-        if identity := data.get(f"{prefix}sighting"):
+        data = change["data"]
+        if identity := data.get("into_sighting" if into else "sighting"):
             return repo.place if (repo := self._sightings.get(str(identity))) else ""
+        key, other = (data["into"], change["target"]) if into else (change["target"], data.get("into"))
+        others = (record["repo"]["name"] for record in self._records_by_key.get(str(other), ()))
+        hint = _words(" ".join([str(data.get("name", "")), *others]))
         records = self._records_by_key.get(key, [])
         older = [record for record in records if not record.get("by_place")] or records
         repos = [self._sightings[record["id"]] for record in older]
-        return _most_telling([repo for repo in repos if repo.remote] or repos).place if repos else ""
+        likeness = {repo: (len(hint & _words(f"{repo.name} {repo.remote}")), bool(repo.remote)) for repo in repos}
+        best = max(likeness.values(), default=None)
+        return _most_telling([repo for repo in repos if likeness[repo] == best]).place if repos else ""
 
     def _project(self, seen: list[Repo], sharers: Counter[str]) -> Project:
         # What the others were merged into gives the project its key and name.
@@ -266,6 +273,10 @@ def _most_telling(repos: list[Repo]) -> Repo:
         return *doubts, -counts[name], len(name), name, repo.place
 
     return min(repos, key=rank)
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"[^\W_]+", text.casefold()))
 
 
 def _fits(redacted: str, whole: str) -> bool:

@@ -1,11 +1,12 @@
 import os
 import shutil
+from pathlib import Path
 
 import pytest
 from support import git, make_repo
 
 from work_memory.capture.git import run_git, stream_git
-from work_memory.capture.identity import current_branch, identify
+from work_memory.capture.identity import checkout_around, current_branch, identify, silent_mount
 from work_memory.install.checks import check_projects
 from work_memory.model import Origin
 from work_memory.projects import Projects
@@ -162,3 +163,11 @@ def test_a_checkout_that_git_refuses_keeps_its_identity_and_doctor_says_why(api,
     service.store_note("note", origin=Origin(folder=str(api)))
     (check,) = check_projects(service)
     assert f'safe.directory "{api}"' in check.detail
+
+
+def test_a_worktree_whose_git_folder_is_not_answering_is_left_alone(api, home, monkeypatch):
+    git(api, "worktree", "add", "-q", worktree := home / "worktree")
+    monkeypatch.setattr("work_memory.mounts.silent_folder", lambda path: str(api) * Path(path).is_relative_to(api))
+    assert silent_mount(str(worktree)) == str(api)
+    assert checkout_around(str(worktree)) is run_git(worktree, "log") is None
+    assert seen(worktree).root_commit == ""

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from work_memory import mounts
+from work_memory.capture.checkout import Checkout
 
 TIMEOUT = 120
 """Seconds after which `run_git` gives up."""
@@ -99,7 +100,11 @@ def _start(
     folder: str | os.PathLike[str], args: Sequence[str], errors: int = subprocess.DEVNULL
 ) -> subprocess.Popen[bytes] | None:
     program = _program()
-    if program is None or not mounts.answers(folder):
+    if program is None:
+        return None
+    try:
+        Checkout.around(os.path.abspath(folder))
+    except (mounts.NotAnsweringError, ValueError):  # A worktree can be here while its git folder is on such a mount.
         return None
     command, *rest = args
     settings = dict(_SETTINGS)

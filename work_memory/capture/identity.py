@@ -67,6 +67,11 @@ def silent_mount(path: str) -> str:
     return ""
 
 
+def is_present(path: str) -> bool:
+    """Whether a recorded path is a folder on this machine that answers, as does its git folder."""
+    return mounts.is_folder(path) and not silent_mount(path)
+
+
 def is_missing(path: str) -> bool:
     """Whether this machine has nothing that answers at a path in any spelling."""
     local = _on_this_machine(path)

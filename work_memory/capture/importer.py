@@ -14,7 +14,7 @@ from work_memory.capture import ledger
 from work_memory.capture.cursors import next_read
 from work_memory.capture.delivery import deliver
 from work_memory.capture.exclusions import Exclusions
-from work_memory.capture.identity import checkout_around, identify
+from work_memory.capture.identity import checkout_around, identify, silent_mount
 from work_memory.capture.intake import NO_REPO, Intake
 from work_memory.capture.parcels import GENERIC, Job, Order
 from work_memory.capture.places import absolute, repo_of, with_new_remotes
@@ -138,7 +138,7 @@ class Importer:
 
     def silent_mounts(self) -> list[str]:
         """The mounts with known projects that are not answering."""
-        return sorted(set(map(mounts.silent_folder, self.recorded_folders())) - {""})
+        return sorted(set(map(silent_mount, self.recorded_folders())) - {""})
 
     def _checkouts(self) -> set[Path]:
         here = checkout_around(working_folder())

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from work_memory import mounts
-from work_memory.capture.identity import checkout_around, identify, is_missing, silent_mount
+from work_memory.capture.identity import checkout_around, identify, is_missing, is_present, silent_mount
 from work_memory.locations import relative_to_repo, working_folder
 from work_memory.model import Filters, Origin, Repo, derive_id
 from work_memory.projects import Project
@@ -29,7 +29,7 @@ def repo_of(snapshot: Snapshot, origin: Origin) -> Repo:
     if here.place in project.places:
         return replace(here, name=project.name)
     sightings = snapshot.projects.sightings(project).values()
-    return max(sightings, key=lambda repo: (mounts.is_folder(repo.path), repo.name == project.name))
+    return max(sightings, key=lambda repo: (is_present(repo.path), repo.name == project.name))
 
 
 def repo_at(snapshot: Snapshot, path: str, name: str | None = None) -> Repo:

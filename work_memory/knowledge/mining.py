@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from work_memory import mounts
 from work_memory.capture.git import refusal, run_git
-from work_memory.capture.identity import checkout_around
+from work_memory.capture.identity import checkout_around, silent_mount
 from work_memory.capture.places import repo_of
 from work_memory.capture.writer import Writer
 from work_memory.errors import InputError
@@ -50,6 +50,8 @@ class _Fix(NamedTuple):
 def mine(store: Store, writer: Writer, origin: Origin, progress: Progress | None) -> Json:
     with store.reading() as snapshot:
         repo = repo_of(snapshot, origin)
+    if mount := silent_mount(repo.path):
+        raise mounts.NotAnsweringError(mount)
     if not mounts.is_folder(repo.path):
         raise InputError(f"{repo.name} has no folder on this machine; run `work-memory mine` in its checkout")
     haul = Haul(store, writer, repo)

@@ -9,8 +9,7 @@ from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from work_memory import mounts
-from work_memory.capture.identity import checkout_around
+from work_memory.capture.identity import checkout_around, is_present
 from work_memory.capture.places import NOWHERE, absolute, projects_at
 from work_memory.errors import InputError
 from work_memory.knowledge.item import KINDS, Item, find_item, items_of
@@ -156,7 +155,7 @@ def top_of(snapshot: Snapshot, project: Project | None, folder: str) -> str:
     checkout = checkout_around(folder)
     if checkout and (project is None or project.key in {each.key for each in projects_at(snapshot, folder)}):
         return str(checkout.top)
-    present = [path for path in project.paths if mounts.is_folder(path)] if project else []
+    present = [path for path in project.paths if is_present(path)] if project else []
     return min(present, key=lambda path: (not folder.startswith(path), len(path)), default="")
 
 
