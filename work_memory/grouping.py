@@ -5,6 +5,7 @@ In doubt they stay apart, since a merge mends a split and nothing mends a leak.
 
 from collections import defaultdict
 from collections.abc import Iterable
+from functools import cached_property
 
 from work_memory.locations import enclosing, normalise
 from work_memory.model import Repo
@@ -26,7 +27,7 @@ class Grouping:
         """The labels after the user's changes."""
         self.absorbed: set[str] = set()
         """The places that were merged into others."""
-        self._paths = {repo.place: repo.path for repo in repos}
+        self._repos = repos
         self._names: dict[str, tuple[int, str]] = {}
         self._changes = 0
 
@@ -64,6 +65,10 @@ class Grouping:
                 place: name for place, name in self._names.items() if place not in leaving or name not in kept
             }
 
+    @cached_property
+    def _paths(self) -> dict[str, str]:
+        return {repo.place: normalise(repo.path) for repo in self._repos}
+
     def _members(self, place: str) -> set[str]:
         label = self.group[place]
         return {each for each, own in self.group.items() if own == label}
@@ -71,8 +76,8 @@ class Grouping:
     def _follows(self, place: str, apart: set[str], rest: set[str]) -> bool:
         def likeness(other: str) -> tuple[bool, bool, int, bool]:
             own, others = self.remotes[place], self.remotes[other]
-            top = normalise(self._paths[other])
-            is_inside = top in enclosing(normalise(self._paths[place]))
+            top = self._paths[other]
+            is_inside = top in enclosing(self._paths[place])
             return self.by_git[place] == self.by_git[other], bool(own & others), is_inside * len(top), own == others
 
         return max(map(likeness, apart)) > max(map(likeness, rest), default=())

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields
 from functools import lru_cache
 from hashlib import sha256
 from typing import Any, Self
+from zlib import crc32
 
 from work_memory.locations import normalise
 
@@ -27,7 +28,7 @@ def derive_id(*parts: object) -> str:
 @lru_cache(maxsize=16384)
 def place_id(repo_key: str, repo_path: str) -> str:
     """Names one repository at one path, however that is spelled. A project is a set of places."""
-    return repo_key and f"{repo_key}-{derive_id(normalise(repo_path))[:8]}"
+    return repo_key and f"{repo_key}-{crc32(normalise(repo_path).encode(errors='replace')):08x}"
 
 
 def place_of(record: Json) -> str:

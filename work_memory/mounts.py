@@ -6,7 +6,7 @@ import re
 import stat
 import threading
 import time
-from contextlib import suppress
+from functools import lru_cache
 
 from work_memory.errors import WorkMemoryError
 
@@ -101,6 +101,8 @@ class _Probe(threading.Thread):
             if silent := _known_to_hang(self.reached):
                 self.silent = silent
                 return
+            if _mounts().get(self.reached, "").startswith("fuse"):
+                _wait_in_child(self.reached)
             try:
                 is_link = stat.S_ISLNK(os.lstat(self.reached).st_mode)
             except (FileNotFoundError, NotADirectoryError):
@@ -129,12 +131,44 @@ def _holds(folder: str, path: str) -> bool:
     return f"{path}{os.sep}".startswith(folder.rstrip(os.sep) + os.sep)
 
 
+def _wait_in_child(mount: str) -> None:
+    """Wait for a FUSE mount, such as sshfs, in another process.
+
+    A request that its server has accepted cannot be cancelled, so a thread that made it would keep us from exiting.
+    """
+    if _answered.get(mount, 0) > time.monotonic():
+        return
+    import atexit
+    from subprocess import DEVNULL, Popen
+
+    # The kernel has no answer in its cache for a name that nobody has asked for.
+    command = ["/bin/sh", "-c", 'test -e "$0"', os.path.join(mount, f".{os.urandom(8).hex()}")]
+    child = Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL, cwd="/")
+    atexit.register(child.kill)
+    child.wait()
+    atexit.unregister(child.kill)
+    _answered[mount] = time.monotonic() + _REMEMBERED_SECONDS
+
+
 def _mount_of(path: str) -> str:
     """The mount point above the path, where the system lists them and it is not the root. Otherwise the path."""
-    points: list[str] = []
-    with suppress(OSError), open("/proc/self/mounts", "rb") as table:
-        escaped = (line.split(b" ")[1] for line in table)
-        points = [
-            os.fsdecode(re.sub(rb"\\([0-7]{3})", lambda code: bytes([int(code[1], 8)]), each)) for each in escaped
-        ]
-    return max((point for point in points if point != "/" and _holds(point, path)), key=len, default=path)
+    return max((point for point in _mounts() if point != "/" and _holds(point, path)), key=len, default=path)
+
+
+def _mounts() -> dict[str, str]:
+    """The type of each mount by its mount point. Only Linux lists them."""
+    return _read_mounts(time.monotonic() // _REMEMBERED_SECONDS)
+
+
+@lru_cache(maxsize=1)
+def _read_mounts(period: float) -> dict[str, str]:
+    try:
+        with open("/proc/self/mounts", "rb") as table:
+            rows = [os.fsdecode(line).split(" ") for line in table]
+    except OSError:
+        return {}
+    return {_unescaped(point) if "\\" in point else point: kind for _, point, kind, *_ in rows}
+
+
+def _unescaped(point: str) -> str:
+    return re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), point)

@@ -202,13 +202,13 @@ class Projects:
     def _project(self, seen: list[Repo], sharers: Counter[str]) -> Project:
         # What the others were merged into gives the project its key and name.
         leading = [repo for repo in seen if repo.place not in self._grouping.absorbed] or seen
-        best = min(leading, key=lambda repo: (not repo.root_commit, not repo.remote, repo.key, repo.place))
+        best = min(leading, key=lambda repo: (not repo.root_commit, not repo.remote, repo.key, repo.path))
         key = best.key if sharers[best.key] == 1 else best.place
         self._anchors[key] = best.place
         chosen = self._grouping.chosen_name(repo.place for repo in leading)
         paths = sorted({repo.path for repo in seen if repo.path})
         remotes = sorted({repo.remote for repo in seen if repo.remote})
-        places, name = frozenset([repo.place for repo in seen]), chosen or _most_telling(leading).name
+        places, name = frozenset([repo.place for repo in seen]), chosen or _likeliest_name(leading)
         return Project(key, name, places, paths, remotes, bool(chosen) or len(leading) < len(seen))
 
     def _by_remote(self, name: str) -> list[str]:
@@ -260,10 +260,12 @@ class Projects:
         return [self._by_id[key] for key in sorted(keys)]
 
 
+def _likeliest_name(repos: list[Repo]) -> str:
+    return repos[0].name if len({repo.name for repo in repos}) == 1 else _most_telling(repos).name
+
+
 def _most_telling(repos: list[Repo]) -> Repo:
     """The one with a name that a remote confirms, else that of a checkout's folder, else the commonest and shortest."""
-    if len(repos) == 1:
-        return repos[0]
     counts = Counter(repo.name for repo in repos)
     published = {repo.remote.rpartition("/")[2] for repo in repos}
 
