@@ -16,7 +16,9 @@ REDACTED = "[REDACTED:"
 
 class Grouping:
     def __init__(self, repos: list[Repo]) -> None:
-        self.remotes = _remotes_by_place(repos)
+        self._with_own_remote = {repo.place for repo in repos if repo.remote and not repo.is_remote_borrowed}
+        self.remotes = dict.fromkeys([repo.place for repo in repos], frozenset[str]())
+        self.remotes |= _remotes_by_place(list(filter(self.counts_remote, repos)))
         self.by_git = _group_by_remote(self.remotes)
         """For each place, a label that it shares with those that git joins it to."""
         self.checkout_of: dict[str, str] = {}
@@ -30,6 +32,9 @@ class Grouping:
         self._repos = repos
         self._names: dict[str, tuple[int, str]] = {}
         self._changes = 0
+
+    def counts_remote(self, repo: Repo) -> bool:
+        return bool(repo.remote) and not (repo.is_remote_borrowed and repo.place in self._with_own_remote)
 
     def merge(self, place: str, into: str) -> None:
         if self.group[place] != self.group[into]:
@@ -113,7 +118,7 @@ def _remotes_by_place(repos: list[Repo]) -> dict[str, frozenset[str]]:
     for repo in repos:
         if REDACTED in repo.remote:  # Without a first commit, the key was derived from the whole remote.
             seen[repo.place].add(f"{repo.remote} {repo.place if repo.root_commit else repo.key}")
-        elif repo.remote:
+        else:
             seen[repo.place].add(repo.remote)
     for repo in repos:
         if REDACTED in repo.path and len(seen[repo.place]) > 1:  # These may have been several checkouts.

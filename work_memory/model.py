@@ -97,6 +97,17 @@ class Repo:
     remote: str = ""
     """`host/owner/name`, never with credentials."""
     root_commit: str = ""
+    is_remote_borrowed: bool = False
+    """The remote is that of the local folder which it was cloned from, and counts only until it has its own."""
+
+    @classmethod
+    def from_record(cls, record: Json) -> Self:
+        return cls(**record["repo"], is_remote_borrowed=record.get("borrowed") is True)
+
+    def record_fields(self) -> Json:
+        """Its part of a `repo` record. Release 1.1.0 rejects any further key inside `repo`."""
+        seen = {name: getattr(self, name) for name in ("key", "name", "path", "remote", "root_commit")}
+        return {"repo": seen, "by_place": True} | ({"borrowed": True} if self.is_remote_borrowed else {})
 
     @property
     def place(self) -> str:

@@ -7,7 +7,7 @@ although they share a `Repo.key`. The order of the sightings never matters, and 
 import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 
 from work_memory.errors import InputError
@@ -35,7 +35,7 @@ class Projects:
 
     def __init__(self, sightings: Iterable[Json], changes: Sequence[Json] = ()) -> None:
         self._records, self._changes = list(sightings), changes
-        self._sightings = {record["id"]: Repo(**record["repo"]) for record in self._records}
+        self._sightings = {record["id"]: Repo.from_record(record) for record in self._records}
         self._repos = list(self._sightings.values())
         self._grouping = grouping = Grouping(self._repos)
         self._former_names: list[tuple[str, str]] = []
@@ -128,11 +128,16 @@ class Projects:
     def including(self, *repos: Repo) -> "Projects":
         """The projects as they will be once these sightings are stored."""
         unstored = [
-            {"id": f"unstored {repo.place} {repo.remote}", "repo": asdict(repo), "by_place": True}
+            {"id": f"unstored {repo.place} {repo.remote}"} | repo.record_fields()
             for repo in repos
             if not self.knows(repo)
         ]
         return Projects([*self._records, *unstored], self._changes) if unstored else self
+
+    def is_uniform(self, project: Project) -> bool:
+        """Whether all of its checkouts were seen with the same single remote, or all without one."""
+        checkouts = project.places - self._grouping.checkout_of.keys()
+        return len(project.remotes) < 2 and len({self._grouping.remotes[place] for place in checkouts}) < 2
 
     def knows(self, repo: Repo) -> bool:
         """Whether the place was seen, and with this remote if it has one."""
@@ -207,7 +212,7 @@ class Projects:
         self._anchors[key] = best.place
         chosen = self._grouping.chosen_name(repo.place for repo in leading)
         paths = sorted({repo.path for repo in seen if repo.path})
-        remotes = sorted({repo.remote for repo in seen if repo.remote})
+        remotes = sorted({repo.remote for repo in seen if self._grouping.counts_remote(repo)})
         places, name = frozenset([repo.place for repo in seen]), chosen or _likeliest_name(leading)
         return Project(key, name, places, paths, remotes, bool(chosen) or len(leading) < len(seen))
 
@@ -216,6 +221,7 @@ class Projects:
         wanted = name.strip().casefold()
         endings = (f"/{normalise_remote(name) or wanted}", f"/{wanted}")
         found = [repo for repo in self._repos if "/" in wanted and f"/{repo.remote}".endswith(endings)]
+        found = list(filter(self._grouping.counts_remote, found))
         if len({repo.remote for repo in found}) == 1:
             owners = {self._by_id[repo.place].key for repo in found if len(self._by_id[repo.place].remotes) == 1}
             found = [repo for repo in found if self._by_id[repo.place].key in owners] or found

@@ -9,6 +9,7 @@ from support import cli, git, make_repo, run
 from work_memory.cli.repos import fork_notes
 from work_memory.errors import NotFoundError
 from work_memory.model import Filters, Origin
+from work_memory.service import MemoryService
 
 REMOTE = "https://github.com/acme/api.git"
 
@@ -157,8 +158,18 @@ def test_two_clones_of_a_template_are_apart_until_merged(service, clone, note, r
     assert b"acme" not in service.paths.archive.read_bytes()
 
 
-def test_clones_that_were_used_before_they_were_repointed_come_apart_at_once(service, clone, note, recalled):
+def test_a_local_clone_leaves_its_source_when_it_gets_a_remote(home, clone, note, recalled):
+    note(home / "starter", "starter")
+    note(acme := clone("acme"), "acme")
+    assert recalled(acme) == {"starter", "acme"}
+    assert recalled(repoint(acme)) == {"acme"}
+
+
+@pytest.mark.parametrize("origin", ["https://github.com/vendor/starter", "../gone"])
+def test_clones_that_were_used_before_they_were_repointed_come_apart_at_once(service, clone, note, recalled, origin):
     acme, globex = clone("acme"), clone("globex")
+    for folder in (acme, globex):
+        git(folder, "remote", "set-url", "origin", origin)
     note(acme, "acme")
     note(globex, "globex")
     repoint(acme), repoint(globex)
@@ -212,3 +223,17 @@ def test_a_chat_on_a_mount_that_is_not_answering_waits(service, home, note, monk
         assert [nas in problem["path"] + problem["reason"] for problem in report.problems] == [True, True]
         assert len(service.search(filters=Filters(repo_paths=[str(old)])).hits) == 1
     assert service.importer.run().by_repo == {"old": 1}
+
+
+def test_merges_and_splits_reach_other_machines(service, home, clone, note):
+    acme, globex = repoint(clone("acme")), repoint(clone("globex"))
+    note(acme, "acme")
+    note(globex, "globex")
+    with MemoryService(home / "other") as other:
+        service.merge_projects(str(acme), str(globex))
+        other.restore(service.backup(home / "first"))
+        assert len(other.projects()) == 1
+        other.split_project("acme/site")
+        service.restore(other.backup(home / "second"))
+        assert len(service.projects()) == 2
+        assert service.projects() == other.projects()

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from work_memory import mounts
@@ -31,7 +32,8 @@ def identify(path: str, *, remote: str | None = None, name: str | None = None, k
             top = _spelled_like(local, checkout.top)
             root = _root_commit(checkout, known(top) if known else None)
             label = name or checkout.main.name.removesuffix(".git") or top
-            return _sighting(label, top, own or recorded, root)
+            is_borrowed = bool(own) and not checkout.remote(hops=0)
+            return replace(_sighting(label, top, own or recorded, root), is_remote_borrowed=is_borrowed)
     if local and mounts.exists(local):
         path = os.path.dirname(local) if os.path.isfile(local) else local
     return _sighting(name or base_name(path) or base_name(recorded) or path, path, recorded, "")

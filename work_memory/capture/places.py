@@ -53,7 +53,7 @@ def project_of(snapshot: Snapshot, repo: Repo) -> Project | None:
     before = snapshot.projects
     repo = before.as_stored(repo)
     snapshot.projects = before.including(repo)
-    if project := snapshot.projects.of(repo.place):
+    if (project := snapshot.projects.of(repo.place)) and not snapshot.projects.is_uniform(project):
         _look_again(snapshot, project)
     project = snapshot.projects.of(repo.place)
     return project if project and any(map(before.of, project.places)) else None
@@ -95,9 +95,8 @@ def _names_of(snapshot: Snapshot, project: Project) -> set[str]:
 
 
 def _look_again(snapshot: Snapshot, project: Project) -> None:
-    """Where one checkout changed its remote, another may have gone its own way since it was last used."""
-    if len(project.remotes) > 1:
-        snapshot.projects = snapshot.projects.including(*with_new_remotes(snapshot, project.paths))
+    """Take in that a checkout has been given a remote of its own since it was last used."""
+    snapshot.projects = snapshot.projects.including(*with_new_remotes(snapshot, project.paths))
 
 
 def with_new_remotes(snapshot: Snapshot, paths: Iterable[str]) -> Iterator[Repo]:

@@ -28,7 +28,9 @@ def rename(store: Store, writer: Writer, project: str, name: str) -> Project:
         raise InputError("the new name is empty")
     with store.reading() as snapshot:
         sighting, repo = snapshot.projects.anchor(find_project(snapshot, project))
-    return _change(store, writer, "rename", repo.key, repo.place, name=name.strip(), sighting=sighting)
+    return _change(
+        store, writer, "rename", repo.key, repo.place, name=writer.intake.text(name.strip()), sighting=sighting
+    )
 
 
 def merge(store: Store, writer: Writer, project: str, into: str) -> Project:
@@ -98,6 +100,7 @@ def _remote_now(path: str) -> str:
 
 
 def _change(store: Store, writer: Writer, action: str, key: str, place: str, **data: object) -> Project:
-    store.write(lambda transaction: [writer.change(transaction, action, key, "user", **data)])
+    """The data is stored as given, because a user's pattern for secrets could match an id."""
+    store.write(lambda transaction: [writer.change(transaction, action, key, "user") | {"data": data}])
     with store.reading() as snapshot:
         return find_project(snapshot, place)

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import astuple, dataclass, field
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
@@ -156,7 +156,7 @@ def _checked(record: Json) -> Json:
 def _check_parts(record: Json) -> None:
     texts = [record["knowledge"]["kind"]] if "knowledge" in record else []
     if record["record"] == "repo":
-        texts += astuple(Repo(**record["repo"]))
+        texts += Repo.from_record(record).record_fields()["repo"].values()
     elif record.get("action") in _PROJECT_DATA:
         texts.append(record["data"][_PROJECT_DATA[record["action"]]])
     elif "strike" in record:

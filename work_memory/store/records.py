@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import asdict
 from operator import attrgetter
 from typing import NamedTuple
 from zlib import crc32
@@ -115,8 +114,9 @@ def title_id(session_id: str) -> str:
 
 
 def repo_record(repo: Repo) -> Json:
-    sighting = asdict(repo)
-    return _record("repo", derive_id("repo", *sighting.values()), target=repo.key, repo=sighting, by_place=True)
+    fields = repo.record_fields()
+    parts = [*fields["repo"].values(), *(["borrowed"] if repo.is_remote_borrowed else [])]
+    return _record("repo", derive_id("repo", *parts), target=repo.key, **fields)
 
 
 def change_record(

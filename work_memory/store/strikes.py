@@ -16,7 +16,7 @@ from work_memory.model import Json
 
 MARK = "[REDACTED:forgotten]"
 _STRUCTURE = {"record", "id", "event_id", "event_type", "timestamp", "role", "channel", "action", "same_as"}
-_STRUCTURE |= {"repo_key", "key", "kind", "type", "into"}
+_STRUCTURE |= {"repo_key", "key", "kind", "type", "into", "sighting", "into_sighting", "apart", "rest"}
 _EXTRACTED = ("entities", "topics", "files", "commit_refs")
 
 

@@ -65,7 +65,11 @@ class Screen:
         verdicts = self.verdicts(entries)
         admitted = [entry for entry in verdicts if entry]
         for (record, _), verdict in zip(entries, verdicts, strict=True):
-            if not verdict and record["record"] == "repo" and self._has_events(Repo(**record["repo"]).place, admitted):
+            if (
+                not verdict
+                and record["record"] == "repo"
+                and self._has_events(Repo.from_record(record).place, admitted)
+            ):
                 admitted += self._reissued(record)
         return admitted
 
