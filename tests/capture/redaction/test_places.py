@@ -151,6 +151,11 @@ Try § — that's the password
 My password's §
 - Password (admin): §
 admin / §
+You can use ann / § to log in
++  - name: DB_PASSWORD⏎+    value: §
+- value: §⏎  name: DB_PASSWORD
+args:⏎  - --password⏎  - §
+Credentials.basic("ann", "§")
 btoa("admin:§")
 let password = String::from("§");
 password: Optional[str] = "§"
@@ -177,6 +182,7 @@ az storage blob list --account-key §
 npm config set //registry.example/:_authToken §
 ngrok config add-authtoken §
 the token is §
+token for the bot: §
 my API key for the weather service is §
 Here's the api key §
 use § as the bearer token
@@ -196,7 +202,15 @@ def assert_only_secret_goes(place, secret):
 
 @pytest.mark.parametrize("place", PASSWORD_PLACES)
 def test_a_password_goes(place):
-    for secret in ("Summer.Rain42", "Tr0ub4dor!x", "hunter2024", "xK9#mQ2$vL7", "Winter2024!", noise(20)):
+    for secret in (
+        "Summer.Rain42",
+        "Tr0ub4dor!x",
+        "hunter2024",
+        "xK9#mQ2$vL7",
+        "Winter2024!",
+        "plum-otter-velvet-91",
+        noise(20),
+    ):
         assert_only_secret_goes(place, secret)
 
 
@@ -206,6 +220,13 @@ def test_a_token_goes(place):
         assert_only_secret_goes(place, secret)
 
 
+@pytest.mark.parametrize("service", ["redis", "clickhouse", "trino", "flask", "vcenter", "exchange", "pagerduty"])
+def test_the_name_of_a_service_is_not_read_as_a_word_within_it(service):
+    for place in (f"{service.upper()}_PASSWORD=§", f'{service}Secret: "§"', f"{service}_password: §"):
+        assert_only_secret_goes(place, "swordfish")
+    assert_only_secret_goes(f"{service}_key: §", noise(32))
+
+
 ACCOUNT_FILE = json.dumps({"type": "service_account", "project_id": "shop", "client_secret": noise(30)}, indent=2)
 
 
@@ -213,6 +234,8 @@ ACCOUNT_FILE = json.dumps({"type": "service_account", "project_id": "shop", "cli
     ("place", "secret"),
     [
         ("my PIN is §", "4821"),
+        ("client_secret: §", "550e8400-e29b-41d4-a716-446655440000"),
+        ("password: §", "Python3Rocks"),
         ("the password is §", "48213377"),
         ('the passphrase is "§"', "correct horse battery staple"),
         ('smtp.login("ann", "§")', "swordfish"),

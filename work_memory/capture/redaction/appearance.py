@@ -38,13 +38,17 @@ _WORD = (
     r"(?=.*[aeiouy])(?!.*(?:[^aeiouy]{5}|q[^ul]|[jvz][^aeiouyws]))[a-z]{3,}|pwd?|db|cfg|ctx|str|src|dst|tmp|sql|ssh|ssl"
     r"|tls|pkcs|jwt|cmd|msg|ptr|mgr|smtp|ftp|https?|dsn|kms|psk|gh|os|id|to|is|my|of|as|by|kw|fs|io|ok|js|ts|py|go|re|np"
 )
+_SOFTWARE_WORDS = (
+    r"prod|stag|test|user|auth|login|admin|server|service|client|config|data|file|name|reset|with|from|base"
+)
 _TYPE = r"&?(?:U?[Ii]nt\d+(?:Array)?|[uif]\d\d?)$|[\w.]*(?:Private|Public)Key(?:Types?)?$|Secret(?:Str|Bytes)$"
 _REGEX = r"\[\^.{1,6}\][+*]|\\[sSdw][+*{]|\(\.[*+]|a-z|A-Z|0-9\]|\(\?(?:P<|[:=][.\[\\])|^\.[*+]"
 _LOCATION = r"(?:~|\.\.?|/)?/[a-z.][a-z_.-]*(?:/[\w.-]+)*/?$|[A-Za-z]:\\+[\w .-]{3,}(?:\\|$)|https?://"
 _TERM = r"""(?xi)
-    (?<![a-z]) (?: base|sha|md|utf|hs|rs|es|argon|pbkdf|aes|oauth|rsa|ed|x|pkcs|tls|ipv|u?int|float|win|python|http
-                 | iso|rfc|cve|fido|ec|auth|gpt|wpa|log|web|ntlmv|sqlite|psycopg|boto|bip|secp|erc|i|k|h|v|s|e|b )
-    [-_]?\d+ (?:[a-z]{0,2}|[_.-].*|k1\w*|(?-i:(?:[A-Z][a-z]+)+|URL))$
+    (?:[a-z]+[._-]){0,2}
+    (?: base|sha|md|utf|[hre]s(?=256|384|512)|argon|pbkdf|aes|oauth|rsa|ed(?=25519|448)|x(?=509|25519)|pkcs|tlsv?|ipv
+      | u?int|float|bytes|iso|rfc|cve|fido|gpt|wpa|ntlmv|sqlite|psycopg|boto|bip|secp|erc|v(?=\d[._-]) )
+    [-_]?\d{1,5} (?: [a-z]{0,2} | k1\w* | (?-i:(?:[A-Z][a-z]+)+|URL) | (?:[_.-][a-z]*\d{0,5})+ )
 """
 _NOT_A_PASSWORD = r"""(?x)
     [\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}$ | [\w@./-]+@[v^~]?\d+\.[\d.]+$ | \w+://.* | --?[a-z].* | v?\d+\.\d.*
@@ -54,7 +58,7 @@ _NOT_A_PASSWORD = r"""(?x)
   | [*&]+[A-Za-z][a-z_]*(?:[A-Z]+[a-z]*)*+\**$ | \*+[a-z]\w*\(.*
   | \w*<[\w.+-]+@[\w.-]+>$ | \[[^\]]*\]\(.* | .*\\(?:f[BIRP5]|-[a-z]|\*?\(\S\S[a-z])
   | [A-Za-z]+_\w+,\w+$ | _\w+\.\w+\(.*
-  | 1Password$ | @[A-Za-z/_.-]+$ | \$[A-Z_]+/.* | \(\d[\d.]*\w*\)$ | \w+(?:\|\w{4,})+$
+  | 0x[0-9A-Fa-f]{1,16}U?L*$ | 1[Pp]assword$ | @[A-Za-z/_.-]+$ | \$[A-Z_]+/.* | \(\d[\d.]*\w*\)$ | \w+(?:\|\w{4,})+$
 """
 _NOT_VALUES = (
     "(?i)str|bytes|int|bool|boolean|number|any|object|text|char|varchar|optional|required|await|new|self|this|the|and"
@@ -117,6 +121,8 @@ def is_generated(text: str) -> bool:
 
 def could_be_password(text: str) -> bool:
     """Whether a word that is introduced as a secret is one: no plain word, name, amount, address or code."""
+    if _is_passphrase(text):
+        return not is_placeholder(text)
     if not (is_opaque(text, 6) and text.isascii()) or " " in text or is_placeholder(text) or is_code(text):
         return False
     return not (is_location(text) or re.match(_NOT_A_PASSWORD, text) or is_term(text))
@@ -124,10 +130,13 @@ def could_be_password(text: str) -> bool:
 
 def looks_like_password(text: str) -> bool:
     """Whether a word that is merely near the mention of a secret is one. Names and hashes with digits are not."""
-    if len(text) < 7 or re.fullmatch(r"[0-9a-f-]+|[a-z0-9]+(?:_[a-z0-9]+)+", text) or not could_be_password(text):
+    if len(text) < 7 or re.fullmatch(r"[a-z0-9]+(?:_[a-z0-9]+)+", text) or not could_be_password(text):
         return False
+    if re.fullmatch(r"[0-9a-f-]+", text):
+        return 16 <= len(text) <= 32  # longer than a short commit id, and shorter than a full one or a UUID
     if re.fullmatch(r"[a-z0-9:./-]+", text):
-        return bool(re.fullmatch(r"[a-z]{5,}\d+|[a-z]+(?:[0-9][a-z]+){2,}\d*", text))
+        is_respelled = re.fullmatch(r"[a-z]{5,}\d+|[a-z]+(?:\d+[a-z]+){2,}\d*|[a-z]+[013][a-z]{2,}\d*", text)
+        return bool(is_respelled) or _is_passphrase(text) or (text.isalnum() and _is_choppy(text, 5))
     return bool(re.search(r"\d\d$|[!@#$%^&*]|[a-z]\d[a-z]|[A-Z]\d[a-z]{2}|[.-]\w*\d$", text)) or _is_choppy(text)
 
 
@@ -168,6 +177,12 @@ def _is_choppy(name: str, fewest: int = 3, mean_length: float = 2.3) -> bool:
     return len(parts) >= fewest and sum(map(len, parts)) < mean_length * len(parts) and not is_snake_case
 
 
+def _is_passphrase(text: str) -> bool:
+    """Whether it is several words joined by hyphens that, unlike a resource's name, say nothing of software."""
+    is_words = re.fullmatch(r"(?:[a-z]{4,}-){3,}(?:[a-z]{4,}|\d\d+)", text)
+    return bool(is_words) and not re.search(rf"{SECRET_WORDS}|{_SOFTWARE_WORDS}", text)
+
+
 def _share_in_words(text: str) -> float:
     """How many of its letters are in parts that can be pronounced, or that programmers shorten words to."""
     parts = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", text)
@@ -177,7 +192,7 @@ def _share_in_words(text: str) -> float:
 
 def is_term(text: str) -> bool:
     """Whether it is the name of a standard or an algorithm, such as `AES-256-GCM`."""
-    return bool(re.fullmatch(r"[\w.-]+", text) and re.search(_TERM, text)) and not _is_choppy(text, 5)
+    return bool(re.fullmatch(_TERM, text))
 
 
 def _is_decorated_words(text: str) -> bool:

@@ -32,13 +32,13 @@ _LABEL = (
     r"|hashed|(?:required|nullable|sometimes)(?:\|.*)?|[a-z]+/[A-Za-z/_-]+|[a-z_-]+[_-](?:header|field|name|param)"
     rf"|(?i:{names.PASSWORD_WORDS}):?"
 )
-_NO_CREDENTIAL = r"(?i)page|next|cursor|continuation|cache|idempotency|primary|partition|sort|object|public"
+_NO_CREDENTIAL = r"(?i)page(?!r)|next(?!auth|cloud)|cursor|continuation|cache|idempotency|partition|sort|object|public"
 
 
 def is_secret_under(name: str, text: str) -> bool:
     """Whether a string is a secret, given the name of its field."""
     if names.is_about_a_secret(name):
-        return appearance.looks_like_password(text)
+        return appearance.could_be_password(text) and not re.fullmatch("[a-z]+", text)
     if names.is_telling(name):
         return not (_is_label(name, text) or appearance.is_location(text)) and (name.isupper() or not _is_message(text))
     return names.is_vague(name) and _is_credential(name, text)
@@ -124,7 +124,7 @@ def _is_word_of_code(name: str, sign: str, value: Value) -> bool:
     text = value.text
     if appearance.is_term(text) or appearance.is_amount(text) or text.startswith(("not(", "nth-")):
         return True
-    if names.is_about_a_secret(name) and not appearance.looks_like_password(text):
+    if names.is_about_a_secret(name) and not appearance.could_be_password(text):
         return True
     if re.search(r"(?i)secret(?:key)?$", name) and re.fullmatch(r"(?:[a-z]+-)+(?:cred\w*|password|tls|key)", text):
         return not name.isupper()
@@ -138,8 +138,13 @@ def _is_credential(name: str, text: str) -> bool:
     if re.search(_NO_CREDENTIAL, name) or is_address or names.is_variable(text, numbered=True) or not text.isascii():
         return False
     if re.search(r"(?i)(?:pass|pwd?|cred(?:ential)?s?)$", name):
-        return appearance.looks_like_password(text) or (name.isupper() and appearance.could_be_password(text))
-    if name.lower() == "key" and re.fullmatch(r"[0-9a-f-]+|.*[/: (\[].*", text) and not text.endswith("="):
+        is_likely = name.isupper() or appearance.is_issued(text, 8)
+        return appearance.looks_like_password(text) or (is_likely and appearance.could_be_password(text))
+    if (
+        re.search(r"(?i)^(?:primary_?)?key$", name)
+        and re.fullmatch(r"[0-9a-f-]+|.*[/: (\[].*", text)
+        and not text.endswith("=")
+    ):
         return False
     if re.search(r"""[\\"'`<>()\[\]{}|]""", text):
         return len(text) > 15 and appearance.is_generated(text) and name.isupper()
@@ -189,6 +194,11 @@ def _element(data: bytes, match: Any) -> Spans:
         yield match.span(2)
 
 
+def _value_before_name(data: bytes, match: Any) -> Spans:
+    if is_secret_under(decoded(match[2]), decoded(match[1])):
+        yield from first_group(data, match)
+
+
 def _block(data: bytes, match: Any) -> Spans:
     return argument_at(data, match.end())
 
@@ -200,6 +210,8 @@ def _phrase(data: bytes, match: Any) -> Spans:
         yield from first_group(data, match)
 
 
+# Between two fields there may be a comment, and the prefix of a diff, a listing or a log.
+_GAP = r"(?:\s*#[^\n]*)?(?:\r?\n(?:[+>-]|\s*\d+(?:\t|→|[:-])|\S+ +\|))?\s*"
 _NAME = r"[\w.:-]*(?i:pass(?:word|wd|phrase)?|pwd|secret|token|key)"
 
 RULES = (
@@ -222,7 +234,7 @@ RULES = (
     # A name and its value in two fields, as in a pod's environment, .NET settings, a plist and Terraform's files.
     Rule(
         "secret",
-        rf"""(?:(?i:name|key|type)\\?["']? ?[:=] ?|variable )\\?["']?({_NAME})\\?["']?(?:,| \{{)?\s*"""
+        rf"""(?:(?i:name|key|type)\\?["']? ?[:=] ?|variable )\\?["']?({_NAME})\\?["']?(?:,| \{{)?{_GAP}"""
         r"""(?:(?:"?(?i:type|description|sensitive)"? *[:=][^\n]*)\s+)*"""
         r"""\\?["']?(?i:(?:parameter)?value|default)\\?["']? *[:=] ?""",
         _named,
@@ -235,6 +247,7 @@ RULES = (
         cue='"value":',
     ),
     Rule("secret", rf"<(?:key|name)>({_NAME})</\w+>\s*<(?:string|value)>", _named, cue="</(?:key|name)>"),
+    Rule("secret", rf"""- value: ["']?(\S+?)["']?\r?\n +name: ({_NAME})\b""", _value_before_name, cue="- value: "),
     # The fallback for a variable that is not set
     Rule(
         "secret",

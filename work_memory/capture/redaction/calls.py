@@ -13,7 +13,7 @@ _LONGEST_CALL = 600
 _ARGUMENT = rb"""(?x) \s* (?: [bruN@]? (["'`]) ((?:\\.|\1\1|(?!\1)[^\\\n])*+) \1 (?:\.\w+\(\)|::\w+)?
                             | (?:[^,()\[\]"'`\n]|\([^()\n]*\)|\[[^\[\]\n]*\])*+ ) \s* ([,)\]}]) """
 _LOGS_IN = (
-    r"log_?[io]n|sign_?in|auth|cred|connect|bind|create_?(?:super)?user|ftp|pdo|mysqli|database|sequelize|client|wifi\.begin"
+    r"log_?[io]n|sign_?in|auth|cred|connect|bind|create_?(?:super)?user|ftp|pdo|mysqli|database|sequelize|client|wifi\.begin|credentials\.\w"
     r"|pass(?:word|wd|phrase)|hashpw|checkpw|bcrypt\.\w|jwt\.(?:sign|verify|encode|decode)|api_?key|secret|access_?token"
 )
 _TYPES_INTO = r"fill|type|send_?keys|set_?value|set_?text|write"

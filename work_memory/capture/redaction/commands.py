@@ -190,6 +190,7 @@ RULES = (
         _after_secret_option,
         cue=r"-[A-Za-z]*(?i:token|secret|key)[ =]",
     ),
+    Rule("password", r"- --[a-z-]*(?:password|requirepass|token)\r?\n *- ", _next_password, cue="- --"),
     *(_short_option(command, option) for command, option in _SHORT_OPTIONS.items()),
     Rule("password", r" -[pP] ", _login_option),
     Rule("password", r"\b(?:curl(?:\.exe)?|https?|xh|smbclient|lftp|skopeo|etcdctl|podman) ", _user_option),

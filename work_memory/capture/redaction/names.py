@@ -12,7 +12,7 @@ SECRET_WORDS = r"(?i)pass(?:word|wd|phrase)?|pwd|secret|token|key|credential"
 
 _STAGE = r"(?i)(?:[_ ]?\d{1,2}|[_.-](?:prod|production|dev|staging|test|live|old|new|value|b64|base64|data|plain))$"
 _OTHER = r"""(?xi) (?:by|com|sur|tres)pass$ | (?:mon|hot|tur|don)key$ | ^oldpwd$ | (?:public|publishable)[_\ -]?key$
-    | (?:has|is|use|show|require|ask|no)[_-]?(?:password|secret)$ | existing_?secret$ | pull_?secret$"""
+    | (?<![a-z])(?:has|is|use|show|require|ask|no)[_-]?(?:password|secret)$ | existing_?secret$ | pull_?secret$"""
 _TELLING = rf"""(?xi)
     (?: {PASSWORD_WORDS.replace(" ", "[ _]")} | (?-i:(?<!^)PWD|[pP]wd) | secret (?:_key_base|string)? | (?<![a-z])psk
       | (?:api|access|secret|private|auth|bot|refresh|bearer|master|encryption|signing|unseal|preshared)
@@ -21,6 +21,7 @@ _TELLING = rf"""(?xi)
       | (?-i:_(?:TOKEN|PASS|PW)) )$
 """
 _ABOUT = r"""(?xi)
+    (?<![a-z])
     (?:forgot|confirm|reset|change|update|enter|invalid|weak|wrong|missing|bad|expired|incorrect|err|error|label)
     [_-]? (?:password|token|secret|api_?key)$ | (?:^|_)(?:[be]o[sf]|pad|unk|sep|cls|mask|csrf|start|end|stop)_token$
 """

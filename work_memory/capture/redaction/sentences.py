@@ -9,7 +9,7 @@ from work_memory.capture.redaction.assignments import is_secret_under
 from work_memory.capture.redaction.rule import Rule, Spans
 from work_memory.capture.redaction.values import Value, decoded, first_group, line_before, password_at, value_if
 
-_PASSWORD = rf"(?i:(?:{names.PASSWORD_WORDS})(?:'?s)?|\bpwd? )"
+_PASSWORD = rf"(?i:(?:{names.PASSWORD_WORDS})(?:'?s)?|\bpwd? |\b(?:the|my|and) pass |^pass )"
 _OTHER = r"(?i:secret|token|(?:api|access|secret|license|master|auth|private|recovery)[ _-]?key|psk)"
 _IS = r"is|are|was|to|be|as|now|ist|lautet|es|est|é|è|är|er"
 _LINKS = rf"(?:[ \t]|\*\*|[:=>-]+ |→|–|—|：|(?:{_IS}|still|just|currently)\b|是|为|為|は|는|은)+"
@@ -79,8 +79,10 @@ def _is_quoted_phrase(value: Value) -> bool:
 
 
 def _stated(data: bytes, match: Any) -> Spans:
-    """The match says that a token or key follows. These are long, which tells them from a parser's tokens."""
-    return value_if(data, match.end(), lambda value: _is_key(value.text))
+    """The match says that a token or key follows. A key of no stated kind must look more like one."""
+    if re.match(rb"\w+ key", match[0]) and not re.match(_OTHER.encode(), match[0]):
+        return value_if(data, match.end(), lambda value: _is_key(value.text))
+    return password_at(data, match.end())
 
 
 def _used_as(data: bytes, match: Any) -> Spans:
@@ -129,7 +131,8 @@ RULES = (
     Rule(
         "secret",
         rf"(?:{_OTHER}|\b(?:my|the|new|this) key)(?: (?:for|of|on|in|from)(?: [\w.-]+){{1,3}}?)?"
-        r"(?:(?:'s)? value)? (?:is|was|to)(?: now)?:? +",
+        r"(?:(?:'s)? value)? (?:is|was|to)(?: now)?:? +"
+        rf"|{_OTHER} (?:for|of|from)(?: [\w.-]+){{1,3}}?: +",
         _stated,
         cue=r"(?i:secret|token|key|psk)(?:'s| (?:for|of|on|in|from|is|was|to|value))\b",
     ),
@@ -159,6 +162,12 @@ RULES = (
         r"""[*:]*(?: [\w'.-]+:?){0,5}? +["'`]?[\w.@+-]+["'`]?(?: / |/|:|, | and | with )""",
         _login,
         cue=r"(?i)\b(?:log(?:ged|ging)? ?in|sign(?:ed)? ?in|cred(?:ential)?s|account|wi-?fi)[*:]* |/pass",
+    ),
+    Rule(
+        "password",
+        r"""[\w`] / ["'`]?(\S+?)["'`]? (?:to|for) (?:log|sign) ?in""",
+        _used_as,
+        cue=" (?:to|for) (?:log|sign) ?in",
     ),
     # The names of built-in accounts introduce a password by themselves.
     Rule(
