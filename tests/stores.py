@@ -28,12 +28,26 @@ def merge(service, *given):
         return service.store.append(transaction, map(records.entry_of, given), merging=True)
 
 
+def stored_earlier(service, *given):
+    """Put records into the archive as a release with other redaction rules would have."""
+    service.status()
+    with service.paths.archive.open("ab") as archive:
+        archive.writelines(map(records.encode, given))
+
+
 def texts(service, query="", **filters):
     return sorted(hit.event.text for hit in service.search(query, Filters(**filters), limit=10_000).hits)
 
 
-def forget(service, *ids, text=None, **filters):
-    return service.forget(service.preview_forget(ids, Filters(**filters), text))
+def forget(service, *ids, text=None, secrets=False, excluded=False, with_items=False, **filters):
+    choices = {"secrets": secrets, "excluded": excluded, "with_items": with_items}
+    return service.forget(service.preview_forget(ids, Filters(**filters), text, **choices))
+
+
+def configure(service, text):
+    """Write the store's config file, as a user's editor would."""
+    service.paths.config.parent.mkdir(parents=True, exist_ok=True)
+    service.paths.config.write_text(text)
 
 
 def digest(service):

@@ -7,7 +7,7 @@ import work_memory
 
 LAYERS = [
     {"cli", "mcp_server", "hooks", "web", "install", "demo", "access", "__main__", "__init__"},
-    {"service", "forgetting"},
+    {"service", "forget"},
     {"knowledge"},
     {"recall", "capture"},
     {"sources", "store"},

@@ -7,13 +7,13 @@ import os
 import re
 import socket
 from collections.abc import Awaitable, Callable, MutableMapping
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from work_memory.errors import InputError, WorkMemoryError
 from work_memory.paths import Paths
-from work_memory.store.files import write_atomically
-from work_memory.store.store import Store
+from work_memory.store.files import Lock, write_atomically
+from work_memory.store.storage import make_data_folder
 
 Message = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]
@@ -32,7 +32,8 @@ def read_token(paths: Paths) -> str:
     """The store's bearer token, which is made on first use."""
     if token := _saved_token(paths):
         return token
-    with closing(Store(paths)) as store, store.writing():
+    make_data_folder(paths)
+    with Lock(paths.lock).held():
         if not _saved_token(paths):
             write_atomically(paths.token, os.urandom(32).hex().encode() + b"\n")
     return _saved_token(paths)

@@ -22,6 +22,8 @@ class Config:
     redact_patterns: Sequence[str] = ()
     topics: Mapping[str, Sequence[str]] = field(default_factory=dict)
     embedding: Mapping[str, str] = field(default_factory=dict)
+    excluded_checkouts: Path | None = field(default=None, compare=False)
+    """The folder in which the checkouts that were found to be excluded are remembered."""
 
 
 def load_config(path: Path) -> Config:
@@ -66,7 +68,7 @@ def parse_config(text: str, path: Path) -> Config:
         raise InputError(f"{path} is not valid TOML: {error}. {advice}") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    return Config(**lists, topics=topics, embedding=embedding)
+    return Config(**lists, topics=topics, embedding=embedding, excluded_checkouts=path.with_name("excluded"))
 
 
 def setting_key(written: str) -> str:

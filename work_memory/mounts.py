@@ -6,7 +6,9 @@ import re
 import stat
 import threading
 import time
+from collections.abc import Callable
 from functools import lru_cache
+from typing import TypeVar
 
 from work_memory.errors import WorkMemoryError
 
@@ -16,6 +18,8 @@ _LEAST_SECONDS = 0.05
 _REMEMBERED_SECONDS = 3.0
 _MOST_REMEMBERED = 4096
 _MOST_LINKS = 40
+_SLOW_SECONDS = 60
+_T = TypeVar("_T")
 _DISCONNECTED = {errno.ENOTCONN, errno.ESTALE, errno.EIO, errno.EHOSTDOWN, errno.EHOSTUNREACH, errno.ETIMEDOUT}
 
 _answered: dict[str, float] = {}
@@ -49,6 +53,32 @@ def exists(path: str | os.PathLike[str]) -> bool:
 def require_answer(path: str | os.PathLike[str]) -> None:
     if folder := silent_folder(path):
         raise NotAnsweringError(folder)
+
+
+def call(path: str | os.PathLike[str], work: Callable[[], _T]) -> _T:
+    """Do work on a folder that may stop answering at any moment. A folder that is only slow gets a minute."""
+    if folder := _known_to_hang(os.path.abspath(path)):
+        raise NotAnsweringError(folder)
+    results: list[_T] = []
+    errors: list[BaseException] = []
+
+    def run() -> None:
+        try:
+            results.append(work())
+        except BaseException as error:
+            errors.append(error)
+
+    thread, deadline = threading.Thread(target=run, name="folder call", daemon=True), time.monotonic() + _SLOW_SECONDS
+    thread.start()
+    thread.join(2 * PATIENCE_SECONDS)
+    while thread.is_alive():
+        require_answer(path)
+        if time.monotonic() > deadline:
+            raise NotAnsweringError(os.fspath(path))
+        thread.join(PATIENCE_SECONDS)
+    if errors:
+        raise errors[0]
+    return results[0]
 
 
 def silent_folder(path: str | os.PathLike[str]) -> str:

@@ -47,6 +47,11 @@ class Paths:
             return cls.resolve(path.parent)
         return cls(path, path) if _holds_our_archive(path) else cls.resolve(home=path)
 
+    def others(self) -> list[Path]:
+        """The data folders of this user's other stores: the default one, and those of `WORK_MEMORY_HOME`."""
+        folders = [default_data(), *sorted(default_data().glob("homes/*"))]
+        return [folder for folder in folders if folder != self.data and _holds_our_archive(folder)]
+
     @property
     def database(self) -> Path:
         return self.data / "work_memory.db"

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from work_memory.capture import moving
+from work_memory.capture.privacy import settings_at
 from work_memory.locations import working_folder
 from work_memory.model import Event, Filters, Json, Origin, Progress
 from work_memory.paths import Paths
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
     from work_memory.capture.importer import Importer
     from work_memory.capture.writer import Writer
     from work_memory.config import Config
-    from work_memory.forgetting import Plan
+    from work_memory.forget.plan import Plan
     from work_memory.knowledge.api import Knowledge
     from work_memory.store.sync.control import Sync
 
@@ -42,7 +43,9 @@ class MemoryService:
 
     def __init__(self, root: str | Path | Paths | None = None, *, home: str | Path | None = None) -> None:
         self.paths = root if isinstance(root, Paths) else Paths.resolve(root, home)
-        self.store = Store(self.paths, on_first_use=lambda: moving.take_in(self.store))
+        self.store = Store(
+            self.paths, lambda: settings_at(self.paths.config), on_first_use=lambda: moving.take_in(self.store)
+        )
         self.meaning = Meaning(self.store)
 
     def __enter__(self) -> Self:
@@ -248,6 +251,8 @@ class MemoryService:
                 "bytes": sum(path.stat().st_size for path in (paths.database, paths.archive) if path.exists()),
                 "damaged_records": snapshot.totals.get("damaged", 0),
                 "newer_records": snapshot.totals.get("newer", 0),
+                "excluded_records": snapshot.hidden().get("excluded", 0),
+                "records_with_secrets": snapshot.hidden().get("secret", 0),
                 "sources": source_health(paths, snapshot),
                 "embedding": self.meaning.status(),
                 "sync": self.sync.status(snapshot),
@@ -295,18 +300,32 @@ class MemoryService:
             return backup.restore(self.store, opened, progress)
 
     def preview_forget(
-        self, ids: Sequence[str] = (), filters: Filters = Filters(), text: str | None = None, folder: str | None = None
+        self,
+        ids: Sequence[str] = (),
+        filters: Filters = Filters(),
+        text: str | None = None,
+        folder: str | None = None,
+        *,
+        secrets: bool = False,
+        excluded: bool = False,
+        with_items: bool = False,
     ) -> Plan:
-        """What forgetting some events, or striking a string, would take. Raises `NotFoundError` if that is nothing."""
-        from work_memory import forgetting
+        """What forgetting would erase. Raises `NotFoundError` if that is nothing.
 
-        return forgetting.preview(self.store, ids, filters, text, folder)
+        Select by ids, by filters, by a text, the stored `secrets`, or what is `excluded`.
+        `with_items` also takes the knowledge that cites or repeats the events.
+        """
+        from work_memory import forget
+
+        return forget.preview(
+            self.store, ids, filters, text, folder, secrets=secrets, excluded=excluded, with_items=with_items
+        )
 
     def forget(self, plan: Plan) -> Json:
         """Erase what `preview_forget` found: here, in the sync folder and, once they sync, on other machines."""
-        from work_memory import forgetting
+        from work_memory import forget
 
-        return forgetting.carry_out(self.store, plan)
+        return forget.carry_out(self.store, plan)
 
 
 def _advice(snapshot: Snapshot, filters: Filters, offset: int) -> str:

@@ -1,4 +1,8 @@
+import shutil
+
 import pytest
+from histories import claude, write
+from stores import configure, texts, traces
 from support import git, make_repo
 
 from work_memory.capture.exclusions import Exclusions
@@ -53,3 +57,44 @@ def test_sources():
 def test_nothing_is_excluded_by_default():
     exclusions = Exclusions(Config())
     assert not (exclusions.source("") or exclusions.path("a") or exclusions.repo(Repo("1", "a", "/a")))
+
+
+def test_a_name_covers_subfolders_and_nested_repositories_but_no_subfolder_of_another(home):
+    make_repo(make_repo(home / "payroll") / "engine")
+    (make_repo(home / "shop") / "payroll").mkdir()
+    (home / "taxes/2026").mkdir(parents=True)
+    exclusions = Exclusions(Config(exclude_repos=["payroll", "taxes", "gone"]))
+    inside = ["payroll/engine", "taxes/2026", "gone/backend", "shop/gone"]
+    assert [each for each in [*inside, "shop/payroll"] if exclusions.folder(str(home / each))] == inside
+
+
+def test_a_remote_covers_a_repository_inside_its_checkout(home):
+    nested = make_repo(make_repo(home / "site", "git@github.com:client/site.git") / "vendor/lib")
+    assert Exclusions(Config(exclude_repos=["github.com/client"])).repo(identify(str(nested)))
+
+
+@pytest.mark.parametrize("is_excluded_first", [True, False])
+def test_an_exclusion_outlives_its_clone_and_worktree(service, home, is_excluded_first):
+    def chat(number, folder, day="2020-01-01"):
+        turn = claude(number, "user", f"turn {number}", cwd=str(folder), sessionId=f"s{number}")
+        path = write(home / f"s{number}.jsonl", [turn | {"timestamp": f"{day}T10:00:00Z"}])
+        service.importer.import_path(path)
+
+    clone, main = make_repo(home / "portal", "git@github.com:client/portal.git"), make_repo(home / "payroll")
+    git(main, "worktree", "add", "-q", home / "fix")
+    entries = '[exclude]\nrepos = ["github.com/client", "payroll"]\n'
+    configure(service, entries if is_excluded_first else "")
+    chat(1, clone)
+    chat(2, home / "fix")
+    shutil.rmtree(clone)
+    git(main, "worktree", "remove", home / "fix")
+    configure(service, entries)
+    chat(3, clone / "src")
+    chat(4, home / "fix")
+    assert texts(service) == traces("turn 3", service.paths.data) == traces("turn 4", service.paths.data) == []
+    make_repo(clone, "git@github.com:me/portal.git")
+    chat(5, clone, day="2999-01-01")
+    assert texts(service) == ["turn 5"]
+    configure(service, "")
+    chat(3, clone / "src")
+    assert "turn 3" in texts(service)

@@ -1,14 +1,19 @@
 import json
+import shutil
 
 import pytest
 from histories import claude, write
+from hypothesis import given
+from hypothesis import strategies as st
 from stores import contents, forget, imported, merge, note, texts, traces
 from support import cli, run
 
+from work_memory import MemoryService
 from work_memory.errors import InputError, NotFoundError
-from work_memory.model import Filters
+from work_memory.knowledge.statement import Statement
+from work_memory.model import Filters, Origin
 from work_memory.store import erasure, files, records
-from work_memory.store.strikes import MARK
+from work_memory.store.strikes import MARK, Strike, Strikes, spelling
 
 SECRET = "zq7xk2vw9"
 
@@ -176,3 +181,92 @@ def test_the_command_previews_and_asks(service, home):
     assert cli("forget", "--text", "-", "--yes", stdin=f"{SECRET}\r\n")["forgotten"] == 1
     assert cli("forget", target[:8], stdin="y\n")["complete"]
     assert service.search("", Filters()).hits == traces(SECRET, home) == []
+
+
+def test_one_of_equal_messages_goes_alone(service):
+    twins = [imported(f"twin-{each}", "yes, go ahead", is_copy=True, source="specstory") for each in range(3)]
+    merge(service, *twins[:2], imported("only-1", SECRET, is_copy=True, source="specstory"))
+    assert forget(service, "twin-0", "only-1")["forgotten"] == 2
+    merge(service, twins[2], imported("only-2", SECRET, is_copy=True, source="specstory"))
+    assert texts(service) == ["yes, go ahead", "yes, go ahead", SECRET]
+
+
+def test_the_preview_names_items_and_titles_and_erases_items_only_if_asked(service, home):
+    said = f"We keep the ledger in {SECRET} cents because floats drift"
+    turn = service.store_turn(said, "user", Origin(session_id="chat")).event_id
+    service.store_turn("kept", "user", Origin(session_id="chat"))
+    merge(service, records.title_record("chat", f"Ledger cents {SECRET}", 1))
+    cites = service.knowledge.remember(Statement("Money is integral", evidence=[turn])).item.id
+    repeats = service.knowledge.remember(Statement(f"Note: we keep the ledger in {SECRET} cents.")).item.id
+    service.knowledge.remember(Statement("The ledger has tabs"))
+    preview = service.preview_forget([turn]).to_json()
+    assert {each["event_id"]: each["why"] for each in preview["items"]} == {cites: "cites", repeats: "repeats"}
+    assert (preview["events"], preview["titles"]) == (1, [f"Ledger cents {SECRET}"])
+    assert forget(service, turn, with_items=True)["forgotten"] == 3
+    assert (texts(service), traces(SECRET, home)) == (["The ledger has tabs", "kept"], [])
+
+
+def test_the_title_does_not_return_with_a_fork(service, home):
+    def chat(session, *numbers):
+        turns = [claude(each, "user", f"turn {each}", sessionId=session) for each in numbers]
+        return write(home.parent / f"{session}.jsonl", [*turns, {"type": "ai-title", "aiTitle": f"Plan {SECRET}"}])
+
+    for session in ("s1", "s2"):
+        service.importer.import_path(chat(session, 1))
+    forget(service, session_ids=[service.sessions()[0]["session_id"]])
+    service.importer.import_path(chat("s3", 1, 2))
+    assert (texts(service), traces(SECRET, home)) == (["turn 2"], [])
+
+
+def test_a_title_that_is_cut_inside_the_text_goes(service, home):
+    merge(service, imported("e1", f"code {SECRET}-and-more"), records.title_record("chat", f"code {SECRET}…", 1))
+    assert forget(service, text=f"{SECRET}-and-more")["titles"] == [f"code {MARK}"]
+    assert traces(SECRET, home) == []
+
+
+def test_the_preview_names_the_other_stores_of_this_machine(service, home):
+    note(service, "here")
+    with MemoryService(home=home / "cloud") as synced:
+        preview = synced.preview_forget([note(synced, "there")])
+    assert any(f"in {service.paths.data};" in each for each in preview.out_of_reach)
+
+
+def test_a_text_changes_no_id_cursor_or_writer(machine, folder, home, monkeypatch):
+    monkeypatch.setattr("socket.gethostname", lambda: "laptop-4821")
+    service, session = machine("one", folder), "0b6f3c52-4821-4d90-9c55-2f8e1d4a6b70"
+    path = write(home / "in-4821/s.jsonl", [claude(1, "user", "hello", sessionId=session)])
+    service.importer.import_path(path, resume=True)
+    note(service, "my PIN 4821")
+    assert forget(service, text="4821")["events"] == 1
+    for _ in range(3):
+        note(service, "more")
+    assert texts(service, session_ids=[session]) == ["hello"]
+    assert len(list(folder.glob("segments/*"))) <= 2
+    monkeypatch.setattr("work_memory.capture.parcels._read", None)
+    assert service.importer.import_path(path, resume=True).skipped == 1
+
+
+def test_a_name_is_not_left_in_the_session_of_notes(service, home):
+    service.store_note("hello", origin=Origin(repo_name=SECRET))
+    forget(service, text=SECRET)
+    assert traces(SECRET, home) == []
+
+
+@pytest.mark.parametrize("size", [0, 150_000])
+@given(data=st.data())
+def test_every_forgotten_text_is_found_with_and_without_its_anchor(size, data):
+    forgotten = data.draw(st.lists(st.text('abé"\\', min_size=4, max_size=9), min_size=1, max_size=5))
+    line = spelling(" " * size + "".join(data.draw(st.lists(st.sampled_from([*forgotten, "a", "B"])))))
+    stated = [Strike.of(text).data for text in forgotten]
+    released = [{name: value for name, value in each.items() if name != "anchor"} for each in stated]
+    expected = sorted({spelling(text) for text in forgotten if spelling(text) in line})
+    assert Strikes(stated).spellings_in(line) == expected
+    assert size or Strikes(released).spellings_in(line) == expected
+
+
+def test_an_unfinished_erasure_is_a_failure_of_the_command(service, home):
+    target = note(service, SECRET)
+    service.sync.exchange(home / "cloud")
+    shutil.rmtree(home / "cloud")
+    done = run("forget", target, "--yes", check=False)
+    assert (done.returncode, json.loads(done.stdout)["complete"], texts(service)) == (1, False, [])

@@ -72,7 +72,7 @@ def test_a_strike_finds_its_string_without_holding_it(before, secret, after):
     struck = strikes.struck(record, [found])
     assert all(secret not in piece for piece in struck["text"].split(MARK))
     assert strikes.struck(struck, [found]) is struck
-    assert set(strike.data) == {"salt", "length", "sha256", "hint"}
+    assert set(strike.data) == {"salt", "length", "sha256", "hint", "anchor"}
 
 
 IDS = st.sampled_from(["e1", "e2", "e3"])
@@ -82,7 +82,9 @@ RECORDS = st.one_of(
     st.builds(lambda text: imported("old", text) | {"same_as": ["e3"]}, WORDS),
     st.builds(records.withdrawal_record, IDS),
     st.builds(records.title_record, st.just("s1"), WORDS, st.integers(0, 1)),
-    st.sampled_from([records.tombstone_record(["e1"]), records.tombstone_record(strike=Strike.of("hunter22").data)]),
+    st.sampled_from(
+        [records.tombstone_record(ids=["e1"]), records.tombstone_record(strike=Strike.of("hunter22").data)]
+    ),
 )
 
 

@@ -6,6 +6,7 @@ import stat
 import subprocess
 import sys
 import threading
+from collections import Counter
 from contextlib import closing
 
 import pytest
@@ -14,7 +15,7 @@ from support import cli, run
 
 from work_memory import MemoryService
 from work_memory.errors import StoreError
-from work_memory.store import files, records, schema, storage
+from work_memory.store import files, records, schema, storage, terms
 
 posix = pytest.mark.skipif(os.name == "nt", reason="Windows has no such modes, and keeps open files from deletion")
 NOTES = [f"note {number:02}" for number in range(12)]
@@ -165,7 +166,7 @@ def test_an_index_of_another_version(filled):
 
 
 def test_a_hook_leaves_a_long_rebuild_to_others(filled, monkeypatch):
-    monkeypatch.setattr(storage, "_QUICK_REBUILD_BYTES", 100)
+    monkeypatch.setattr(storage, "_QUICK_BYTES", 100)
     with closing(sqlite3.connect(filled.paths.database)) as db:
         db.execute(f"PRAGMA user_version = {schema.VERSION - 1}")
     with MemoryService() as hook:
@@ -249,3 +250,38 @@ def test_a_search_loads_nothing_heavy(filled, folder):
     code = "import sys; from work_memory import MemoryService; MemoryService().search('note'); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"filelock", "cryptography", "socket", "re2", "zipfile"} & set(loaded)
+
+
+def test_another_stemmer_rebuilds_the_index(service, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(schema, "word_rules", lambda: "an older stemmer")
+        patch.setattr(terms, "count_terms", lambda text: Counter(["intern"]))
+        note(service, "Internal Server Error")
+    assert texts(service, '"Internal Server Error"') == ["Internal Server Error"]
+
+
+@pytest.mark.parametrize("fault", ["DELETE FROM postings WHERE term = 'kangaroo'", "DELETE FROM title_terms"])
+def test_verify_checks_the_words(service, fault):
+    note(service, "kangaroo deploy")
+    merge(service, records.title_record("day", "wombat", 1))
+    with service.store.writing() as transaction:
+        transaction.db.execute(fault)
+    assert service.verify()["problems"] == ["the word index is wrong for 1 words; `work-memory rebuild` mends that"]
+    service.rebuild()
+    assert service.verify()["ok"]
+
+
+@pytest.mark.skipif(sys.platform != "linux" or os.geteuid() != 0, reason="needs a small file system of its own")
+def test_a_full_disk_is_searched_without_what_is_excluded(home):
+    script = """
+        mkdir disk && mount -t tmpfs -o size=4m none disk || exit 77
+        run() { "$0" -m work_memory --root disk "$@"; }
+        run store-note kangaroo --repo-name payroll >&2; run store-note "kangaroo kept" --repo-name shop >&2
+        echo 'exclude.repos = ["payroll"]' > disk/data/config.toml
+        cat /dev/zero > disk/filler
+        run store-note more || run search kangaroo"""
+    done = subprocess.run(["unshare", "-m", "sh", "-c", script, sys.executable], capture_output=True, text=True)
+    if done.returncode == 77 or "unshare failed" in done.stderr:
+        pytest.skip("mounting is not allowed here")
+    assert "free some disk space" in done.stderr
+    assert "kangaroo kept" in done.stdout and "payroll" not in done.stdout

@@ -7,7 +7,7 @@ import pytest
 from stores import contents, digest, forget, imported, merge, note, texts, traces
 from support import cli, run
 
-from work_memory import MemoryService
+from work_memory import MemoryService, mounts
 from work_memory.errors import InputError, StoreError
 from work_memory.store import records
 from work_memory.store.sync import background, exchange
@@ -225,3 +225,24 @@ def test_the_command_takes_a_passphrase_from_a_pipe_or_the_environment(folder):
     assert cli("--root", "one", "sync", "--folder", folder, "--encrypt", stdin="right\r\n")["encrypted"]
     env = os.environ | {"WORK_MEMORY_PASSPHRASE": "right"}
     assert cli("--root", "other", "sync", "--folder", folder, env=env)["encrypted"]
+
+
+def test_a_folder_that_hangs_is_reported_and_can_be_left(machine, folder, home, monkeypatch):
+    def hanging(call):
+        return lambda path, **options: (str(path).startswith(str(folder)) and back.wait(), call(path, **options))[1]
+
+    service, back = machine("one", folder), threading.Event()
+    target = note(service, "first")
+    monkeypatch.setattr(mounts, "PATIENCE_SECONDS", 0.2)
+    monkeypatch.setattr(mounts, "_mount_of", str)
+    monkeypatch.setattr(mounts, "_answered", {})
+    for name in ("listdir", "stat", "lstat"):
+        monkeypatch.setattr(os, name, hanging(getattr(os, name)))
+    try:
+        assert "not answering" in forget(service, target)["problems"][0]
+        note(service, "second")
+        assert "not answering" in service.status()["sync"]["problems"][0]
+        monkeypatch.setattr(mounts, "PATIENCE_SECONDS", 60)
+        assert service.sync.exchange(home / "another")["published"]
+    finally:
+        back.set()

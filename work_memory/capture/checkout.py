@@ -65,6 +65,11 @@ class Checkout:
     def is_shallow(self) -> bool:
         return os.path.exists(self.common_dir / "shallow")
 
+    def worktrees(self) -> list[Path]:
+        """The tops of the repository's linked worktrees."""
+        links = filter(None, map(_read, self.common_dir.glob("worktrees/*/gitdir")))
+        return [Path(link).parent for link in links if os.path.isabs(link)]
+
     def head(self) -> str:
         """The reference that is checked out or being rebased, or else a commit."""
         for name in ("rebase-merge/head-name", "rebase-apply/head-name"):

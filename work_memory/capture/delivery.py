@@ -11,9 +11,11 @@ import orjson
 
 from work_memory.capture import ledger
 from work_memory.capture.parcels import Job, Order, Parcel, Piece, parcels
+from work_memory.capture.privacy import privacy_key
 from work_memory.capture.report import Report, printable
-from work_memory.capture.revisions import follow_moves, follow_renames, follow_undo
-from work_memory.model import Progress
+from work_memory.capture.revisions import follow_moves, follow_renames, follow_undo, without_forgotten_titles
+from work_memory.errors import InputError
+from work_memory.model import Progress, derive_id
 from work_memory.store import records
 from work_memory.store.archive import BULK_BYTES
 from work_memory.store.compression import compress, decompress
@@ -34,6 +36,8 @@ def deliver(store: Store, order: Order, report: Report, progress: Progress | Non
         with closing(from_worker(make) if is_bulk else make()) as coming:
             for first in filter(None, coming):
                 with store.writing() as transaction:
+                    if store.privacy().key != privacy_key(order.config):
+                        raise InputError("the exclusions or redaction patterns changed meanwhile; import again")
                     transaction.is_bulk = is_bulk
                     for parcel in chain([first], islice(_while_worthwhile(store, transaction, coming), _MAX_PARCELS)):
                         fruitful |= _store_parcel(store, transaction, parcel, some, report)
@@ -57,6 +61,7 @@ def _store_parcel(store: Store, transaction: Transaction, parcel: Parcel, jobs: 
     transaction.bodies = dict(chain.from_iterable(piece.bodies.items() for piece in parcel))
     for piece in parcel:
         own = follow_moves(transaction, piece.rosters, list(map(records.entry_from, piece.lines)))
+        own = without_forgotten_titles(transaction, own)
         own = own if report.dry_run else _follow(transaction, piece, jobs[piece.job], own)
         entries += own
         job_of |= {entry.record.get("event_id", ""): piece.job for entry in own}
@@ -86,7 +91,7 @@ def _in_turn(jobs: list[Job]) -> Iterator[list[Job]]:
 
 def _follow(transaction: Transaction, piece: Piece, job: Job, entries: list[Entry]) -> list[Entry]:
     """Compare a piece with the last read of its file, and save its cursor."""
-    path = printable(job.path)
+    path = derive_id(printable(job.path))
     if before := transaction.local(ledger.CURSORS, path):
         entries = list(follow_renames(transaction, entries))
     for roster in piece.rosters:

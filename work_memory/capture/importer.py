@@ -181,7 +181,7 @@ class Importer:
         with self._store.reading() as snapshot:
             for source, file in found:
                 path, setting = str(file), intern(f"{source.name} {exclusions}")
-                saved = snapshot.local(ledger.CURSORS, printable(path)) if resume else None
+                saved = snapshot.local(ledger.CURSORS, derive_id(printable(path))) if resume else None
                 try:
                     cursor = None if self._exclusions.path(path) else next_read(path, setting, saved)
                 except OSError as error:

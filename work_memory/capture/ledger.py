@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from work_memory.capture.cursors import Cursor
 
 CURSORS = "cursor"
-"""The local area that holds each history file's cursor, by path."""
+"""The local area that holds each history file's cursor, by the digest of its path."""
 _HEALTH = "source health"
 
 

@@ -8,6 +8,7 @@ import orjson
 from work_memory.capture.parcels import Roster
 from work_memory.model import Json
 from work_memory.store import records
+from work_memory.store.tombstones import title_mark
 from work_memory.store.transaction import Entry, Transaction
 
 _ROSTERS = "roster"
@@ -69,6 +70,14 @@ def follow_renames(transaction: Transaction, entries: list[Entry]) -> Iterator[E
                 )
                 entry = records.entry_of(record | {"updated": updated})
         yield entry
+
+
+def without_forgotten_titles(transaction: Transaction, entries: list[Entry]) -> list[Entry]:
+    """A fork of a chat has its title too, under another session's id."""
+    if not transaction.totals.get("tombstones"):
+        return entries
+    gone = transaction.forgotten(title_mark(record["text"]) for record, _ in entries if record["record"] == "title")
+    return [each for each in entries if each.record["record"] != "title" or title_mark(each.record["text"]) not in gone]
 
 
 def _stored(transaction: Transaction, event_ids: set[str]) -> dict[str, Json]:

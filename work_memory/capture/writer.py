@@ -45,7 +45,7 @@ class Writer:
             event,
             event_id=event.event_id or str(uuid.uuid4()),
             branch=origin.branch or (repo.path and current_branch(repo.path)) or "unknown",
-            session_id=origin.session_id or open_session or f"{repo.name}-{key[:4]}-{date.today()}",
+            session_id=origin.session_id or open_session or f"notes-{key[:8]}-{date.today()}",
             source=origin.source or ("mcp" if origin.channel == "agent" else "cli"),
             timestamp=to_timestamp(parse_time(event.timestamp) if event.timestamp else now_ms()),
             position=event.position or time_ns() // 1000,

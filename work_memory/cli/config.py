@@ -9,6 +9,7 @@ from typing import Any
 import click
 
 from work_memory.cli.common import asked_for_json, emit, examples, json_option, plain, print_json, service, tell
+from work_memory.cli.render import counted
 from work_memory.config import LIST_KEYS, TEXT_KEYS, Config, parse_config, read_config, setting_key
 from work_memory.errors import InputError, NotFoundError
 from work_memory.store.files import write_atomically
@@ -17,7 +18,7 @@ TEMPLATE = """\
 # Work Memory settings. Put Windows paths and patterns in 'single quotes'.
 
 [exclude]
-# Never captured. Entries may use * and **, and letter case is ignored.
+# Never captured or recalled. Entries may use * and **, and letter case is ignored.
 # sources = ["cursor"]
 # repos = ["payroll", "github.com/client", "~/work/private"]
 # paths = ["*.env", "secrets/**"]
@@ -76,6 +77,7 @@ def edit() -> None:
             write_atomically(file, TEMPLATE.encode())
     click.edit(filename=str(file))
     _show()
+    _offer_to_forget()
 
 
 @config.command()
@@ -125,7 +127,7 @@ def set_(key: str, values: Sequence[str]) -> None:
 @contextmanager
 def _locked_file() -> Iterator[Path]:
     """The file itself, so that a link into the user's dotfiles stays a link."""
-    with service().store.writing():
+    with service().store.locked():
         yield service().paths.config.resolve()
 
 
@@ -149,6 +151,21 @@ def _changing(key: str) -> Iterator[tuple[MutableMapping[str, Any], str]]:
         parse_config(text, file)
         write_atomically(file, text.encode())
     _show()
+    _offer_to_forget()
+
+
+def _offer_to_forget() -> None:
+    """Reading the status is what takes stored records out of recall."""
+    status = service().status()
+    for name, state, option in (
+        ("excluded_records", "excluded, and out of recall on this machine", "--excluded"),
+        ("records_with_secrets", "shown redacted, but stored with a secret", "--secrets"),
+    ):
+        if count := status[name]:
+            tell(
+                f"{counted(count, 'stored record')} {'is' if count == 1 else 'are'} {state}. "
+                f"`work-memory forget {option}` erases that for good, here and on your synced machines."
+            )
 
 
 def _as_written(table: MutableMapping[str, Any], name: str) -> str:

@@ -45,6 +45,12 @@ def check_store(service: MemoryService) -> Iterator[Check]:
         yield Check("store", "ok", f"wrote to and read from {status['db_path']} (events: {status['events']:,})")
     else:
         yield Check("store", "fail", "a committed value was not read back", "Run `work-memory rebuild`.")
+    if secret := status["records_with_secrets"]:
+        remedy = "They are shown redacted. Run `work-memory forget --secrets` to erase the secrets."
+        yield Check("secrets", "warn", f"stored records with a secret: {secret:,}", remedy)
+    if excluded := status["excluded_records"]:
+        detail = f"stored records that are excluded, and out of recall: {excluded:,}"
+        yield Check("exclusions", "ok", f"{detail}; `work-memory forget --excluded` erases them")
     if damaged := status["damaged_records"]:
         remedy = "They are kept and skipped. Restore a backup to get their content back."
         yield Check("archive", "warn", f"damaged lines in {status['archive_path']}: {damaged:,}", remedy)

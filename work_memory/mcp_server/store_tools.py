@@ -57,7 +57,9 @@ def forget_memory(call: Call, event_ids: list[str]) -> Json:
     ids = list(dict.fromkeys(event.event_id for event in events))
     if all(_is_an_agents(service, event) for event in events):
         report = service.forget(service.preview_forget(ids))
-        return without_empty({key: report[key] for key in ("forgotten", "complete", "problems", "out_of_reach")})
+        report["items"] = report["items"][:_MOST_FORGOTTEN]
+        told = ("forgotten", "complete", "problems", "titles", "items", "out_of_reach")
+        return without_empty({key: report[key] for key in told})
     reason = "Nothing was erased: only the user can erase what they wrote, endorsed or imported. Give them the command."
     return {"forgotten": 0, "reason": reason, "command": _forget_command(service.paths, ids)}
 

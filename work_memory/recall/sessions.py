@@ -39,7 +39,7 @@ def find_number(snapshot: Snapshot, event_id: str) -> int:
         numbers = snapshot.numbers(sql, wanted.lower(), f"{wanted.lower()}~")
     if len(numbers) > 1:
         raise InputError(f"several events have an id that starts with {wanted}; give more of it")
-    if not numbers or not snapshot.events(numbers)[numbers[0]].timestamp:
+    if not any(event.timestamp for event in snapshot.events(numbers).values()):
         raise NotFoundError(f"no event has the id {wanted!r}; take an id from the results of a search")
     return numbers[0]
 

@@ -42,7 +42,7 @@ _TYPES: dict[str, type] = {
         " command_text cwd external_ref channel target action",
         int: "position updated undo length clock",
         list: "tags entities topics files commit_refs same_as ids",
-        dict: "knowledge repo data strike",
+        dict: "knowledge repo data strike below",
     }.items()
     for name in names.split()
 }
@@ -164,6 +164,8 @@ def _check_parts(record: Json) -> None:
         bytes.fromhex(strike["salt"] + strike["sha256"])
         if strike["hint"] not in range(256) or strike["length"] not in range(1, MAX_LINE):
             raise ValueError("strike")
+    elif not all(type(each) in (int, bool) for floor in record.get("below", {}).values() for each in floor):
+        raise ValueError("below")
     "".join(texts)
 
 

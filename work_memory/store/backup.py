@@ -136,7 +136,7 @@ def restore(store: Store, backup: Backup, progress: Progress | None = None) -> J
     for lines in archive.batched(backup.lines()):
         batch = archive.parse(lines)
         with store.writing() as transaction:
-            restored += len(store.append(transaction, batch.entries, merging=True))
+            restored += len(store.merge(transaction, batch.entries)[1])
         skipped += len(batch.damaged) + len(batch.newer)
         done += len(lines)
         if progress:

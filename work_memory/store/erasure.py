@@ -1,9 +1,10 @@
 """Carrying out tombstones on this machine's files. Every stage can be done twice, so a crash only delays it."""
 
-import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
+
+import orjson
 
 from work_memory.store import archive, files, replay
 from work_memory.store.index import BUSY_SECONDS
@@ -11,7 +12,7 @@ from work_memory.store.lists import IN_LIST, as_list
 from work_memory.store.records import Entry, record_id
 from work_memory.store.storage import Storage
 from work_memory.store.tombstones import Screen, Stage
-from work_memory.store.transaction import Transaction
+from work_memory.store.transaction import Transaction, Unchecked
 
 _READERS_SECONDS = 10
 
@@ -87,12 +88,15 @@ def _sweep(store: Storage) -> None:
         _drop_local_mentions(transaction, swept)
     with store.transaction(catch_up=False) as transaction:
         replay.mark_read(transaction, path)
+        transaction.db.execute("DELETE FROM unswept")
+        if transaction.totals.get("unchecked") == Unchecked.UNTIL_SWEPT:
+            transaction.set_total("unchecked", Unchecked.LISTED)
         for name, value in (("damaged", swept.damaged), ("newer", swept.newer), ("erasing", Stage.VACUUM)):
             transaction.set_total(name, value)
 
 
 def _copy_clean(transaction: Transaction, path: Path, copy: IO[bytes]) -> _Swept:
-    screen, swept, damaged = Screen(transaction), _Swept(), 0
+    screen, swept, damaged = Screen(transaction, is_unswept_only=True), _Swept(), 0
     with path.open("rb") as file:
         for lines in archive.batched(archive.lines_of(file)):
             batch = archive.parse(lines)
@@ -114,20 +118,8 @@ def _copy_clean(transaction: Transaction, path: Path, copy: IO[bytes]) -> _Swept
 
 
 def _drop_local_mentions(transaction: Transaction, swept: _Swept) -> None:
-    """Import cursors and the like name sessions and folders. Losing one only costs reading a file again."""
-    left = transaction.db.execute(f"SELECT id FROM sessions WHERE id {IN_LIST}", [as_list(swept.sessions)])
-    sessions = swept.sessions - {each for (each,) in left}
-    gone = [record for record, _ in swept.sightings if not transaction.records("repo", targets=[record["target"]])]
-    folders = {_letters(record["repo"]["path"]) for record in gone} - {""}
-    screen = Screen(transaction)
-    for area, key, value in transaction.db.execute("SELECT area, key, value FROM local").fetchall():
-        text = f"{key} {value.decode()}"
-        letters = _letters(text) if folders else ""
-        names_session = not sessions.isdisjoint(re.findall(r"[\w-]+", text))
-        if names_session or any(each in letters for each in folders) or screen.strikes_any(text.encode()):
-            transaction.set_local(area, key, None)
-
-
-def _letters(text: str) -> str:
-    """Tools spell a folder in their own file names with other separators."""
-    return re.sub(r"[\W_]+", "", text.lower())
+    """An open session that is gone must not be joined by the next write."""
+    left = transaction.values(f"SELECT id FROM sessions WHERE id {IN_LIST}", as_list(swept.sessions))
+    gone = [(orjson.dumps(each),) for each in swept.sessions.difference(left)]
+    transaction.db.executemany("DELETE FROM local WHERE value = ?", gone)
+    transaction.db.execute(f"DELETE FROM excluded WHERE id {IN_LIST}", [as_list(swept.sessions.difference(left))])

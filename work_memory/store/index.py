@@ -31,6 +31,8 @@ class Connection(sqlite3.Connection):
     """That of the file it opened. None if it reads a file that cannot be locked, and so must not be kept."""
     version = 0
     """That of the schema, when the connection was lent."""
+    is_current = False
+    is_disk_full = False
     is_closed = False
 
     def close(self) -> None:
@@ -57,7 +59,7 @@ class Index:
                     db.close()
                     continue
                 if schema.is_ours(db):
-                    db.version = schema.version_of(db)
+                    db.version, db.is_current = schema.version_of(db), schema.is_current(db)
                     return db
             except sqlite3.DatabaseError as error:
                 if not is_damage(error):
@@ -149,10 +151,15 @@ def _connect(path: Path, inode: int) -> Connection:
     try:
         return _open(str(path), inode)
     except sqlite3.DatabaseError as error:
-        is_read_only = error.sqlite_errorcode & 0xFF in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN)
-        if not is_read_only or os.access(path.parent, os.W_OK) or os.path.exists(f"{path}-wal"):
+        code, log = error.sqlite_errorcode, Path(f"{path}-wal")
+        is_full = code in (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_SHMSIZE, sqlite3.SQLITE_IOERR_SHMOPEN)
+        is_refused = code & 0xFF in (sqlite3.SQLITE_READONLY, sqlite3.SQLITE_CANTOPEN)
+        is_read_only = is_refused and not os.access(path.parent, os.W_OK)
+        if not (is_full or is_read_only) or (log.exists() and log.stat().st_size):
             raise
-    return _open(f"{path.as_uri()}?immutable=1", None)  # WAL mode needs to create files, even for a reader
+    db = _open(f"{path.as_uri()}?immutable=1", None)  # WAL mode needs to create files, even for a reader
+    db.is_disk_full = is_full
+    return db
 
 
 def _open(name: str, inode: int | None) -> Connection:

@@ -1,7 +1,6 @@
 """Records: the lines of the archive. The format is frozen, and specified in docs/archive-format.md."""
 
 import os
-from collections.abc import Sequence
 from operator import attrgetter
 from typing import NamedTuple
 from zlib import crc32
@@ -76,10 +75,16 @@ def revision(record: Json) -> tuple[bool, int, bool, int, int, bool, int]:
         record.get("undo", 0),
         not record.get("unfinished"),
         record.get("updated", 0),
-        record.get("length", len(text)),  # striking a string must not demote a revision
+        length_of(record),
         "exit_code" in record,
         crc32(text.encode()),
     )
+
+
+def length_of(record: Json) -> int:
+    """The length by which a revision ranks. It is stated where the text was changed after capture."""
+    length: int = record.get("length", len(record.get("text", "")))
+    return length
 
 
 def is_withdrawn(record: Json) -> bool:
@@ -130,8 +135,8 @@ def change_record(
     return _record("change", change_id, action=action, target=target, clock=clock, **dated, channel=channel, data=data)
 
 
-def tombstone_record(ids: Sequence[str] = (), strike: Json | None = None) -> Json:
-    content = {"strike": strike} if strike else {"ids": list(ids)}
+def tombstone_record(**content: object) -> Json:
+    """`content` is a list of `ids`, a `strike`, or revisions `below` which a record is forgotten."""
     return _record("tombstone", derive_id(os.urandom(16).hex()), **content)
 
 

@@ -14,7 +14,7 @@ from work_memory.store import archive, files, records, schema, vectors
 from work_memory.store.compression import bodies_of
 from work_memory.store.snapshot import Snapshot
 from work_memory.store.tombstones import Stage
-from work_memory.store.transaction import Transaction
+from work_memory.store.transaction import Transaction, Unchecked
 
 
 class _Parcel(NamedTuple):
@@ -31,6 +31,8 @@ def replay(transaction: Transaction, path: Path, progress: Progress | None = Non
     if path.exists() and path.stat().st_size > offset:
         size = files.append_lines(path, b"")
         transaction.is_bulk = size - offset > archive.BULK_BYTES
+        if transaction.is_bulk:
+            transaction.recheck()
         for parcel in (_parcels_from_worker if transaction.is_bulk else _parcels)(path, offset):
             transaction.bodies = parcel.bodies
             transaction.take(map(records.entry_from, parcel.bodies), merging=True)
@@ -41,7 +43,7 @@ def replay(transaction: Transaction, path: Path, progress: Progress | None = Non
         transaction.is_bulk = False
         transaction.flush()
     if transaction.screened:
-        transaction.set_total("erasing", Stage.SWEEP)
+        _sweep_everything(transaction)
     mark_read(transaction, path)
 
 
@@ -70,10 +72,15 @@ def rebuild(transaction: Transaction, old: Snapshot, path: Path, progress: Progr
 
     Until the transaction commits, readers go on seeing the old index.
     """
-    was_read = schema.version_of(old.db) > 0 and archive.is_read(path, old.totals)
-    was_settled = was_read and not old.totals.get("erasing")
+    version = schema.version_of(old.db)
+    was_read = version > 0 and archive.is_read(path, old.totals)
     schema.create(transaction.db)
+    if 0 < version < 5:
+        schema.digest_local_names(transaction.db)
+    transaction.recheck()
+    transaction.is_swept = was_read and not old.totals.get("erasing") and not old.totals.get("newer")
     replay(transaction, path, progress)
+    transaction.is_swept = False
     recovered = 0
     # An undamaged archive that is as the index last saw it holds all that the index does.
     for lines in archive.batched(() if was_read and not transaction.totals.get("damaged") else _readable_lines(old)):
@@ -83,9 +90,22 @@ def rebuild(transaction: Transaction, old: Snapshot, path: Path, progress: Progr
     mark_read(transaction, path)
     with suppress(sqlite3.DatabaseError, ZstdError):  # what cannot be read is embedded again
         vectors.carry_over(transaction, old)
-    if transaction.totals.get("tombstones"):
-        transaction.set_total("erasing", Stage.DONE if was_settled and not transaction.screened else Stage.SWEEP)
+    if transaction.screened:
+        _sweep_everything(transaction)
+    elif was_read and version == schema.VERSION and not (recovered or old.totals.get("unchecked")):
+        with suppress(sqlite3.DatabaseError, KeyError):  # only what the old index hid has to be looked at again
+            hidden, privacy = old.values("SELECT id FROM originals"), old.totals["privacy"]
+            if not old.totals.get("erasing"):
+                transaction.set_total("unchecked", Unchecked.NONE)
+                transaction.set_total("privacy", privacy)
+                transaction.recheck(hidden)
     return recovered
+
+
+def _sweep_everything(transaction: Transaction) -> None:
+    """The archive holds something that was forgotten, and any tombstone may be the one that names it."""
+    transaction.db.execute("REPLACE INTO unswept SELECT id FROM records WHERE kind IN ('tombstone', 'strike')")
+    transaction.set_total("erasing", Stage.SWEEP)
 
 
 def rescue(damaged: Snapshot, path: Path) -> None:

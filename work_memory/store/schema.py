@@ -3,6 +3,11 @@
 import os
 import sqlite3
 
+import orjson
+
+from work_memory.model import derive_id
+from work_memory.store.terms import word_rules
+
 VERSION = 5
 APPLICATION_ID = 0x574D454D  # "WMEM": tells our database from the one that work-memory-mcp 0.1.0 made
 LONG_ROW = 1_600
@@ -15,7 +20,7 @@ TABLES = {
     "events": """(
         number INTEGER PRIMARY KEY, id TEXT UNIQUE, session INTEGER, time INTEGER, position INTEGER,
         repo TEXT, segment INTEGER)""",
-    # The winning revision's archive line, compressed.
+    # The winning revision's archive line as it may be shown, compressed. A hidden event has none.
     "bodies": "(number INTEGER PRIMARY KEY, line BLOB NOT NULL)",
     "sessions": """(
         number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, ended INTEGER, has_original INTEGER NOT NULL DEFAULT 0,
@@ -25,6 +30,16 @@ TABLES = {
         id TEXT PRIMARY KEY, kind TEXT NOT NULL, target TEXT, clock INTEGER, line BLOB NOT NULL, segment INTEGER)""",
     # The ids that tombstones name.
     "forgotten": "(id TEXT PRIMARY KEY) WITHOUT ROWID",
+    # For a record that lost a secret, the lowest revision that may still be stored.
+    "lowest_revisions": "(id TEXT PRIMARY KEY, revision BLOB NOT NULL) WITHOUT ROWID",
+    # The tombstones that have not been carried out on the archive yet.
+    "unswept": "(id TEXT PRIMARY KEY) WITHOUT ROWID",
+    # See visibility.py. The archive's line of each record that is hidden, or shown in another form.
+    "originals": "(id TEXT PRIMARY KEY, reason TEXT NOT NULL, line BLOB NOT NULL)",
+    # The records whose visibility has to be decided again.
+    "unchecked": "(id TEXT PRIMARY KEY) WITHOUT ROWID",
+    # The events and sessions that this machine excludes, whether it had stored them or not.
+    "excluded": "(id TEXT PRIMARY KEY) WITHOUT ROWID",
     # For an event from 0.1.0, the ids under which an import would store the same message.
     "aliases": "(alias TEXT, id TEXT, PRIMARY KEY (alias, id)) WITHOUT ROWID",
     # How far each file of the sync folder has been read; see sync/cursors.py.
@@ -57,7 +72,7 @@ INDEXES = {
     "records_by_clock": "records (clock)",
 }
 # What this machine knows that the archive does not, such as how far each history file was read.
-# A rebuild keeps it, and losing it costs only time.
+# A rebuild keeps it, and losing it costs only time. It holds ids and digests, never a text, a path or a name.
 LOCAL = "CREATE TABLE IF NOT EXISTS local (area TEXT, key TEXT, value BLOB NOT NULL, PRIMARY KEY (area, key))"
 
 
@@ -79,4 +94,24 @@ def create(db: sqlite3.Connection) -> None:
         db.execute(f"CREATE INDEX {name} ON {definition}")
     db.execute(LOCAL)
     db.execute("INSERT INTO totals VALUES ('generation', ?1), ('projects', ?1)", [os.urandom(8)])
+    db.execute("INSERT INTO totals VALUES ('word rules', ?)", [word_rules()])
     db.execute(f"PRAGMA user_version = {VERSION}")
+
+
+def is_current(db: sqlite3.Connection) -> bool:
+    """Whether this release, with the libraries that it has now, would derive the same index."""
+    if version_of(db) != VERSION:
+        return False
+    return db.execute("SELECT value FROM totals WHERE name = 'word rules'").fetchall() == [(word_rules(),)]
+
+
+def digest_local_names(db: sqlite3.Connection) -> None:
+    """Up to version 4, local values held paths and the host's name. Now they hold digests, which no forget touches."""
+    for area, key, stored in db.execute("SELECT area, key, value FROM local").fetchall():
+        value, new_key = orjson.loads(stored), derive_id(key) if area == "cursor" else key
+        if area == "roster":
+            value["path"] = derive_id(value["path"])
+        elif (area, key) == ("sync", "writer"):
+            value["setting"][0] = derive_id(value["setting"][0])
+        sql = "UPDATE local SET key = ?, value = ? WHERE area = ? AND key = ?"
+        db.execute(sql, [new_key, orjson.dumps(value), area, key])

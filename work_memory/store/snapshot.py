@@ -1,7 +1,7 @@
 """Reading the index at one moment."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +13,8 @@ from work_memory.store.compression import decompress
 from work_memory.store.lists import EACH_LISTED, IN_LIST, as_list
 from work_memory.store.postings import Postings
 from work_memory.store.statuses import ACTIONS, Statuses, time_of
+
+_CHUNK = 1_000
 
 
 class Snapshot:
@@ -42,6 +44,10 @@ class Snapshot:
         row = self.db.execute(sql, parameters).fetchone()
         return row[0] if row else None
 
+    def values(self, sql: str, *parameters: object) -> list[Any]:
+        """The only column of a query."""
+        return [each for (each,) in self.db.execute(sql, parameters)]
+
     def numbers(self, sql: str, *parameters: object) -> list[int]:
         """The `number` column of a query, fetched several times faster than row by row."""
         joined = self.value(f"SELECT group_concat(number) FROM ({sql})", *parameters)
@@ -57,7 +63,7 @@ class Snapshot:
         return dict(self.db.execute(sql, [as_list(ids)]))
 
     def lines(self, numbers: Iterable[int]) -> dict[int, bytes]:
-        """The archive line of each event's winning revision."""
+        """The line of each event's winning revision, as it may be shown. A hidden event has none."""
         rows = self.db.execute(f"SELECT number, line FROM bodies WHERE number {IN_LIST}", [as_list(numbers)])
         return {number: decompress(line) for number, line in rows}
 
@@ -67,10 +73,37 @@ class Snapshot:
         lines = self.lines(wanted)
         return {number: Event.from_json(orjson.loads(lines[number])) for number in wanted if number in lines}
 
+    def each_record(self, numbers: Sequence[int]) -> Iterator[Json]:
+        """The records of any number of events, read a few at a time."""
+        for start in range(0, len(numbers), _CHUNK):
+            lines = self.lines(chunk := numbers[start : start + _CHUNK])
+            yield from (orjson.loads(lines[number]) for number in chunk)
+
+    def listed(self, ids: Iterable[str]) -> Iterator[Json]:
+        """The records of those of the events that recall shows."""
+        sql = f"SELECT number FROM events WHERE id {IN_LIST} AND +time NOT NULL"
+        return self.each_record(self.numbers(sql, as_list(ids)))
+
+    def unlisted(self) -> set[str]:
+        """The ids of the events that recall does not show: withdrawn, displaced by their originals, or hidden."""
+        return set(self.values("SELECT id FROM events WHERE time IS NULL AND id NOT NULL"))
+
+    def session_sizes(self, session_ids: Iterable[str]) -> dict[str, int]:
+        sql = f"""SELECT sessions.id, count(*) FROM sessions JOIN events ON session = sessions.number
+                  WHERE sessions.id {IN_LIST} GROUP BY 1"""
+        return dict(self.db.execute(sql, [as_list(session_ids)]))
+
+    def place_sizes(self) -> dict[str, int]:
+        return dict(self.db.execute("SELECT repo, sum(events) FROM activity GROUP BY repo"))
+
+    def ids_about(self, targets: Iterable[str]) -> list[str]:
+        """The ids of the titles and changes of these sessions and events."""
+        return self.values(f"SELECT id FROM records WHERE target {IN_LIST}", as_list(targets))
+
     def event(self, event_id: str) -> Event | None:
-        """The event with this id, unless it was withdrawn."""
+        """The event with this id, unless it was withdrawn or is hidden."""
         number = self.number_of(event_id)
-        event = None if number is None else self.events([number])[number]
+        event = None if number is None else self.events([number]).get(number)
         return event if event and event.timestamp else None
 
     def records(self, *kinds: str, targets: Iterable[str] | None = None) -> list[Json]:
@@ -130,19 +163,39 @@ class Snapshot:
         sql = f"SELECT alias, min(id) FROM aliases WHERE alias {IN_LIST} GROUP BY alias"
         return dict(self.db.execute(sql, [as_list(ids)]))
 
-    def stored(self, ids: Iterable[str]) -> dict[str, bytes]:
-        """The line of the winning revision of each record, of any type."""
+    def shown(self, ids: Iterable[str]) -> dict[str, bytes]:
+        """The line of the winning revision of each record, of any type, as it may be shown."""
         listed = list(ids)
         numbers = self.numbers_of(listed)
         lines = self.lines(numbers.values())
         sql = f"SELECT value, line FROM {EACH_LISTED} records ON records.id = value"
-        stored = {each: lines[number] for each, number in numbers.items() if number in lines}
-        return stored | dict(self.db.execute(sql, [as_list(listed)]))
+        shown = {each: lines[number] for each, number in numbers.items() if number in lines}
+        return shown | dict(self.db.execute(sql, [as_list(listed)]))
+
+    def stored(self, ids: Iterable[str]) -> dict[str, bytes]:
+        """The same as the archive has them. This is for merging and erasing, never for showing."""
+        listed = list(ids)
+        sql = f"SELECT value, line FROM {EACH_LISTED} originals ON originals.id = value"
+        return self.shown(listed) | dict(self.db.execute(sql, [as_list(listed)]))
 
     def every_line(self) -> Iterator[bytes]:
-        """The winning revision of every record, events last."""
-        yield from (line for (line,) in self.db.execute("SELECT line FROM records"))
-        yield from (decompress(line) for (line,) in self.db.execute("SELECT line FROM bodies"))
+        """The winning revision of every record, as the archive has it."""
+        others, events = "SELECT line FROM records", "SELECT line FROM bodies"
+        if self.value("SELECT 1 FROM sqlite_master WHERE name = 'originals'"):  # an older index has none
+            others += " WHERE id NOT IN (SELECT id FROM originals) UNION ALL SELECT line FROM originals"
+            events += " WHERE number NOT IN (SELECT number FROM originals JOIN events USING (id))"
+        yield from (line for (line,) in self.db.execute(others))
+        yield from (decompress(line) for (line,) in self.db.execute(events))
+
+    def hidden_ids(self, reason: str) -> list[str]:
+        return self.values("SELECT id FROM originals WHERE reason = ?", reason)
+
+    def is_excluded(self, record_id: str) -> bool:
+        return bool(self.value("SELECT 1 FROM originals WHERE id = ? AND reason = 'excluded'", record_id))
+
+    def hidden(self) -> dict[str, int]:
+        """For each reason, how many records are hidden or shown in another form."""
+        return dict(self.db.execute("SELECT reason, count(*) FROM originals GROUP BY reason"))
 
     @cached_property
     def projects(self) -> Projects:

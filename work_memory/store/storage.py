@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
@@ -11,25 +11,36 @@ from zstandard import ZstdError
 from work_memory.errors import StoreError
 from work_memory.model import Json, Progress
 from work_memory.paths import Paths
-from work_memory.store import archive, files, predecessor, replay, schema
+from work_memory.store import archive, files, predecessor, replay, schema, visibility
 from work_memory.store.index import Connection, Index, RepairedError, is_damage
 from work_memory.store.records import Entry
 from work_memory.store.snapshot import Snapshot
 from work_memory.store.transaction import Transaction
+from work_memory.store.visibility import Privacy
 
 _FAILURES = (sqlite3.DatabaseError, ZstdError)
-_QUICK_REBUILD_BYTES = 40_000_000
+_QUICK_BYTES = 40_000_000
+"""A caller with a deadline goes through a whole archive only if it is smaller than this."""
 _REMEDIES = {
     ("is full", "space", "quota", "too large", "disk i/o"): "free some disk space and try again",
     ("read-only", "readonly", "permission", "unable to open"): "make the folder writable and try again",
 }
 
 
+def make_data_folder(paths: Paths) -> None:
+    """A store under `--root` may lie in a repository, whose git must not see it."""
+    files.make_private_folder(paths.data)
+    if paths.root and not (ignore := paths.data / ".gitignore").exists():
+        files.write_atomically(ignore, b"*\n")
+
+
 class Storage:
     """Safe to share between threads and processes. Reads take no lock. It mends either file from the other."""
 
-    def __init__(self, paths: Paths) -> None:
+    def __init__(self, paths: Paths, privacy: Callable[[], Privacy]) -> None:
         self.paths = paths
+        self.privacy = privacy
+        """Gives this machine's exclusions and redaction rules as they are now."""
         self.lock = files.Lock(paths.lock)
         self.wait = files.LOCK_WAIT_SECONDS
         self.has_deadline = False
@@ -64,15 +75,36 @@ class Storage:
     def append(self, transaction: Transaction, entries: Iterable[Entry], *, merging: bool = False) -> list[Json]:
         """Archive and index those entries that add something, and return their records.
 
-        Every record enters here. Text must already be redacted. The archive is on disk before the index commits.
+        Every record enters here, after exclusions and redaction. The archive is on disk before the index commits.
         """
-        winners = transaction.take(entries, merging=merging)
+        winners = transaction.take(entries, merging=merging, is_checked=True)
         if winners:
             if transaction.archive_size is None:
                 transaction.archive_size = transaction.totals.get("offset", 0)
             files.append_lines(self.paths.archive, b"".join(entry.line for entry in winners), is_durable=False)
             replay.mark_read(transaction, self.paths.archive)
         return [entry.record for entry in winners]
+
+    def merge(self, transaction: Transaction, entries: list[Entry]) -> tuple[list[Entry], list[Json]]:
+        """Append what another store made, under this machine's exclusions and redaction rules.
+
+        Returns the entries as this machine would store them, and the records that added something.
+        """
+        tombstones = [entry for entry in entries if entry.record["record"] == "tombstone"]
+        added = self.append(transaction, tombstones, merging=True)
+        rest = transaction.unforgotten([entry for entry in entries if entry.record["record"] != "tombstone"])
+        rest = visibility.admitted(transaction, self.privacy(), rest)
+        return tombstones + rest, added + self.append(transaction, rest, merging=True)
+
+    def update_visibility(self) -> None:
+        """Hide what may no longer be shown, and show again what may."""
+        with self.locked():
+            privacy = self.privacy()
+            with self.transaction() as transaction:
+                if not visibility.is_current(transaction, privacy):
+                    if visibility.checks_everything(transaction, privacy):
+                        self._refuse_if_slow("checked against new exclusions, redaction rules or a forgotten text")
+                    visibility.update(transaction, privacy)
 
     def rebuild(self, progress: Progress | None = None) -> None:
         """Derive the index again, in place. Records that only the index held go back into the archive."""
@@ -83,9 +115,7 @@ class Storage:
     def locked(self, wait: float | None = None) -> Iterator[None]:
         """The store's lock, in a folder that exists."""
         with self._explained():
-            files.make_private_folder(self.paths.data)
-            if self.paths.root and not (ignore := self.paths.data / ".gitignore").exists():
-                files.write_atomically(ignore, b"*\n")
+            make_data_folder(self.paths)
             with self.lock.held(self.wait if wait is None else wait):
                 yield
 
@@ -94,7 +124,7 @@ class Storage:
         """A connection to an index of this version. One that proves damaged is rebuilt, and `RepairedError` says so."""
         with self._explained():
             db = self._index.take()
-            if not db or db.version != schema.VERSION:
+            if not db or not db.is_current:
                 self._index.give_back(db)
                 with self.locked():
                     db = self._built()
@@ -133,7 +163,7 @@ class Storage:
                     f"a newer Work Memory made the index in {self.paths.data}. Upgrade or restart this one;"
                     " to go back for good, run `work-memory rebuild`"
                 )
-            if is_forced or db.version != schema.VERSION:
+            if is_forced or not db.is_current:
                 self._rebuild(db, progress)
         except BaseException as error:
             if not is_damage(error) or tries == 1:
@@ -153,12 +183,7 @@ class Storage:
             self.tell("The index was damaged, and is rebuilt from the archive.")
 
     def _rebuild(self, db: Connection, progress: Progress | None = None) -> None:
-        if (
-            self.has_deadline
-            and self.paths.archive.exists()
-            and self.paths.archive.stat().st_size > _QUICK_REBUILD_BYTES
-        ):
-            raise StoreError("the index has to be rebuilt, which takes too long here; `work-memory status` does it")
+        self._refuse_if_slow("rebuilt")
         predecessor.move_aside(self.paths, database=False)
         old = self._index.take_surely()
         try:
@@ -169,8 +194,14 @@ class Storage:
         if recovered:
             self.tell(f"The archive lacked {recovered:,} of the index's records. They have been written back to it.")
 
+    def _refuse_if_slow(self, what: str) -> None:
+        if self.has_deadline and self.paths.archive.exists() and self.paths.archive.stat().st_size > _QUICK_BYTES:
+            raise StoreError(f"the index has to be {what}, which takes too long here; `work-memory status` does it")
+
     @contextmanager
     def _begin(self, db: Connection) -> Iterator[Transaction]:
+        if db.is_disk_full:
+            raise OSError("the disk is full")
         db.execute("BEGIN IMMEDIATE")
         transaction = Transaction(db, self._cache)
         try:

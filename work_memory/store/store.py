@@ -1,20 +1,22 @@
 """The store in ordinary use, which keeps up with the archive, the sync folder and unfinished erasures."""
 
+import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 
-from work_memory.errors import StoreError
+from work_memory.errors import InputError, StoreError
 from work_memory.model import Json
 from work_memory.paths import Paths
-from work_memory.store import archive, records
+from work_memory.store import archive, records, visibility
 from work_memory.store.files import LockedError
 from work_memory.store.index import RepairedError
 from work_memory.store.snapshot import Snapshot
 from work_memory.store.storage import Storage
 from work_memory.store.sync.background import Background
 from work_memory.store.transaction import Transaction
+from work_memory.store.visibility import Privacy
 
 _RETRY_SECONDS = 60
 
@@ -22,8 +24,10 @@ _RETRY_SECONDS = 60
 class Store(Storage):
     """`on_first_use` runs before the first read or write, and may use the store itself."""
 
-    def __init__(self, paths: Paths, on_first_use: Callable[[], None] | None = None) -> None:
-        super().__init__(paths)
+    def __init__(
+        self, paths: Paths, privacy: Callable[[], Privacy], on_first_use: Callable[[], None] | None = None
+    ) -> None:
+        super().__init__(paths, privacy)
         self.background = Background(self)
         self._on_first_use = on_first_use
         self._starting = threading.RLock()
@@ -45,14 +49,25 @@ class Store(Storage):
         if not self.lock.is_mine:
             self._start()
             self._keep_up()
-        with self.snapshot() as snapshot:
+        while True:
+            with self.snapshot() as snapshot:
+                if self.lock.is_mine or self._may_be_shown(snapshot):
+                    yield snapshot
+                    return
+            try:
+                self.update_visibility()
+            except StoreError as error:
+                if self.has_deadline or isinstance(error, LockedError | RepairedError):
+                    raise
+                break
+        with self._updated_in_memory() as snapshot:
             yield snapshot
 
     @contextmanager
     def writing(self) -> Iterator[Transaction]:
         """The lock and a transaction on an index that has caught up. What it appends is then published."""
         self._start()
-        with self.transaction() as transaction:
+        with self._current_transaction() as transaction:
             yield transaction
         if transaction.archive_size is not None and not self.lock.is_mine:
             with suppress(StoreError):  # the write has succeeded
@@ -70,12 +85,42 @@ class Store(Storage):
         self._keep_up()
         with ExitStack() as stack:
             with self.locked():
-                with self.transaction() as transaction:
+                with self._current_transaction() as transaction:
                     size = transaction.totals.get("offset", 0)
                 snapshot = stack.enter_context(self.snapshot())
                 snapshot.value("SELECT 1 FROM totals")  # a snapshot begins with its first read
                 lines = archive.lines_of(stack.enter_context(self.paths.archive.open("rb")), size) if size else iter(())
             yield snapshot, lines
+
+    @contextmanager
+    def _current_transaction(self) -> Iterator[Transaction]:
+        with self.locked():
+            with self.transaction() as transaction:
+                if self._may_be_shown(transaction):
+                    yield transaction
+                    return
+            self.update_visibility()
+            with self.transaction() as transaction:
+                yield transaction
+
+    def _may_be_shown(self, snapshot: Snapshot) -> bool:
+        """While the settings cannot be read, the last ones hold for a user who can be told so."""
+        try:
+            return visibility.is_current(snapshot, self.privacy())
+        except InputError as error:
+            if self.has_deadline or snapshot.totals.get("unchecked"):
+                raise
+            self.tell(str(error))
+            return True
+
+    @contextmanager
+    def _updated_in_memory(self) -> Iterator[Snapshot]:
+        """For a disk that is full or read-only: a copy of the index that hides what the file cannot yet."""
+        with closing(sqlite3.connect(":memory:", check_same_thread=False)) as copy:
+            with self.connection() as db:
+                db.backup(copy)
+            visibility.update(Transaction(copy, {}), self.privacy())
+            yield Snapshot(copy, {})
 
     def _start(self) -> None:
         if self._on_first_use:

@@ -11,7 +11,7 @@ from functools import cache, lru_cache, reduce
 from itertools import chain
 from operator import iadd
 
-from Stemmer import Stemmer
+import Stemmer
 
 from work_memory.memo import Memo
 from work_memory.model import Json, place_of
@@ -28,10 +28,17 @@ _ASCII_CHUNK = re.compile(_CHUNK.format(r"\w"))
 _PART = re.compile(r"[A-Z]{2,}s(?![a-z])|[A-Z]+(?![a-z])\d*|[A-Z]?[^A-Z_-]+")
 _CONTRACTION = re.compile(r"^\w+n't$|'(?:s|m|d|ll|re|ve)$", re.IGNORECASE)
 _FOLDS = dict.fromkeys(range(0x300, 0x370)) | str.maketrans("øØłŁđĐı’", "oOlLdDi'")
-_stemmer = Stemmer("english", 0)
+_stemmer = Stemmer.Stemmer("english", 0)
 
 SINGLE_FACETS = {"branch": "branch", "source": "source", "event_type": "type", "role": "role"}
 LIST_FACETS = {"tags": "tag", "entities": "entity", "topics": "topic", "files": "file", "commit_refs": "commit"}
+
+
+@cache
+def word_rules() -> str:
+    """What shapes the terms from outside this code. Some releases of the stemmer state an older release's number."""
+    stems = _stemmer.stemWords(["internal", "university", "evening", "added", "biologist", "generously", "pasting"])
+    return " ".join([Stemmer.version(), unicodedata.unidata_version, *stems])
 
 
 def spaced(text: str) -> bytes:

@@ -1,14 +1,19 @@
 """What tombstones keep out, wherever a record comes from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
 from functools import cached_property, lru_cache
 
+import orjson
+
 from work_memory.model import Json, Repo, derive_id, place_of
 from work_memory.store import archive, records
+from work_memory.store.lists import IN_LIST, as_list
 from work_memory.store.records import Entry
 from work_memory.store.snapshot import Snapshot
-from work_memory.store.strikes import Strike, struck
+from work_memory.store.strikes import Strikes, struck
+
+SESSION_SCOPES = ("imports", "copies", "text")
 
 
 class Stage(IntEnum):
@@ -31,27 +36,57 @@ def text_mark(record: Json) -> str:
     return derive_id("forgotten", record.get("session_id", ""), record.get("text", ""))
 
 
-class Screen:
-    """Holds records against the tombstones of one snapshot."""
+def own_ids_mark(record: Json) -> str:
+    """An id that lifts a `text_mark` for the copy in which it was forgotten. There, ids tell equal texts apart."""
+    return derive_id("forgotten", "by id", record.get("source", ""), text_mark(record))
 
-    def __init__(self, snapshot: Snapshot) -> None:
+
+def title_mark(title: str) -> str:
+    """An id that keeps a forgotten title from being imported again with a fork of its chat."""
+    return derive_id("forgotten", "title", title)
+
+
+def floor_of(record: Json) -> list[int]:
+    """The part of a revision that a tombstone's `below` is compared with."""
+    return list(records.revision(record)[:5])
+
+
+def lowest_revisions(snapshot: Snapshot, ids: Iterable[str]) -> dict[str, list[int]]:
+    if not snapshot.value("SELECT 1 FROM lowest_revisions"):
+        return {}
+    rows = snapshot.db.execute(f"SELECT id, revision FROM lowest_revisions WHERE id {IN_LIST}", [as_list(ids)])
+    return {each: orjson.loads(floor) for each, floor in rows}
+
+
+class Screen:
+    """Holds records against the tombstones of one snapshot.
+
+    What is already stored has lost the texts that were swept, so `is_unswept_only` spares looking for those.
+    """
+
+    def __init__(self, snapshot: Snapshot, *, is_unswept_only: bool = False) -> None:
         self._snapshot = snapshot
+        self._is_unswept_only = is_unswept_only
         self.hits = 0
         """How many lines so far held something forgotten."""
 
     def verdicts(self, entries: Sequence[Entry]) -> list[Entry | None]:
         """For each entry: itself, its struck form, or None if it is forgotten."""
+        if not self._snapshot.totals.get("tombstones"):
+            return list(entries)
         names = [list(_names(entry.record)) for entry in entries]
         sessions = {entry.record.get("session_id", "") for entry in entries}
         marks = {session_mark("text", each): each for each in sessions}
         watched = {marks[mark] for mark in self._snapshot.forgotten(marks)}
         for own, (record, _) in zip(names, entries, strict=True) if watched else ():
             if record.get("session_id") in watched and "channel" not in record:
-                own.append(text_mark(record))
+                is_lifted = "copy" in record and self._snapshot.forgotten([own_ids_mark(record)])
+                own += [] if is_lifted else [text_mark(record)]
         forgotten = self._snapshot.forgotten({name for own in names for name in own})
-        spellings = self._spellings(b"".join(entry.line for entry in entries)) if self._strikes else []
+        floors = lowest_revisions(self._snapshot, (records.record_id(entry.record) for entry in entries))
+        spellings = self._strikes.spellings_in(b"".join(entry.line for entry in entries)) if self._strikes else []
         verdicts = [
-            _without(entry, spellings) if forgotten.isdisjoint(own) else None
+            _without(entry, spellings) if forgotten.isdisjoint(own) and not _is_below(entry.record, floors) else None
             for entry, own in zip(entries, names, strict=True)
         ]
         self.hits += sum(verdict is not entry for verdict, entry in zip(verdicts, entries, strict=True))
@@ -75,7 +110,9 @@ class Screen:
 
     def passes(self, unreadable: bytes) -> bool:
         """Whether a damaged or newer line shows no sign of anything forgotten."""
-        is_clean = not self._snapshot.forgotten(archive.ids_in(unreadable)) and not self.strikes_any(unreadable)
+        is_clean = not self._snapshot.forgotten(archive.ids_in(unreadable)) and not self._strikes.spellings_in(
+            unreadable
+        )
         self.hits += not is_clean
         return is_clean
 
@@ -84,18 +121,11 @@ class Screen:
         kept = [entry.line for entry in self.verdicts(batch.entries) if entry]
         return kept + list(filter(self.passes, batch.damaged + batch.newer))
 
-    def strikes_any(self, data: bytes) -> bool:
-        return bool(self._strikes and self._spellings(data))
-
     @cached_property
-    def _strikes(self) -> list[Strike]:
-        if not self._snapshot.totals.get("tombstones"):
-            return []
-        return [Strike(record["strike"]) for record in self._snapshot.records("strike")]
-
-    def _spellings(self, data: bytes) -> list[bytes]:
-        folded = data.lower()
-        return [found for strike in self._strikes if (found := strike.find(folded))]
+    def _strikes(self) -> Strikes:
+        only = " AND id IN unswept" if self._is_unswept_only else ""
+        lines = self._snapshot.values(f"SELECT line FROM records WHERE kind = 'strike'{only}")
+        return Strikes(orjson.loads(line)["strike"] for line in lines)
 
     def _reissued(self, sighting: Json) -> list[Entry]:
         while self._snapshot.forgotten([sighting["id"]]):
@@ -122,6 +152,10 @@ def _names(record: Json) -> Iterator[str]:
     elif kind != "tombstone":
         yield record["id"]
         yield session_mark("imports", record["target"]) if kind == "title" else record["target"]
+
+
+def _is_below(record: Json, floors: dict[str, list[int]]) -> bool:
+    return bool(floors) and floor_of(record) < floors.get(records.record_id(record), [])
 
 
 def _without(entry: Entry, spellings: list[bytes]) -> Entry:

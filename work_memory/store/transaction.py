@@ -3,7 +3,8 @@
 import os
 import sqlite3
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from enum import IntEnum, StrEnum
 from typing import Any
 
 import orjson
@@ -15,10 +16,28 @@ from work_memory.store.lists import IN_LIST, as_list, insert_rows
 from work_memory.store.records import Entry as Entry
 from work_memory.store.records import is_withdrawn, record_id, revision
 from work_memory.store.snapshot import Snapshot
-from work_memory.store.tombstones import Screen, Stage
+from work_memory.store.tombstones import Screen, Stage, lowest_revisions
 from work_memory.times import DAY_MS, from_timestamp, now_ms
 
 _PROJECT_KINDS = ("repo", "merge", "split", "rename")
+
+
+class Hidden(StrEnum):
+    """Why the index does not show a record as the archive has it."""
+
+    FORGOTTEN = "forgotten"
+    EXCLUDED = "excluded"
+    SECRET = "secret"
+
+
+class Unchecked(IntEnum):
+    """Which records `visibility.update` has to look at. It is kept as the total `unchecked`."""
+
+    NONE = 0
+    LISTED = 1
+    UNTIL_SWEPT = 2
+    """All of them, since any may hold a text that has been forgotten. After the sweep, only the listed ones."""
+    ALL = 3
 
 
 class Transaction(Snapshot):
@@ -29,6 +48,9 @@ class Transaction(Snapshot):
         self._batch = batch.Batch(db, cache)
         self._counts: Counter[str] = Counter()
         self._activity: Counter[tuple[str, int]] = Counter()
+        self._screen: Screen | None = None
+        self.memo: dict[str, Any] = {}
+        """For what a caller wants to keep as long as the transaction lasts."""
         self.is_bulk = False
         """For megabytes of events. It is faster, but their postings cannot be read until they are flushed."""
         self.is_flushed = True
@@ -36,11 +58,16 @@ class Transaction(Snapshot):
         """Those of lines that the caller has compressed already."""
         self.screened = 0
         """How many of the entries that were offered held something forgotten."""
+        self.is_swept = False
+        """Whether the entries come from an archive in which every tombstone is known to have been carried out."""
         self.archive_size: int | None = None
         """The archive's size before this transaction added to it, if it did."""
 
-    def take(self, entries: Iterable[Entry], *, merging: bool) -> list[Entry]:
-        """Index the winners among the entries and return them. Tombstones go first, and hold for the rest."""
+    def take(self, entries: Iterable[Entry], *, merging: bool, is_checked: bool = False) -> list[Entry]:
+        """Index the winners among the entries and return them. Tombstones go first, and hold for the rest.
+
+        `is_checked` says that they have passed this machine's exclusions and redaction as these are now.
+        """
         tombstones: list[Entry] = []
         others: list[Entry] = []
         for entry in entries:
@@ -50,7 +77,20 @@ class Transaction(Snapshot):
             if winners := self.winners(group, merging=merging):
                 self.apply(winners)
                 taken += winners
+        if not is_checked:
+            self.recheck(record_id(entry.record) for entry in taken)
         return taken
+
+    def recheck(self, ids: Iterable[str] | None = None) -> None:
+        """Have the visibility of these records, by default of all, decided again before anyone reads."""
+        if ids is None:
+            self._raise_unchecked(Unchecked.ALL)
+        elif self.totals.get("unchecked") != Unchecked.ALL and (rows := [(each,) for each in ids]):
+            self.db.executemany("REPLACE INTO unchecked VALUES (?)", rows)
+            self._raise_unchecked(Unchecked.LISTED)
+
+    def _raise_unchecked(self, level: Unchecked) -> None:
+        self.set_total("unchecked", max(level, self.totals.get("unchecked", Unchecked.NONE)))
 
     def winners(self, entries: Iterable[Entry], *, merging: bool) -> list[Entry]:
         """The entries that are new or beat the stored revision, without what was forgotten.
@@ -58,12 +98,8 @@ class Transaction(Snapshot):
         Equal revisions can differ in their labels, as when two machines import one chat. When `merging`,
         the tie is broken so that all stores agree; otherwise what is stored stays.
         """
-        if self.totals.get("tombstones"):
-            screen = Screen(self)
-            entries = screen.admit(list(entries))
-            self.screened += screen.hits
         offered: dict[str, Entry] = {}
-        for entry in entries:
+        for entry in self.unforgotten(list(entries)):
             identity = record_id(entry.record)
             if identity not in offered or _beats(entry, offered[identity], merging):
                 offered[identity] = entry
@@ -73,8 +109,21 @@ class Transaction(Snapshot):
                 del offered[identity]
         return list(offered.values())
 
+    def unforgotten(self, entries: list[Entry]) -> list[Entry]:
+        """What the tombstones leave of the entries."""
+        if self.is_swept or not self.totals.get("tombstones"):
+            return entries
+        self._screen = self._screen or Screen(self)
+        before = self._screen.hits
+        entries = self._screen.admit(entries)
+        self.screened += self._screen.hits - before
+        return entries
+
     def apply(self, winners: Sequence[Entry]) -> None:
         """Index what `winners` returned."""
+        if self.value("SELECT 1 FROM originals"):
+            ids = as_list(record_id(entry.record) for entry in winners)
+            self.db.execute(f"DELETE FROM originals WHERE id {IN_LIST}", [ids])
         for record, line in winners:
             if record["record"] != "event":
                 self._apply_other(record, line)
@@ -92,23 +141,59 @@ class Transaction(Snapshot):
         self.db.execute(f"UPDATE events SET session = NULL, time = NULL WHERE number {IN_LIST}", [as_list(listed)])
         self._update_sessions(listed.values())
 
+    def show(self, changes: Sequence[tuple[Entry, Entry | None, Hidden]], before: Mapping[str, bytes]) -> set[int]:
+        """Show each stored entry in the form beside it or, with None, hide it. `before` is what was shown so far.
+
+        Returns the numbers of the events whose earlier words must now be purged.
+        """
+        forms = {record_id(stored.record): form for stored, form, _ in changes}
+        changed = {each: form for each, form in forms.items() if (form and form.line) != before.get(each)}
+        numbers = self._remove([each for each, form in changed.items() if not form])
+        numbers += self.numbers_of(changed.keys() & before.keys()).values()
+        self.apply([form for form in changed.values() if form])
+        self.db.execute(f"DELETE FROM originals WHERE id {IN_LIST}", [as_list(forms)])
+        rows = [(record_id(stored.record), why, stored.line) for stored, form, why in changes if form is not stored]
+        self.db.executemany("INSERT INTO originals VALUES (?, ?, ?)", rows)
+        return set(numbers)
+
     def erase(self, ids: Iterable[str]) -> None:
         """Remove records with every term that any of their revisions posted. The file still needs a VACUUM."""
-        ids = list(ids)
-        listed, numbers = as_list(ids), self.numbers_of(ids).values()
-        self.unlist(numbers)
+        listed = as_list(ids := list(ids))
+        numbers = self._remove(ids)
+        for table in ("aliases", "originals", "excluded"):
+            self.db.execute(f"DELETE FROM {table} WHERE id {IN_LIST}", [listed])
+        self.db.execute(f"UPDATE events SET id = NULL WHERE id {IN_LIST}", [listed])
+        self.db.execute("DELETE FROM sessions WHERE ended IS NULL")
+        self.purge_words(numbers)
+
+    def purge_words(self, numbers: Iterable[int]) -> None:
+        """Remove what these events posted before, and the terms that only they had. What they hold now stays."""
+        if not (numbers := list(numbers)):
+            return
+        sql = f"SELECT number FROM events WHERE number {IN_LIST} AND time NOT NULL"
+        listed = {
+            number: orjson.loads(line) for number, line in self.lines(self.numbers(sql, as_list(numbers))).items()
+        }
+        for number, record in listed.items():
+            self._batch.remove(number, record)
         self.flush()
+        self._batch.purge(numbers)
+        self._batch.add(listed, is_bulk=False)
+        self.flush()
+        self.db.execute("DELETE FROM activity WHERE events = 0")
+        self.set_total("generation", os.urandom(8))
+
+    def _remove(self, ids: list[str]) -> list[int]:
+        """Take records out of the index, and return the numbers of the events among them. Those keep their ids."""
+        listed, numbers = as_list(ids), list(self.numbers_of(ids).values())
+        self.unlist(numbers)
         titled = f"SELECT target FROM records WHERE kind = 'title' AND id {IN_LIST}"
         self.db.execute(f"DELETE FROM title_terms WHERE session_id IN ({titled})", [listed])
-        for table in ("records", "aliases"):
-            self.db.execute(f"DELETE FROM {table} WHERE id {IN_LIST}", [listed])
+        if self.db.execute(f"DELETE FROM records WHERE id {IN_LIST}", [listed]).rowcount:
+            self.set_total("projects", os.urandom(8))
         self.db.execute(f"DELETE FROM bodies WHERE number {IN_LIST}", [as_list(numbers)])
-        self.db.execute(f"UPDATE events SET id = NULL, repo = NULL, segment = 0 WHERE id {IN_LIST}", [listed])
-        self.db.execute("DELETE FROM sessions WHERE ended IS NULL")
-        self.db.execute("DELETE FROM activity WHERE events = 0")
-        self._batch.purge(numbers)
-        self.set_total("projects", os.urandom(8))
-        self.set_total("generation", os.urandom(8))
+        self.db.execute(f"UPDATE events SET repo = NULL, segment = 0 WHERE number {IN_LIST}", [as_list(numbers)])
+        return numbers
 
     def flush(self, *, with_postings: bool = True) -> None:
         """Write the postings and totals gathered so far."""
@@ -132,8 +217,8 @@ class Transaction(Snapshot):
         vars(self).pop("totals", None)
 
     def set_local(self, area: str, key: str, value: object) -> None:
-        """Keep something that only this machine needs. It must hold no text of an event. None removes it."""
-        if value is None or Screen(self).strikes_any(key.encode() + orjson.dumps(value)):
+        """Keep something that only this machine needs. It must hold no text, path or name. None removes it."""
+        if value is None:
             self.db.execute("DELETE FROM local WHERE area = ? AND key = ?", [area, key])
         else:
             self.db.execute("REPLACE INTO local VALUES (?, ?, ?)", [area, key, orjson.dumps(value)])
@@ -152,11 +237,23 @@ class Transaction(Snapshot):
             self.set_total("projects", os.urandom(8))  # tells every process that its cached projects are stale
         elif kind == "tombstone":
             kind = "strike" if "strike" in record else kind
-            self.db.executemany("REPLACE INTO forgotten VALUES (?)", [(each,) for each in record.get("ids", ())])
-            self.count("tombstones", 1)
-            self.set_total("erasing", Stage.SWEEP)
+            self._apply_tombstone(record)
         row = record["id"], kind, target, record.get("clock"), line
         self.db.execute("REPLACE INTO records VALUES (?, ?, ?, ?, ?, NULL)", row)
+
+    def _apply_tombstone(self, record: Json) -> None:
+        named, below = record.get("ids", []), record.get("below", {})
+        self.db.executemany("REPLACE INTO forgotten VALUES (?)", [(each,) for each in named])
+        known = lowest_revisions(self, below)
+        floors = [(each, orjson.dumps(max(floor, known.get(each, floor)))) for each, floor in below.items()]
+        self.db.executemany("REPLACE INTO lowest_revisions VALUES (?, ?)", floors)
+        self.count("tombstones", 1)
+        self._screen = None
+        if not self.is_swept:
+            self.db.execute("REPLACE INTO unswept VALUES (?)", [record["id"]])
+            self.set_total("erasing", Stage.SWEEP)
+            self.recheck([*named, *below])
+            self._raise_unchecked(Unchecked.UNTIL_SWEPT if "strike" in record else Unchecked.NONE)
 
     def _apply_events(self, entries: Sequence[Entry]) -> None:
         known = self.numbers_of([record["event_id"] for record, _ in entries])

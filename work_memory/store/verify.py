@@ -1,9 +1,14 @@
-"""Checking every checksum, and that the archive and the index hold the same records."""
+"""Checking every checksum, that the archive and the index hold the same records, and that their words are indexed."""
 
+import sqlite3
 from collections.abc import Iterator
+from contextlib import closing
+
+import orjson
 
 from work_memory.model import Json, Progress
-from work_memory.store import archive
+from work_memory.store import archive, postings, schema, terms
+from work_memory.store.batch import Batch
 from work_memory.store.index import DamageError
 from work_memory.store.records import record_id
 from work_memory.store.snapshot import Snapshot
@@ -11,6 +16,7 @@ from work_memory.store.store import Store
 from work_memory.store.transaction import Transaction
 
 _LISTED = 10
+_AT_ONCE = 1_000
 
 
 def verify(store: Store, progress: Progress | None = None) -> Json:
@@ -19,12 +25,15 @@ def verify(store: Store, progress: Progress | None = None) -> Json:
         if (finding := snapshot.value("PRAGMA integrity_check(1)")) != "ok":
             raise DamageError(finding)
         report = _compare(snapshot, lines, progress)
+        report["wrongly_indexed_words"] = _wrong_words(snapshot)
         is_erasing = snapshot.totals.get("erasing")
     problems = [
         f"the {side} lacks {count:,} of the {other}'s records; `work-memory rebuild` mends that"
         for side, other in (("index", "archive"), ("archive", "index"))
         if (count := report[f"missing_from_{side}"])
     ]
+    if wrong := report["wrongly_indexed_words"]:
+        problems.append(f"the word index is wrong for {wrong:,} words; `work-memory rebuild` mends that")
     if numbers := ", ".join(map(str, report["damaged_lines"][:_LISTED])):
         problems.append(
             f"line {numbers} of {store.paths.archive} is damaged, and the archive has no other copy;"
@@ -33,6 +42,34 @@ def verify(store: Store, progress: Progress | None = None) -> Json:
     if is_erasing:
         problems.append("an erasure is not finished; the next command that finds the store idle finishes it")
     return {"ok": not problems, **report, "problems": problems}
+
+
+def _wrong_words(snapshot: Snapshot) -> int:
+    """Index each block of events afresh in memory, and count the terms whose events differ from the index's."""
+    wrong: set[str] = set()
+    sql = f"SELECT term, entries, impacts FROM {postings.WITH_PACKED} WHERE block = ?"
+    for block in range(snapshot.size // postings.BLOCK + 1):
+        span = block * postings.BLOCK, (block + 1) * postings.BLOCK
+        numbers = snapshot.numbers(
+            "SELECT number FROM events WHERE number >= ? AND number < ? AND +time NOT NULL", *span
+        )
+        with closing(sqlite3.connect(":memory:")) as fresh:
+            schema.create(fresh)
+            batch = Batch(fresh, {})
+            for start in range(0, len(numbers), _AT_ONCE):
+                lines = snapshot.lines(numbers[start : start + _AT_ONCE])
+                batch.add(
+                    {number: orjson.loads(line) for number, line in lines.items()}, is_bulk=len(numbers) > _AT_ONCE
+                )
+            batch.flush()
+            right, found = ({term: row for term, *row in db.execute(sql, [block])} for db in (fresh, snapshot.db))
+        for term in right.keys() | found.keys():
+            one, other = right.get(term, [b"", None]), found.get(term, [b"", None])
+            if one != other and postings.impacts_of(*one) != postings.impacts_of(*other):
+                wrong.add(term)
+    titled = {(term, each["target"]) for each in snapshot.records("title") for term in terms.count_terms(each["text"])}
+    wrong.update(term for term, _ in titled ^ set(snapshot.db.execute("SELECT term, session_id FROM title_terms")))
+    return len(wrong)
 
 
 def _compare(snapshot: Snapshot, lines: Iterator[bytes], progress: Progress | None) -> Json:
@@ -60,7 +97,10 @@ def _compare(snapshot: Snapshot, lines: Iterator[bytes], progress: Progress | No
         number, done = number + len(group), done + sum(map(len, group))
         if progress:
             progress(done, snapshot.totals["offset"])
-    indexed = snapshot.value("SELECT (SELECT count(*) FROM bodies) + (SELECT count(*) FROM records)")
+    indexed = snapshot.value(
+        """SELECT count(*) FROM (SELECT id FROM originals UNION SELECT id FROM records
+                                 UNION SELECT id FROM bodies JOIN events USING (number))"""
+    )
 
     def is_replaced(identity: str) -> bool:
         return identity in others or bool(events[snapshot.number_of(identity) or 0])

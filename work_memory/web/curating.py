@@ -13,7 +13,7 @@ from starlette.responses import RedirectResponse, Response
 
 from work_memory.access import is_token
 from work_memory.errors import InputError
-from work_memory.forgetting import Plan
+from work_memory.forget.plan import Plan
 from work_memory.knowledge.item import KINDS
 from work_memory.knowledge.statement import Statement
 from work_memory.model import Filters
@@ -74,21 +74,23 @@ def replace(request: Request, form: Form) -> Response:
 
 
 def forget_form(request: Request) -> Response:
-    return render(request, "forget", plan=_plan(request).to_json())
+    plan = _plan(request)
+    return render(request, "forget", plan=plan.to_json(), digest=plan.digest)
 
 
 def forget(request: Request, form: Form) -> Response:
     plan = _plan(request)
-    if form.get("events") != str(len(plan.event_ids)):
+    if form.get("events") != str(len(plan.event_ids)) or form.get("digest", plan.digest) != plan.digest:
         raise InputError("this is no longer what the preview showed, so nothing was erased; go back and reload it")
+    plan = _plan(request, with_items=True) if form.get("items") else plan
     return render(request, "forgotten", outcome=service_of(request).forget(plan))
 
 
-def _plan(request: Request) -> Plan:
+def _plan(request: Request, *, with_items: bool = False) -> Plan:
     service, event = service_of(request), event_in(request)
     if request.query_params.get("whole"):
-        return service.preview_forget(filters=Filters(session_ids=[event.session_id], repo_names=[event.place]))
-    return service.preview_forget([event.event_id])
+        return service.preview_forget(filters=Filters(session_ids=[event.session_id]), with_items=with_items)
+    return service.preview_forget([event.event_id], with_items=with_items)
 
 
 def _store(request: Request, form: Form, project: str, done: str, **details: Any) -> Response:

@@ -30,7 +30,7 @@ class Background:
     def keep_up(self) -> None:
         """Have an exchange start after this moment, and wait for it while it goes well."""
         try:
-            if not settings.load(self._storage.paths):
+            if not (chosen := settings.load(self._storage.paths)):
                 return
         except StoreError as error:
             return self._note([str(error)])
@@ -43,6 +43,8 @@ class Background:
             while self._served < ticket and (pace := self._pace) and not self._is_slow:
                 tidied = time.monotonic() - pace.tidying_since if pace.tidying_since else 0
                 if max(pace.waited, tidied) >= min(STALL_SECONDS, wait):
+                    if pace.waits_for_folder and not pace.tidying_since:
+                        self._note([f"{chosen.folder} is slow or not answering; what is missing is exchanged later"])
                     break
                 if time.monotonic() - min(since, pace.started) >= min(WORK_SECONDS, wait):
                     self._storage.tell("Sync has more to exchange. `work-memory sync` waits for all of it.")

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from hashlib import sha256
 from pathlib import Path
 
+from work_memory import mounts
 from work_memory.errors import InputError, StoreError
 from work_memory.model import Json, Progress
 from work_memory.paths import HOME_VARIABLE
@@ -49,7 +50,7 @@ class Sync:
         chosen = self._chosen(folder, before)
         with self._explained(chosen):
             place = Folder(chosen.folder, Pace())
-            if not folder and not (chosen.folder.parent if create else chosen.folder).is_dir():
+            if not folder and not mounts.call(place.path, (place.path.parent if create else place.path).is_dir):
                 raise StoreError(f"the sync folder {chosen.folder} is missing; bring it back, or give it with --folder")
             names = list(place.listing() or ())
             chosen = chosen._replace(encrypted=chosen.encrypted or encrypt or any(map(is_sealed, names)))
@@ -112,11 +113,12 @@ class Sync:
         if not str(folder).strip():
             raise InputError("the name of the sync folder is empty")
         path = Path(os.path.abspath(os.path.expanduser(folder)))
-        if before and before.folder.resolve() == path.resolve():
+        real = mounts.call(path, path.resolve)
+        if before and mounts.answers(before.folder) and before.folder.resolve() == real:
             return before
         if self._paths.home:
             raise InputError(f"this store syncs through {self._paths.home}; change {HOME_VARIABLE} to use another")
-        if self._paths.data.resolve().is_relative_to(path.resolve()):
+        if self._paths.data.resolve().is_relative_to(real):
             raise InputError(f"{path} holds the store's own database, which must never be synced; choose another")
         return Settings(path, bool(before and before.encrypted))
 

@@ -65,7 +65,7 @@ def save(transaction: Transaction, name: str, stamp: str, cursor: Cursor, held: 
            ON CONFLICT DO UPDATE SET stamp = ?2, is_stale = 0, cursor = ?3 RETURNING number""",
         [name, stamp, orjson.dumps(cursor)],
     ).fetchone()
-    stored = transaction.stored(record_id(entry.record) for entry in held)
+    stored = transaction.shown(record_id(entry.record) for entry in held)
     ids = as_list(record_id(record) for record, line in held if stored.get(record_id(record)) == line)
     for table in _TABLES:
         transaction.db.execute(f"UPDATE {table} SET segment = ? WHERE id {IN_LIST} AND +segment IS NULL", [number, ids])
@@ -84,8 +84,10 @@ def count_unpublished(snapshot: Snapshot, most: int = -1) -> int:
 
 
 def unpublished(snapshot: Snapshot) -> Iterator[bytes]:
-    """Tombstones and repositories come before the events that need them."""
-    yield from (line for (line,) in snapshot.db.execute("SELECT line FROM records WHERE segment IS NULL"))
+    """Tombstones and repositories come before the events that need them, and titles and changes after theirs."""
+    others = "SELECT line FROM records WHERE segment IS NULL AND (kind IN ('tombstone', 'strike', 'repo')) = ?"
+    yield from (line for (line,) in snapshot.db.execute(others, [True]))
     rows = snapshot.db.execute("SELECT number FROM events WHERE segment IS NULL ORDER BY number")
     while chunk := rows.fetchmany(_CHUNK):
         yield from snapshot.lines(number for (number,) in chunk).values()
+    yield from (line for (line,) in snapshot.db.execute(others, [False]))

@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 from zlib import crc32
 
 from work_memory.errors import StoreError
-from work_memory.model import Json, Progress
-from work_memory.store import archive, files
+from work_memory.model import Json, Progress, derive_id
+from work_memory.store import archive, files, visibility
+from work_memory.store.records import Entry
 from work_memory.store.snapshot import Snapshot
 from work_memory.store.storage import Storage
 from work_memory.store.sync import cursors, segments, settings
@@ -50,6 +51,7 @@ class Exchange:
 
     def run(self, progress: Progress | None = None) -> None:
         """Raises `StoreError` or `OSError` if the folder cannot be used at all."""
+        self._update_visibility()
         if self._has_work(self._listing()):
             with self._exclusive():
                 listing = self._listing()
@@ -153,15 +155,17 @@ class Exchange:
                 cursors.drop(transaction, name)
                 cursor = Cursor()
             batch, cursor = segments.gained(data, cursor, key)
+            held: list[Entry] = []
             if is_segment or adopt:
-                self.outcome.merged += len(self._storage.append(transaction, batch.entries, merging=True))
+                held, added = self._storage.merge(transaction, batch.entries)
+                self.outcome.merged += len(added)
             else:
-                transaction.winners(batch.entries, merging=True)
+                transaction.unforgotten(batch.entries)
             screen = Screen(transaction)
             is_dirty = transaction.screened > 0 or not all(map(screen.passes, segments.unreadable(data, batch, key)))
             if is_dirty:  # so that it is read again after a crash or a failed rewrite
                 cursor.offset = 0
-            cursors.save(transaction, name, "" if is_dirty else stamp, cursor, batch.entries if is_segment else ())
+            cursors.save(transaction, name, "" if is_dirty else stamp, cursor, held if is_segment else ())
             clean = segments.cleaned(data, key, screen) if is_dirty and not is_temporary(name) else None
         if is_dirty:
             self.folder.replace(name, clean, stamp)
@@ -170,6 +174,7 @@ class Exchange:
     def _publish(self, names: set[str]) -> None:
         before: list[bytes] = []
         while self._erase():
+            self._update_visibility()
             with self._snapshot() as snapshot:
                 lines = next(archive.batched(cursors.unpublished(snapshot), SEGMENT_BYTES // 2), [])
             if not lines:
@@ -202,7 +207,7 @@ class Exchange:
         import socket
 
         writer: Json | None = snapshot.local(*WRITER)
-        setting = [socket.gethostname(), self._keys[0].salt.hex() if self._keys else None]
+        setting = [derive_id(socket.gethostname()), self._keys[0].salt.hex() if self._keys else None]
         fresh = {"id": os.urandom(6).hex(), "setting": setting, "sequence": 1, "size": 0, "checksum": 0}
         if not writer or writer["setting"] != setting:
             return fresh
@@ -226,6 +231,14 @@ class Exchange:
         with self._locked():
             erasure.finish(self._storage)
         return True
+
+    def _update_visibility(self) -> None:
+        """Only what the index may show is published."""
+        with self._snapshot() as snapshot:
+            if visibility.is_current(snapshot, self._storage.privacy()):
+                return
+        with self._locked():
+            self._storage.update_visibility()
 
     def _is_segment(self, name: str) -> bool:
         return not is_temporary(name) and is_sealed(name) == self._settings.encrypted

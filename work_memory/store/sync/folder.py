@@ -1,9 +1,12 @@
 """The files in a sync folder. Nothing here runs under the store's lock, since any call may hang."""
 
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+from typing import Concatenate, ParamSpec, TypeVar
 
+from work_memory import mounts
 from work_memory.store import archive, files
 from work_memory.store.sync.pace import Pace
 
@@ -11,6 +14,16 @@ SEGMENTS = "segments"
 PLAIN, SEALED = ".jsonl", ".sealed"
 MAX_FILE = 2 * archive.MAX_LINE
 _TEMPORARY = (".tmp", ".temp", ".part", ".partial", ".download", ".crdownload", ".!sync", ".swp", "~")
+_P = ParamSpec("_P")
+_T = TypeVar("_T")
+
+
+def _may_hang(method: Callable[Concatenate["Folder", _P], _T]) -> Callable[Concatenate["Folder", _P], _T]:
+    def call(folder: "Folder", /, *args: _P.args, **kwargs: _P.kwargs) -> _T:
+        with folder.pace.waiting(for_folder=True):
+            return mounts.call(folder.path, lambda: method(folder, *args, **kwargs))
+
+    return call
 
 
 class Folder:
@@ -18,51 +31,52 @@ class Folder:
 
     def __init__(self, path: Path, pace: Pace) -> None:
         self.path = path
-        self._pace = pace
+        self.pace = pace
 
+    @_may_hang
     def listing(self) -> dict[str, str] | None:
         """Each file with a stamp that changes when it does, or None if the folder is not there."""
-        with self._pace.waiting():
-            try:
-                tops = [name for name in os.listdir(self.path) if name.startswith(SEGMENTS)]  # and its conflict copies
-            except FileNotFoundError:
-                return None
-            stamps = {}
-            for top in tops:
-                with suppress(FileNotFoundError, NotADirectoryError), os.scandir(self.path / top) as entries:
-                    for entry in entries:
-                        if (PLAIN in entry.name or SEALED in entry.name) and _is_text(entry.name) and entry.is_file():
-                            try:
-                                stamps[f"{top}/{entry.name}"] = _stamp(os.stat(entry.path))
-                            except FileNotFoundError:
-                                continue
-            return stamps
+        try:
+            tops = [name for name in os.listdir(self.path) if name.startswith(SEGMENTS)]  # and its conflict copies
+        except FileNotFoundError:
+            return None
+        stamps = {}
+        for top in tops:
+            with suppress(FileNotFoundError, NotADirectoryError), os.scandir(self.path / top) as entries:
+                for entry in entries:
+                    if (PLAIN in entry.name or SEALED in entry.name) and _is_text(entry.name) and entry.is_file():
+                        with suppress(FileNotFoundError):
+                            stamps[f"{top}/{entry.name}"] = _stamp(os.stat(entry.path))
+        return stamps
 
+    @_may_hang
     def create(self) -> None:
-        with self._pace.waiting():
-            files.make_private_folder(self.path / SEGMENTS)
+        files.make_private_folder(self.path / SEGMENTS)
 
+    @_may_hang
     def read(self, name: str) -> tuple[bytes, str]:
         """The content, and a stamp that is no newer than it."""
-        with self._pace.waiting():
-            status = os.stat(self.path / name)
-            if status.st_size > MAX_FILE:
-                raise OSError(f"it has more than {MAX_FILE:,} bytes, so it is no segment")
-            return (self.path / name).read_bytes(), _stamp(status)
+        status = os.stat(self.path / name)
+        if status.st_size > MAX_FILE:
+            raise OSError(f"it has more than {MAX_FILE:,} bytes, so it is no segment")
+        return (self.path / name).read_bytes(), _stamp(status)
 
+    @_may_hang
     def first_line(self, name: str) -> bytes:
-        with self._pace.waiting(), (self.path / name).open("rb") as file:
+        with (self.path / name).open("rb") as file:
             return file.readline(1000)
 
+    @_may_hang
     def append(self, name: str, data: bytes) -> None:
         """There is no fsync: what the folder loses is published again."""
-        with self._pace.waiting(), files.open_private(self.path / name, "ab") as file:
+        with files.open_private(self.path / name, "ab") as file:
             file.write(data)
 
+    @_may_hang
     def replace(self, name: str, data: bytes | None, stamp: str) -> None:
         """Rewrite a file or, with None, delete it, unless it has changed since it had the stamp."""
         path = self.path / name
-        with self._pace.waiting(), suppress(FileNotFoundError):
+        with suppress(FileNotFoundError):
             if _stamp(os.stat(path)) != stamp:
                 return
             if data is None:

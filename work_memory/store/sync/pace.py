@@ -15,6 +15,7 @@ class Pace:
         self.started = time.monotonic()
         self.tidying_since: float | None = None
         """When the exchange turned to work that the caller's result does not depend on."""
+        self.waits_for_folder = False
         self._waited = 0.0
         self._waiting_since: float | None = None
         self._working = threading.Lock()
@@ -26,15 +27,15 @@ class Pace:
         return self._waited + (0 if since is None else time.monotonic() - since)
 
     @contextmanager
-    def waiting(self) -> Iterator[None]:
+    def waiting(self, *, for_folder: bool = False) -> Iterator[None]:
         """Around whatever may never return: any use of the folder, or taking a lock."""
         if self._is_stopped:
             raise StoppedError
-        self._waiting_since = time.monotonic()
+        self._waiting_since, self.waits_for_folder = time.monotonic(), for_folder
         try:
             yield
         finally:
-            self._waited, self._waiting_since = self.waited, None
+            self._waited, self._waiting_since, self.waits_for_folder = self.waited, None, False
 
     @contextmanager
     def working(self) -> Iterator[None]:

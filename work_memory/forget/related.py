@@ -1,0 +1,61 @@
+"""What repeats the events that are forgotten: items of knowledge, and titles."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+
+from work_memory.knowledge.item import Item, items_of
+from work_memory.model import Json
+from work_memory.store import terms
+from work_memory.store.snapshot import Snapshot
+
+_RUN = 6
+"""So many words in a row are a repeat."""
+_LEAST = 3
+"""A shorter text repeats another only as a whole, and with at least so many words."""
+_WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
+
+
+def related_items(snapshot: Snapshot, ids: Collection[str], forgotten: Iterable[Json]) -> list[tuple[Item, str]]:
+    """The other items that cite one of the events or repeat its words, each with `cites` or `repeats`."""
+    column = snapshot.postings.column([terms.facet("scope", "global"), terms.facet("scope", "project")])
+    numbers = [found.start() for found in re.finditer(b"[^\0]", column)]
+    items = [item for item in items_of(snapshot, snapshot.events(numbers)) if item.id not in ids]
+    runs: defaultdict[tuple[str, ...], set[str]] = defaultdict(set)
+    said = {item.id: _words(f"{item.event.text}\n{item.rationale}") for item in items}
+    for item in items:
+        for run in [*_runs(said[item.id], _RUN), *_whole(_words(item.event.text))]:
+            runs[run].add(item.id)
+    sizes, repeating, short = set(map(len, runs)), set[str](), set[tuple[str, ...]]()
+    for record in forgotten if items else ():
+        words = _words(record.get("text", ""))
+        short.update(_whole(words))
+        repeating.update(each for size in sizes for run in runs.keys() & _runs(words, size) for each in runs[run])
+    related = []
+    for item in items:
+        holds_one = any(not short.isdisjoint(_runs(said[item.id], size)) for size in range(_LEAST, _RUN) if short)
+        if item.id in repeating or holds_one:
+            related.append((item, "repeats"))
+        elif any(each["ref"] in ids for each in item.evidence):
+            related.append((item, "cites"))
+    return related
+
+
+def is_drawn_from(title: str, text: str) -> bool:
+    """Whether a title is a part of the text, or has most of its words from it."""
+    start = " ".join(title.rstrip(".… ").lower().split())
+    own = terms.count_terms(title).keys()
+    is_part = bool(start) and start in " ".join(text.lower().split())
+    return is_part or 2 * len(own & terms.count_terms(text).keys()) > len(own) > 0
+
+
+def _words(text: str) -> list[str]:
+    return _WORD.findall(text.casefold())
+
+
+def _runs(words: list[str], size: int) -> Iterator[tuple[str, ...]]:
+    return zip(*(words[at:] for at in range(size)), strict=False)
+
+
+def _whole(words: list[str]) -> list[tuple[str, ...]]:
+    return [tuple(words)] if _LEAST <= len(words) < _RUN else []
