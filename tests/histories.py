@@ -4,6 +4,7 @@ import json
 import uuid
 from dataclasses import dataclass, field
 
+from work_memory.capture.outcome.evidence import evidence_of
 from work_memory.sources import recognise
 from work_memory.sources.base import Bookmark, Chat, Problem, Unknown
 
@@ -58,11 +59,20 @@ class Reading:
 
     @property
     def commands(self):
+        """Each command with its exit code and what capture keeps of its output."""
         return [
-            (message.command, message.exit_code, message.output or message.text)
-            for message in self.messages
-            if message.command
+            (each.command, each.result and each.result.exit_code, each.text or kept_output(each))
+            for each in self.messages
+            if each.command
         ]
+
+
+def kept_output(message):
+    return evidence_of(message.command, message.result, str).text.removeprefix(message.command).strip()
+
+
+def edited(message):
+    return list(dict.fromkeys(edit.path for edit in message.edits))
 
 
 def read(path, source=None):
@@ -155,8 +165,10 @@ CLAUDE_LOG = [
     claude(3, "assistant", [tool_use("a", "Bash", command="npm test"), tool_use("b", "Bash", command="ls")]),
     claude(4, "user", [tool_result("b", "src")]),
     claude(5, "assistant", [tool_use("c", "Edit", file_path="/code/shop/total.ts")]),
+    claude(15, "user", [tool_result("c", "The file has been updated.")]),
     claude(6, "user", [tool_result("a", "Exit code 1\n\x1b[31mexpected 2000\x1b[0m", True)]),
     claude(7, "assistant", [tool_use("d", "Write", file_path="/code/shop/cents.ts")]),
+    claude(16, "user", [tool_result("d", "File created.")]),
     claude(8, "user", "Use decimals"),
     claude(9, "assistant", [{"type": "text", "text": "Switching."}, tool_use("e", "Bash", command="npm i big")]),
     claude(10, "user", "Use cents", parent=7),

@@ -24,6 +24,7 @@ LAYERS = [
         "jsonc",
         "lexicon",
         "memo",
+        "tags",
     },
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}

@@ -15,6 +15,7 @@ Progress = Callable[[int, int], None]
 
 EVENT_TYPES = ("turn", "note", "command")
 ROLES = ("user", "assistant", "system")
+OUTCOMES = PASSED, FAILED, UNKNOWN = ("passed", "failed", "unknown")
 MAX_TEXT = 1_000_000
 """Characters kept of one text. An imported message is cut there and tagged `cut`; a longer write is refused."""
 
@@ -68,6 +69,12 @@ class Event:
     """Orders the events of one session that share a timestamp."""
     knowledge: Json | None = None
     """Present on a note that is knowledge: its `kind` and what goes with it."""
+    outcome: str | None = None
+    """Of an imported command: one of `OUTCOMES`, judged by its exit code and its output."""
+    edited: list[str] = field(default_factory=list)
+    """Those of `files` that the agent changed after this turn."""
+    fingerprints: list[Json] = field(default_factory=list)
+    """For each edited `file`, short hashes of the lines `added` and `removed`. They are for matching, not for show."""
 
     @property
     def place(self) -> str:
@@ -79,7 +86,8 @@ class Event:
         return cls(**{name: data[name] for name in EVENT_KEYS if name in data})
 
     def to_json(self) -> Json:
-        return {name: getattr(self, name) for name in EVENT_KEYS}
+        """The event as results show it, which is without its fingerprints."""
+        return {name: getattr(self, name) for name in EVENT_KEYS if name != "fingerprints"}
 
 
 EVENT_KEYS = tuple(each.name for each in fields(Event))

@@ -1,5 +1,5 @@
 import pytest
-from histories import Reading, read, write
+from histories import Reading, edited, read, write
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -57,7 +57,7 @@ def test_a_history_however_it_was_saved(home, saved):
         ("user", "Why does it drift?"),
     ]
     assert [command for command, *_ in found.commands] == ["pytest -q", "git status", "make"]
-    assert (found.messages[3].files, found.messages[3].tags) == (["basket.py"], ("gpt-5",))
+    assert (edited(found.messages[3]), found.messages[3].tags) == (["basket.py"], ("gpt-5",))
     assert [chat.cwd for chat in found.chats] == [str(path.parent)]
 
 

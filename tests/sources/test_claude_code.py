@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from histories import CLAUDE_LOG, assert_prefixes_change_nothing, claude, claude_id, read, write
+from histories import CLAUDE_LOG, assert_prefixes_change_nothing, claude, claude_id, edited, read, write
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -20,7 +20,7 @@ def test_a_session(home):
         *((each, None, "") for each in ("ls", "npm i big", "git status")),
     ]
     assert (prompt.native_id, prompt.branch, answer.tags) == (claude_id(1), "main", ("opus",))
-    assert answer.files == ["/code/shop/total.ts", "/code/shop/cents.ts"]
+    assert edited(answer) == ["/code/shop/total.ts", "/code/shop/cents.ts"]
     assert [(chat.session_id, chat.cwd, chat.title) for chat in found.chats] == [("s1", "/code/shop", "Rounding")]
 
 
@@ -42,7 +42,6 @@ def test_a_bookmark_holds_no_text(home):
     ("text", "extra"),
     [
         ("Base directory for this skill", {"isMeta": True}),
-        ("Summary", {"isCompactSummary": True}),
         ("Done", {"origin": {"kind": "task-notification"}}),
         ("<command-name>/clear</command-name><command-args></command-args>", {}),
         ("<local-command-stdout>ok</local-command-stdout>", {}),

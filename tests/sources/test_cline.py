@@ -1,6 +1,6 @@
 import json
 
-from histories import START, read, tool_result, tool_use, write
+from histories import START, edited, read, tool_result, tool_use, write
 
 from work_memory.sources import recognise, this_machine
 from work_memory.sources.cline import CLINE, ROO
@@ -35,7 +35,11 @@ def test_a_cline_task(home):
     found = read(path)
     assert [text for _, text in found.said] == ["Fix the build", "Building", "Commit it?", "Not yet", "Done"]
     assert [role for role, _ in found.said] == ["user", "assistant", "assistant", "user", "assistant"]
-    assert (found.commands, found.messages[1].files, found.unknown) == ([("make", None, "")], ["Makefile"], [])
+    assert (found.commands, edited(found.messages[1]), found.unknown) == (
+        [("make", None, "")],
+        [r"c:\code\shop (old)\Makefile"],
+        [],
+    )
     assert [(chat.session_id, chat.cwd) for chat in found.chats] == [("17", "c:\\code\\shop (old)")]
     assert read(write(home / "renamed.json", path.read_bytes())).by_id == found.by_id
 
@@ -67,7 +71,7 @@ def test_a_session_of_the_sdk(home):
     write(path.with_name("s1.json"), {"cwd": "/code/shop", "metadata": {"title": "Build"}})
     assert list(CLINE.find(this_machine())) == [path]
     found = read(path)
-    assert (found.said, found.messages[1].files) == (
+    assert (found.said, edited(found.messages[1])) == (
         [("user", "Fix the build"), ("assistant", "Building")],
         ["Makefile"],
     )

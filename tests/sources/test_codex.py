@@ -3,7 +3,7 @@ from uuid import UUID
 
 import pytest
 import zstandard
-from histories import Reading, assert_prefixes_change_nothing, at, codex_turn, jsonl, read, rollout, write
+from histories import Reading, assert_prefixes_change_nothing, at, codex_turn, edited, jsonl, read, rollout, write
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -45,6 +45,7 @@ LOG = [
     output("b", json.dumps({"output": "no src", "metadata": {"exit_code": 2}})),
     rollout(3, "turn_context", model="gpt-6", cwd="/code/other"),
     rollout(3, "response_item", type="custom_tool_call", name="apply_patch", call_id="c", input=PATCH),
+    output("c", "Success. Updated the following files:"),
     call("d", "write_stdin", session_id=7),
     output("d", "Process exited with code 1\nOutput:\n1 failed"),
     *codex_turn(4, "Use narwhals", "No."),
@@ -58,7 +59,7 @@ def test_a_rollout(home):
     found = read(write(home_file(home, "t1"), LOG))
     assert [text for _, text in found.said] == ["Why the drift?", "Floats.", "Use cents", "Done."]
     assert found.commands == [("pytest", 1, "1 failed"), ("ls src", 2, "no src")]
-    assert (found.messages[1].files, found.messages[1].tags) == (["total.py"], ("gpt-5",))
+    assert (edited(found.messages[1]), found.messages[1].tags) == (["/code/other/total.py"], ("gpt-5",))
     assert (found.chats[0].title, found.chats[0].branch, found.problems, found.unknown) == ("Rounding", "main", [], [])
 
 
@@ -90,7 +91,7 @@ def test_the_paginated_form_keeps_the_ids(home):
     found = read(write(home / "a.jsonl", log))
     assert found.said == [("user", "Why?"), ("assistant", "Floats.")]
     assert found.commands == [("make", 2, "boom"), ("ls 'my dir'", 0, "")]
-    assert (found.messages[0].files, found.messages[2].cwd) == (["/code/shop/a.py"], "/code")
+    assert (edited(found.messages[0]), found.messages[2].cwd) == (["/code/shop/a.py"], "/code")
     assert (
         read(write(home / "b.jsonl", [header(), *codex_turn(1, "Why?", "Floats.")])).by_id.keys() < found.by_id.keys()
     )

@@ -1,4 +1,4 @@
-from histories import assert_prefixes_change_nothing, copilot, read, write
+from histories import assert_prefixes_change_nothing, copilot, edited, read, write
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -24,7 +24,7 @@ def test_a_session(home):
     path = write(home / ".copilot/session-state/c1/events.jsonl", LOG)
     write(path.with_name("workspace.yaml"), "id: c1\r\nname: 'Totals: rounding'\r\n")
     found = read(*CLI.find(this_machine()))
-    assert [(message.text, *message.tags, *message.files) for message in found.messages if message.role] == [
+    assert [(message.text, *message.tags, *edited(message)) for message in found.messages if message.role] == [
         ("Why?",),
         ("Floats.", "gpt-5", "/code/shop/a.py"),
         ("Two uses.", "gpt-6", "subagent"),

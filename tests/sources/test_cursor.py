@@ -3,7 +3,7 @@ import re
 from uuid import UUID
 
 import pytest
-from histories import START, assert_prefixes_change_nothing, at, read, tool_use, write
+from histories import START, assert_prefixes_change_nothing, at, edited, read, tool_use, write
 from hypothesis import given
 from hypothesis import strategies as st
 from other_databases import execute
@@ -54,7 +54,7 @@ def test_bubbles_give_turns_commands_and_edits(database):
     found = read(database)
     assert found.said == [("user", "Fix the build"), ("assistant", "Building")]
     assert found.commands == [("make", 2, "no rule")]
-    assert (found.messages[1].files, found.messages[1].tags) == (["Makefile"], ("gpt-5",))
+    assert (edited(found.messages[1]), found.messages[1].tags) == (["Makefile"], ("gpt-5",))
     assert [(chat.title, chat.cwd, chat.whole) for chat in found.chats] == [("Build", "c:\\code\\shop", True)]
 
 

@@ -1,7 +1,7 @@
 import json
 from hashlib import sha256
 
-from histories import assert_prefixes_change_nothing, at, jsonl, read, write
+from histories import assert_prefixes_change_nothing, at, edited, jsonl, read, write
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -43,7 +43,7 @@ def test_a_log_is_replayed(home):
     found = read(write(home / "session.jsonl", LOG))
     assert found.said == [("user", "Fix the import"), ("assistant", "Trying it")]
     assert found.commands == [("python app.py", 1, "No module named totals"), ("pytest", 0, "")]
-    assert (found.messages[1].tags, found.messages[1].files) == (("flash",), ["/code/shop/src/totals.py"])
+    assert (found.messages[1].tags, edited(found.messages[1])) == (("flash",), ["/code/shop/src/totals.py"])
     assert sum(message.withdrawn for message in found.by_id.values()) == 3
     (chat,) = found.chats
     assert (chat.session_id, chat.title, chat.cwd, chat.whole) == ("g1", "Import fix", "/code/shop", True)

@@ -1,6 +1,6 @@
 import pytest
 
-from work_memory.capture.excerpt import MAX_FAILURE, failure_excerpt
+from work_memory.capture.outcome.excerpt import MAX_FAILURE, failure_excerpt
 from work_memory.sources.noise import plain_output, strip_injected, strip_own
 
 

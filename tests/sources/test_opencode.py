@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from histories import START, read, write
+from histories import START, edited, read, write
 from other_databases import execute
 
 from work_memory.sources import this_machine
@@ -64,7 +64,9 @@ def test_an_export(home):
         [("user", "Fix the build"), ("assistant", "Building")],
         [("make", 2, "no rule")],
     )
-    assert [(each.ref, each.tags, each.files) for each in found.messages[1:2]] == [("msg_2", ("gpt-5",), ["Makefile"])]
+    assert [(each.ref, each.tags, edited(each)) for each in found.messages[1:2]] == [
+        ("msg_2", ("gpt-5",), ["Makefile"])
+    ]
     assert [(chat.session_id, chat.cwd, chat.title) for chat in found.chats] == [("ses_1", "/code/shop", "Build")]
 
 

@@ -1,4 +1,4 @@
-from histories import START, read, write
+from histories import START, edited, read, write
 
 from work_memory.sources import this_machine
 from work_memory.sources.specstory import SOURCE
@@ -65,7 +65,7 @@ def test_a_story_is_a_copy_of_the_session_that_it_names(home):
     assert found.said == [("user", prompt), ("assistant", "Floats."), ("system", "Look around")]
     assert found.commands == [("cd shop\nmake", 2, "no rule")]
     answer = found.messages[1]
-    assert (answer.time, answer.tags, answer.files) == (START + 2000, ("opus",), ["basket.py"])
+    assert (answer.time, answer.tags, edited(answer)) == (START + 2000, ("opus",), ["basket.py"])
     (chat,) = found.chats
     assert (chat.session_id, chat.is_copy, chat.title, chat.cwd) == ("s1", True, "Basket rounding", str(home / "shop"))
     assert read(write(home / "renamed.md", STORY)).by_id == found.by_id

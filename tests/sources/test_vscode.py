@@ -1,5 +1,5 @@
 import pytest
-from histories import START, read, request, vscode_session, write
+from histories import START, edited, read, request, vscode_session, write
 
 from work_memory.sources import SOURCES, this_machine
 from work_memory.sources.base import Machine
@@ -53,7 +53,7 @@ def test_the_parts_of_an_answer(home):
     found = read(write(home / "a.json", vscode_session(request(1, "Fix", *parts, {"kind": "hologram"}))))
     assert found.said[1:] == [("assistant", "Two uses."), ("assistant", "See tax.py.\n\nFixed.")]
     assert found.commands == [("make", 2, "boom"), ("ls", None, "")]
-    assert (found.messages[-1].files, found.messages[-1].tags[-1]) == (["/a/tax.py"], "gpt-5")
+    assert (edited(found.messages[-1]), found.messages[-1].tags[-1]) == (["/a/tax.py"], "gpt-5")
     assert (found.messages[-2].tags[-1], found.unknown) == ("subagent", ["hologram"])
 
 
@@ -81,12 +81,12 @@ def test_the_same_words_twice_in_a_second_are_two_prompts(home):
     assert read(write(home / "a.json", twice)).said == [("user", "go")] * 2
 
 
-@pytest.mark.parametrize(("edited", "folder"), [("/code/web/a.ts", "/code/web"), ("/code/website/a.ts", "/code/api")])
-def test_a_multi_root_chat_belongs_where_it_edited(home, edited, folder):
+@pytest.mark.parametrize(("file", "folder"), [("/code/web/a.ts", "/code/web"), ("/code/website/a.ts", "/code/api")])
+def test_a_multi_root_chat_belongs_where_it_edited(home, file, folder):
     write(home / "id/workspace.json", {"folders": ["file:///code/api", "file:///code/web"]})
-    session = vscode_session(request(1, "Fix", {"kind": "textEditGroup", "uri": uri(edited)}))
+    session = vscode_session(request(1, "Fix", {"kind": "textEditGroup", "uri": uri(file)}))
     found = read(write(home / "id/chatSessions/v1.json", session))
-    assert (found.chats[0].cwd, found.messages[0].files) == (folder, [edited])
+    assert (found.chats[0].cwd, edited(found.messages[0])) == (folder, [file])
 
 
 def test_discovery_prefers_the_log(home):
@@ -105,4 +105,7 @@ def test_large_tool_results_are_notes_unless_they_are_our_own(home):
     assert list(SOURCES["vscode-copilot-chat"].find(this_machine())) == [path]
     (chat,) = read(path).chats
     assert (chat.session_id, chat.cwd, chat.messages[0].title) == ("v1", "/code/api", "imported:call_1")
-    assert read(write(path, {"results": [{"event_id": "1", "event_type": "turn"}]})).messages == []
+    assert (
+        read(write(path, {"results": [{"event_id": "0b6f2c1e", "event_type": "turn", "repo_name": "api"}]})).messages
+        == []
+    )

@@ -19,7 +19,7 @@ class Cursor:
     modified: int
     """Nanoseconds. For a database, both figures take in its write-ahead log."""
     setting: str
-    """Stands for the source and the exclusions that the file was read under."""
+    """Stands for the source, its version and the exclusions that the file was read under."""
     bookmark: Bookmark = _START
     sample: int = 0
     """A checksum of the file's start and of what lies just before the bookmark."""

@@ -180,7 +180,7 @@ class Importer:
         exclusions = derive_id(config.exclude_sources, config.exclude_repos, config.exclude_paths)[:8]
         with self._store.reading() as snapshot:
             for source, file in found:
-                path, setting = str(file), intern(f"{source.name} {exclusions}")
+                path, setting = str(file), intern(f"{source.name} {source.version} {exclusions}")
                 saved = snapshot.local(ledger.CURSORS, derive_id(printable(path))) if resume else None
                 try:
                     cursor = None if self._exclusions.path(path) else next_read(path, setting, saved)

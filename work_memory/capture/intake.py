@@ -5,7 +5,6 @@ from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
-from work_memory.capture.excerpt import failure_excerpt
 from work_memory.capture.exclusions import Exclusions
 from work_memory.capture.extract import Extracted, Extractor
 from work_memory.capture.redaction.redactor import Redactor
@@ -39,11 +38,6 @@ class Intake:
     def repo(self, repo: Repo) -> Repo:
         return replace(repo, name=self.label(repo.name), path=self.label(repo.path), remote=self.label(repo.remote))
 
-    def failure(self, command: str, output: str) -> str:
-        """The text of a failed command. Redaction sees the command with its whole output, and then that is cut."""
-        whole, command = self.text(f"{command}\n{output}"), self.text(command)
-        return f"{command}\n{failure_excerpt(whole.removeprefix(command))}".rstrip()
-
     def inside_secrets(self, whole: str, parts: Iterable[str]) -> set[str]:
         """Those parts of a text in which redaction finds less when it sees them alone, such as the lines of a key."""
         if (redacted := self.text(whole)) == whole:
@@ -72,6 +66,12 @@ class Intake:
         """The second half."""
         files = self._labels(event.files) + found.files if event.files else found.files
         event.files = files and _distinct(self._relative(file, event.repo_path) for file in files)
+        if event.edited or event.fingerprints:
+            event.edited = _distinct(self._relative(file, event.repo_path) for file in self._labels(event.edited))
+            event.fingerprints = [
+                each | {"file": self._relative(self.label(each["file"]), event.repo_path)}
+                for each in event.fingerprints[:MAX_LABELS]
+            ]
         event.tags = event.tags and _distinct(self._labels(event.tags))
         event.commit_refs = self._joined(event.commit_refs, found.commit_refs)
         event.entities = self._joined(event.entities, found.entities)

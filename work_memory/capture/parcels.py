@@ -11,17 +11,18 @@ from typing import NamedTuple
 from work_memory.capture.cursors import Cursor
 from work_memory.capture.identity import identify, silent_mount
 from work_memory.capture.intake import NO_REPO, Intake
+from work_memory.capture.messages import VERSION_STEP, add_work, event_of, forgotten_with, is_excluded
 from work_memory.capture.places import named_repo
 from work_memory.capture.titles import Titles
 from work_memory.config import Config
 from work_memory.errors import WorkMemoryError
-from work_memory.model import Event, Origin, Repo, derive_id
+from work_memory.model import Event, Json, Origin, Repo, derive_id
 from work_memory.sources import SOURCES
 from work_memory.sources.base import Bookmark, Chat, Message, Problem, Source, Unknown
 from work_memory.store import records
 from work_memory.store.archive import PARCEL_BYTES
 from work_memory.store.compression import bodies_of
-from work_memory.times import to_timestamp
+from work_memory.tags import SUMMARY, TASK_LIST
 
 GENERIC = ("json", "jsonl", "text")
 MAX_PROBLEMS = 20
@@ -78,8 +79,9 @@ class _Draft(NamedTuple):
 
     event: Event
     text: str
-    message: Message
-    is_copy: bool
+    native_id: str
+    revision: Json
+    """The keys of its record that are not the event's. The message itself may be revised before it is encoded."""
     piece: Piece
     place: int
 
@@ -112,14 +114,12 @@ class _Encoder:
         """Fill in the lines of the pieces' events."""
         intake, texts = self._intake, [draft.text for draft in self._drafts]
         extracted = intake.extract.in_bulk(texts) if self._is_bulk else map(intake.extract, texts)
-        for (event, _, message, is_copy, piece, place), found in zip(self._drafts, extracted, strict=True):
-            record = records.event_record(
-                intake.annotate(event, found), finished=message.finished, updated=message.updated, is_copy=is_copy
-            )
+        for (event, _, native_id, revision, piece, place), found in zip(self._drafts, extracted, strict=True):
+            record = records.event_record(intake.annotate(event, found), **revision)
             try:
                 piece.lines[place] = records.encode(record)
             except TypeError as error:
-                piece.problems.append(Problem(f"message {intake.label(message.native_id)}", str(error)))
+                piece.problems.append(Problem(f"message {intake.label(native_id)}", str(error)))
         for piece in parcel:
             piece.lines = list(filter(None, piece.lines))
             piece.bodies = bodies_of(piece.lines) if self._is_bulk else {}
@@ -180,12 +180,12 @@ class _Encoder:
                 return
         else:
             chat_repo = self._repo(chat.cwd or (labels.folder if is_generic else None), remote=chat.remote)
-        session_id = intake.label(labels.session_id or chat.session_id)
+        session_id = intake.label(labels.session_id or chat.parent or chat.session_id)
         source_name = labels.source or ("import-file" if is_generic else source.name)
         time = chat.started or job.cursor.modified // 1_000_000
         repos: dict[Repo, None] = {}
         event_ids = []
-        excluded = 0
+        excluded, raised = 0, (source.version - 1) * VERSION_STEP
         secret = intake.inside_secrets(chat.split_from, (message.command or "" for message in chat.messages))
         for message in chat.messages:
             event_id = derive_id(source.family, message.native_id)
@@ -195,33 +195,37 @@ class _Encoder:
             time = message.time or time
             if message.command in secret:
                 continue
-            event = _event(message, event_id, source, time)
+            event = event_of(message, event_id, source, time)
             event.session_id, event.source = session_id, source_name
             event.branch = labels.branch or message.branch or chat.branch or ("import" if is_generic else "unknown")
             repo = self._restate(event, message, chat_repo) if message.stated else chat_repo
             event_ids.append(event.event_id)
-            moved_to = message.moved_to
-            if (
-                repo is None
-                or intake.exclusions.event(event, repo)
-                or (moved_to and intake.exclusions.folder(moved_to))
-            ):
+            if repo is None or is_excluded(event, message, repo, intake.exclusions):
                 excluded += 1
+                continue
+            if message.beside is not None and (excluded or titles.has_excluded(session_id)) and _retells(message):
                 continue
             if not message.stated and not (message.command and event.cwd):
                 folder = event.cwd or chat.cwd
                 event.cwd = None if folder == repo.path else folder
-            if message.command and message.output:
-                event.text = intake.failure(message.command, message.output)
+            if message.command or message.edits:
+                add_work(event, message, intake)
             text = intake.clean(event, repo)
             self.size += _OVERHEAD + len(text)
             text = "" if "event_id" in (message.stated or ()) else text  # an exported event has its labels
-            self._drafts.append(_Draft(event, text, message, chat.is_copy, piece, len(piece.lines)))
+            revision: Json = {
+                "finished": message.finished,
+                "updated": message.updated + raised,
+                "is_copy": chat.is_copy,
+            }
+            if message.beside is not None or chat.parent:
+                revision["forgotten_with"] = forgotten_with(message, chat, source, session_id)
+            self._drafts.append(_Draft(event, text, message.native_id, revision, piece, len(piece.lines)))
             piece.lines.append(b"")
             repos[repo] = None
         piece.lines += map(_repo_line, repos)
         titles.note_turns(session_id, kept=len(event_ids) - excluded, excluded=excluded)
-        if chat.title and chat_repo:
+        if chat.title and chat_repo and not chat.parent:
             titles.offer(session_id, intake.label(chat.title), 0 if chat.is_copy else chat.updated or time)
         if chat.whole:
             piece.rosters.append(
@@ -253,23 +257,9 @@ def _repo_line(repo: Repo) -> bytes:
     return records.encode(records.repo_record(repo))
 
 
-def _event(message: Message, event_id: str, source: Source, time: int) -> Event:
-    command = message.command
-    return Event(
-        event_id=event_id,
-        event_type="command" if command else "turn" if message.role else "note",
-        timestamp=to_timestamp(time),
-        position=message.position,
-        role=message.role,
-        title=message.title,
-        text=f"{command}\n{message.text}".rstrip() if command else message.text,
-        command_text=command,
-        cwd=message.cwd,
-        exit_code=message.exit_code,
-        external_ref=f"{source.name}:{message.ref or message.native_id}",
-        files=list(message.files),
-        tags=list(message.tags),
-    )
+def _retells(message: Message) -> bool:
+    """Whether it may repeat any earlier turn, as a title may."""
+    return SUMMARY in message.tags or TASK_LIST in message.tags
 
 
 def _read(source: Source, job: Job) -> Iterator[Chat | Problem | Unknown | Bookmark]:

@@ -17,8 +17,11 @@ class Titles:
 
     def note_turns(self, session_id: str, *, kept: int, excluded: int) -> None:
         if kept or excluded:
-            self._allowed[session_id] = not excluded and self._allowed.get(session_id, self._before) is not False
+            self._allowed[session_id] = not excluded and not self.has_excluded(session_id)
             self.is_allowed = not excluded and self.is_allowed is not False
+
+    def has_excluded(self, session_id: str) -> bool:
+        return self._allowed.get(session_id, self._before) is False
 
     def offer(self, session_id: str, title: str, updated: int) -> None:
         self._waiting[session_id] = (title, updated)

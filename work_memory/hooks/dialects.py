@@ -122,7 +122,7 @@ def _failure(event: Json, is_failure_event: bool) -> str:
         code = code or 0
     if event.get("is_interrupt") or not output.strip() or (code in (0, "0") and not is_failure_event):
         return ""
-    from work_memory.capture.excerpt import failure_excerpt
+    from work_memory.capture.outcome.excerpt import failure_excerpt
     from work_memory.sources.noise import TELLING, plain_output
 
     if code is None and not is_failure_event and not TELLING.search(output):
@@ -131,7 +131,7 @@ def _failure(event: Json, is_failure_event: bool) -> str:
 
 
 def _edited(arguments: Any) -> Iterator[str]:
-    from work_memory.sources.blocks import edited_files
+    from work_memory.sources.edits import edited_files
 
     yield from edited_files(arguments) or edited_files(_text(arguments, "command"))
     for key in ("replacements", "files"):  # VS Code's tools that edit several files

@@ -6,6 +6,7 @@ from itertools import islice
 from pathlib import Path
 from xml.etree import ElementTree
 
+from work_memory.capture.outcome.evidence import evidence_of
 from work_memory.capture.places import repo_of
 from work_memory.capture.writer import Writer
 from work_memory.errors import ExcludedError, InputError
@@ -14,7 +15,7 @@ from work_memory.knowledge.haul import Haul
 from work_memory.knowledge.item import EXPORT_SOURCE
 from work_memory.locations import relative_to_repo
 from work_memory.model import Event, Json, Origin, Repo
-from work_memory.sources.noise import plain_output
+from work_memory.sources.base import Result
 from work_memory.sources.reading import Unreadable, parse_json, read_whole, to_ms
 from work_memory.store.store import Store
 from work_memory.times import now_ms, to_timestamp
@@ -95,7 +96,7 @@ def _import_report(haul: Haul, data: bytes, modified: int) -> None:
             if not faults and (case.find("skipped") is not None or name not in latest or not latest[name].exit_code):
                 haul.skipped["passed or skipped"] += 1
                 continue
-            text = haul.writer.intake.failure(name, plain_output("", "\n".join(faults)))
+            text = evidence_of(name, Result(1, "\n".join(faults)), haul.writer.intake.text).text
             event = Event(
                 event_type="command", text=text, command_text=name, exit_code=int(bool(faults)), source="junit"
             )

@@ -7,7 +7,7 @@ from itertools import groupby
 from pathlib import Path
 
 from work_memory.model import derive_id
-from work_memory.sources.base import Bookmark, Chat, Item, Machine, Message, Problem, Source
+from work_memory.sources.base import Bookmark, Chat, Edit, Item, Machine, Message, Problem, Source
 from work_memory.sources.reading import to_ms
 from work_memory.sources.rewritten import Conversation, load_text
 
@@ -64,7 +64,7 @@ def _take_output(conversation: Conversation, text: str) -> str | None:
         if line.startswith("Running "):
             conversation.command(number, line.removeprefix("Running "))
         elif line.startswith("Applied edit to "):
-            conversation.edited([line.removeprefix("Applied edit to ").strip()])
+            conversation.edited([Edit(line.removeprefix("Applied edit to ").strip())])
         elif named := _MODEL.match(line):
             model = named[1]
     return model

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from work_memory.sources.base import Bookmark, Chat, Item, Machine, Message, Problem, Source
+from work_memory.sources.base import Bookmark, Chat, Item, Machine, Message, Problem, Result, Source
 from work_memory.sources.databases import accepts_query, read_changed
 from work_memory.sources.reading import integer, string, to_ms
 
@@ -33,7 +33,7 @@ def _read_block(database: sqlite3.Connection, block: int) -> Iterator[Item]:
         elif deleted or command.strip():
             cwd = None if folder == "unknown" else string(folder)
             message = Message(str(row_id), "", time=to_ms(time), command=command.strip(), cwd=cwd)
-            message.exit_code = None if code == _NO_EXIT else integer(code)
+            message.result = None if code == _NO_EXIT else Result(integer(code))
             message.finished, message.withdrawn = code != _NO_EXIT, bool(deleted)
             message.position = message.time % 1000 if message.time else 0
             sessions[str(session), cwd].append(message)

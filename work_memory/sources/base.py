@@ -3,8 +3,32 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 from work_memory.model import Json
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """How a command ended, as its source states it. Whether it passed is judged in capture."""
+
+    exit_code: int | None = None
+    output: str | None = None
+    """All that it printed, since redaction needs the whole. None if that is not recorded, which is not silence."""
+    is_error: bool | None = None
+    """The tool's own verdict, for when there is no exit code. False stands for an exit code of zero."""
+    is_cut_short: bool = False
+    """It was interrupted, timed out or left running."""
+    is_partial: bool = False
+    """The end of the output may be missing."""
+
+
+class Edit(NamedTuple):
+    """A change of a file, with the stretch of text before and after it where the source has that."""
+
+    path: str
+    before: str = ""
+    after: str = ""
 
 
 @dataclass(slots=True)
@@ -22,27 +46,27 @@ class Message:
     position: int = 0
     """Grows through the chat, and stays the same however often and from wherever the file is read."""
     command: str | None = None
-    exit_code: int | None = None
-    output: str = ""
-    """All that a failed command printed. A source never cuts or filters it, since redaction needs the whole."""
+    result: Result | None = None
     cwd: str | None = None
     """The folder that it was said or run in, if the source records that. It may be relative to the chat's."""
     moved_to: str | None = None
     """The folder that a command left its shell in. Exclusions hold for this one too."""
     title: str | None = None
     branch: str | None = None
-    files: Sequence[str] = ()
+    edits: Sequence[Edit] = ()
     tags: Sequence[str] = ()
     finished: bool = True
     """False while an answer is being written or a command has no result yet."""
     updated: int = 0
     """When the source last changed this message, if it says so."""
     withdrawn: bool = False
-    """The user undid it. Only `native_id` is read."""
+    """The user undid it, or never said it. Only `native_id` is read."""
     ref: str | None = None
     """The source's own id for `external_ref`, where `native_id` is not just that."""
     stated: Json | None = None
     """Event fields that a generic record states for itself, such as `repo_name`, `topics` or `event_id`."""
+    beside: Sequence[str] | None = field(default=None, compare=False)
+    """For a kind of message that the first readers did not keep: the native ids of older kinds next to it."""
 
 
 @dataclass(slots=True)
@@ -63,6 +87,8 @@ class Chat:
     """These are all its messages, so one that an earlier read held and this one lacks was undone."""
     is_copy: bool = False
     """A second rendering of a session that its agent also stores. It shows only while the original is missing."""
+    parent: str | None = None
+    """For an automatic session, such as a review: the session that its messages are filed under."""
     split_from: str = ""
     """The text that its commands were split from, where one secret may run over several of them."""
 
@@ -131,3 +157,5 @@ class Source:
     """The folder that a file's chats belong to, where that is known without reading them."""
     on_request: bool = False
     """Left out of a plain `import`, as shell histories are."""
+    version: int = 1
+    """Raise it when the reader, or what capture makes of its messages, changes. Its files are then read again."""

@@ -1,15 +1,11 @@
 """Content blocks as Anthropic's API spells them, which several agents store as they are."""
 
-import re
 from collections.abc import Iterator
 from typing import Any
 
 from work_memory.model import Json
-from work_memory.sources.reading import string
 
 _TEXT_TYPES = ("text", "input_text", "output_text", "Text", None)
-_PATH_KEYS = ("file_path", "notebook_path", "filePath", "path", "target_file")
-_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.MULTILINE)
 
 
 def block_texts(content: Any) -> list[str]:
@@ -32,12 +28,3 @@ def blocks_of(content: Any, kind: str) -> Iterator[Json]:
     """The blocks of one type, such as `tool_use` or `tool_result`."""
     if isinstance(content, list):
         yield from (block for block in content if isinstance(block, dict) and block.get("type") == kind)
-
-
-def edited_files(arguments: Any) -> list[str]:
-    """The files that the arguments of an editing tool name: a path, or those in an `apply_patch` text."""
-    if isinstance(arguments, dict):
-        if path := next(filter(None, (string(arguments.get(key)) for key in _PATH_KEYS)), None):
-            return [path]
-        arguments = arguments.get("input") or arguments.get("patch") or arguments.get("patchText")
-    return [path.strip() for path in _PATCHED.findall(arguments)] if isinstance(arguments, str) else []

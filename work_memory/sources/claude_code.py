@@ -10,24 +10,33 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from work_memory import tags
 from work_memory.model import Json, derive_id
 from work_memory.sources.appended import AppendedLog
 from work_memory.sources.base import Bookmark, Chat, Item, Machine, Message, Source
-from work_memory.sources.blocks import block_text, blocks_of, edited_files
-from work_memory.sources.noise import SUBAGENT, strip_injected, strip_own
+from work_memory.sources.blocks import block_text, block_texts, blocks_of
+from work_memory.sources.claude_tools import take_call, take_notification, take_result
+from work_memory.sources.noise import strip_injected, typed_text
 from work_memory.sources.reading import dig, head_objects, string, to_ms
 
-_SHELLS = ("Bash", "PowerShell")
-_EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _TITLES = {"summary": (1, "summary"), "ai-title": (2, "aiTitle"), "custom-title": (3, "customTitle")}
 _BOOKKEEPING = {
     *("system", "progress", "queue-operation", "last-prompt", "mode", "permission-mode", "pr-link", "tag"),
     *("file-history-snapshot", "file-history-delta", "agent-name", "agent-color", "agent-setting", "worktree-state"),
     *("atis-latch", "api-request", "api-request-shape", "api-request-blob", "tools-used", "cost-state"),
+    *("api-request-route", "call-started", "bridge-session"),
 }
-_HARNESS = ("[Request interrupted by user", "This session is being continued from", "<task-notification>")
-_REFUSALS = ("The user doesn't want to", "Permission to use", "Permission for this", "<tool_use_error>")
-_EXIT_CODE = re.compile(r"(?:Error: )?Exit code (-?\d{1,10})\s*")
+_CONTINUED = "This session is being continued from"
+_APPROVED_PLAN = "Implement the following plan:"
+_PLAN_FEEDBACK = "\nUser feedback on this plan:"
+_HOOK_FEEDBACK = ("Stop hook feedback:\n", "SubagentStop hook feedback:\n", "Caveat: The messages below were generated")
+_NOT_PLAIN = (
+    *("[Request interrupted by user", "<task-notification>", "<command-name>", "<command-message>", "<bash-input>"),
+    *(_CONTINUED, _APPROVED_PLAN, *_HOOK_FEEDBACK),
+)
+_AFTERWORD = re.compile(
+    r"\n(?:If you need specific details from before |(?:Please c|C)ontinue the conversation from where (?:we|it) left)"
+)
 
 
 class _Transcript(AppendedLog):
@@ -37,13 +46,15 @@ class _Transcript(AppendedLog):
     def take(self, record: Json) -> None:
         kind = record["type"]
         if kind == "assistant":
-            self._enter(record)
             self._take_answer(record)
         elif kind == "user":
             self._enter(record)
             self._take_user(record)
         elif kind == "attachment":
             self._take_attachment(record)
+        elif kind == "system" and record.get("subtype") == "away_summary":
+            self._enter(record)
+            self.summary(record["content"].removesuffix("(disable recaps in /config)"), tags.AWAY)
         elif kind in _TITLES:
             rank, key = _TITLES[kind]
             if rank >= self._title_rank and (title := string(record.get(key))):
@@ -52,7 +63,7 @@ class _Transcript(AppendedLog):
         elif kind not in _BOOKKEEPING:
             self.unknown(kind)
 
-    def _enter(self, record: Json) -> None:
+    def _enter(self, record: Json, model: str | None = None) -> None:
         self.time = to_ms(record.get("timestamp"))
         session = record.get("sessionId") or self.chat.session_id
         if session != self._session:
@@ -63,74 +74,79 @@ class _Transcript(AppendedLog):
             self.chat.cwd = cwd
             self.hold("cwd")
         self.move(string(record.get("cwd")))
-
-    def _message(self, record: Json, text: str, role: str | None, *tags: str) -> Message:
-        native_id = string(record.get("uuid")) or derive_id(self.chat.session_id, self.time, *self.counts)
-        message = Message(native_id, text, role, tags=tags, branch=string(record.get("gitBranch")))
-        if record.get("isSidechain"):
-            message.tags = (*tags, SUBAGENT)
-            message.role = "system" if role == "user" else role
+        native_id = string(record.get("uuid")) or derive_id(self.chat.session_id, self.time, *self.counts[:3])
         # A fork's copy keeps the uuid, and must not take the message away from the session that it was said in.
-        if "forkedFrom" not in record:
-            message.updated = self.time or 0
-        return message
-
-    def _command(self, record: Json, command: str, number: int = 0) -> Message:
-        message = self._message(record, "", None)
-        message.native_id += f":{number}"
-        message.command = command
-        return message
+        updated = 0 if "forkedFrom" in record else self.time or 0
+        self.subagent = bool(record.get("isSidechain"))
+        self.enter(
+            Message(native_id, "", None, self.time, branch=string(record.get("gitBranch")), updated=updated), model
+        )
 
     def _take_answer(self, record: Json) -> None:
         content, model = record["message"]["content"], string(record["message"].get("model"))
+        self._enter(record, model)
         if model == "<synthetic>" or record.get("isApiErrorMessage"):
             return
-        if text := strip_own(_text(content)):
-            self.add(self._message(record, text, "assistant", *([model] if model else ())))
+        self.answer(_text(content))
         for number, call in enumerate(blocks_of(content, "tool_use")):
-            if call["name"] in _SHELLS and (command := string(dig(call, "input", "command"))):
-                self.add(self._command(record, command, number), string(call.get("id")))
-            elif call["name"] in _EDITORS:
-                self.edited(edited_files(call["input"]))
+            take_call(self, number, call)
 
     def _take_user(self, record: Json) -> None:
         content = record["message"]["content"]
-        for result in blocks_of(content, "tool_result"):
-            self._take_result(result)
-        if not (record.get("isMeta") or record.get("isCompactSummary")) and _is_human(record):
-            self._take_typed(record, _text(content))
+        if not isinstance(content, str):
+            results = list(blocks_of(content, "tool_result"))
+            for number, result in enumerate(results):
+                take_result(self, number, result, record.get("toolUseResult") if len(results) == 1 else None)
+        if record.get("isCompactSummary"):
+            self._take_compaction(_text(content))
+        else:
+            self._take_sent(record, content)
 
     def _take_attachment(self, record: Json) -> None:
         queued = record["attachment"]
-        is_prompt = queued.get("type") == "queued_command" and queued.get("commandMode", "prompt") == "prompt"
-        if is_prompt and _is_human(queued) and not queued.get("isMeta"):
+        if queued.get("type") == "queued_command":
             self._enter(record)
-            self._take_typed(record, _text(queued["prompt"]))
+            self._take_sent(queued, queued["prompt"])
 
-    def _take_typed(self, record: Json, content: str) -> None:
-        text = strip_injected(content)
-        if not text or text.startswith(_HARNESS):
+    def _take_sent(self, record: Json, content: Any) -> None:
+        """A message to the model, which the user or the harness may have written."""
+        sent = _text(content)
+        if "<task-notification>" in sent:
+            take_notification(self, sent)
+        if not sent or record.get("isMeta") or record.get("commandMode", "prompt") != "prompt" or not _is_human(record):
             return
-        if text.startswith(("<command-name>", "<command-message>")):
+        text = strip_injected(sent)
+        if not text.startswith(_NOT_PLAIN):
+            if "<" in sent and not isinstance(content, str):  # A notification may share its record with a prompt.
+                sent = "\n\n".join(filter(typed_text, block_texts(content))) or sent
+            self.prompt(sent)
+        elif text.startswith(_CONTINUED):
+            self._take_compaction(text)
+        elif text.startswith(("<command-name>", "<command-message>")):
             if arguments := _element(text, "command-args"):
-                typed = f"{_element(text, 'command-name')} {arguments}"
-                self.add(self._message(record, typed, "system", "slash-command"))
+                self.slash_command(f"{_element(text, 'command-name')} {arguments}")
         elif text.startswith("<bash-input>"):
-            self.add(self._command(record, _element(text, "bash-input")))
-        else:
-            self.add(self._message(record, text, "user"))
+            self.command(0, _element(text, "bash-input"))
+        elif text.startswith(_APPROVED_PLAN):
+            self._take_approved_plan(record, sent)
+        elif text.startswith(_HOOK_FEEDBACK):
+            self.injected()
 
-    def _take_result(self, result: Json) -> None:
-        call_id = result.get("tool_use_id", "")
-        if not self.awaits(call_id):
+    def _take_compaction(self, text: str) -> None:
+        _, has_summary, summary = text.partition("\nSummary:")
+        summary = summary if has_summary else text.partition("\n")[2] if text.startswith(_CONTINUED) else text
+        self.summary(_AFTERWORD.split(summary)[0], tags.COMPACTION)
+
+    def _take_approved_plan(self, record: Json, sent: str) -> None:
+        """When the user approves a plan and clears the context, the harness sends it as the first prompt."""
+        plan, *afterword = _AFTERWORD.split(typed_text(sent).removeprefix(_APPROVED_PLAN), maxsplit=1)
+        if not (afterword or record.get("planContent")):
+            self.prompt(sent)
             return
-        output = block_text(result.get("content")) if result.get("is_error") else ""
-        if stated := _EXIT_CODE.match(output):
-            self.finish(call_id, int(stated[1]), output[stated.end() :])
-        elif output.startswith(_REFUSALS):
-            self.refuse(call_id)
-        else:
-            self.finish(call_id, None, output)
+        plan, _, feedback = plan.partition(_PLAN_FEEDBACK)
+        self.plan("approved", plan)
+        self.decide("approved", approved=True)
+        self.reply("plan", feedback or "".join(afterword).partition(_PLAN_FEEDBACK)[2])
 
 
 def _text(content: Any) -> str:
@@ -169,4 +185,4 @@ def _read(path: Path, bookmark: Bookmark) -> Iterator[Item]:
     return _Transcript(path, bookmark).read()
 
 
-SOURCE = Source("claude-code", "claude-code", _find, _recognises, _read)
+SOURCE = Source("claude-code", "claude-code", _find, _recognises, _read, version=2)

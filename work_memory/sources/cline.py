@@ -9,7 +9,7 @@ from typing import Any
 
 from work_memory.model import Json, derive_id
 from work_memory.sources import cline_sdk
-from work_memory.sources.base import Bookmark, Chat, Item, Machine, Message, Problem, Source
+from work_memory.sources.base import Bookmark, Chat, Edit, Item, Machine, Message, Problem, Source
 from work_memory.sources.editors import CURSOR, VSCODE, user_folders
 from work_memory.sources.reading import dig, load_json, load_side_file, parse_json, string, to_ms
 from work_memory.sources.rewritten import Conversation, numbered
@@ -56,7 +56,7 @@ class _Task:
         elif kind == "tool":
             if record.finished and (tool := parse_json(text or "{}")).get("tool") in _EDITS:
                 paths = (string(each.get("path")) for each in (tool, *tool.get("batchDiffs", ())))
-                conversation.edited(filter(None, paths))
+                conversation.edited(Edit(path) for path in paths if path)
         elif kind == "api_req_started":
             if found := _FOLDER.search(text):
                 folder = found[1].replace("\\\\", "\\")

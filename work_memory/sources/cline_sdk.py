@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from work_memory.model import Json
-from work_memory.sources.base import Chat, Item, Message, Problem
-from work_memory.sources.blocks import block_text, blocks_of, edited_files
+from work_memory.sources.base import Chat, Item, Message, Problem, Result
+from work_memory.sources.blocks import block_text, blocks_of
+from work_memory.sources.edits import edits_in
 from work_memory.sources.reading import dig, load_side_file, string, to_ms
 from work_memory.sources.rewritten import Conversation, numbered
 
@@ -57,7 +58,7 @@ def _take(results: dict[str | None, Json], conversation: Conversation, message: 
             if call["name"] == "run_commands":
                 _take_commands(conversation, number, call["input"], result)
             elif call["name"] in ("editor", "apply_patch") and result and not result.get("is_error"):
-                conversation.edited(edited_files(call["input"]))
+                conversation.edited(edits_in(call["input"]))
     else:
         conversation.unknown(message["role"])
 
@@ -69,8 +70,9 @@ def _take_commands(conversation: Conversation, number: int, arguments: Any, resu
     for index, command in enumerate(commands if isinstance(commands, list) else [commands]):
         line = command if isinstance(command, str) else " ".join([command["command"], *command.get("args", ())])
         outcome = outcomes[index] if isinstance(outcomes, list) and index < len(outcomes) else None
-        exit_code, failure = (0 if dig(outcome, "success") else None), ""
-        if dig(outcome, "success") is False:
-            failure = block_text([dig(outcome, "result"), dig(outcome, "error")])
-            exit_code = int(stated[1]) if (stated := _EXIT_CODE.search(failure)) else None
-        conversation.command(f"{number}.{index}", line, exit_code, failure, finished=result is not None)
+        ended, output = None, block_text([dig(outcome, "result"), dig(outcome, "error")])
+        if dig(outcome, "success"):
+            ended = Result(0, output)
+        elif dig(outcome, "success") is False:
+            ended = Result(int(stated[1]) if (stated := _EXIT_CODE.search(output)) else None, output, is_error=True)
+        conversation.command(f"{number}.{index}", line, ended, finished=result is not None)

@@ -8,14 +8,14 @@ from typing import IO, NamedTuple
 
 from work_memory.sources.base import Bookmark, Chat, Item, Machine, Message, Problem, Source
 from work_memory.sources.codex_home import FOLDERS, rollout_id, rollouts_of
-from work_memory.sources.codex_rollout import CALLS, Rollout, fingerprint
+from work_memory.sources.codex_rollout import CALLS, Rollout, likeness
 from work_memory.sources.reading import JsonLines, dig, head_objects, integer
 
 
 class _Listed(NamedTuple):
     native_id: str
     ordinal: int
-    fingerprint: int
+    likeness: int
 
 
 class _Listing(Rollout):
@@ -27,9 +27,10 @@ class _Listing(Rollout):
         for _ in _items(self):
             pass
 
-    def add(self, message: Message, call_id: str | None = None) -> None:
-        self.listed.append(_Listed(message.native_id, self.ordinal, fingerprint(message)))
-        super().add(message, call_id)
+    def place(self, message: Message) -> bool:
+        is_own = super().place(message)
+        self.listed.append(_Listed(message.native_id, self.ordinal, likeness(message)))
+        return is_own
 
 
 def _open(path: Path) -> IO[bytes]:
@@ -82,7 +83,7 @@ def _read(path: Path, bookmark: Bookmark) -> Iterator[Item]:
     import zstandard
 
     def said_in(thread: str) -> list[int]:
-        return [each.fingerprint for other in rollouts_of(path, thread) for each in _Listing(other).listed]
+        return [each.likeness for other in rollouts_of(path, thread) for each in _Listing(other).listed]
 
     rollout = Rollout(path, bookmark, said_in)
     try:
@@ -112,4 +113,4 @@ def _recognises(path: Path, head: bytes) -> bool:
     )
 
 
-SOURCE = Source("codex", "codex", _find, _recognises, _read)
+SOURCE = Source("codex", "codex", _find, _recognises, _read, version=2)

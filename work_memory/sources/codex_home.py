@@ -6,9 +6,11 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
+from work_memory.model import Json
 from work_memory.sources.reading import JsonLines, dig, open_database, string
 
 FOLDERS = ("sessions", "archived_sessions")
+_MAX_NESTING = 5
 
 
 def _home_of(rollout: Path) -> Path | None:
@@ -53,3 +55,26 @@ def _indexed_titles(index: Path, size: int) -> dict[str | None, str | None]:
     """The file only grows, so `size` tells the cache when to read it again."""
     with index.open("rb") as stream:
         return {string(dig(entry, "id")): string(dig(entry, "thread_name")) for entry in JsonLines(stream)}
+
+
+def first_thread(rollout: Path, header: Json) -> str | None:
+    """For a subagent's or a review's rollout: the thread that the user began, which it descends from."""
+    found = None
+    for _ in range(_MAX_NESTING):
+        kind = dig(header, "source", "subagent")
+        parent = string(header.get("parent_thread_id")) or string(dig(kind, "thread_spawn", "parent_thread_id"))
+        if kind is None or not parent:
+            break
+        found = parent
+        if dig(kind, "thread_spawn", "depth") == 1:
+            break
+        header = _header_of(rollout, parent)
+    return found
+
+
+def _header_of(rollout: Path, thread: str) -> Json:
+    for path in rollouts_of(rollout, thread):
+        with suppress(OSError), path.open("rb") as stream:
+            if isinstance(header := dig(next(iter(JsonLines(stream)), None), "payload"), dict):
+                return header
+    return {}

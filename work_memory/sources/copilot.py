@@ -8,10 +8,11 @@ from typing import Any
 
 from work_memory.model import Json, derive_id
 from work_memory.sources.appended import AppendedLog
-from work_memory.sources.base import Bookmark, Chat, Item, Machine, Message, Source
-from work_memory.sources.blocks import block_text, blocks_of, edited_files
+from work_memory.sources.base import Bookmark, Chat, Item, Machine, Message, Result, Source
+from work_memory.sources.blocks import block_text, blocks_of
 from work_memory.sources.editors import user_folders, workspace_folder
-from work_memory.sources.noise import SUBAGENT, strip_injected, strip_own
+from work_memory.sources.edits import edits_in
+from work_memory.sources.noise import strip_injected
 from work_memory.sources.reading import dig, head_objects, integer, parse_json, read_text, string, to_ms
 
 _SHELLS = ("bash", "powershell", "local_shell", "run_in_terminal")
@@ -29,28 +30,27 @@ _TITLE = re.compile(r"^(?:name|summary): *(?![|>])(['\"]?)(\S.*)\1$", re.MULTILI
 
 
 class _Events(AppendedLog):
-    _model: str | None = None
+    _chosen_model: str | None = None
 
     def take(self, record: Json) -> None:
         kind, data = record["type"], record.get("data") or {}
         self.time = to_ms(record.get("timestamp")) or self.time
+        self._enter(record, data)
         if kind == "user.message":
-            self._take_prompt(record, data)
+            self._take_prompt(data)
         elif kind == "assistant.message":
-            if text := strip_own(data.get("content") or ""):
-                model = string(data.get("model")) or self._model
-                self.add(self._message(record, text, "assistant", *([model] if model else ())))
+            self.answer(data.get("content") or "")
         elif kind in ("tool.execution_start", "tool.user_requested"):
-            self._take_call(record, data)
+            self._take_call(data)
         elif kind == "tool.execution_complete":
             self._take_result(data)
         elif kind == "session.start":
-            self._model = string(data.get("selectedModel"))
+            self._chosen_model = string(data.get("selectedModel"))
             self.begin(self._opened(data))
         elif kind in ("session.context_changed", "session.resume"):
             self.move(string(data.get("cwd")) or string(dig(data, "context", "cwd")))
         elif kind == "session.model_change":
-            self._model = string(data.get("newModel"))
+            self._chosen_model = string(data.get("newModel"))
             self.hold("model")
         elif kind == "session.title_changed" and (title := string(data.get("title"))):
             self.retitle(title)
@@ -65,35 +65,31 @@ class _Events(AppendedLog):
         remote = f"https://{host}/{name}" if host and name else None
         return Chat(str(start["sessionId"]), [], cwd, remote, branch, _title(self.path), self.time)
 
-    def _message(self, record: Json, text: str, role: str | None, *tags: str) -> Message:
-        native_id = string(record.get("id")) or derive_id(self.chat.session_id, self.time, *self.counts)
-        if _is_from_subagent(record):
-            tags = (*tags, SUBAGENT)
+    def _enter(self, record: Json, data: Json) -> None:
+        native_id = string(record.get("id")) or derive_id(self.chat.session_id, self.time, *self.counts[:3])
         # A fork's copy of an event is older than the fork, and must lose to the original.
-        is_inherited = (self.time or 0) < (self.chat.started or 0)
-        return Message(native_id, text, role, tags=tags, updated=0 if is_inherited else self.time or 0)
+        updated = 0 if (self.time or 0) < (self.chat.started or 0) else self.time or 0
+        self.subagent = _is_from_subagent(record)
+        self.enter(
+            Message(native_id, "", None, self.time, updated=updated), string(data.get("model")) or self._chosen_model
+        )
 
-    def _take_prompt(self, record: Json, data: Json) -> None:
+    def _take_prompt(self, data: Json) -> None:
         text = strip_injected(data["content"])
-        if text and _is_from_subagent(record):
-            self.add(self._message(record, text, "system"))
-        elif text and not data.get("isAutopilotContinuation") and not _is_injected(data, text):
-            self.add(self._message(record, text, "user"))
+        if self.subagent or not (data.get("isAutopilotContinuation") or _is_injected(data, text)):
+            self.prompt(data["content"])
 
-    def _take_call(self, record: Json, data: Json) -> None:
+    def _take_call(self, data: Json) -> None:
         name, call_id = data["toolName"], str(data["toolCallId"])
-        if name in _SHELLS and not self.awaits(call_id):
-            message = self._message(record, "", None)
-            message.command = string(dig(_arguments(data), "command"))
-            if message.command:
-                self.add(message, call_id)
+        if name in _SHELLS and not self.expected(call_id):
+            self.command(None, string(dig(_arguments(data), "command")) or "", call_id=call_id)
         elif name in _EDITORS:
             arguments = _arguments(data)
-            self.edited(file for edit in dig(arguments, "replacements") or [arguments] for file in edited_files(edit))
+            self.edited(edit for each in dig(arguments, "replacements") or [arguments] for edit in edits_in(each))
 
     def _take_result(self, data: Json) -> None:
         call_id, result = str(data["toolCallId"]), data.get("result")
-        if not self.awaits(call_id):
+        if not self.expected(call_id):
             return
         if dig(data, "error", "code") in ("denied", "rejected"):
             self.refuse(call_id)
@@ -107,7 +103,7 @@ class _Events(AppendedLog):
             codes.append(int(stated[1]))
             output = output[: stated.start()]
         exit_code = next((code for code in map(integer, codes) if code is not None), None)
-        self.finish(call_id, exit_code, output if exit_code or data.get("success") is False else "")
+        self.finish(call_id, Result(exit_code, output, data.get("success") is False or None))
 
 
 class _Transcript(_Events):

@@ -9,10 +9,10 @@ from typing import Any
 from zlib import crc32
 
 from work_memory.model import Json, derive_id
-from work_memory.sources.base import Bookmark, Chat, Item, Machine, Message, Source
-from work_memory.sources.blocks import edited_files
+from work_memory.sources.base import Bookmark, Chat, Edit, Item, Machine, Message, Result, Source
 from work_memory.sources.databases import accepts_query, read_changed
 from work_memory.sources.editors import CURSOR, uri_to_path, user_folders, workspace_folder
+from work_memory.sources.edits import edits_in
 from work_memory.sources.reading import MALFORMED, dig, integer, malformed, open_database, parse_json, string, to_ms
 from work_memory.sources.rewritten import Conversation, numbered
 
@@ -93,12 +93,12 @@ def _take_tool(conversation: Conversation, tool: Json) -> None:
     arguments, result = _object(tool.get("rawArgs")) | _object(tool.get("params")), _object(tool.get("result"))
     if name in _SHELLS and not result.get("rejected"):
         exit_code = integer(result.get("exitCodeV2", result.get("exitCode")))
-        failure = (string(result.get("output")) or "") if exit_code or status == "error" else ""
+        ended = Result(exit_code, string(result.get("output")), status == "error" or None)
         command, cwd = string(arguments.get("command")) or "", string(arguments.get("cwd"))
-        conversation.command(0, command, exit_code, failure, cwd=cwd, finished=status != "loading")
+        conversation.command(0, command, ended, cwd=cwd, finished=status != "loading")
     elif name in _EDITORS and status in ("completed", None):
         path = string(arguments.get("relativeWorkspacePath"))
-        conversation.edited([path] if path else edited_files(arguments))
+        conversation.edited([Edit(path)] if path else edits_in(arguments))
 
 
 def _object(field: object) -> Json:

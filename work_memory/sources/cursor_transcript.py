@@ -9,7 +9,8 @@ from pathlib import Path
 from work_memory import mounts
 from work_memory.model import Json, derive_id
 from work_memory.sources.base import Bookmark, Chat, Item, Machine, Message, Problem, Source
-from work_memory.sources.blocks import block_text, blocks_of, edited_files
+from work_memory.sources.blocks import block_text, blocks_of
+from work_memory.sources.edits import edited_files, edits_in
 from work_memory.sources.reading import JsonLines, dig, load_side_file, string
 from work_memory.sources.rewritten import UUID, Conversation, folders_named, load_text
 
@@ -66,7 +67,7 @@ def _take(conversation: Conversation, record: Json | Problem) -> None:
             cwd = string(dig(call, "input", "working_directory"))
             conversation.command(number, string(dig(call, "input", "command")) or "", cwd=cwd)
         elif call["name"] in _EDITORS:
-            conversation.edited(edited_files(call.get("input")))
+            conversation.edited(edits_in(call.get("input")))
 
 
 def _encode(folder: str) -> str:

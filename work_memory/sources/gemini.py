@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 from work_memory.model import Json, derive_id
-from work_memory.sources.base import Bookmark, Chat, Item, Machine, Message, Problem, Source, Unknown
-from work_memory.sources.blocks import block_texts, edited_files
+from work_memory.sources.base import Bookmark, Chat, Item, Machine, Message, Problem, Result, Source, Unknown
+from work_memory.sources.blocks import block_texts
+from work_memory.sources.edits import edited_files, edits_in
 from work_memory.sources.reading import (
     MALFORMED,
     JsonLines,
@@ -101,7 +102,7 @@ def _take(conversation: Conversation, message: Json) -> None:
             if call["name"] == "run_shell_command":
                 _take_command(conversation, number, call)
             elif call["name"] in ("write_file", "replace") and call.get("status") in ("success", None):
-                conversation.edited(edited_files(call.get("args")))
+                conversation.edited(edits_in(call.get("args")))
     elif message["type"] not in _NOTICES:
         conversation.unknown(message["type"])
 
@@ -116,10 +117,11 @@ def _take_command(conversation: Conversation, number: int, call: Json) -> None:
         exit_code = int(stated[-1])
     elif status == "success" and opening and not _NO_EXIT.search(report):
         exit_code = 0  # which current versions leave out
-    failure = _FRAME.sub("", report[opening.end() if opening else 0 :]) if exit_code or status == "error" else ""
+    output = _FRAME.sub("", report[opening.end() if opening else 0 :]) if report else None
+    result = Result(exit_code, output, status == "error" or None, is_cut_short=status == "cancelled")
     command = string(dig(call, "args", "command")) or ""
     cwd = string(dig(call, "args", "dir_path")) or string(dig(call, "args", "directory"))
-    conversation.command(number, command, exit_code, failure, cwd=cwd, finished=status in _ENDED)
+    conversation.command(number, command, result, cwd=cwd, finished=status in _ENDED)
 
 
 def _report(call: Any) -> str:

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import asdict
 from datetime import datetime
 from typing import Any
 
-from work_memory.model import EVENT_KEYS, EVENT_TYPES, ROLES, Event, Json
-from work_memory.sources.base import Message
+from work_memory.model import EVENT_KEYS, EVENT_TYPES, OUTCOMES, ROLES, Event, Json
+from work_memory.sources.base import Message, Result
 from work_memory.sources.blocks import block_text
 from work_memory.sources.noise import strip_own
 from work_memory.sources.reading import Unreadable, dig, integer, string, to_ms
@@ -20,8 +21,9 @@ _ROLES |= dict.fromkeys(("ai", "bot", "model", "gpt", "copilot"), "assistant")
 _LABELS = ("repo_name", "repo_path", "branch", "session_id")
 _LISTS = ("tags", "entities", "topics", "files", "commit_refs")
 _NULLABLE = {"exit_code": int, "knowledge": dict}
-_BLANK_EVENT = Event().to_json()
+_BLANK_EVENT = asdict(Event())
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_FINGERPRINTS = re.compile(r"(?:[0-9a-f]{1,8}+ ?| |\[REDACTED:[a-z-]+\])*+")
 _SEPARATORS = str.maketrans("", "", "_- ")
 _DAYS = ("%Y/%m/%d", "%Y-%m-%d", "%Y.%m.%d", "%Y%m%d", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d %Y", "%B %d %Y")
 _EITHER_ORDER = ("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y")
@@ -72,8 +74,13 @@ class Record:
             allowed = (_NULLABLE.get(name, str), type(None)) if blank is None else (type(blank),)
             if type(value) not in allowed or (type(value) is int and integer(value) is None):
                 raise Unreadable(f"{name} has an unexpected type")
-            if name in _LISTS:
+            if name in (*_LISTS, "edited"):
                 stated[name] = _texts(value, name)
+        if not all(map(_is_fingerprints, stated.get("fingerprints", ()))) or stated.get("outcome") not in (
+            *OUTCOMES,
+            None,
+        ):
+            raise Unreadable("the event's fingerprints or outcome are not valid")
         event = Event.from_json(stated)
         time = to_ms(event.timestamp)
         if time is None or event.role not in (*ROLES, None):
@@ -87,7 +94,7 @@ class Record:
         command = string(fields.get("command")) or string(fields.get("commandtext"))
         if command or (text and str(fields.get("eventtype")).lower() == "command"):
             output = text if command and text != command else ""
-            yield Message("", output, command=command or text, exit_code=self._exit())
+            yield Message("", output, command=command or text, result=Result(self._exit()))
         elif text and (role := self._role()):
             yield Message("", text, role)
         elif text:
@@ -115,6 +122,12 @@ def _text(value: Any) -> str:
     if type(value) in (int, float):
         return str(value)
     return strip_own(block_text(dig(value, "parts") or value))
+
+
+def _is_fingerprints(entry: Any) -> bool:
+    sides = [dig(entry, "added"), dig(entry, "removed")]
+    is_hex = all(isinstance(side, str) and _FINGERPRINTS.fullmatch(side) for side in sides)
+    return is_hex and bool(string(entry.get("file"))) and len(entry) == 3
 
 
 def _scalar(value: object, name: str) -> str:

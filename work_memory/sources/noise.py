@@ -2,19 +2,28 @@
 
 import re
 
-SUBAGENT = "subagent"
-"""The tag of what a subagent was told, said or ran."""
-
 _INJECTED = re.compile(
     r"<(work-memory|system[-_]reminder|ide_opened_file|ide_selection|ide_diagnostics|task-notification"
     r"|local-command-(?:stdout|stderr|caveat)|bash-(?:stdout|stderr)|user-prompt-submit-hook|session-start-hook"
     r"|environment_details|environment_context|current_datetime|hook_context)(?: [^<>]{0,500})?>"
 )
+# Codex's ids count the prompts that the list above leaves something of, so further elements go in the lists below.
+_WRAPPERS = re.compile(
+    r"<(system[-_](?:instructions?|notification|notice)|reminder|turn_aborted|user_instructions|hook_prompt"
+    r"|ide_[a-z_]{1,30}|in-app-browser-context|recommended_plugins)(?: [^<>]{0,500})?>"
+)
+_FROM_OTHERS = re.compile(
+    r"\s*(?:(?:Another \w+ session sent a message|\[SYSTEM NOTIFICATION)[^<]{0,1000})?"
+    r"<((?:teammate|agent|cross-session|peer)[-_]message|[a-z]{1,20}[-_]notification|user_action|heartbeat)[ >]"
+)
+_REMINDERS = re.compile(r"<(system[-_](?:reminder|instructions?)|work-memory)(?: [^<>]{0,500})?>")
 _OWN = re.compile(r"<(work-memory)(?: [^<>]{0,500})?>")
 _OWN_COMMAND = re.compile(
     r"""(?:^|[;&|(`\n]|\b(?:run|uvx|exec|sudo|time|env|-l?c)\s)[ \t"']*+(?:\w{1,80}+=\S{0,300}+\s++){0,20}"""
     r"""(?:[^\s;&|(`]{0,300}[/\\])?work-memory(?:-[a-z-]+)?(?:\.exe)?["']?(?:\s|$)|-m\s+work_memory\b"""
 )
+_OWN_ID = re.compile(r'"event_id":\s*"[0-9a-f]{8}[0-9a-f-]{0,28}"')
+_OWN_TYPE = re.compile(r'"event_type":\s*"(?:turn|note|command)"')
 _ANSI = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~])|[\x00-\x08\x0b-\x1f\x7f]")
 TELLING = re.compile(
     r"error|exception|fail|fatal|panic|denied|refused|not found|no such|cannot|unable|undefined|assert|^E  ",
@@ -25,6 +34,15 @@ TELLING = re.compile(
 def strip_injected(text: str) -> str:
     """A prompt without the elements that harnesses and our own hooks put into it, trimmed."""
     return _strip(text, _INJECTED) if "<" in text else text.strip()
+
+
+def typed_text(text: str) -> str:
+    """What the user typed of a prompt: nothing of a notification or another agent's message, and no app's wrapper."""
+    if "<" not in text:
+        return text.strip()
+    if (sender := _FROM_OTHERS.match(_strip(text, _REMINDERS))) and f"</{sender[1]}>" in text:
+        return ""
+    return _strip(_strip(text, _INJECTED), _WRAPPERS)
 
 
 def strip_own(text: str) -> str:
@@ -51,7 +69,7 @@ def _strip(text: str, opening: re.Pattern[str]) -> str:
 
 def is_own_output(text: str) -> bool:
     """Whether a tool's result is a list of our events, as the commands and the MCP tools give them."""
-    return '"event_id"' in text and '"event_type"' in text
+    return '"event_id"' in text and '"repo_name"' in text and bool(_OWN_ID.search(text) and _OWN_TYPE.search(text))
 
 
 def plain_output(command: str, output: str) -> str:

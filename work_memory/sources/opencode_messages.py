@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from work_memory.model import Json, derive_id
-from work_memory.sources.base import Chat, Item, Message, Problem
-from work_memory.sources.blocks import block_text, edited_files
+from work_memory.sources.base import Chat, Item, Message, Problem, Result
+from work_memory.sources.blocks import block_text
+from work_memory.sources.edits import edits_in
 from work_memory.sources.reading import dig, integer, string, to_ms
 from work_memory.sources.rewritten import Conversation, numbered
 
@@ -55,7 +56,7 @@ class _Messages:
         elif role == "shell":
             exit_code, output = integer(info.get("exit")), string(dig(info, "output", "output"))
             finished = dig(info, "time", "completed") is not None
-            conversation.command(0, info["command"], exit_code, (exit_code and output) or "", finished=finished)
+            conversation.command(0, info["command"], Result(exit_code, output), finished=finished)
         elif info.get("summary") is not True:  # which marks a compaction
             conversation.answer(text)
         for number, part in enumerate(parts):
@@ -87,16 +88,18 @@ def _take_tool(conversation: Conversation, number: int, part: Json) -> None:
     name, state = part.get("tool") or part["name"], part["state"]
     status, arguments = state.get("status"), state.get("input")
     if name in _EDITORS and status == "completed":
-        conversation.edited(edited_files(arguments))
+        conversation.edited(edits_in(arguments))
     elif name in _SHELLS:
         error = string(state.get("error")) or string(dig(state, "error", "message")) or ""
         if any(refusal in error for refusal in _REFUSALS):
             return
         exit_code = integer(dig(state, "metadata", "exit"))
-        failure = block_text(state.get("output") or state.get("content")) if exit_code else error
+        result = Result(
+            exit_code, block_text(state.get("output") or state.get("content")) or error or None, bool(error) or None
+        )
         command = string(dig(arguments, "command")) or ""
         cwd = string(dig(arguments, "workdir"))
-        conversation.command(number, command, exit_code, failure, cwd=cwd, finished=status in ("completed", "error"))
+        conversation.command(number, command, result, cwd=cwd, finished=status in ("completed", "error"))
 
 
 def read_session(info: Json, messages: list[Any], problems: list[Problem]) -> Iterator[Item]:

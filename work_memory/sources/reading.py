@@ -2,6 +2,8 @@
 
 import io
 import json
+import ntpath
+import posixpath
 import re
 import sqlite3
 from codecs import BOM_UTF8
@@ -302,7 +304,7 @@ def string(value: object) -> str | None:
 def folder_within(base: str | None, folder: str | None) -> str | None:
     """A folder that may be missing, or relative to `base`."""
     if folder and base and not is_absolute(normalise(folder)) and not folder.startswith("~"):
-        return normalise(f"{base}/{folder}")
+        return (posixpath.normpath if base.startswith("/") else ntpath.normpath)(f"{base}/{folder}")
     return folder or base
 
 

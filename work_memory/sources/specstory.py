@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from work_memory.model import derive_id
-from work_memory.sources.base import Bookmark, Chat, Item, Machine, Message, Problem, Source
+from work_memory.sources.base import Bookmark, Chat, Edit, Item, Machine, Message, Problem, Result, Source
 from work_memory.sources.reading import to_ms
 from work_memory.sources.rewritten import Conversation, load_text
 
@@ -28,10 +28,10 @@ def _take_tool(conversation: Conversation, number: int, tool: str) -> None:
     attributes = tool.partition(">")[0]
     if 'type="shell"' in attributes and (code := _CODE.search(tool)):
         failed = _FAILURE.search(tool, code.end())
-        failure = tool[failed.end() :].rpartition("```")[0] if failed else ""
-        conversation.command(number, code[1] or code[2] or "", int(failed[1]) if failed else None, failure)
+        result = Result(int(failed[1]), tool[failed.end() :].rpartition("```")[0]) if failed else None
+        conversation.command(number, code[1] or code[2] or "", result)
     elif 'type="write"' in attributes and (named := _EDITED.search(tool)):
-        conversation.edited([(named[1] or named[2]).strip()])
+        conversation.edited([Edit((named[1] or named[2]).strip())])
 
 
 def _take_turn(conversation: Conversation, number: int, role: str, details: str, body: str) -> None:

@@ -181,7 +181,7 @@ def _folders(path: Path) -> list[str]:
 def _busiest_folder(path: Path, messages: list[Message]) -> str | None:
     """Of the window's folders, the one where the chat edited and ran the most. With none, where it ran a command."""
     ran_in = [message.cwd for message in messages if message.cwd]
-    touched = [_comparable(each) for each in (*ran_in, *(file for message in messages for file in message.files))]
+    touched = [_comparable(each) for each in (*ran_in, *(edit.path for message in messages for edit in message.edits))]
     return max(
         _folders(path) or ran_in[:1],
         key=lambda folder: sum(each.startswith(_comparable(folder)) for each in touched),

@@ -6,10 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 from work_memory.model import Json, derive_id
-from work_memory.sources.base import Message
+from work_memory.sources.base import Edit, Message, Result
 from work_memory.sources.editors import uri_to_path
-from work_memory.sources.noise import SUBAGENT, plain_output, strip_injected, strip_own
+from work_memory.sources.noise import strip_injected, strip_own
 from work_memory.sources.reading import dig, integer, string, to_ms
+from work_memory.tags import SUBAGENT
 
 _TAGS = ("import", "vscode-chat", "chat-history")
 _UNFINISHED = (0, 4)
@@ -63,7 +64,7 @@ class Request:
         tags = (*_TAGS, model.rpartition("/")[2]) if model else _TAGS
         prompt = replace(self._message("user", self._typed(), "user"), tags=tags, finished=True)
         answer = replace(self._message("assistant", self._answer(), "assistant"), tags=tags)
-        (answer if answer.text else prompt).files = list(dict.fromkeys(self._edited_files()))
+        (answer if answer.text else prompt).edits = list(map(Edit, dict.fromkeys(self._edited_files())))
         return [message for message in (prompt, *self._tool_messages(), answer) if message.text or message.command]
 
     def _message(self, name: str, text: str, role: str | None) -> Message:
@@ -121,11 +122,9 @@ class Request:
         message = self._message(name, "", None)
         message.command = next(filter(string, lines), "").strip()
         message.cwd = uri_to_path(data.get("cwd"))
-        message.exit_code = integer(dig(data, "terminalCommandState", "exitCode"))
-        if message.exit_code is not None:
+        if (exit_code := integer(dig(data, "terminalCommandState", "exitCode"))) is not None:
+            message.result = Result(exit_code, string(dig(data, "terminalCommandOutput", "text")))
             message.updated += 1  # a background command ends after its request
-        if message.exit_code and message.command:
-            message.output = plain_output(message.command, string(dig(data, "terminalCommandOutput", "text")) or "")
         if call.get("subAgentInvocationId") or call.get("fromSubAgent"):
             message.tags = (*_TAGS, SUBAGENT)
         return message

@@ -14,7 +14,7 @@ VERSION = 1
 _CHECKSUM = b',"crc":"%08x"}\n'
 _CHECKSUM_SIZE = len(_CHECKSUM % 0)
 _fields_of = attrgetter(*EVENT_KEYS)
-_UNSET = Event().to_json() | {"event_type": ""}
+_UNSET = asdict(Event()) | {"event_type": ""}
 
 
 class Entry(NamedTuple):
@@ -92,7 +92,9 @@ def is_withdrawn(record: Json) -> bool:
     return bool(record.get("undo", 0) % 2)
 
 
-def event_record(event: Event, *, finished: bool = True, updated: int = 0, is_copy: bool = False) -> Json:
+def event_record(
+    event: Event, *, finished: bool = True, updated: int = 0, is_copy: bool = False, forgotten_with: Sequence[str] = ()
+) -> Json:
     record: Json = {"v": VERSION, "record": "event"}
     for name, value, unset in zip(EVENT_KEYS, _fields_of(event), _UNSET.values(), strict=True):
         if value != unset:
@@ -103,6 +105,8 @@ def event_record(event: Event, *, finished: bool = True, updated: int = 0, is_co
         record["updated"] = updated
     if is_copy:
         record["copy"] = True
+    if forgotten_with:
+        record["forgotten_with"] = list(forgotten_with)
     return record
 
 
