@@ -145,3 +145,79 @@ def test_the_earliest_rollouts(home):
     items = [line["payload"] for line in (context, *codex_turn(1, "Why?", "Floats.")) if line["type"] != "event_msg"]
     found = read(write(home / "a.jsonl", [{"id": "t1", "timestamp": at(0)}, {"record_type": "state"}, *items]))
     assert (found.said, found.unknown) == ([("user", "Why?"), ("assistant", "Floats.")], [])
+
+
+def script(call_id, source):
+    return rollout(2, "response_item", type="custom_tool_call", name="exec", call_id=call_id, input=source)
+
+
+def printed(call_id, *results, state="completed"):
+    texts = [f"Script {state}\nWall time 1.0 seconds\nOutput:\n", *map(json.dumps, results)]
+    return output(call_id, [{"type": "input_text", "text": text} for text in texts])
+
+
+TOOLS_LOG = [
+    header(),
+    *codex_turn(1, "# Files mentioned\n## My request:\nFix it", "<proposed_plan>\nRound\n</proposed_plan>"),
+    *codex_turn(1, "Implement the plan.", "On it"),
+    call("p", "update_plan", plan=[{"step": "Round", "status": "pending"}]),
+    call("q", "request_user_input", questions=[{"id": "how", "question": "Round how?"}]),
+    output("q", json.dumps({"answers": {"how": {"answers": ["To even"]}}})),
+    script("a", "text(await Promise.all([tools.exec_command({cmd: 'ls'}), tools.exec_command({cmd: 'pytest'})]))"),
+    printed("a", [{"exit_code": 0, "output": "a.py"}, {"session_id": 7, "output": "KeyError\n"}]),
+    script("b", "text(await tools.write_stdin({session_id: 7}))"),
+    printed("b", state="running with cell ID 3"),
+    call("c", "wait", cell_id="3"),
+    printed("c", {"exit_code": 1, "output": "1 failed"}),
+    script("d", f"await tools.apply_patch({json.dumps(PATCH)})"),
+    printed("d"),
+    script("e", f"await tools.apply_patch({json.dumps(PATCH.replace('total', 'refused'))})"),
+    printed("e", state="failed"),
+    script("f", "await tools.exec_command({cmd: 'make'}); for (const cmd of all) tools.exec_command({cmd})"),
+    rollout(3, "event_msg", type="exec_command_end", call_id="inner", command=["sh", "-c", "make"], exit_code=0),
+    call("g", "remote_shell", cmd="make"),
+    call("p2", "update_plan", plan=[{"step": "Round", "status": "completed"}]),
+    rollout(4, "compacted", message="Another language model started to solve this.\nWe round."),
+]
+
+
+def test_scripts_plans_questions_and_tasks(home):
+    found = read(write(home / "r.jsonl", TOOLS_LOG))
+    assert [(each.text, *each.tags) for each in found.messages if each.role] == [
+        ("Fix it",),
+        ("Round", "plan", "plan-approved"),
+        ("Implement the plan.",),
+        ("On it",),
+        ("- [x] Round", "task-list"),
+        ("> Round how?\n\nTo even", "reply"),
+        ("We round.", "summary", "compaction-summary"),
+    ]
+    assert found.commands == [("ls", 0, ""), ("pytest", 1, "KeyError\n1 failed"), ("make", 0, "")]
+    assert edited(found.messages[3]) == ["/code/shop/total.py"]
+    assert (found.problems, found.unknown) == ([], ["command that a script computes", "tool remote_shell"])
+
+
+@pytest.mark.parametrize("step", [1, 2, 3, 5])
+def test_reading_tools_line_by_line_equals_reading_whole(home, step):
+    stepwise = Reading()
+    for count in [*range(1, len(TOOLS_LOG), step), len(TOOLS_LOG)]:
+        stepwise.read(write(home / "r.jsonl", TOOLS_LOG[:count]), SOURCE)
+    assert stepwise.by_id == read(home / "r.jsonl").by_id
+
+
+def test_a_rollback_takes_extras_too(home):
+    log = [*TOOLS_LOG, rollout(5, "event_msg", type="thread_rolled_back", num_turns=1)]
+    assert [each.text for each in read(write(home / "r.jsonl", log)).messages] == ["Fix it", "Round"]
+
+
+def test_an_approval_review_is_left_out(home):
+    log = [header(source={"subagent": {"other": "guardian"}}), *TOOLS_LOG[1:]]
+    assert read(write(home / "r.jsonl", log)).messages == []
+
+
+def test_automatic_sessions_go_under_the_thread_that_the_user_began(home, service):
+    for thread, parent in (("t2", "t1"), ("t3", "t2")):
+        opening = header(thread=thread, source={"subagent": "review"}, parent_thread_id=parent)
+        write(home_file(home, thread), [opening, *codex_turn(1, "Review", "Fine.")])
+    assert service.importer.run().imported == 4
+    assert {event.session_id for event in service.events()} == {"t1"}
