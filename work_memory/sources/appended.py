@@ -14,6 +14,7 @@ from work_memory.sources.task_list import Task
 
 _BATCH_MESSAGES = 500
 _BATCH_BYTES = 2 * 2**20
+_BUFFER = 2**18  # Lines are long, and a small buffer would gather each from many reads.
 _COUNTER = {"user": 0, "system": 0, "assistant": 1, None: 2}
 _EXTRAS = 3
 
@@ -49,7 +50,7 @@ class AppendedLog(ChatBuilder):
 
     def read(self, stream: IO[bytes] | None = None) -> Iterator[Item]:
         """Everything after the bookmark. A `stream` stands in for the file, and is closed at the end."""
-        with stream or self.path.open("rb") as opened:
+        with stream or self.path.open("rb", buffering=_BUFFER) as opened:
             if self._bookmark.offset:
                 self._resume(opened, self._bookmark.state)
             lines = JsonLines(opened, self._bookmark.offset, self._bookmark.state.get("newlines", 0))
