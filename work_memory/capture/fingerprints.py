@@ -5,6 +5,7 @@ line, and too few to give it back. The text is redacted first, so a line of a fi
 """
 
 from collections.abc import Callable, Iterable
+from itertools import filterfalse
 from zlib import crc32
 
 from work_memory.model import Json
@@ -31,10 +32,10 @@ def edit_fingerprints(edits: Iterable[Edit], redact: Callable[[str], str]) -> li
     """The value of `Event.fingerprints`: for each `file`, its lines `added` and `removed`, joined by spaces."""
     files: dict[str, dict[str, list[str]]] = {}
     for edit in edits:
-        before, after = redact(edit.before).split("\n"), redact(edit.after).split("\n")
+        before, after = (redact(text).split("\n") if text else [] for text in (edit.before, edit.after))
         kept = set(before).intersection(after)
         sides = files.setdefault(edit.path, {"added": [], "removed": []})
-        added, removed = (fingerprints_of(line for line in lines if line not in kept) for lines in (after, before))
+        added, removed = (fingerprints_of(filterfalse(kept.__contains__, lines)) for lines in (after, before))
         respaced = set(added).intersection(removed)
         sides["added"] += (each for each in added if each not in respaced)
         sides["removed"] += (each for each in removed if each not in respaced)

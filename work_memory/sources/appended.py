@@ -1,5 +1,6 @@
 """What JSONL logs that only grow have in common: batches, bookmarks, and calls that await their result."""
 
+import re
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
@@ -27,6 +28,9 @@ class AppendedLog(ChatBuilder):
     silently. A mark is a line's byte offset, then how many prompts, answers, commands and extras came before it.
     """
 
+    skip: re.Pattern[bytes] | None = None
+    """How lines begin that hold nothing to keep, and are not worth parsing."""
+
     def __init__(self, path: Path, bookmark: Bookmark) -> None:
         super().__init__(Chat(path.stem, []))
         self.path = path
@@ -53,7 +57,7 @@ class AppendedLog(ChatBuilder):
         with stream or self.path.open("rb", buffering=_BUFFER) as opened:
             if self._bookmark.offset:
                 self._resume(opened, self._bookmark.state)
-            lines = JsonLines(opened, self._bookmark.offset, self._bookmark.state.get("newlines", 0))
+            lines = JsonLines(opened, self._bookmark.offset, self._bookmark.state.get("newlines", 0), self.skip)
             due = lines.end + _BATCH_BYTES
             for record in lines:
                 if isinstance(record, Problem):

@@ -40,6 +40,7 @@ _AFTERWORD = re.compile(
 
 
 class _Transcript(AppendedLog):
+    skip = re.compile(rb'\{(?:"\w+":(?:"[^"\\]*+"|\w++),){0,12}?"type":"(?:progress|file-history-snapshot)"')
     _session: object = None
     _title_rank = 0
 

@@ -25,6 +25,7 @@ _OWN_COMMAND = re.compile(
 _OWN_ID = re.compile(r'"event_id":\s*"[0-9a-f]{8}[0-9a-f-]{0,28}"')
 _OWN_TYPE = re.compile(r'"event_type":\s*"(?:turn|note|command)"')
 _ANSI = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)?|[ -/]*[0-~])|[\x00-\x08\x0b-\x1f\x7f]")
+_CONTROLS = bytes([*range(0x09), *range(0x0B, 0x20), 0x7F])
 TELLING = re.compile(
     r"error|exception|fail|fatal|panic|denied|refused|not found|no such|cannot|unable|undefined|assert|^E  ",
     re.IGNORECASE,
@@ -79,4 +80,6 @@ def plain_output(command: str, output: str) -> str:
     output = strip_injected(output)
     if "\r" in output:  # A carriage return redraws its line, as progress bars do.
         output = "\n".join(line.rstrip("\r").rpartition("\r")[2] for line in output.split("\n"))
-    return _ANSI.sub("", output).strip()
+    data = output.encode(errors="replace")
+    is_plain = len(data.translate(None, _CONTROLS)) == len(data)  # which is much faster to tell than by the pattern
+    return (output if is_plain else _ANSI.sub("", output)).strip()

@@ -128,8 +128,12 @@ class JsonLines:
     is whole JSON. Otherwise its writer is still busy: `end` stays before it and `torn` is set.
     """
 
-    def __init__(self, stream: IO[bytes], offset: int = 0, newlines: int = 0) -> None:
+    def __init__(
+        self, stream: IO[bytes], offset: int = 0, newlines: int = 0, skip: re.Pattern[bytes] | None = None
+    ) -> None:
+        """Whole lines that begin like `skip` are not parsed."""
         self._stream = stream
+        self._skip = skip
         self.start = self.end = offset
         self.newlines = newlines
         self.number = newlines
@@ -153,7 +157,7 @@ class JsonLines:
                 while not ended and (line := readline(_CHUNK)):
                     size += len(line)
                     ended = line[-1] == 10
-            else:
+            elif not (ended and self._skip and self._skip.match(line)):
                 try:
                     record = parse_json(line)
                     if type(record) is not dict:

@@ -1,6 +1,8 @@
 """Records: the lines of the archive. The format is frozen, and specified in docs/archive-format.md."""
 
 import os
+from collections.abc import Sequence
+from dataclasses import asdict
 from operator import attrgetter
 from typing import NamedTuple
 from zlib import crc32
