@@ -32,10 +32,8 @@ def edit_fingerprints(edits: Iterable[Edit], redact: Callable[[str], str]) -> li
     """The value of `Event.fingerprints`: for each `file`, its lines `added` and `removed`, joined by spaces."""
     files: dict[str, dict[str, list[str]]] = {}
     for edit in edits:
-        before, after = (redact(text).split("\n") if text else [] for text in (edit.before, edit.after))
-        kept = set(before).intersection(after)
         sides = files.setdefault(edit.path, {"added": [], "removed": []})
-        added, removed = (fingerprints_of(filterfalse(kept.__contains__, lines)) for lines in (after, before))
+        added, removed = _new_in(edit.after, edit.before, redact), _new_in(edit.before, edit.after, redact)
         respaced = set(added).intersection(removed)
         sides["added"] += (each for each in added if each not in respaced)
         sides["removed"] += (each for each in removed if each not in respaced)
@@ -45,3 +43,13 @@ def edit_fingerprints(edits: Iterable[Edit], redact: Callable[[str], str]) -> li
         for path, sides in files.items()
         if any(sides.values())
     ]
+
+
+def _new_in(text: str, other: str, redact: Callable[[str], str]) -> list[str]:
+    """The fingerprints of those lines of a text that are not in the other. Redaction sees the whole text."""
+    lines, known = text.split("\n"), {"", *other.split("\n")}
+    if known.issuperset(lines):
+        return []
+    if (redacted := redact(text)) != text:
+        lines, known = redacted.split("\n"), set(redact(other).split("\n"))
+    return fingerprints_of(filterfalse(known.__contains__, lines))

@@ -57,8 +57,10 @@ class Intake:
         event.external_ref = event.external_ref and self._label(event.external_ref)
         event.cwd = event.cwd and label(event.cwd)
         event.title = event.title and self._label(event.title)
-        event.command_text = event.command_text and self._cut(event.command_text, event)
+        is_bare_command = event.text == event.command_text
         event.text = self._cut(event.text, event)
+        if event.command_text:
+            event.command_text = event.text if is_bare_command else self._cut(event.command_text, event)
         event.knowledge = event.knowledge and self.value(event.knowledge)
         return f"{event.title}\n{event.text}" if event.title else event.text
 

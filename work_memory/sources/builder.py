@@ -192,7 +192,7 @@ class ChatBuilder(ABC):
 
     def edited(self, edits: Iterable[Edit]) -> None:
         """Edits that went through. They belong to the last prompt or answer, as a new revision of it."""
-        made = [edit._replace(path=folder_within(self.folder, edit.path) or "") for edit in edits if edit.path]
+        made = [Edit(folder_within(self.folder, path) or path, before, after) for path, before, after in edits if path]
         if self._turn and made:
             self._turn.edits = [*self._turn.edits, *made]
             self._turn_marks += self._marks()

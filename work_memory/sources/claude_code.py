@@ -19,6 +19,7 @@ from work_memory.sources.claude_tools import take_call, take_notification, take_
 from work_memory.sources.noise import strip_injected, typed_text
 from work_memory.sources.reading import dig, head_objects, string, to_ms
 
+_READERS = ("Read", "Grep", "Glob")
 _TITLES = {"summary": (1, "summary"), "ai-title": (2, "aiTitle"), "custom-title": (3, "customTitle")}
 _BOOKKEEPING = {
     *("system", "progress", "queue-operation", "last-prompt", "mode", "permission-mode", "pr-link", "tag"),
@@ -85,6 +86,8 @@ class _Transcript(AppendedLog):
 
     def _take_answer(self, record: Json) -> None:
         content, model = record["message"]["content"], string(record["message"].get("model"))
+        if self.has_begun and isinstance(content, list) and all(map(_only_looks, content)):
+            return
         self._enter(record, model)
         if model == "<synthetic>" or record.get("isApiErrorMessage"):
             return
@@ -154,6 +157,11 @@ def _text(content: Any) -> str:
     if not isinstance(content, str | list):
         raise TypeError
     return block_text(content)
+
+
+def _only_looks(block: Any) -> bool:
+    """Whether a block is reasoning or a call that reads. Half of all records are, so they are passed over early."""
+    return isinstance(block, dict) and (block.get("type") == "thinking" or block.get("name") in _READERS)
 
 
 def _is_human(record: Json) -> bool:

@@ -307,7 +307,7 @@ def string(value: object) -> str | None:
 
 def folder_within(base: str | None, folder: str | None) -> str | None:
     """A folder that may be missing, or relative to `base`."""
-    if folder and base and not is_absolute(normalise(folder)) and not folder.startswith("~"):
+    if folder and base and not folder.startswith(("/", "~")) and not is_absolute(normalise(folder)):
         return (posixpath.normpath if base.startswith("/") else ntpath.normpath)(f"{base}/{folder}")
     return folder or base
 

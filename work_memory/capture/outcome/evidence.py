@@ -15,6 +15,7 @@ from work_memory.sources.noise import plain_output
 
 _MAX_LINES, _MAX_LINE = 4, 200
 _MAX_COMMITS = 20
+_LAST_PARTS = 200  # Bytes at the end of an output in which to look for the last packages that passed.
 _COMMITS = re.compile(r"git (?:\S+ ){0,4}?(?:commit|cherry-pick|revert|merge|rebase)(?: |$)")
 _OPENS_PULL_REQUEST = re.compile(r"(?:gh pr|glab mr) (?:create|edit|new)|hub pull-request")
 _HASH = re.compile(r"\b([0-9a-f]{7,40})(?:\]|$)")
@@ -64,7 +65,11 @@ def _telling_lines(output: bytes, outcome: str, is_check: bool) -> list[str]:
         return Sign.ERROR.lines(output)[:_MAX_LINES]
     if not is_check or outcome == UNKNOWN:
         return []
-    parts = [line for line in Sign.PART_PASSED.lines(output[-2000:].partition(b"\n")[2]) if not line.startswith("---")]
+    parts = [
+        line
+        for line in Sign.PART_PASSED.lines(output[max(0, output.rfind(b"\n", 0, -_LAST_PARTS)) :])
+        if not line.startswith("---")
+    ]
     return list(dict.fromkeys([*parts[-2:], *Sign.SUCCESS.lines(output)]))[-_MAX_LINES:]
 
 
