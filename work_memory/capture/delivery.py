@@ -13,7 +13,7 @@ from work_memory.capture import ledger
 from work_memory.capture.parcels import Job, Order, Parcel, Piece, parcels
 from work_memory.capture.privacy import privacy_key
 from work_memory.capture.report import Report, printable
-from work_memory.capture.revisions import follow_moves, follow_renames, follow_undo, without_forgotten_titles
+from work_memory.capture.revisions import follow_moves, follow_renames, follow_undo, without_forgotten_titles, without_unchanged
 from work_memory.errors import InputError
 from work_memory.model import Progress, derive_id
 from work_memory.store import records
@@ -30,6 +30,8 @@ _ORDER_FILES = 10_000  # so that the second process needs no more memory for a l
 def deliver(store: Store, order: Order, report: Report, progress: Progress | None) -> None:
     """Read and store what the jobs name. This empties their list."""
     total, done = sum(job.unread for job in order.jobs), 0
+    with store.reading() as snapshot:
+        was_empty = not snapshot.totals.get("events")
     for some in _in_turn(order.jobs):
         is_bulk, fruitful = total - done > BULK_BYTES, set[int]()
         make = partial(parcels, order._replace(jobs=some), is_bulk=is_bulk)
@@ -40,7 +42,7 @@ def deliver(store: Store, order: Order, report: Report, progress: Progress | Non
                         raise InputError("the exclusions or redaction patterns changed meanwhile; import again")
                     transaction.is_bulk = is_bulk
                     for parcel in chain([first], islice(_while_worthwhile(store, transaction, coming), _MAX_PARCELS)):
-                        fruitful |= _store_parcel(store, transaction, parcel, some, report)
+                        fruitful |= _store_parcel(store, transaction, parcel, some, report, was_empty=was_empty)
                         done += sum(some[piece.job].unread for piece in parcel if piece.is_last)
                 if progress:
                     progress(done, total)
@@ -54,7 +56,9 @@ def _while_worthwhile(store: Store, transaction: Transaction, coming: Iterator[P
         yield parcel
 
 
-def _store_parcel(store: Store, transaction: Transaction, parcel: Parcel, jobs: list[Job], report: Report) -> set[int]:
+def _store_parcel(
+    store: Store, transaction: Transaction, parcel: Parcel, jobs: list[Job], report: Report, *, was_empty: bool
+) -> set[int]:
     """Store the pieces with their cursors, and return the jobs that added something."""
     entries: list[Entry] = []
     job_of: dict[str, int] = {}
@@ -66,6 +70,8 @@ def _store_parcel(store: Store, transaction: Transaction, parcel: Parcel, jobs: 
         entries += own
         job_of |= {entry.record.get("event_id", ""): piece.job for entry in own}
         _report_piece(report, piece, jobs[piece.job])
+    if not was_empty:
+        entries = without_unchanged(transaction, entries)
     if report.dry_run:
         added = [entry.record for entry in transaction.winners(entries, merging=False)]
     else:

@@ -5,6 +5,7 @@ from itertools import chain
 
 import orjson
 
+from work_memory.capture.messages import VERSION_STEP
 from work_memory.capture.parcels import Roster
 from work_memory.model import Json
 from work_memory.store import records
@@ -12,6 +13,7 @@ from work_memory.store.tombstones import title_mark
 from work_memory.store.transaction import Entry, Transaction
 
 _ROSTERS = "roster"
+_VERSION_STEPS = range(VERSION_STEP, 100 * VERSION_STEP, VERSION_STEP)
 
 
 def follow_undo(transaction: Transaction, roster: Roster, path: str, entries: list[Entry]) -> list[Entry]:
@@ -83,3 +85,16 @@ def without_forgotten_titles(transaction: Transaction, entries: list[Entry]) -> 
 def _stored(transaction: Transaction, event_ids: set[str]) -> dict[str, Json]:
     numbers = transaction.numbers_of(event_ids).values()
     return {record["event_id"]: record for record in map(orjson.loads, transaction.lines(numbers).values())}
+
+
+def without_unchanged(transaction: Transaction, entries: list[Entry]) -> list[Entry]:
+    """Leave out the events that a newer reader gives as they are stored, so that the archive does not double."""
+    stored = _stored(transaction, {entry.record["event_id"] for entry in entries if entry.record["record"] == "event"})
+
+    def is_unchanged(record: Json) -> bool:
+        old = stored.get(record.get("event_id", ""))
+        if not old or (record.get("updated", 0) - old.get("updated", 0)) not in _VERSION_STEPS:
+            return False
+        return old | {"updated": 0, "crc": ""} == record | {"updated": 0, "crc": ""}
+
+    return [entry for entry in entries if not is_unchanged(entry.record)] if stored else entries

@@ -1,0 +1,156 @@
+"""Stores and sync folders of release 1.1.0, which runs here from its commit."""
+
+import io
+import json
+import os
+import subprocess
+import zipfile
+from pathlib import Path
+
+import pytest
+from histories import claude, codex_turn, rollout, tool_result, tool_use, write
+from stores import traces
+from support import cli, run
+
+RELEASE = "bf93bab"
+REFUSED = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\n"
+
+
+def day_of_work(day, word):
+    """What 1.1.0 left out holds `word`."""
+    said = [
+        ("user", f"<system_instruction>wrapper</system_instruction>Prompt {day}"),
+        ("assistant", [tool_use(f"a{day}", "Bash", command="make drop")]),
+        ("user", [tool_result(f"a{day}", f"{REFUSED}{word} reason", True)]),
+        ("assistant", f"Answer {day}"),
+        ("assistant", [tool_use(f"b{day}", "ExitPlanMode", plan=f"{word} plan")]),
+        ("user", [tool_result(f"b{day}", "Approved")]),
+        ("assistant", [tool_use(f"c{day}", "Bash", command="pytest | tail")]),
+        ("user", [tool_result(f"c{day}", "9 passed in 1s")]),
+        ("user", "<teammate-message>injected</teammate-message>"),
+        ("assistant", f"Done {day}"),
+    ]
+    return [
+        claude(100 * day + number, role, content, timestamp=f"2026-03-0{day}T12:00:0{number}Z")
+        for number, (role, content) in enumerate(said)
+    ]
+
+
+@pytest.fixture(scope="module")
+def released_code(tmp_path_factory):
+    command = ["git", "archive", "--format=zip", RELEASE, "work_memory"]
+    try:
+        done = subprocess.run(command, cwd=Path(__file__).parent.parent, capture_output=True, check=True)
+    except (OSError, subprocess.CalledProcessError):
+        pytest.skip("the commit of release 1.1.0 is not here")
+    folder = tmp_path_factory.mktemp("release")
+    zipfile.ZipFile(io.BytesIO(done.stdout)).extractall(folder)
+    return folder
+
+
+@pytest.fixture
+def old(released_code):
+    return lambda *args: run(*args, env=os.environ | {"PYTHONPATH": str(released_code)})
+
+
+@pytest.fixture
+def transcript(home):
+    summary = claude(900, "user", "Summary of Prompt 1", isCompactSummary=True, timestamp="2026-03-02T13:00:00Z")
+    log = [*day_of_work(1, "walrus"), *day_of_work(2, "marmot"), summary]
+    return write(home / ".claude/projects/shop/s1.jsonl", log)
+
+
+def exported(program, *options):
+    return {each["event_id"]: each for each in map(json.loads, program(*options, "export").stdout.splitlines())}
+
+
+def texts(events):
+    return sorted(each["text"] for each in events.values())
+
+
+def id_of(events, text):
+    return next(event_id for event_id, each in events.items() if each["text"].endswith(text))
+
+
+def test_old_history_is_read_again(old, transcript, home):
+    gone = write(transcript.with_name("s2.jsonl"), [claude(1, "user", "Only in the store", sessionId="s2")])
+    old("--root", "a", "import")
+    before = exported(old, "--root", "a")
+    gone.unlink()
+    assert not any("walrus" in text for text in texts(before))
+    run("--root", "a", "import")
+    run("--root", "fresh", "import")
+    after = exported(run, "--root", "a")
+    assert {before[each]["text"] for each in before.keys() - after.keys()} == {
+        "<teammate-message>injected</teammate-message>"
+    }
+    assert after.pop(id_of(after, "Only in the store"))
+    assert after == exported(run, "--root", "fresh")
+    assert {"Prompt 1", "walrus reason", "walrus plan", "pytest | tail\n9 passed in 1s"} <= set(texts(after))
+    assert next((home / "a").rglob("raw_events.jsonl")).read_text().count("Answer 1") == 1
+    assert cli("--root", "a", "import")["imported"] == 0
+
+
+def test_a_review_moves_under_its_parent_unless_it_was_forgotten(old, home):
+    def review(thread, *more):
+        header = rollout(0, "session_meta", id=thread, cwd="/code", source={"subagent": "review"}, parent_thread_id="t")
+        write(home / f".codex/sessions/rollout-{thread}.jsonl", [header, *codex_turn(1, "Review", thread), *more])
+
+    review("kept")
+    review("walrus")
+    old("import")
+    old("forget", "--session-id", "walrus", "--yes")
+    review("walrus", *codex_turn(2, "More", "walrus again"))
+    run("import")
+    assert [(each["session_id"], each["text"]) for each in exported(run).values()] == [("t", "Review"), ("t", "kept")]
+
+
+@pytest.mark.parametrize(
+    ("selector", "staying"),
+    [
+        (["--session-id", "s1"], []),
+        (["--repo-name", "shop"], []),
+        (["--date-to", "2026-03-01"], ["marmot plan", "marmot reason"]),
+        (["Answer 1"], ["marmot plan", "marmot reason"]),
+    ],
+)
+@pytest.mark.parametrize("is_read_first", [False, True])
+def test_what_the_release_forgot_does_not_come_back(old, transcript, home, selector, staying, is_read_first):
+    """Its tombstones hold before the new reader has read, and also when they arrive by sync after it."""
+    old("--root", "a", "import")
+    chosen = selector if len(selector) > 1 else [id_of(exported(old, "--root", "a"), selector[0])]
+    old("--root", "a", "forget", *chosen, "--yes")
+    root = "b" if is_read_first else "a"
+    run("--root", root, "import")
+    if is_read_first:
+        old("--root", "a", "sync", "--folder", home / "folder")
+        run("--root", "b", "sync", "--folder", home / "folder")
+    found = texts(exported(run, "--root", root))
+    assert [text for text in found if text.startswith(("walrus", "marmot", "Summary"))] == staying
+    assert not traces("walrus", home / root)
+
+
+def test_forgetting_a_message_spares_the_stored_ones_beside_it(transcript):
+    run("import")
+    before = exported(run)
+    run("forget", id_of(before, "Answer 1"), "--yes")
+    transcript.write_bytes(transcript.read_bytes())
+    run("import")
+    assert before.keys() - exported(run).keys() == {id_of(before, "Answer 1")}
+
+
+def test_the_release_syncs_both_ways_and_keeps_the_richer_revisions(old, transcript, home):
+    old("--root", "a", "import")
+    old("--root", "a", "store-note", "from the old machine")
+    old("--root", "a", "sync", "--folder", home / "folder")
+    run("--root", "b", "import")
+    run("--root", "b", "sync", "--folder", home / "folder")
+    old("--root", "a", "sync")
+    old("--root", "a", "import-path", transcript)
+    old("--root", "a", "sync")
+    run("--root", "b", "sync")
+    theirs, ours = texts(exported(old, "--root", "a")), texts(exported(run, "--root", "b"))
+    assert theirs == ours
+    assert {"from the old machine", "Prompt 1", "walrus plan"} <= set(ours)
+    assert not any("injected" in text for text in ours)
+    old("--root", "a", "verify")
