@@ -13,7 +13,13 @@ from work_memory.capture import ledger
 from work_memory.capture.parcels import Job, Order, Parcel, Piece, parcels
 from work_memory.capture.privacy import privacy_key
 from work_memory.capture.report import Report, printable
-from work_memory.capture.revisions import follow_moves, follow_renames, follow_undo, without_forgotten_titles, without_unchanged
+from work_memory.capture.revisions import (
+    follow_moves,
+    follow_renames,
+    follow_undo,
+    without_forgotten_titles,
+    without_unchanged,
+)
 from work_memory.errors import InputError
 from work_memory.model import Progress, derive_id
 from work_memory.store import records

@@ -14,7 +14,7 @@ from work_memory.recall.selection import Selection, repo_places, select
 from work_memory.recall.sessions import find_number, session_numbers
 from work_memory.store import archive, records
 from work_memory.store.snapshot import Snapshot
-from work_memory.store.tombstones import own_ids_mark, session_mark, text_mark, title_mark
+from work_memory.store.tombstones import own_ids_mark, session_mark, spared_mark, text_mark, title_mark
 from work_memory.store.transaction import Hidden
 from work_memory.times import from_timestamp
 
@@ -99,6 +99,7 @@ class Planner:
         plan.hidden += len(belonging)
         plan.titles = sorted(set(titles.values()))
         plan.ids |= dict.fromkeys([*sorted(belonging), *map(title_mark, plan.titles)])
+        self._spare_neighbours(self._sessions.keys() - emptied)
         return plan
 
     def _take_shown(self, numbers: list[int]) -> None:
@@ -131,6 +132,15 @@ class Planner:
             for record in copies:
                 if text_mark(record) not in staying:
                     plan.ids |= dict.fromkeys([session_mark("text", session), text_mark(record), own_ids_mark(record)])
+
+    def _spare_neighbours(self, sessions: set[str]) -> None:
+        """A stored event that would go with a forgotten neighbour stays, since the preview does not show it."""
+        plan, snapshot = self._plan, self._snapshot
+        for session in sorted(sessions):
+            for record in snapshot.each_record(session_numbers(snapshot, session)):
+                is_bound = not plan.ids.keys().isdisjoint(record.get("forgotten_with", ()))
+                if is_bound and record["event_id"] not in plan.ids:
+                    plan.ids[spared_mark(record["event_id"])] = None
 
     def _hidden_revisions(self) -> Iterator[Json]:
         """A withdrawal says nothing of its event, so the revisions before it are taken from the archive."""

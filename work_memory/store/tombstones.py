@@ -46,6 +46,11 @@ def title_mark(title: str) -> str:
     return derive_id("forgotten", "title", title)
 
 
+def spared_mark(event_id: str) -> str:
+    """An id that lifts an event's `forgotten_with`: the one who forgot its neighbour saw it, and left it."""
+    return derive_id("spared", event_id)
+
+
 def floor_of(record: Json) -> list[int]:
     """The part of a revision that a tombstone's `below` is compared with."""
     return list(records.revision(record)[:5])
@@ -82,6 +87,10 @@ class Screen:
             if record.get("session_id") in watched and "channel" not in record:
                 is_lifted = "copy" in record and self._snapshot.forgotten([own_ids_mark(record)])
                 own += [] if is_lifted else [text_mark(record)]
+        bound = [(own, record) for own, (record, _) in zip(names, entries, strict=True) if "forgotten_with" in record]
+        spared = self._snapshot.forgotten(spared_mark(record["event_id"]) for _, record in bound) if bound else set()
+        for own, record in bound:
+            own += [] if spared_mark(record["event_id"]) in spared else record["forgotten_with"]
         forgotten = self._snapshot.forgotten({name for own in names for name in own})
         floors = lowest_revisions(self._snapshot, (records.record_id(entry.record) for entry in entries))
         spellings = self._strikes.spellings_in(b"".join(entry.line for entry in entries)) if self._strikes else []
