@@ -23,8 +23,10 @@ def _claude_code(chat: Chat, checkout: Path) -> Iterator[Json]:
 
 def _claude_messages(step: Step, checkout: Path) -> list[tuple[str, object]]:
     if step.agent:
-        edits = [{"type": "tool_use", "name": "Edit", "input": {"file_path": str(checkout / e)}} for e in step.edits]
-        return [("assistant", [{"type": "text", "text": step.agent}, *edits])]
+        edit = {"type": "tool_use", "name": "Edit"}
+        edits = [edit | {"id": path, "input": {"file_path": str(checkout / path)}} for path in step.edits]
+        done = [{"type": "tool_result", "tool_use_id": path, "content": "Updated."} for path in step.edits]
+        return [("assistant", [{"type": "text", "text": step.agent}, *edits]), *([("user", done)] if done else [])]
     call = {"type": "tool_use", "id": step.id, "name": "Bash", "input": {"command": step.run}}
     output = f"Exit code {step.exit}\n{step.output}" if step.exit else step.output
     result = {"type": "tool_result", "tool_use_id": step.id, "is_error": bool(step.exit), "content": output}
@@ -57,6 +59,7 @@ def _codex_payloads(step: Step) -> Iterator[tuple[str, Json]]:
         for path in step.edits:
             patch = f"*** Begin Patch\n*** Update File: {path}\n*** End Patch"
             yield "response_item", call | {"type": "custom_tool_call", "name": "apply_patch", "input": patch}
+            yield "response_item", call | {"type": "custom_tool_call_output", "output": "Success."}
 
 
 def _vscode(chat: Chat, checkout: Path) -> Iterator[Json]:
