@@ -54,6 +54,7 @@ MOVES = {
         claude(4, "user", "CANARY", cwd=CLOSED),
         claude(5, "assistant", "CANARY", cwd=CLOSED),
         claude(6, "user", "back", cwd=OPEN),
+        claude(7, "user", "Summary of CANARY", cwd=OPEN, isCompactSummary=True),
         {"type": "ai-title", "aiTitle": "CANARY"},
     ],
     "codex": [
