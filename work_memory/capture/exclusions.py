@@ -62,7 +62,9 @@ class Exclusions:
         repo = Repo(event.repo_key, event.repo_name, event.repo_path)
         if self._paths:
             said = f"{event.title}\n{event.text}".casefold()
-            event.files = [file for file in event.files if base_name(file).casefold() not in said]
+            event.files = [
+                file for file in event.files if file in event.edited or base_name(file).casefold() not in said
+            ]
         is_clone = any(map(self._is_foreign_clone, sightings))
         return any(map(self.repo, [*sightings, repo])) or is_clone or self.event(event, repo)
 

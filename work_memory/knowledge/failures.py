@@ -4,13 +4,14 @@ import re
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
+from work_memory.capture.outcome.judge import outcome_of
 from work_memory.errors import InputError
 from work_memory.knowledge.brief import Brief, BriefRequest
 from work_memory.knowledge.item import Item, items_of
 from work_memory.knowledge.layout import Candidate, Page, cited
 from work_memory.knowledge.relevance import Judge
 from work_memory.knowledge.scope import Scope, without
-from work_memory.model import Event, Json
+from work_memory.model import FAILED, PASSED, Event, Json
 from work_memory.recall import columns
 from work_memory.recall.search import Hit, hits_of, rank
 from work_memory.recall.sessions import passage
@@ -104,7 +105,7 @@ def _failed_commands(scope: Scope, text: str, bar: float, limit: int) -> list[Fa
     runs: dict[tuple[str, str, str], Failure] = {}
     for hit, share in _alike(scope, text, scope.having("type", "command"), bar):
         event = hit.event
-        if event.exit_code != 0 and (event.exit_code or _output(event)):
+        if _has_failed(event):
             runs.setdefault((event.place, event.session_id, _command(event)), Failure(event, share, hit.excerpt()))
     failures = sorted(runs.values(), key=lambda each: -each.likeness)[: 2 * limit]
     for failure in failures:
@@ -135,9 +136,11 @@ def _output(event: Event) -> str:
     return event.text.removeprefix(event.command_text or "").strip()
 
 
-def _has_passed(event: Event) -> bool:
-    """Claude Code records an exit code only for a failure. A shell's history may have none at all."""
-    return event.exit_code == 0 or (event.exit_code is None and event.source == "claude-code" and not _output(event))
+def _has_failed(event: Event) -> bool:
+    """A command that was stored without an outcome has output only if it failed."""
+    if event.event_type != "command":
+        return False
+    return outcome_of(event) == FAILED or (not event.outcome and event.exit_code != 0 and bool(_output(event)))
 
 
 def _command(event: Event) -> str:
@@ -153,7 +156,7 @@ def _next_pass(scope: Scope, failed: Event) -> Event | None:
               ORDER BY time, position LIMIT {_LATER_RUNS}"""
     numbers = as_list(columns.numbers_in(columns.masked(*masks)))
     later = snapshot.events(snapshot.numbers(sql, numbers, from_timestamp(failed.timestamp), failed.position)).values()
-    return next((each for each in later if _has_passed(each) and _command(each) == command), None)
+    return next((each for each in later if _command(each) == command and outcome_of(each) == PASSED), None)
 
 
 def _between(scope: Scope, failed: Event, passed: Event) -> list[Event]:
@@ -165,7 +168,9 @@ def _between(scope: Scope, failed: Event, passed: Event) -> list[Event]:
     events = scope.snapshot.events(
         scope.snapshot.numbers(sql, *ends, as_list(project.places if project else ()))
     ).values()
-    steps = [each for each in events if not each.exit_code and (each.event_type != "note" or each.channel != "import")]
+    steps = [
+        each for each in events if not _has_failed(each) and (each.event_type != "note" or each.channel != "import")
+    ]
     steps = [each for each in steps if not scope.retraction(each)]
     own = [each for each in steps if each.session_id == passed.session_id]
     return (own or steps)[:MAX_STEPS][::-1]
