@@ -11,7 +11,7 @@ import textwrap
 from collections.abc import Callable
 from pathlib import Path
 
-from work_memory.knowledge import tokens
+from work_memory.knowledge.brief import tokens
 
 CL100K_TOKENS = 100_256
 SAMPLE = 1_500

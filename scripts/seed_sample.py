@@ -9,8 +9,8 @@ import sys
 import click
 
 from work_memory import Filters, MemoryService, Origin
-from work_memory.cli.common import print_json, run
-from work_memory.demo.filling import add_knowledge, make_checkouts
+from work_memory.cli.console import print_json, run
+from work_memory.demo.build import add_knowledge, make_checkouts
 from work_memory.demo.story import Chat, read_story
 
 

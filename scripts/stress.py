@@ -24,8 +24,8 @@ from work_memory import MemoryService
 from work_memory.model import Origin
 
 ORIGIN = Origin(repo_name="stress", session_id="stress")
-PRELOADED = ["__main__", "filelock", "work_memory.capture.importer", "work_memory.capture.writer"]
-PRELOADED += ["work_memory.capture.legacy", "work_memory.forgetting", "work_memory.store.backup"]
+PRELOADED = ["__main__", "filelock", "work_memory.capture.importing.importer", "work_memory.capture.writer"]
+PRELOADED += ["work_memory.migrate.convert", "work_memory.forget", "work_memory.store.backup"]
 
 
 def new_word():

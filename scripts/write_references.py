@@ -6,8 +6,8 @@ from pathlib import Path
 import click
 
 from work_memory.cli import COMMANDS
-from work_memory.cli.group import work_memory
 from work_memory.cli.options import filter_options
+from work_memory.cli.top_level import work_memory
 from work_memory.mcp_server.server import TOOLS
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"

@@ -2,10 +2,15 @@
 
 import os
 import sqlite3
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+from work_memory import MemoryService
+from work_memory.store import encryption
+from work_memory.store.sync import background
 
 KEPT = {"PATH", "PATHEXT", "SYSTEMROOT", "COMSPEC", "WINDIR", "TEMP", "TMP", "TMPDIR", "WINEPATH", "PYTHONPATH"}
 SHARED = os.environ.get("WORK_MEMORY_SHARED")
@@ -38,8 +43,6 @@ def home(tmp_path, monkeypatch):
 
 @pytest.fixture
 def service():
-    from work_memory import MemoryService
-
     with MemoryService() as opened:
         yield opened
 
@@ -50,3 +53,30 @@ def shared():
     if not SHARED:
         pytest.skip("WORK_MEMORY_SHARED does not name the outside samples")
     return Path(SHARED)
+
+
+@pytest.fixture(autouse=True)
+def quick_keys_and_patient_callers(monkeypatch):
+    """A busy test machine must not pass for a slow folder."""
+    monkeypatch.setattr(encryption, "SCRYPT_COST", 16)
+    monkeypatch.setattr(background, "STALL_SECONDS", 60)
+    monkeypatch.setattr(background, "WORK_SECONDS", 60)
+
+
+@pytest.fixture
+def folder(home):
+    return home / "cloud"
+
+
+@pytest.fixture
+def machine(home):
+    """Opens the store of that name, and joins it to a folder if one is given."""
+    with ExitStack() as stack:
+
+        def opened(name, folder=None, passphrase=None):
+            service = stack.enter_context(MemoryService(home / name))
+            if folder:
+                service.sync.exchange(folder, encrypt=bool(passphrase), passphrase=lambda is_new: passphrase)
+            return service
+
+        yield opened

@@ -12,7 +12,7 @@ import click
 import pytest
 from support import git, make_repo, run
 
-from work_memory.cli.group import work_memory
+from work_memory.cli.top_level import work_memory
 
 TOP = Path(__file__).parent.parent
 PAGES = [TOP / "README.md", TOP / "CHANGELOG.md", *sorted((TOP / "docs").glob("*.md"))]

@@ -6,26 +6,12 @@ from pathlib import Path
 import work_memory
 
 LAYERS = [
-    {"cli", "mcp_server", "hooks", "web", "install", "demo", "access", "__main__", "__init__"},
-    {"service", "forget"},
+    {"cli", "mcp_server", "hooks", "web", "install", "doctor", "demo", "__main__", "__init__"},
+    {"service", "forget", "access"},
     {"knowledge"},
-    {"recall", "capture"},
+    {"recall", "capture", "migrate"},
     {"sources", "store"},
-    {
-        "model",
-        "errors",
-        "times",
-        "paths",
-        "config",
-        "locations",
-        "mounts",
-        "projects",
-        "grouping",
-        "jsonc",
-        "lexicon",
-        "memo",
-        "tags",
-    },
+    {"model", "errors", "times", "paths", "config", "tags", "projects", "git", "text", "util"},
 ]
 DEPTH = {name: depth for depth, names in enumerate(LAYERS) for name in names}
 

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 from work_memory.errors import InputError, WorkMemoryError
 from work_memory.paths import Paths
-from work_memory.store.files import Lock, write_atomically
-from work_memory.store.storage import make_data_folder
+from work_memory.store.write_path import make_data_folder
+from work_memory.util.files import Lock, write_atomically
 
 Message = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]

@@ -7,7 +7,7 @@ from hashlib import sha256
 from typing import Any, Self
 from zlib import crc32
 
-from work_memory.locations import normalise
+from work_memory.util.path_spelling import normalise
 
 Json = dict[str, Any]
 Progress = Callable[[int, int], None]

@@ -8,27 +8,27 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from work_memory.capture import moving
 from work_memory.capture.privacy import settings_at
-from work_memory.locations import working_folder
+from work_memory.migrate import detect
 from work_memory.model import Event, Filters, Json, Origin, Progress
 from work_memory.paths import Paths
 from work_memory.projects import Project
-from work_memory.recall import sessions, summaries
-from work_memory.recall.meaning import Meaning
+from work_memory.recall import sessions, statistics
 from work_memory.recall.search import Results, name_projects, search
 from work_memory.recall.selection import Selection, select
-from work_memory.store.index import retried_after_repair
-from work_memory.store.snapshot import Snapshot
+from work_memory.recall.semantic.switch import Meaning
+from work_memory.store.index.connections import retried_after_repair
+from work_memory.store.index.snapshot import Snapshot
 from work_memory.store.store import Store
+from work_memory.util.path_spelling import working_folder
 
 if TYPE_CHECKING:
-    from work_memory.capture.importer import Importer
+    from work_memory.capture.importing.importer import Importer
     from work_memory.capture.writer import Writer
     from work_memory.config import Config
     from work_memory.forget.plan import Plan
     from work_memory.knowledge.api import Knowledge
-    from work_memory.store.sync.control import Sync
+    from work_memory.store.sync.manager import Sync
 
 _EXPORT_CHUNK = 500
 
@@ -44,7 +44,7 @@ class MemoryService:
     def __init__(self, root: str | Path | Paths | None = None, *, home: str | Path | None = None) -> None:
         self.paths = root if isinstance(root, Paths) else Paths.resolve(root, home)
         self.store = Store(
-            self.paths, lambda: settings_at(self.paths.config), on_first_use=lambda: moving.take_in(self.store)
+            self.paths, lambda: settings_at(self.paths.config), on_first_use=lambda: detect.take_in(self.store)
         )
         self.meaning = Meaning(self.store)
 
@@ -74,7 +74,7 @@ class MemoryService:
     @property
     def importer(self) -> Importer:
         """Finds and imports histories."""
-        from work_memory.capture.importer import Importer
+        from work_memory.capture.importing.importer import Importer
 
         return Importer(self.store, self.config)
 
@@ -88,7 +88,7 @@ class MemoryService:
     @property
     def sync(self) -> Sync:
         """Joins, leaves and reports on a sync folder. Ordinary reads and writes exchange with it by themselves."""
-        from work_memory.store.sync.control import Sync
+        from work_memory.store.sync.manager import Sync
 
         return Sync(self.store)
 
@@ -166,7 +166,7 @@ class MemoryService:
 
     def summarize_topic(self, topic: str, filters: Filters = Filters(), *, limit: int = 10) -> Json:
         with self.selecting(filters) as selection:
-            return summaries.summarize_topic(selection, topic, limit)
+            return statistics.summarize_topic(selection, topic, limit)
 
     def show(self, event_id: str, *, before: int = 0, after: int = 0) -> sessions.Passage:
         """An event, by its id or the start of it, with up to so many events on each side."""
@@ -195,7 +195,7 @@ class MemoryService:
 
                 filters = with_time_of_commit(snapshot, filters, folder or working_folder())
             if filters.repo_paths:
-                from work_memory.capture.places import with_project_keys
+                from work_memory.capture.origin import with_project_keys
 
                 filters = with_project_keys(snapshot, filters, folder or working_folder())
             yield select(snapshot, filters, folder)
@@ -204,11 +204,11 @@ class MemoryService:
 
     def projects(self) -> list[Json]:
         with self.store.reading() as snapshot:
-            return summaries.list_projects(snapshot)
+            return statistics.list_projects(snapshot)
 
     def activity(self, days: int = 90) -> list[Json]:
         with self.store.reading() as snapshot:
-            return summaries.activity(snapshot, days)
+            return statistics.activity(snapshot, days)
 
     def project(self, name: str) -> Project:
         """The project with this name, key, remote or path."""
@@ -237,7 +237,7 @@ class MemoryService:
 
     def status(self) -> Json:
         """Where the store is, what it holds, and the health of its sources."""
-        from work_memory.capture.ledger import source_health
+        from work_memory.capture.importing.source_health import source_health
 
         paths = self.paths
         with self.store.reading() as snapshot:
@@ -247,7 +247,7 @@ class MemoryService:
                 "config_path": str(paths.config),
                 "events": snapshot.totals.get("events", 0),
                 "sessions": snapshot.value("SELECT count(*) FROM sessions WHERE ended NOT NULL"),
-                "repos": len(summaries.list_projects(snapshot)),
+                "repos": len(statistics.list_projects(snapshot)),
                 "bytes": sum(path.stat().st_size for path in (paths.database, paths.archive) if path.exists()),
                 "damaged_records": snapshot.totals.get("damaged", 0),
                 "newer_records": snapshot.totals.get("newer", 0),
@@ -256,7 +256,7 @@ class MemoryService:
                 "sources": source_health(paths, snapshot),
                 "embedding": self.meaning.status(),
                 "sync": self.sync.status(snapshot),
-                "legacy": moving.taken(paths),
+                "legacy": detect.taken(paths),
             }
 
     def is_behind(self, pause: Callable[[], None] = lambda: None) -> bool:
@@ -275,7 +275,7 @@ class MemoryService:
 
     def verify(self, progress: Progress | None = None) -> Json:
         """Check every checksum, and that the archive and the index agree."""
-        from work_memory.store.verify import verify
+        from work_memory.store.index.verify import verify
 
         return verify(self.store, progress)
 
@@ -289,7 +289,7 @@ class MemoryService:
         self, path: str | Path, *, passphrase: Callable[[], str | None] = lambda: None, progress: Progress | None = None
     ) -> Json:
         """Check a backup, of this version or of 0.1.0, and merge it. `passphrase` is called if it is encrypted."""
-        from work_memory.capture.legacy import Migration
+        from work_memory.migrate.convert import Migration
         from work_memory.store import backup
 
         with backup.opened(Path(path).expanduser()) as opened:

@@ -6,8 +6,8 @@ from stores import configure, texts, traces
 from support import git, make_repo
 
 from work_memory.capture.exclusions import Exclusions
-from work_memory.capture.identity import identify
 from work_memory.config import Config
+from work_memory.git.identity import identify
 from work_memory.model import Repo
 
 

@@ -5,8 +5,8 @@ import sys
 import pytest
 from click.testing import CliRunner
 
-from work_memory.cli import common
-from work_memory.cli.group import work_memory
+from work_memory.cli import console
+from work_memory.cli.top_level import work_memory
 
 
 def invoke(*arguments):
@@ -52,7 +52,7 @@ def test_a_working_day(ids):
 def test_a_terminal_gets_text_without_escapes(ids, monkeypatch, repo):
     data("warn", "tax.py", "Mind the \x1b]0;title\x07 rounding")
     (repo / "tax.py").write_text("")
-    monkeypatch.setattr(common, "wants_json", lambda: False)
+    monkeypatch.setattr(console, "wants_json", lambda: False)
     expected = {
         "timeline": "Retry three times",
         "why retry three": "The gateway is slow",

@@ -15,7 +15,7 @@ from mcp.client.streamable_http import streamable_http_client
 from serving import COMMAND, MODES, checked, http_server, refusal, roots_of, stdio
 from support import make_repo, run
 
-from work_memory.store.files import Lock
+from work_memory.util.files import Lock
 
 PING = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
 ACCEPT = {"accept": "application/json, text/event-stream"}
@@ -104,7 +104,7 @@ def test_the_flags_of_0_1_0(home):
 def test_an_import_ends_when_its_server_is_gone(service):
     service.status()
     order = '{"root": null, "home": null, "job": "import", "names": ["codex"]}'
-    command = [sys.executable, "-m", "work_memory.mcp_server.importing", order]
+    command = [sys.executable, "-m", "work_memory.mcp_server.import_process", order]
     with Lock(service.paths.data / "import.lock").held(), subprocess.Popen(command, stdout=subprocess.PIPE) as child:
         assert child.stdout.readline() == b"{}\n"
         child.stdout.close()

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from work_memory import Filters, MemoryService, Origin
 from work_memory.errors import InputError
-from work_memory.recall import needles
 from work_memory.recall.dates import mentioned_period
-from work_memory.store import postings
+from work_memory.recall.ranking import query_terms
+from work_memory.store.index import postings
 from work_memory.times import parse_time
 
 TEXTS = {
@@ -126,7 +126,7 @@ def test_pages_cover_every_match_once_across_blocks(monkeypatch, home):
 
 
 def test_the_only_match_of_a_long_paste_survives_a_filter(service):
-    rare = [f"rare{number}x" for number in range(2 * needles.MAX_NEEDLES)]
+    rare = [f"rare{number}x" for number in range(2 * query_terms.MAX_NEEDLES)]
     service.store_note(" ".join([*rare, "timeout"]), origin=Origin(repo_name="other"))
     wanted = service.store_note("A timeout in the worker", origin=Origin(repo_name="mine"))
     [hit] = service.search(" ".join([*rare, "timeout"]), Filters(repo_names=["mine"])).hits

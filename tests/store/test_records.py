@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from stores import imported, merge, texts
 
 from work_memory import MemoryService
-from work_memory.store import archive, erasure, records, strikes
-from work_memory.store.strikes import MARK, Strike
+from work_memory.store import archive, records
+from work_memory.store.erasure import forgotten_text, sweep
+from work_memory.store.erasure.forgotten_text import MARK, Strike
 
 FIXTURE = Path(__file__).parent.parent / "fixtures" / "format-1"
 
@@ -68,10 +69,10 @@ def test_a_strike_finds_its_string_without_holding_it(before, secret, after):
     strike = Strike(Strike.of(secret).data)
     record = imported("e1", before + secret + after)
     found = strike.find(records.encode(record).lower())
-    assert found == strikes.spelling(secret)
-    struck = strikes.struck(record, [found])
+    assert found == forgotten_text.spelling(secret)
+    struck = forgotten_text.struck(record, [found])
     assert all(secret not in piece for piece in struck["text"].split(MARK))
-    assert strikes.struck(struck, [found]) is struck
+    assert forgotten_text.struck(struck, [found]) is struck
     assert set(strike.data) == {"salt", "length", "sha256", "hint", "anchor"}
 
 
@@ -89,7 +90,7 @@ RECORDS = st.one_of(
 
 
 def state(service):
-    erasure.finish(service.store)
+    sweep.finish(service.store)
     with service.store.reading() as snapshot:
         return sorted(snapshot.every_line()), texts(service), texts(service, "apple"), snapshot.totals.get("terms", 0)
 
@@ -131,7 +132,7 @@ def test_the_store_of_format_1_still_opens(machine, home):
 
 @pytest.mark.parametrize("name", ["plain", "sealed"])
 def test_the_sync_folders_of_format_1_still_merge(machine, home, monkeypatch, name):
-    monkeypatch.setattr("work_memory.store.crypto.SCRYPT_COST", 2**17)
+    monkeypatch.setattr("work_memory.store.encryption.SCRYPT_COST", 2**17)
     shutil.copytree(FIXTURE, home / "old")
     joined = machine("new", home / "old" / name, "correct horse" if name == "sealed" else None)
     assert texts(joined) == texts(machine("old"))

@@ -15,7 +15,10 @@ from support import cli, run
 
 from work_memory import MemoryService
 from work_memory.errors import StoreError
-from work_memory.store import files, records, schema, storage, terms
+from work_memory.store import records, write_path
+from work_memory.store.index import schema
+from work_memory.text import terms
+from work_memory.util import files
 
 posix = pytest.mark.skipif(os.name == "nt", reason="Windows has no such modes, and keeps open files from deletion")
 NOTES = [f"note {number:02}" for number in range(12)]
@@ -166,7 +169,7 @@ def test_an_index_of_another_version(filled):
 
 
 def test_a_hook_leaves_a_long_rebuild_to_others(filled, monkeypatch):
-    monkeypatch.setattr(storage, "_QUICK_BYTES", 100)
+    monkeypatch.setattr(write_path, "_QUICK_BYTES", 100)
     with closing(sqlite3.connect(filled.paths.database)) as db:
         db.execute(f"PRAGMA user_version = {schema.VERSION - 1}")
     with MemoryService() as hook:

@@ -1,9 +1,9 @@
 import pytest
 from starlette.testclient import TestClient
 
-from work_memory.demo.filling import demo_service
+from work_memory.demo.build import demo_service
 from work_memory.web.app import build_app
-from work_memory.web.gate import Keys
+from work_memory.web.auth import Keys
 
 
 @pytest.fixture

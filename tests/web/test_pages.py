@@ -7,7 +7,7 @@ from support import make_repo, run
 from work_memory import Filters, Origin
 from work_memory.knowledge.statement import Statement
 from work_memory.web.chart import chart_of
-from work_memory.web.reader import PART
+from work_memory.web.conversation import PART
 
 HOSTILE = "<img src=x onerror=alert(1)>\"'><script>alert(1)</script>"
 

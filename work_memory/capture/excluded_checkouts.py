@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import orjson
 
-from work_memory.locations import normalise
 from work_memory.model import derive_id
-from work_memory.store.files import make_private_folder, write_atomically
+from work_memory.util.files import make_private_folder, write_atomically
+from work_memory.util.path_spelling import normalise
 
 
 class Facts(NamedTuple):

@@ -8,14 +8,14 @@ from contextlib import suppress
 from functools import cached_property, lru_cache
 from pathlib import Path
 
-from work_memory import mounts
-from work_memory.capture.checkout import Checkout
 from work_memory.capture.excluded_checkouts import ExcludedCheckouts, Facts
-from work_memory.capture.identity import checkout_around, identify, is_missing
 from work_memory.config import Config
-from work_memory.locations import base_name, enclosing, is_absolute, normalise, normalise_remote
+from work_memory.git.checkout import Checkout
+from work_memory.git.identity import checkout_around, identify, is_missing
 from work_memory.model import Event, Json, Repo
 from work_memory.times import from_timestamp
+from work_memory.util import mounts
+from work_memory.util.path_spelling import base_name, enclosing, is_absolute, normalise, normalise_remote
 
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 _NEVER, _ALWAYS = -math.inf, math.inf

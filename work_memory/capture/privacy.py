@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from work_memory.config import Config, parse_config, read_config
 from work_memory.model import Json, Repo, derive_id, place_of
+from work_memory.store.index.transaction import Transaction
 from work_memory.store.records import Entry
-from work_memory.store.transaction import Transaction
 
 if TYPE_CHECKING:
     from work_memory.capture.exclusions import Exclusions

@@ -4,14 +4,14 @@ A change names sightings by their ids, which stay the same when a path is struck
 all that release 1.1.0 reads.
 """
 
-from work_memory.capture.identity import checkout_around, is_missing
-from work_memory.capture.places import absolute, repo_at
+from work_memory.capture.origin import absolute, repo_at
 from work_memory.capture.writer import Writer
 from work_memory.errors import InputError, NotFoundError
-from work_memory.locations import normalise_remote, working_folder
+from work_memory.git.identity import checkout_around, is_missing
 from work_memory.projects import Project
-from work_memory.store.snapshot import Snapshot
+from work_memory.store.index.snapshot import Snapshot
 from work_memory.store.store import Store
+from work_memory.util.path_spelling import normalise_remote, working_folder
 
 
 def find_project(snapshot: Snapshot, name: str) -> Project:

@@ -5,17 +5,17 @@ from dataclasses import replace
 from datetime import date
 from time import time_ns
 
-from work_memory.capture.identity import current_branch
-from work_memory.capture.intake import Intake
-from work_memory.capture.places import absolute, project_of, repo_of, session_key, typed_file
+from work_memory.capture.origin import absolute, project_of, repo_of, session_key, typed_file
+from work_memory.capture.prepare import Intake
 from work_memory.config import Config
 from work_memory.errors import ExcludedError, InputError
-from work_memory.locations import working_folder
+from work_memory.git.identity import current_branch
 from work_memory.model import EVENT_TYPES, MAX_TEXT, ROLES, Event, Json, Origin, Repo
 from work_memory.store import records
+from work_memory.store.index.transaction import Transaction
 from work_memory.store.store import Store
-from work_memory.store.transaction import Transaction
 from work_memory.times import now_ms, parse_time, to_timestamp
+from work_memory.util.path_spelling import working_folder
 
 OPEN_SESSIONS = "open session"
 """The local area that holds, by place, the session that writes in its project join when they name none."""

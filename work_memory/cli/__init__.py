@@ -2,58 +2,58 @@
 
 import sys
 
-# By section of `--help`: each command's name, and its place as `module.object` in this package.
+# By section of `--help`: each command's name, and its place as `module.object` in `commands`.
 COMMANDS = {
     "Start": {
         "setup": "setup.setup",
-        "import": "importing.import_",
+        "import": "imports.import_",
         "demo": "demo.demo",
         "ui": "ui.ui",
     },
     "Recall": {
-        "search": "recall.search",
-        "recall-project": "recall.recall_project",
-        "recall-cross-project": "recall.recall_cross_project",
-        "recursive-recall": "recall.recursive_recall",
-        "summarize-topic": "recall.summarize_topic",
-        "show": "browse.show",
-        "sessions": "browse.sessions",
+        "search": "search.search",
+        "recall-project": "search.recall_project",
+        "recall-cross-project": "search.recall_cross_project",
+        "recursive-recall": "search.recursive_recall",
+        "summarize-topic": "search.summarize_topic",
+        "show": "show.show",
+        "sessions": "show.sessions",
     },
     "Knowledge": {
-        "brief": "briefing.brief",
-        "preview": "briefing.preview",
-        "remember": "remembering.remember",
-        "decision": "remembering.decision",
-        "warn": "remembering.warn",
-        "goal": "remembering.goal",
-        "confirm": "remembering.confirm",
-        "refute": "remembering.refute",
-        "supersede": "remembering.supersede",
-        "close": "remembering.close",
-        "reinstate": "remembering.reinstate",
-        "session": "remembering.session",
-        "timeline": "inquiring.timeline",
-        "why": "inquiring.why",
-        "about": "inquiring.about",
-        "for-code": "inquiring.for_code",
-        "stale": "inquiring.stale",
-        "find-error": "inquiring.find_error",
-        "review": "inquiring.review",
-        "audit": "inquiring.audit",
-        "mine": "remembering.mine",
-        "import-knowledge": "remembering.import_knowledge",
+        "brief": "brief.brief",
+        "preview": "brief.preview",
+        "remember": "remember.remember",
+        "decision": "remember.decision",
+        "warn": "remember.warn",
+        "goal": "remember.goal",
+        "confirm": "remember.confirm",
+        "refute": "remember.refute",
+        "supersede": "remember.supersede",
+        "close": "remember.close",
+        "reinstate": "remember.reinstate",
+        "session": "remember.session",
+        "timeline": "knowledge.timeline",
+        "why": "knowledge.why",
+        "about": "knowledge.about",
+        "for-code": "knowledge.for_code",
+        "stale": "knowledge.stale",
+        "find-error": "knowledge.find_error",
+        "review": "knowledge.review",
+        "audit": "knowledge.audit",
+        "mine": "remember.mine",
+        "import-knowledge": "remember.import_knowledge",
     },
     "Capture": {
-        "store-note": "storing.store_note",
-        "store-turn": "storing.store_turn",
-        "store-command": "storing.store_command",
-        "discover-sources": "importing.discover_sources",
-        "import-path": "importing.import_path",
-        "import-vscode-sessions": "importing.import_vscode_sessions",
-        "import-vscode-copilot": "importing.import_vscode_copilot",
+        "store-note": "store_event.store_note",
+        "store-turn": "store_event.store_turn",
+        "store-command": "store_event.store_command",
+        "discover-sources": "imports.discover_sources",
+        "import-path": "imports.import_path",
+        "import-vscode-sessions": "imports.import_vscode_sessions",
+        "import-vscode-copilot": "imports.import_vscode_copilot",
     },
     "Your data": {
-        "status": "upkeep.status",
+        "status": "status.status",
         "repos": "repos.repos",
         "config": "config.config",
         "export": "export.export",
@@ -63,17 +63,17 @@ COMMANDS = {
         "restore": "backup.restore",
         "forget": "forget.forget",
         "verify": "backup.verify",
-        "rebuild": "upkeep.rebuild",
-        "init": "upkeep.init",
+        "rebuild": "status.rebuild",
+        "init": "status.init",
     },
     "Editors and shells": {
         "install": "install.install",
         "uninstall": "install.uninstall",
         "doctor": "doctor.doctor",
-        "shell-init": "shell.shell_init",
+        "shell-init": "shell_init.shell_init",
         "token": "token.token",
         "hook": "hook.hook",
-        "completion": "upkeep.completion",
+        "completion": "status.completion",
     },
 }
 
@@ -83,8 +83,8 @@ def main() -> None:
         from work_memory.hooks.command import main as hook
 
         hook(sys.argv[1:])
-    from work_memory.cli.common import run
-    from work_memory.cli.group import work_memory
+    from work_memory.cli.console import run
+    from work_memory.cli.top_level import work_memory
 
     run(work_memory, "work-memory", sys.argv[1:])
 

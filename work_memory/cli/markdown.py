@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterator
 from itertools import groupby, takewhile
 
-from work_memory.cli.common import plain
+from work_memory.cli.console import plain
 
 _FENCE = re.compile(r"( *)(`{3,}(?=[^`]*$)|~{3,}) *([\w+#.-]*) *$")
 _LIST_MARKERS = re.compile(r"[ \t]*(?:(?:[-+*]|\d{1,9}[.)])[ \t]+(?=[^-*_\s]|\*\*\w))*")

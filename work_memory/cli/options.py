@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from work_memory.cli.common import Handler, Location
+from work_memory.cli.console import Handler, Location
 from work_memory.model import EVENT_TYPES, ROLES, Filters, Origin
 from work_memory.service import MemoryService
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import click
 
-from work_memory.cli.common import plain
+from work_memory.cli.console import plain
 from work_memory.model import Event
 from work_memory.recall.search import Hit
 from work_memory.times import to_local

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, replace
 
-from work_memory.capture import moving
 from work_memory.errors import InputError, NotFoundError, WorkMemoryError
 from work_memory.forget import events, texts
 from work_memory.forget.plan import Plan
+from work_memory.migrate import detect
 from work_memory.model import Filters, Json
-from work_memory.store import erasure, records
+from work_memory.store import records
+from work_memory.store.erasure import sweep
 from work_memory.store.store import Store
 from work_memory.store.sync import settings
-from work_memory.store.sync.control import Sync
+from work_memory.store.sync.manager import Sync
 
 
 def preview(
@@ -56,7 +57,7 @@ def carry_out(store: Store, plan: Plan) -> Json:
         with store.writing() as transaction:
             store.append(transaction, map(records.entry_of, plan.records()))
         try:
-            if not erasure.finish(store):
+            if not sweep.finish(store):
                 problems.append("another process is still reading old pages of the index; the next command clears them")
         except WorkMemoryError as error:
             problems.append(f"it is out of recall but still on disk, and the next command tries again: {error}")
@@ -85,7 +86,7 @@ def _out_of_reach(store: Store, plan: Plan) -> list[str]:
     if plan.hidden or plan.channels & {"import", "git"}:
         places.append("the source chat, history or commit that it was imported from")
     places.append("old backups and exports; restoring one here does not bring it back")
-    places += [f"the unredacted 0.1.0 files in {each['path']}" for each in moving.taken(store.paths)]
+    places += [f"the unredacted 0.1.0 files in {each['path']}" for each in detect.taken(store.paths)]
     places += [f"another store on this machine, in {folder}; forget it there too" for folder in store.paths.others()]
     if settings.load(store.paths):
         places.append("the sync provider's versions and trash, and other machines until they sync")

@@ -4,19 +4,19 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
-from work_memory.capture.places import with_project_keys
+from work_memory.capture.origin import with_project_keys
 from work_memory.errors import NotFoundError
 from work_memory.forget.plan import Plan, example_of
 from work_memory.forget.related import is_drawn_from, related_items
-from work_memory.locations import working_folder
 from work_memory.model import Filters, Json, place_of
 from work_memory.recall.selection import Selection, repo_places, select
 from work_memory.recall.sessions import find_number, session_numbers
 from work_memory.store import archive, records
-from work_memory.store.snapshot import Snapshot
-from work_memory.store.tombstones import own_ids_mark, session_mark, spared_mark, text_mark, title_mark
-from work_memory.store.transaction import Hidden
+from work_memory.store.erasure.tombstones import own_ids_mark, session_mark, spared_mark, text_mark, title_mark
+from work_memory.store.index.snapshot import Snapshot
+from work_memory.store.index.transaction import Hidden
 from work_memory.times import from_timestamp
+from work_memory.util.path_spelling import working_folder
 
 EVERYTHING = Filters(include_outdated=True)
 _ID_BYTES = 300  # an event's id is this near the start of its line

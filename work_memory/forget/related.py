@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable, Iterator
 
 from work_memory.knowledge.item import Item, items_of
 from work_memory.model import Json
-from work_memory.store import terms
-from work_memory.store.snapshot import Snapshot
+from work_memory.store.index.snapshot import Snapshot
+from work_memory.text import terms
 
 _RUN = 6
 """So many words in a row are a repeat."""

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from work_memory.errors import InputError
 from work_memory.forget.plan import Plan
 from work_memory.model import Json
-from work_memory.store import archive, records, strikes
-from work_memory.store.snapshot import Snapshot
-from work_memory.store.tombstones import floor_of, title_mark
-from work_memory.store.visibility import Privacy
+from work_memory.store import archive, records
+from work_memory.store.erasure import forgotten_text
+from work_memory.store.erasure.tombstones import floor_of, title_mark
+from work_memory.store.index.snapshot import Snapshot
+from work_memory.store.index.visibility import Privacy
 
 MIN_TEXT, MAX_TEXT = 4, 10_000
 
@@ -17,26 +18,26 @@ def plan_text(snapshot: Snapshot, lines: Iterator[bytes], text: str) -> Plan:
     text = text.strip().encode(errors="replace").decode()
     if not MIN_TEXT <= len(text) <= MAX_TEXT:
         raise InputError(f"the text to forget must have between {MIN_TEXT} and {MAX_TEXT:,} characters")
-    plan, spelled = Plan(strike=strikes.Strike.of(text).data), strikes.spelling(text)
+    plan, spelled = Plan(strike=forgotten_text.Strike.of(text).data), forgotten_text.spelling(text)
     found, named = dict[str, None](), set[str]()
     for line in lines:
         if spelled in line.lower():
             batch = archive.parse([line])
             plan.hidden += not batch.entries
             for record, _ in batch.entries:
-                if (struck := strikes.struck(record, [spelled])) is not record:
+                if (struck := forgotten_text.struck(record, [spelled])) is not record:
                     found[records.record_id(record)] = None
                     plan.titles += [struck["text"]] if record["record"] == "title" else []
                     if text.lower() in record.get("session_id", "").lower():
                         named.add(record["session_id"])
     for record in snapshot.listed(found):
-        struck = strikes.struck(record, [spelled])
-        plan.count(struck, struck.get("text", "").find(strikes.MARK))
+        struck = forgotten_text.struck(record, [spelled])
+        plan.count(struck, struck.get("text", "").find(forgotten_text.MARK))
     plan.hidden += len(found) - len(plan.event_ids)
     for session_id, title in snapshot.titles(plan.sessions).items():
         if (start := _cut_inside(title, text)) is not None:
             plan.ids |= dict.fromkeys([records.title_id(session_id), title_mark(title)])
-            plan.titles.append(title[:start] + strikes.MARK)
+            plan.titles.append(title[:start] + forgotten_text.MARK)
             plan.hidden += records.title_id(session_id) not in found
     plan.out_of_reach += [
         f"the session id {each}, since ids never change; `forget --session` erases that session"

@@ -14,7 +14,7 @@ from typing import NoReturn
 import orjson
 
 from work_memory.errors import InputError
-from work_memory.hooks.dialects import CLIENTS, Happening, answer, understand
+from work_memory.hooks.events import CLIENTS, Happening, answer, understand
 from work_memory.paths import Paths
 
 DEADLINE_SECONDS = 4.0
@@ -59,7 +59,7 @@ def _work(run: _Run, arguments: list[str]) -> None:
         _parse(run, arguments)
         run.happening = happening = understand(run.client, _read_event())
         if happening.moment:
-            from work_memory.hooks.responses import respond
+            from work_memory.hooks.respond import respond
 
             respond(happening, run.paths, lambda context: _print(answer(happening, context)))
         run.error = ""
@@ -109,7 +109,7 @@ def _kill_children() -> None:
 
 
 def _log(run: _Run, error: str) -> None:
-    from work_memory.hooks.log import log_error
+    from work_memory.hooks.error_log import log_error
 
     with suppress(Exception):  # there is nowhere left to report to
         log_error(run.paths, run.client, run.happening.name if run.happening else "", error)

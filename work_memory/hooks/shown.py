@@ -8,7 +8,7 @@ from pathlib import Path
 
 from work_memory.model import derive_id
 from work_memory.paths import Paths
-from work_memory.store.files import make_private_folder, open_private
+from work_memory.util.files import make_private_folder, open_private
 
 KEPT_DAYS = 30
 _WAIT_SECONDS = 3

@@ -8,8 +8,8 @@ from importlib import resources
 from pathlib import Path
 
 from work_memory.install import vscode
+from work_memory.install.entries import Hooks, OwnFile, Part, Servers
 from work_memory.install.launch import Launch, Shell
-from work_memory.install.parts import Hooks, OwnFile, Part, Servers
 from work_memory.sources.base import Machine
 
 

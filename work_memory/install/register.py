@@ -8,11 +8,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from work_memory.errors import InputError
-from work_memory.install import settings
 from work_memory.install.clients import Client, known_clients
+from work_memory.install.config_files import settings_file
+from work_memory.install.config_files.settings_file import Rewrite
+from work_memory.install.entries import Entry, Part, Servers, snippet
 from work_memory.install.launch import NAME, Launch
-from work_memory.install.parts import Entry, Part, Servers, snippet
-from work_memory.install.settings import Rewrite
 from work_memory.install.user_service import user_service
 from work_memory.install.vscode import VSCodeServers
 from work_memory.model import Json
@@ -108,14 +108,14 @@ def uninstall(
 
 def registered_names() -> list[str]:
     """The server names that `install` has used, in the order in which to undo them."""
-    return list(dict.fromkeys([*(receipt.name for receipt in settings.receipts()), NAME]))
+    return list(dict.fromkeys([*(receipt.name for receipt in settings_file.receipts()), NAME]))
 
 
 def remembered_clients(machine: Machine) -> dict[str, Client]:
     """The known clients, VS Code's also with the folders that `--user-dir` once named."""
     known = known_clients(machine)
     editor = known["vscode"]
-    written = {Path(receipt.path) for receipt in settings.receipts() if receipt.client == "vscode"}
+    written = {Path(receipt.path) for receipt in settings_file.receipts() if receipt.client == "vscode"}
     extra = sorted(written - {part.path for part in [*editor.servers, editor.hooks]})
     return known | {"vscode": replace(editor, servers=[*editor.servers, *map(VSCodeServers, extra)])}
 
@@ -138,7 +138,7 @@ def _entries(client: Client, name: str) -> list[Entry]:
     found: list[Entry] = []
     for servers in client.servers:
         with suppress(InputError):
-            data = settings.read_data(servers.path)
+            data = settings_file.read_data(servers.path)
             found += [entry for entry in servers.entries(data) if entry.name == servers.name_in(data, name)]
     return found
 
@@ -152,24 +152,24 @@ class _Run:
 
     def put(self, label: str, path: Path, parts: Sequence[Part], wanted: Sequence[Part], launch: Launch) -> None:
         with self._reporting(label, path):
-            before = after = settings.read_text(path)
+            before = after = settings_file.read_text(path)
             for part in parts:
                 after = part.put(after, launch) if part in wanted else part.drop(after, self.name)
             rewrite, backup = Rewrite(path, before, after), None
             notes = [note for part in wanted for note in part.notes(before, launch)]
             if after != before and not self.report.dry_run:
-                original = self._without(path, before, parts) if settings.read_receipt(path, self.name) else before
+                original = self._without(path, before, parts) if settings_file.read_receipt(path, self.name) else before
                 backup = rewrite.register(label, self.name, original)
             self.report.notes += notes
             self._record(label, rewrite, backup)
 
     def drop(self, label: str, path: Path, parts: Sequence[Part]) -> None:
         with self._reporting(label, path):
-            owners = {receipt.name: receipt.client for receipt in settings.receipts() if receipt.path == str(path)}
+            owners = {receipt.name: receipt.client for receipt in settings_file.receipts() if receipt.path == str(path)}
             label = owners.get(self.name, label)
             if owners and self.name not in owners:  # hooks have no name, and these came with another
                 parts = [part for part in parts if isinstance(part, Servers)]
-            before = settings.read_text(path)
+            before = settings_file.read_text(path)
             rewrite = Rewrite(path, before, self._without(path, before, parts))
             if rewrite.after == before:
                 return
@@ -181,7 +181,7 @@ class _Run:
                     )
 
     def _unregister(self, rewrite: Rewrite) -> Path | None:
-        receipt = settings.read_receipt(rewrite.path, self.name)
+        receipt = settings_file.read_receipt(rewrite.path, self.name)
         backup = rewrite.unregister(self.name)
         self.made_folders.update(receipt.folders if receipt else ())
         for folder in sorted(self.made_folders, reverse=True):
@@ -191,14 +191,14 @@ class _Run:
 
     def _without(self, path: Path, text: str | None, parts: Sequence[Part]) -> str | None:
         """The file with the registration undone: its original if nobody has changed it since."""
-        receipt = settings.read_receipt(path, self.name)
+        receipt = settings_file.read_receipt(path, self.name)
         if receipt and receipt.covers(text):
             return receipt.original
         for part in parts:
             text = part.drop(text, self.name)
         if not receipt or text is None:
             return text
-        original = settings.parse(path, receipt.original)
+        original = settings_file.parse(path, receipt.original)
         needed = {key: value for part in parts if isinstance(part, Servers) for key, value in part.needs.items()}
 
         def drop_leftovers(data: Json) -> None:
@@ -206,7 +206,7 @@ class _Run:
                 if data[key] == needed.get(key, {}):
                     del data[key]
 
-        return settings.edit(path, text, drop_leftovers)
+        return settings_file.edit(path, text, drop_leftovers)
 
     def _record(self, label: str, rewrite: Rewrite, backup: Path | None) -> None:
         file = {"client": label, "path": str(rewrite.path), "action": rewrite.action}

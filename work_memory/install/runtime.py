@@ -24,7 +24,7 @@ from packaging.utils import canonicalize_name
 import work_memory
 from work_memory.errors import WorkMemoryError
 from work_memory.paths import default_data
-from work_memory.store.files import Lock, LockedError, make_private_folder, write_atomically
+from work_memory.util.files import Lock, LockedError, make_private_folder, write_atomically
 
 _DISTRIBUTION = "work-memory"
 _PACKAGE = Path(work_memory.__file__).parent

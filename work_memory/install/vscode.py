@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
 
-from work_memory.install import settings
+from work_memory.install.config_files import settings_file
+from work_memory.install.entries import Entry, Servers
 from work_memory.install.launch import Launch, Shared
-from work_memory.install.parts import Entry, Servers
 from work_memory.model import Json
 from work_memory.sources.base import Machine
-from work_memory.sources.editors import user_folders
-from work_memory.sources.reading import dig, load_side_file
+from work_memory.sources.editor_folders import user_folders
+from work_memory.sources.parsing.files import dig, load_side_file
 
 TOKEN_VARIABLE = "${input:work-memory-token}"
 
@@ -39,7 +39,7 @@ class VSCodeServers(Servers):
 
     def notes(self, text: str | None, launch: Launch) -> Iterator[str]:
         yield from super().notes(text, launch)
-        data = settings.parse(self.path, text)
+        data = settings_file.parse(self.path, text)
         name = self.name_in(data, launch.name)
         if name != launch.name:
             yield f"In {self.path}, {launch.name!r} came from another machine and stays. This machine's is {name!r}."

@@ -9,22 +9,22 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from work_memory.knowledge.brief import Brief, BriefRequest
-from work_memory.knowledge.choosing import file_warnings, make_brief
+from work_memory.knowledge.brief.candidates import file_warnings, make_brief
 from work_memory.knowledge.item import HAND_OFF, KINDS, Item, find_item, kind_of
 from work_memory.knowledge.scope import Scope, scope_of
-from work_memory.locations import working_folder
 from work_memory.model import Json, Origin, Progress
-from work_memory.store.index import retried_after_repair
+from work_memory.store.index.connections import retried_after_repair
 from work_memory.store.store import Store
 from work_memory.times import from_timestamp, parse_time
+from work_memory.util.path_spelling import working_folder
 
 if TYPE_CHECKING:
     from work_memory.capture.writer import Writer
-    from work_memory.knowledge.failures import Failure
-    from work_memory.knowledge.inquiry import About, Account, Review
-    from work_memory.knowledge.links import CodeContext, Located
+    from work_memory.knowledge.code.for_code import CodeContext, Located
+    from work_memory.knowledge.find_error import Failure
+    from work_memory.knowledge.queries import About, Account, Review
     from work_memory.knowledge.statement import Remembered, Statement
-    from work_memory.recall.meaning import Meaning
+    from work_memory.recall.semantic.switch import Meaning
 
 _MEANT = 2_000
 
@@ -59,7 +59,7 @@ class Knowledge:
 
     def remember(self, statement: Statement, origin: Origin = Origin()) -> Remembered:
         """Store an item, or reinforce the one that says the same. The result names those that may conflict."""
-        from work_memory.knowledge.recording import remember
+        from work_memory.knowledge.remember import remember
 
         return remember(self._store, self._writer(), statement, origin)
 
@@ -106,13 +106,13 @@ class Knowledge:
 
     def mine(self, origin: Origin = Origin(), progress: Progress | None = None) -> Json:
         """Read what is new in the repository's git history, instruction files and decision records."""
-        from work_memory.knowledge.mining import mine
+        from work_memory.knowledge.ingest.mine import mine
 
         return mine(self._store, self._writer(), origin, progress)
 
     def import_file(self, path: str | Path, origin: Origin = Origin()) -> Json:
         """Import NervaPack's or Visp's JSON, or the failures of a JUnit XML report."""
-        from work_memory.knowledge.importing import import_file
+        from work_memory.knowledge.ingest.import_file import import_file
 
         return import_file(self._store, self._writer(), Path(path).expanduser(), origin)
 
@@ -148,7 +148,7 @@ class Knowledge:
         skip_session: str | None = None,
     ) -> Brief:
         """For a command that failed with this output: how the same failure was fixed in this repository."""
-        from work_memory.knowledge.failures import earlier_fix
+        from work_memory.knowledge.find_error import earlier_fix
 
         with self._scope(origin) as scope:
             return earlier_fix(scope, BriefRequest(output, tokens=tokens, skip_ids=skip_ids, skip_session=skip_session))
@@ -170,7 +170,7 @@ class Knowledge:
 
     def why(self, reference: str, origin: Origin | None = Origin(), *, as_of: str | None = None) -> Account:
         """An item, by its id or by words, with its reasons, evidence, code, successor, trust and every change."""
-        from work_memory.knowledge.inquiry import why
+        from work_memory.knowledge.queries import why
 
         with self._scope(origin, as_of, or_everywhere=True) as scope:
             return why(scope, reference)
@@ -187,7 +187,7 @@ class Knowledge:
         limit: int = 50,
     ) -> list[Item]:
         """Oldest first, with outdated items. The topic may be an item's id."""
-        from work_memory.knowledge.inquiry import timeline
+        from work_memory.knowledge.queries import timeline
 
         with self._scope(origin, as_of, or_everywhere=True) as scope:
             wanted = scope.of_kinds(*map(kind_of, kinds or KINDS))
@@ -197,7 +197,7 @@ class Knowledge:
     def about(
         self, entity: str, origin: Origin | None = Origin(), *, as_of: str | None = None, limit: int = 20
     ) -> About:
-        from work_memory.knowledge.inquiry import about
+        from work_memory.knowledge.queries import about
 
         with self._scope(origin, as_of, or_everywhere=True) as scope:
             return about(scope, entity, limit)
@@ -206,28 +206,28 @@ class Knowledge:
         self, place: str, origin: Origin = Origin(), *, as_of: str | None = None, limit: int = 10
     ) -> CodeContext:
         """`place` is a file, a folder or `path:line`."""
-        from work_memory.knowledge.links import for_code
+        from work_memory.knowledge.code.for_code import for_code
 
         with self._scope(origin, as_of) as scope:
             return for_code(scope, place, limit)
 
     def stale(self, origin: Origin | None = Origin()) -> list[Located]:
         """The current items whose code has changed or gone. Confirming one takes the code as it is."""
-        from work_memory.knowledge.links import stale
+        from work_memory.knowledge.code.for_code import stale
 
         with self._scope(origin) as scope:
             return stale(scope)
 
     def find_error(self, text: str, origin: Origin | None = None, *, limit: int = 5) -> list[Failure]:
         """Earlier failures like this one, by default in every project, each with what came before the next pass."""
-        from work_memory.knowledge.failures import find_error
+        from work_memory.knowledge.find_error import find_error
 
         with self._scope(origin) as scope:
             return find_error(scope, text, limit)
 
     def review(self, origin: Origin | None = Origin()) -> Review:
         """What waits for the user: items from outside files, agents' proposals and possible conflicts."""
-        from work_memory.knowledge.inquiry import review
+        from work_memory.knowledge.queries import review
 
         with self._scope(origin) as scope:
             return review(scope)

@@ -7,9 +7,9 @@ from work_memory.errors import InputError
 from work_memory.knowledge.item import Change, Item, items_of
 from work_memory.knowledge.scope import Scope
 from work_memory.model import Json
+from work_memory.store.index.transaction import Transaction
 from work_memory.store.records import entry_of
 from work_memory.store.store import Store
-from work_memory.store.transaction import Transaction
 
 ACTIONS = ("confirm", "refute", "supersede", "close", "reinstate", "accept", "reject", "keep")
 MAX_REASON = 2_000

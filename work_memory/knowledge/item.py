@@ -10,8 +10,8 @@ from work_memory.model import Event, Json, derive_id
 from work_memory.projects import Project
 from work_memory.recall.search import name_projects
 from work_memory.recall.sessions import find_number
-from work_memory.store.snapshot import Snapshot
-from work_memory.store.statuses import ACTIONS, OUTDATING, time_of
+from work_memory.store.index.snapshot import Snapshot
+from work_memory.store.index.statuses import ACTIONS, OUTDATING, time_of
 from work_memory.times import DAY_MS, from_timestamp, is_future, now_ms, to_timestamp
 
 KINDS = ("decision", "fact", "convention", "procedure", "warning", "bug", "outcome", "goal")

@@ -2,14 +2,14 @@
 
 import uuid
 
-from work_memory.capture.places import project_of
+from work_memory.capture.origin import project_of
 from work_memory.capture.writer import OPEN_SESSIONS, Writer
 from work_memory.errors import InputError
 from work_memory.model import Event, Json, Origin
 from work_memory.projects import Project
 from work_memory.store import records
+from work_memory.store.index.transaction import Transaction
 from work_memory.store.store import Store
-from work_memory.store.transaction import Transaction
 from work_memory.times import now_ms
 
 

@@ -9,23 +9,23 @@ from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from work_memory.capture.identity import checkout_around, is_present
-from work_memory.capture.places import NOWHERE, absolute, projects_at
+from work_memory.capture.origin import NOWHERE, absolute, projects_at
 from work_memory.errors import InputError
+from work_memory.git.identity import checkout_around, is_present
 from work_memory.knowledge.item import KINDS, Item, find_item, items_of
-from work_memory.locations import working_folder
 from work_memory.model import Event, Filters, Origin
 from work_memory.projects import Project
 from work_memory.recall import columns
 from work_memory.recall.columns import Column
 from work_memory.recall.selection import Selection, select, visible
-from work_memory.store.lists import IN_LIST, as_list
-from work_memory.store.snapshot import Snapshot
-from work_memory.store.terms import facet
+from work_memory.store.index.snapshot import Snapshot
+from work_memory.store.index.sql import IN_LIST, as_list
+from work_memory.text.terms import facet
 from work_memory.times import parse_time, to_timestamp
+from work_memory.util.path_spelling import working_folder
 
 if TYPE_CHECKING:
-    from work_memory.knowledge.code import Tree
+    from work_memory.knowledge.code.worktree import Tree
 
 _SHORTEST_REPEAT = 12
 """A statement of fewer characters than this turns up in other sentences by chance."""
@@ -115,7 +115,7 @@ class Scope:
 
     def tree(self, event: Event | None = None) -> Tree:
         """The checkout on this machine of the event's project, or else of the scope's."""
-        from work_memory.knowledge.code import Tree
+        from work_memory.knowledge.code.worktree import Tree
 
         project = self.snapshot.projects.of(event.place) if event else self.project
         key = project.key if project else ""
@@ -177,7 +177,7 @@ def _moment(as_of: str, checkouts: Callable[[], list[str]]) -> int:
     try:
         return parse_time(as_of, end=True) // 1000 * 1000 + 999
     except InputError as error:
-        from work_memory.capture.git import run_git
+        from work_memory.git.run import run_git
 
         for top in filter(None, checkouts()):
             seconds = run_git(top, "log", "-1", "--format=%ct", "--end-of-options", f"{as_of.strip()}^{{commit}}", "--")

@@ -6,7 +6,7 @@ import orjson
 from mcp import MCPError, types
 
 from work_memory.errors import WorkMemoryError
-from work_memory.mcp_server.store_tools import status_of
+from work_memory.mcp_server.tools.store import status_of
 from work_memory.service import MemoryService
 
 STATUS = types.Resource(

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from work_memory.recall.search import Hit
-from work_memory.store.snapshot import Snapshot
-from work_memory.store.terms import count_terms, facet
+from work_memory.store.index.snapshot import Snapshot
+from work_memory.text.terms import count_terms, facet
 
 MAX_HOLDERS = 200
 """A lead that more events than this have says too little."""

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from work_memory.errors import InputError
-from work_memory.store.english import STOP_WORDS
-from work_memory.store.terms import MAX_TERM, fold, is_unspaced, stem, terms_of, tokenize, words_of
+from work_memory.text.english import STOP_WORDS
+from work_memory.text.terms import MAX_TERM, fold, is_unspaced, stem, terms_of, tokenize, words_of
 
 MAX_QUERY = 100_000
 _PASTED = 300

@@ -9,7 +9,7 @@ from work_memory.errors import InputError
 from work_memory.recall import columns
 from work_memory.recall.leads import Lead, leads_from, parts_of, term_of
 from work_memory.recall.query import parse_query
-from work_memory.recall.ranking import Near
+from work_memory.recall.ranking.ranker import Near
 from work_memory.recall.search import Hit, search
 from work_memory.recall.selection import Selection
 

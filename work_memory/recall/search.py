@@ -6,13 +6,13 @@ from itertools import compress, islice
 
 from work_memory.errors import InputError
 from work_memory.model import Event, Json
-from work_memory.recall import passages
-from work_memory.recall.conversation import Candidate
-from work_memory.recall.needles import Needle, find_needles
+from work_memory.recall import excerpts
 from work_memory.recall.query import parse_query
-from work_memory.recall.ranking import WEIGHTS, Near, Ranking
+from work_memory.recall.ranking.context import Candidate
+from work_memory.recall.ranking.query_terms import Needle, find_needles
+from work_memory.recall.ranking.ranker import WEIGHTS, Near, Ranking
 from work_memory.recall.selection import Selection
-from work_memory.store.snapshot import Snapshot
+from work_memory.store.index.snapshot import Snapshot
 
 SORTS = ("relevance", "recent")
 _ALL = 2**62
@@ -34,11 +34,11 @@ class Hit:
     needles: list[Needle] = field(default_factory=list, repr=False)
 
     def excerpt(self, width: int = 240) -> str:
-        return passages.excerpt(self.event.text, self.needles, width)
+        return excerpts.excerpt(self.event.text, self.needles, width)
 
     def highlights(self, text: str) -> list[tuple[int, int]]:
         """The spans of the query's words in some text, such as the excerpt."""
-        return passages.highlights(text, self.needles) if self.needles else []
+        return excerpts.highlights(text, self.needles) if self.needles else []
 
     def to_json(self, *, explain: bool = False) -> Json:
         found = {"score": round(self.score, 4), "partial": bool(self.missing), "missing_words": self.missing}

@@ -7,16 +7,16 @@ from itertools import islice
 
 import orjson
 
-from work_memory import mounts
 from work_memory.errors import InputError
-from work_memory.locations import is_absolute, relative_to_repo, tidy, working_folder
 from work_memory.model import EVENT_TYPES, ROLES, Filters
 from work_memory.recall import columns
 from work_memory.recall.columns import Column
-from work_memory.store.lists import IN_LIST, as_list
-from work_memory.store.snapshot import Snapshot
-from work_memory.store.terms import facet
+from work_memory.store.index.snapshot import Snapshot
+from work_memory.store.index.sql import IN_LIST, as_list
+from work_memory.text.terms import facet
 from work_memory.times import DAY_MS, parse_time
+from work_memory.util import mounts
+from work_memory.util.path_spelling import is_absolute, relative_to_repo, tidy, working_folder
 
 _FEW = 5_000
 _SHORT_HASH = 4

@@ -7,11 +7,11 @@ from itertools import islice
 from work_memory.errors import InputError, NotFoundError
 from work_memory.model import Event, Json
 from work_memory.recall import columns
-from work_memory.recall.passages import excerpt
+from work_memory.recall.excerpts import excerpt
 from work_memory.recall.search import name_projects
 from work_memory.recall.selection import Selection
-from work_memory.store.lists import IN_LIST, as_list
-from work_memory.store.snapshot import Snapshot
+from work_memory.store.index.snapshot import Snapshot
+from work_memory.store.index.sql import IN_LIST, as_list
 from work_memory.times import to_timestamp
 
 MIN_PREFIX = 6

@@ -14,10 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from work_memory.model import Event
-from work_memory.recall.conversation import neighbours_of
+from work_memory.recall.ranking.context import neighbours_of
 from work_memory.recall.search import Hit
-from work_memory.store.snapshot import Snapshot
-from work_memory.store.terms import count_terms
+from work_memory.store.index.snapshot import Snapshot
+from work_memory.text.terms import count_terms
 
 # What each stands for is in docs/recall.md. `subject` is search's own signal, counted again.
 WEIGHTS = {"theme": 1.6, "news": 1.0, "names": 0.5, "when": 0.4, "subject": 3.0, "place": 0.15}

@@ -9,12 +9,12 @@ from pathlib import Path
 import orjson
 
 from work_memory.model import Filters, Json
-from work_memory.recall.ranking import Near
+from work_memory.recall.ranking.ranker import Near
 from work_memory.recall.recursive import Step, explore
 from work_memory.recall.search import Hit
 from work_memory.recall.selection import Selection
-from work_memory.store.files import make_private_folder, write_atomically
 from work_memory.times import now_ms, to_timestamp
+from work_memory.util.files import make_private_folder, write_atomically
 
 _SAMPLES = 5
 _EXCERPTS = 3

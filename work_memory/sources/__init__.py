@@ -15,30 +15,30 @@ _HEAD = 64 * 1024
 
 # As `module.NAME`, in the order in which they are asked to recognise a file. The generic forms come last.
 _REGISTRY = (
-    "vscode_resources.SOURCE",
-    "claude_code.SOURCE",
-    "vscode.SOURCE",
-    "codex.SOURCE",
-    "copilot.TRANSCRIPT",
-    "copilot.CLI",
-    "cursor.SOURCE",
-    "cursor_transcript.SOURCE",
-    "gemini.SOURCE",
-    "opencode.SOURCE",
-    "cline.ROO",
-    "cline.CLINE",
-    "aider.SOURCE",
-    "specstory.SOURCE",
-    "claude_ai.SOURCE",
-    "chatgpt.SOURCE",
-    "shells.BASH",
-    "shells.ZSH",
-    "shells.FISH",
-    "shells.POWERSHELL",
-    "atuin.SOURCE",
-    "generic.JSONL",
-    "generic.JSON",
-    "generic.TEXT",
+    "agents.vscode_tool_results.SOURCE",
+    "agents.claude_code.SOURCE",
+    "agents.vscode.SOURCE",
+    "agents.codex.SOURCE",
+    "agents.copilot.TRANSCRIPT",
+    "agents.copilot.CLI",
+    "agents.cursor.SOURCE",
+    "agents.cursor_transcript.SOURCE",
+    "agents.gemini.SOURCE",
+    "agents.opencode.SOURCE",
+    "agents.cline.ROO",
+    "agents.cline.CLINE",
+    "agents.aider.SOURCE",
+    "agents.specstory.SOURCE",
+    "exports.claude_ai.SOURCE",
+    "exports.chatgpt.SOURCE",
+    "shells.history_files.BASH",
+    "shells.history_files.ZSH",
+    "shells.history_files.FISH",
+    "shells.history_files.POWERSHELL",
+    "shells.atuin.SOURCE",
+    "exports.generic.JSONL",
+    "exports.generic.JSON",
+    "exports.generic.TEXT",
 )
 
 
@@ -48,7 +48,7 @@ SOURCES: dict[str, Source]
 
 @cache
 def _sources() -> dict[str, Source]:
-    entries = (entry.split(".") for entry in _REGISTRY)
+    entries = (entry.rsplit(".", 1) for entry in _REGISTRY)
     loaded = (getattr(import_module(f"{__name__}.{module}"), name) for module, name in entries)
     return {source.name: source for source in loaded}
 

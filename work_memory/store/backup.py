@@ -16,10 +16,12 @@ import orjson
 
 from work_memory.errors import InputError, StoreError
 from work_memory.model import Json, Progress, derive_id
-from work_memory.store import archive, erasure, files
-from work_memory.store.crypto import Key, PassphraseError
-from work_memory.store.predecessor import ARCHIVE
+from work_memory.store import archive
+from work_memory.store.encryption import Key, PassphraseError
+from work_memory.store.erasure import sweep
+from work_memory.store.old_files import ARCHIVE
 from work_memory.store.store import Store
+from work_memory.util import files
 
 FORMAT = 1
 MANIFEST = "backup_manifest.json"
@@ -141,7 +143,7 @@ def restore(store: Store, backup: Backup, progress: Progress | None = None) -> J
         done += len(lines)
         if progress:
             progress(done, backup.manifest.get("lines", done))
-    erasure.finish(store)
+    sweep.finish(store)
     return {"restored": restored, "skipped": skipped}
 
 
@@ -161,7 +163,7 @@ def _write(store: Store, path: Path, key: Key | None, owner: str) -> None:
     manifest: Json = {"format": FORMAT, "created_at": datetime.now(UTC).isoformat(timespec="seconds"), "store": owner}
     manifest |= {"source_home": None if key else str(store.paths.data), "files": {member: True}, "lines": 0}
     damaged = 0
-    erasure.finish(store)
+    sweep.finish(store)
     with files.open_private(path, "wb") as file:
         with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=3) as zipped:
             with zipped.open(member, "w", force_zip64=True) as copy, store.frozen() as (snapshot, lines):

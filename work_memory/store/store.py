@@ -9,14 +9,15 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from work_memory.errors import InputError, StoreError
 from work_memory.model import Json
 from work_memory.paths import Paths
-from work_memory.store import archive, records, visibility
-from work_memory.store.files import LockedError
-from work_memory.store.index import RepairedError
-from work_memory.store.snapshot import Snapshot
-from work_memory.store.storage import Storage
+from work_memory.store import archive, records
+from work_memory.store.index import visibility
+from work_memory.store.index.connections import RepairedError
+from work_memory.store.index.snapshot import Snapshot
+from work_memory.store.index.transaction import Transaction
+from work_memory.store.index.visibility import Privacy
 from work_memory.store.sync.background import Background
-from work_memory.store.transaction import Transaction
-from work_memory.store.visibility import Privacy
+from work_memory.store.write_path import Storage
+from work_memory.util.files import LockedError
 
 _RETRY_SECONDS = 60
 
@@ -146,11 +147,11 @@ class Store(Storage):
         self.background.keep_up()
 
     def _erase(self) -> None:
-        from work_memory.store import erasure
+        from work_memory.store.erasure import sweep
 
         try:
             with suppress(LockedError), self.locked(wait=0):
-                erasure.finish(self)
+                sweep.finish(self)
         except StoreError as error:
             self._next_erasure = time.monotonic() + _RETRY_SECONDS
             self.tell(f"Forgotten text is still on disk: {error}")

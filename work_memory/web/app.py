@@ -15,10 +15,10 @@ from starlette.types import ASGIApp
 
 from work_memory.errors import ExcludedError, InputError, NotFoundError, WorkMemoryError
 from work_memory.service import MemoryService
-from work_memory.web import curating, pages, searching
-from work_memory.web.curating import posted
-from work_memory.web.gate import Keys, gated
-from work_memory.web.rendering import render
+from work_memory.web import forms, pages, search
+from work_memory.web.auth import Keys, gated
+from work_memory.web.forms import posted
+from work_memory.web.templating import render
 
 # Stated here, since on Windows `mimetypes` takes them from a registry that other programs change.
 _STATIC = {"page.css": "text/css", "page.js": "text/javascript", "icon.svg": "image/svg+xml"}
@@ -28,7 +28,7 @@ _STATUSES = {InputError: 400, ExcludedError: 400, NotFoundError: 404}
 def build_app(service: MemoryService, keys: Keys) -> ASGIApp:
     routes = [
         Route("/", pages.overview),
-        Route("/search", searching.search),
+        Route("/search", search.search),
         Route("/review", pages.review),
         Route("/repos", pages.repos),
         Route("/repos/{key}", pages.repo),
@@ -37,13 +37,13 @@ def build_app(service: MemoryService, keys: Keys) -> ASGIApp:
         Route("/repos/{key}/brief", pages.brief),
         Route("/events/{id}", pages.conversation),
         Route("/events/{id}/text", pages.whole_text),
-        Route("/events/{id}/remember", curating.remember_form),
-        Route("/events/{id}/remember", posted(curating.remember), methods=["POST"]),
-        Route("/events/{id}/forget", curating.forget_form),
-        Route("/events/{id}/forget", posted(curating.forget), methods=["POST"]),
+        Route("/events/{id}/remember", forms.remember_form),
+        Route("/events/{id}/remember", posted(forms.remember), methods=["POST"]),
+        Route("/events/{id}/forget", forms.forget_form),
+        Route("/events/{id}/forget", posted(forms.forget), methods=["POST"]),
         Route("/items/{id}", pages.item),
-        Route("/items/{id}/replace", posted(curating.replace), methods=["POST"]),
-        Route("/items/{id}/{action}", posted(curating.change), methods=["POST"]),
+        Route("/items/{id}/replace", posted(forms.replace), methods=["POST"]),
+        Route("/items/{id}/{action}", posted(forms.change), methods=["POST"]),
         Route("/static/{name}", _static),
     ]
     app = Starlette(

@@ -11,7 +11,7 @@ from work_memory.capture.outcome.judge import judge
 from work_memory.capture.outcome.signs import Sign
 from work_memory.model import FAILED, UNKNOWN
 from work_memory.sources.base import Result
-from work_memory.sources.noise import plain_output
+from work_memory.sources.parsing.cleaning import plain_output
 
 _MAX_LINES, _MAX_LINE = 4, 200
 _MAX_COMMITS = 20

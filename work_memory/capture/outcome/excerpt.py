@@ -1,6 +1,6 @@
 """The telling part of a failed command's output. Text that will be stored is redacted before it comes here."""
 
-from work_memory.sources.noise import TELLING
+from work_memory.sources.parsing.cleaning import TELLING
 
 MAX_FAILURE = 1500
 """Characters kept of a failed command's output."""

@@ -13,11 +13,11 @@ from work_memory.recall.selection import Selection
 from work_memory.recall.semantic.chunks import CHUNK, chunks_of
 from work_memory.recall.semantic.models import Vectors, open_model
 from work_memory.recall.semantic.nearest import Nearness, encode
-from work_memory.store import vectors
-from work_memory.store.files import LockedError
-from work_memory.store.snapshot import Snapshot
+from work_memory.store.index import vectors
+from work_memory.store.index.snapshot import Snapshot
 from work_memory.store.store import Store
-from work_memory.store.terms import facet
+from work_memory.text.terms import facet
+from work_memory.util.files import LockedError
 
 _BATCH = 128
 _BEFORE_SEARCH = 64

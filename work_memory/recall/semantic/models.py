@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 
 from work_memory.errors import InputError, WorkMemoryError
 from work_memory.paths import default_data
-from work_memory.store.files import Lock, make_private_folder
+from work_memory.util.files import Lock, make_private_folder
 
 DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 _WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")

@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from work_memory.recall.selection import Selection
 from work_memory.recall.semantic.models import Vectors
-from work_memory.store import vectors
-from work_memory.store.snapshot import Snapshot
+from work_memory.store.index import vectors
+from work_memory.store.index.snapshot import Snapshot
 
 SHORTLIST = 300
 _LOAD = 50_000

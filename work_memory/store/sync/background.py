@@ -5,11 +5,11 @@ import time
 from contextlib import suppress
 
 from work_memory.errors import StoreError, WorkMemoryError
-from work_memory.store.files import LockedError
-from work_memory.store.index import RepairedError
-from work_memory.store.storage import Storage
+from work_memory.store.index.connections import RepairedError
 from work_memory.store.sync import settings
 from work_memory.store.sync.pace import Pace, StoppedError
+from work_memory.store.write_path import Storage
+from work_memory.util.files import LockedError
 
 STALL_SECONDS = 0.5
 """A caller gives the folder and the locks this long in all."""

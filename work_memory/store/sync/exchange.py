@@ -12,19 +12,21 @@ from zlib import crc32
 
 from work_memory.errors import StoreError
 from work_memory.model import Json, Progress, derive_id
-from work_memory.store import archive, files, visibility
+from work_memory.store import archive
+from work_memory.store.erasure.tombstones import Screen, Stage
+from work_memory.store.index import visibility
+from work_memory.store.index.snapshot import Snapshot
+from work_memory.store.index.transaction import Transaction
 from work_memory.store.records import Entry
-from work_memory.store.snapshot import Snapshot
-from work_memory.store.storage import Storage
-from work_memory.store.sync import cursors, segments, settings
-from work_memory.store.sync.cursors import Cursor
+from work_memory.store.sync import positions, segments, settings
 from work_memory.store.sync.folder import Folder, is_sealed, is_temporary, segment_name
 from work_memory.store.sync.pace import Pace
-from work_memory.store.tombstones import Screen, Stage
-from work_memory.store.transaction import Transaction
+from work_memory.store.sync.positions import Cursor
+from work_memory.store.write_path import Storage
+from work_memory.util import files
 
 if TYPE_CHECKING:
-    from work_memory.store.crypto import Key
+    from work_memory.store.encryption import Key
 
 SEGMENT_BYTES = 2_000_000
 """A segment is closed at this size, so that one new record never makes a service upload much."""
@@ -59,7 +61,7 @@ class Exchange:
                 self._pull(listing, progress)
                 self._publish(set(listing))
                 with self._snapshot() as snapshot:
-                    stale = cursors.stale(snapshot)
+                    stale = positions.stale(snapshot)
                 self._pace.tidying_since = time.monotonic()
                 for name in stale:
                     self._read_or_report(name)
@@ -72,13 +74,13 @@ class Exchange:
             plain = {name: stamp for name, stamp in listing.items() if not is_sealed(name)}
             for name in plain:
                 with self._transaction() as transaction:
-                    cursors.drop(transaction, name)
+                    positions.drop(transaction, name)
                 self._read(name, adopt=not is_temporary(name))
             if not any(self._is_segment(name) for name in listing):
                 self._append([], set(listing))  # even an empty store tells the others that the folder is encrypted
         self.run(progress)
         with self._snapshot() as snapshot:
-            kept = {name for name, cursor in cursors.every(snapshot).items() if cursor.newer}
+            kept = {name for name, cursor in positions.every(snapshot).items() if cursor.newer}
         for name in plain.keys() - kept:
             self.folder.replace(name, None, plain[name])
         self.outcome.problems.clear()
@@ -88,7 +90,7 @@ class Exchange:
         listing = self.folder.listing()
         if listing is None:
             with self._snapshot() as snapshot:
-                if cursors.stamps(snapshot) or snapshot.local(*WRITER):  # it may be a drive that is not mounted
+                if positions.stamps(snapshot) or snapshot.local(*WRITER):  # it may be a drive that is not mounted
                     raise StoreError(f"{self.folder.path} is missing; bring it back, or run `work-memory sync`")
         listing = listing or {}
         if not self._settings.encrypted and any(map(is_sealed, listing)):
@@ -112,16 +114,18 @@ class Exchange:
     def _has_work(self, listing: dict[str, str]) -> bool:
         with self._snapshot() as snapshot:
             return bool(
-                listing != cursors.stamps(snapshot) or cursors.stale(snapshot) or cursors.count_unpublished(snapshot, 1)
+                listing != positions.stamps(snapshot)
+                or positions.stale(snapshot)
+                or positions.count_unpublished(snapshot, 1)
             )
 
     def _pull(self, listing: dict[str, str], progress: Progress | None) -> None:
         with self._snapshot() as snapshot:
-            known = cursors.stamps(snapshot)
+            known = positions.stamps(snapshot)
         if lost := known.keys() - listing.keys():
             with self._transaction() as transaction:
                 for name in lost:
-                    cursors.drop(transaction, name)
+                    positions.drop(transaction, name)
         changed = sorted(name for name, stamp in listing.items() if known.get(name) != stamp)
         for done, name in enumerate(changed, 1):
             self._read_or_report(name)
@@ -150,9 +154,9 @@ class Exchange:
                 return False
             data = b""
         with self._transaction() as transaction:
-            cursor = cursors.current(transaction, name)
+            cursor = positions.current(transaction, name)
             if not cursor.offset or not cursor.fits(data):
-                cursors.drop(transaction, name)
+                positions.drop(transaction, name)
                 cursor = Cursor()
             batch, cursor = segments.gained(data, cursor, key)
             held: list[Entry] = []
@@ -165,7 +169,7 @@ class Exchange:
             is_dirty = transaction.screened > 0 or not all(map(screen.passes, segments.unreadable(data, batch, key)))
             if is_dirty:  # so that it is read again after a crash or a failed rewrite
                 cursor.offset = 0
-            cursors.save(transaction, name, "" if is_dirty else stamp, cursor, held if is_segment else ())
+            positions.save(transaction, name, "" if is_dirty else stamp, cursor, held if is_segment else ())
             clean = segments.cleaned(data, key, screen) if is_dirty and not is_temporary(name) else None
         if is_dirty:
             self.folder.replace(name, clean, stamp)
@@ -176,7 +180,7 @@ class Exchange:
         while self._erase():
             self._update_visibility()
             with self._snapshot() as snapshot:
-                lines = next(archive.batched(cursors.unpublished(snapshot), SEGMENT_BYTES // 2), [])
+                lines = next(archive.batched(positions.unpublished(snapshot), SEGMENT_BYTES // 2), [])
             if not lines:
                 return
             if lines == before:
@@ -211,7 +215,7 @@ class Exchange:
         fresh = {"id": os.urandom(6).hex(), "setting": setting, "sequence": 1, "size": 0, "checksum": 0}
         if not writer or writer["setting"] != setting:
             return fresh
-        seen = cursors.every(snapshot, writer["name"]).get(writer["name"])
+        seen = positions.every(snapshot, writer["name"]).get(writer["name"])
         following = segment_name(writer["id"], writer["sequence"] + 1, sealed=bool(self._keys))
         if not seen or (seen.size, seen.checksum) != (writer["size"], writer["checksum"]) or following in names:
             return fresh
@@ -226,10 +230,10 @@ class Exchange:
                 return True
         if self._storage.has_deadline:
             return False
-        from work_memory.store import erasure
+        from work_memory.store.erasure import sweep
 
         with self._locked():
-            erasure.finish(self._storage)
+            sweep.finish(self._storage)
         return True
 
     def _update_visibility(self) -> None:

@@ -6,9 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
-from work_memory import mounts
-from work_memory.store import archive, files
+from work_memory.store import archive
 from work_memory.store.sync.pace import Pace
+from work_memory.util import files, mounts
 
 SEGMENTS = "segments"
 PLAIN, SEALED = ".jsonl", ".sealed"

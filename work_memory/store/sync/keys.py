@@ -5,9 +5,9 @@ from collections.abc import Iterable
 import orjson
 
 from work_memory.paths import Paths
-from work_memory.store.crypto import Key, PassphraseError, salt_of
-from work_memory.store.files import write_atomically
+from work_memory.store.encryption import Key, PassphraseError, salt_of
 from work_memory.store.sync.settings import key_file
+from work_memory.util.files import write_atomically
 
 
 def load(paths: Paths) -> list[Key]:

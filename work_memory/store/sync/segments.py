@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 from zlib import crc32
 
 from work_memory.store import archive
+from work_memory.store.erasure.tombstones import Screen
 from work_memory.store.records import record_id
-from work_memory.store.sync.cursors import Cursor
-from work_memory.store.tombstones import Screen
+from work_memory.store.sync.positions import Cursor
 
 if TYPE_CHECKING:
-    from work_memory.store.crypto import Key
+    from work_memory.store.encryption import Key
 
 _UNSEALABLE = b"a sealed block that cannot be opened\n"
 

@@ -7,7 +7,7 @@ import orjson
 
 from work_memory.errors import StoreError
 from work_memory.paths import Paths
-from work_memory.store.files import write_atomically
+from work_memory.util.files import write_atomically
 
 
 class Settings(NamedTuple):

@@ -1,0 +1,116 @@
+import json
+from pathlib import Path
+
+import pytest
+import tomlkit
+from hypothesis import given
+from hypothesis import strategies as st
+
+from work_memory.errors import InputError
+from work_memory.install.config_files.settings_file import edit, parse
+
+JSON, TOML = Path("settings.json"), Path("config.toml")
+ENTRY = {"command": 'C:\\a "b"\\é.exe', "args": ["-m", "x"], "env": {"A": "1"}}
+
+
+def add(data):
+    data.setdefault("servers", {})["work-memory"] = ENTRY
+
+
+def remove(data):
+    del data["servers"]["work-memory"]
+
+
+def become(new):
+    return lambda data: (data.clear(), data.update(new))
+
+
+def keeps_every_character(before, after):
+    rest = iter(after)
+    return all(character in rest for character in before)
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        (JSON, '{"servers":{}}'),
+        (JSON, '{"servers":{"a":{"command":"x"}},"b":1e3}'),
+        (JSON, '{\n\t"servers": {\n\t\t"a": {} // mine\n\t}\n}\n'),
+        (JSON, '\ufeff// top\r\n{\r\n  "servers": {\r\n    "a": {"url": "http://x/*"},\r\n  },\r\n}'),
+        (JSON, '{\n  "servers": {\n    // none yet\n  }\n}\n'),
+        (JSON, '{"servers": { /* } */ }}'),
+        (JSON, '{"servers": {"a": 1}, "servers": {"b": 2 // last\n}}'),
+        (TOML, 'model = "m"\n\n# about a\n[servers.a]\ncommand = "x" # mine\n'),
+        (TOML, '\ufeff[servers.a]\r\ncommand = "x"\r\n# end'),
+        (TOML, 'servers.a.command = "x"\nmodel = "m"\n'),
+        (TOML, 'notes = """\n[servers.work-memory]\nx = \\""""\n[servers]\na = { command = "#" }\n'),
+        (TOML, "[[list]]\nx = [\n  1, # ] one\n]\n[[list]]\n['servers' . \"a=b\"]\ny = 'C:\\'\n"),
+    ],
+)
+def test_adding_keeps_every_character_and_removing_gives_the_text_back(path, text):
+    added = edit(path, text, add)
+    assert parse(path, added)["servers"]["work-memory"] == ENTRY
+    assert keeps_every_character(text, added)
+    assert "\r\n" not in text or "\n" not in added.replace("\r\n", "")
+    assert edit(path, added, add) == added
+    assert edit(path, added, remove) == text
+
+
+@pytest.mark.parametrize("text", [None, "", "\ufeff", "// nothing", "/* a */\r\n", "  \n"])
+def test_a_file_without_data_gets_an_object(text):
+    added = edit(JSON, text, add)
+    assert added.startswith(text or "")
+    assert parse(JSON, added) == {"servers": {"work-memory": ENTRY}}
+
+
+def test_a_new_member_follows_the_last_ones_comment_in_the_files_indentation():
+    edited = edit(JSON, '{\n\t"a": 1 // about a\n}', lambda data: data.update(b={"c": ["d"]}))
+    assert edited == '{\n\t"a": 1, // about a\n\t"b": {\n\t\t"c": ["d"]\n\t}\n}'
+
+
+@pytest.mark.parametrize(
+    ("path", "text"),
+    [
+        (JSON, '{"servers": {"work-memory": {\n"command": "old", // mine\n"url": "u"}}}'),
+        (TOML, '[servers.work-memory]\ncommand = "old" # mine\nurl = "u"\n[servers.work-memory.env]\nB = "2"\n'),
+        (TOML, '[servers]\nwork-memory = { command = "old" } # mine\n'),
+        (TOML, '[servers]\nwork-memory.command = "old" # mine\n[other]\n'),
+        (TOML, "servers = { a = { b = 1 } } # mine\n"),
+        (TOML, '[servers.work-memory.env] # mine\nB = "2"\n'),
+    ],
+)
+def test_an_entry_is_updated_in_any_spelling_and_keeps_its_comments(path, text):
+    edited = edit(path, text, add)
+    assert parse(path, edited)["servers"]["work-memory"] == ENTRY
+    assert " mine" in edited
+
+
+@pytest.mark.parametrize(
+    ("path", "text", "line"),
+    [(JSON, '{\n"a": 1\n"b": 2}', 3), (JSON, "[]", 1), (JSON, "{\n/* open", 2), (TOML, "a = 1\n[b\n", 2)],
+)
+def test_a_text_that_does_not_parse_is_refused_with_its_line(path, text, line):
+    with pytest.raises(InputError, match=f"line {line}"):
+        edit(path, text, add)
+
+
+keys = st.sampled_from(["a", "b", "c.d", 'é"', "//", "]"])
+scalars = st.integers(2, 9) | st.text('a"\\/*#}\n', max_size=4)
+values = st.recursive(scalars, lambda v: st.lists(v, max_size=3) | st.dictionaries(keys, v, max_size=3), max_leaves=8)
+documents = st.dictionaries(keys, values, max_size=4)
+
+
+@given(documents, documents, st.sampled_from([None, 2, "\t"]), st.sampled_from(["\n", " // c\r\n", "\n/* c */"]))
+def test_any_json_becomes_any_other(old, new, indent, line_end):
+    text = json.dumps(old, indent=indent).replace("\n", line_end)
+    assert parse(JSON, edit(JSON, text, become(new))) == new
+
+
+tables = st.dictionaries(keys, scalars | st.lists(scalars) | st.dictionaries(keys, scalars, min_size=1), min_size=1)
+
+
+@given(st.dictionaries(keys, tables), tables)
+def test_any_toml_entry_becomes_any_other(servers, entry):
+    text = tomlkit.dumps({"model": "m", "servers": servers, "tail": {"x": 1}})
+    edited = edit(TOML, text, lambda data: data["servers"].update(a=entry))
+    assert parse(TOML, edited) == {"model": "m", "servers": servers | {"a": entry}, "tail": {"x": 1}}

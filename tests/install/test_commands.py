@@ -1,0 +1,187 @@
+import json
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import sysconfig
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+from click.testing import CliRunner
+from support import make_repo, run
+
+from work_memory.cli.commands.install import install_vscode
+from work_memory.cli.top_level import work_memory
+from work_memory.doctor.probe import served_database
+from work_memory.install import runtime
+from work_memory.install.clients import known_clients
+from work_memory.install.config_files.settings_file import read_data
+from work_memory.install.launch import Launch
+from work_memory.install.vscode import VSCodeServers
+from work_memory.paths import Paths
+from work_memory.sources import this_machine
+
+
+@pytest.fixture(autouse=True)
+def only_what_the_test_sets_up(monkeypatch):
+    monkeypatch.setattr(runtime, "_lasts", lambda: True)
+    monkeypatch.setattr("work_memory.install.clients._on_path", lambda *_: False)
+
+
+def invoke(*args, status=0, stdin=None):
+    result = CliRunner().invoke(work_memory, list(map(str, args)), input=stdin, catch_exceptions=False)
+    assert result.exit_code == status, result.output
+    return result
+
+
+def doctor(*options, status=0):
+    return {check["name"]: check for check in json.loads(invoke(*options, "doctor", status=status).stdout)["checks"]}
+
+
+def write(path, data):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(data) + "\n", encoding="utf-8")
+    return path
+
+
+@pytest.fixture
+def history(home):
+    message = {"role": "user", "content": "Why do invoices round up?"}
+    turn = {"type": "user", "uuid": "u1", "sessionId": "s1", "timestamp": "2026-03-01T10:00:00Z", "message": message}
+    return write(home / ".claude/projects/p/s1.jsonl", turn)
+
+
+def test_setup_imports_registers_and_checks(history):
+    result = invoke("setup", stdin="y\n")
+    assert "claude-code: 1 file" in result.stderr
+    done = json.loads(result.stdout)
+    assert (done["ok"], done["import"]["imported"], done["install"]["clients"]) == (True, 1, ["claude-code"])
+    statuses = {check["name"]: check["status"] for check in done["doctor"]["checks"]}
+    assert statuses == dict.fromkeys(
+        ["store", "source claude-code", "hook errors", "claude-code", "claude-code hooks"], "ok"
+    )
+
+
+def test_setup_does_nothing_when_declined(home, history, service):
+    invoke("setup", stdin="n\n", status=1)
+    assert service.status()["events"] == 0
+    assert not (home / ".claude.json").exists()
+
+
+def test_a_registered_hook_ignores_the_clients_environment_and_folder(home, monkeypatch):
+    repo = make_repo(home / "billing")
+    (repo / "work_memory.py").write_text("raise SystemExit('shadowed')")
+    monkeypatch.chdir(repo)
+    monkeypatch.setenv("XDG_DATA_HOME", str(home / "data"))
+    monkeypatch.setenv("WORK_MEMORY_HOME", str(home / "Drop box"))
+    invoke("remember", "Invoices round half to even", "--kind", "decision")
+    invoke("install", "--client", "codex")
+    checks = doctor()
+    assert (checks["codex"]["status"], checks["codex hooks"]["status"]) == ("ok", "warn")
+    hooks = known_clients(this_machine())["codex"].hooks
+    [command] = hooks.commands(read_data(hooks.path))
+    monkeypatch.delenv("WORK_MEMORY_HOME")
+    monkeypatch.setenv("XDG_DATA_HOME", str(home / "snap"))
+    monkeypatch.setenv("PYTHONPATH", ".")
+    event = json.dumps({"hook_event_name": "SessionStart", "session_id": "s", "cwd": str(repo)})
+    shell = ["powershell", "-NoProfile", "-Command"] if os.name == "nt" else ["sh", "-c"]
+    assert "half to even" in subprocess.run([*shell, command], input=event, capture_output=True, text=True).stdout
+
+
+def test_the_old_installer_takes_its_flags_and_leaves_settings_alone(home, monkeypatch):
+    monkeypatch.setattr(runtime, "_build", lambda *_: None)
+    flags = ["--server-name", "memory", "--user-dir", "user", "--runtime-root", "runtime", "--no-auto-start"]
+    assert len(CliRunner().invoke(install_vscode, flags, catch_exceptions=False).stdout.splitlines()) == 4
+    assert [path.name for path in (home / "user").iterdir()] == ["mcp.json"]
+    assert Path(read_data(home / "user/mcp.json")["servers"]["memory"]["command"]).is_relative_to(home / "runtime")
+
+
+def test_the_workspace_example_starts_a_server():
+    example = VSCodeServers(Path(__file__).parents[2] / ".vscode/mcp.json")
+    [entry] = example.entries(read_data(example.path))
+    program = shutil.which(entry.command[0], path=sysconfig.get_path("scripts"))
+    assert served_database(replace(entry, command=[program, *entry.command[1:]])) == Paths.resolve().database
+
+
+def test_a_dry_run_makes_no_token_and_no_runtime(home):
+    invoke("install", "--client", "cursor", "--transport", "http", "--runtime-root", "runtime", "--dry-run")
+    assert list(home.iterdir()) == []
+
+
+def test_install_exits_1_and_names_the_line_of_a_broken_file(home):
+    (home / ".claude.json").write_text('{\n"a": }')
+    assert "line 2" in invoke("install", status=1).stderr
+    assert "line 2" in doctor(status=1)["claude-code"]["detail"]
+
+
+def test_doctor_leaves_nothing_in_the_store(service):
+    assert doctor()["store"]["status"] == "ok"
+    assert service.paths.archive.read_bytes() == b""
+
+
+def test_doctor_fails_on_a_store_that_cannot_be_used(home):
+    (home / "root").write_text("a file")
+    assert doctor("--root", "root", status=1)["store"]["remedy"]
+
+
+def test_doctor_notices_capture_that_stopped(history):
+    assert doctor()["source claude-code"]["status"] == "warn"
+    invoke("import")
+    os.utime(history, (time.time() + 30 * 86400,) * 2)
+    assert "work-memory import" in doctor(status=1)["source claude-code"]["remedy"]
+
+
+def test_doctor_fails_while_the_sync_folder_cannot_be_used(home):
+    (home / "Dropbox").mkdir()
+    invoke("sync", "--folder", "Dropbox")
+    invoke("store-note", "--text", "First")
+    assert doctor()["sync"]["status"] == "ok"
+    (home / "Dropbox").rename(home / "unmounted")
+    (home / "Dropbox").write_text("not a folder")
+    invoke("store-note", "--text", "Second")
+    assert "work-memory sync" in doctor(status=1)["sync"]["remedy"]
+
+
+def test_doctor_shows_what_a_hook_could_not_say():
+    run("hook", "codex", stdin="{}")
+    check = doctor()["hook errors"]
+    assert (check["status"], "hook_event_name" in check["detail"]) == ("warn", True)
+
+
+def test_doctor_gives_the_cause_when_a_command_does_not_start(home):
+    broken = {"command": sys.executable, "args": ["-c", "raise SystemExit('no such module')"]}
+    write(home / ".cursor/mcp.json", {"mcpServers": {"work-memory": broken}})
+    check = doctor(status=1)["cursor"]
+    assert "no such module" in check["detail"]
+    assert "install --client cursor" in check["remedy"]
+
+
+def test_doctor_explains_an_entry_from_another_machine(home):
+    path = known_clients(this_machine())["vscode"].servers[0].path
+    write(path, {"servers": {"work-memory": {"command": "Q:\\Users\\me\\python.exe"}}})
+    assert "Settings Sync" in doctor(status=1)["vscode"]["detail"]
+
+
+def test_doctor_calls_the_shared_server_or_says_how_to_start_it():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    service = json.loads(invoke("install", "--client", "cursor", "--transport", "http", "--port", port).stdout)[
+        "service"
+    ]
+    assert service["enable"] in doctor(status=1)["cursor"]["remedy"]
+    command = Launch(Path(sys.executable), Paths.resolve()).http_server(port)
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as server:
+        try:
+            while server.poll() is None and not listens(port):
+                time.sleep(0.05)
+            assert doctor()["cursor"]["status"] == "ok"
+        finally:
+            server.kill()
+
+
+def listens(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0

@@ -1,0 +1,275 @@
+import json
+import os
+import plistlib
+import shlex
+import sys
+from dataclasses import replace
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+
+from work_memory.install.clients import NAMES, known_clients
+from work_memory.install.config_files.settings_file import read_data
+from work_memory.install.launch import Launch, Shared
+from work_memory.install.register import install, uninstall
+from work_memory.paths import Paths, default_data
+from work_memory.sources.base import Machine
+
+posix_only = pytest.mark.skipif(os.name == "nt", reason="needs POSIX permissions and links")
+SHARED = Shared(8123, "not-a-real-token")
+USER = ".config/Code/User"
+SETTINGS = {
+    f"{USER}/mcp.json": '\ufeff// mine\r\n{\r\n\t"servers": {\r\n\t\t"other": {"command": "x"},\r\n\t},\r\n}',
+    ".claude.json": '{"numStartups":3,"projects":{"/a":{"mcpServers":{}}}}',
+    ".claude/settings.json": '{\n  "hooks": {\n    "Stop": [{"hooks": [{"command": "say"}]}]\n  }\n}\n',
+    ".codex/config.toml": 'model = "m" # mine\n\n[mcp_servers.other]\ncommand = "x"\n',
+    ".cursor/mcp.json": "",
+    ".gemini/settings.json": '{\n  // mine\n  "theme": "dark"\n}\n',
+    ".copilot/config.json": "{}",
+    ".config/opencode/opencode.jsonc": '{"model": "a/b"}',
+}
+
+
+@pytest.fixture
+def machine(home):
+    return Machine(home, {}, "linux")
+
+
+@pytest.fixture
+def launch():
+    return Launch(Path(sys.executable), Paths.resolve())
+
+
+def write(home, files):
+    for name, text in files.items():
+        (home / name).parent.mkdir(parents=True, exist_ok=True)
+        (home / name).write_bytes(text.encode() if isinstance(text, str) else text)
+
+
+def snapshot(home):
+    """Everything in the home but the product's own folder."""
+    own = default_data()
+    paths = [path for path in home.rglob("*") if not path.is_relative_to(own) and not own.is_relative_to(path)]
+    return {path: path.is_file() and path.read_bytes() for path in paths}
+
+
+def entries(machine, name):
+    servers = known_clients(machine)[name].servers[0]
+    return {entry.name: entry for entry in servers.entries(read_data(servers.path))}
+
+
+@pytest.mark.parametrize("files", [SETTINGS, {}], ids=["used", "new"])
+@pytest.mark.parametrize("shared", [None, SHARED], ids=["stdio", "http"])
+def test_a_second_install_changes_nothing_and_uninstall_gives_back_every_byte(home, machine, launch, files, shared):
+    write(home, files)
+    before, launch, names = snapshot(home), replace(launch, shared=shared), () if files else NAMES
+    report = install(machine, launch, names)
+    assert (report.clients, report.failed) == (list(NAMES), False)
+    over_http = [name for name in NAMES if entries(machine, name)["work-memory"].url]
+    assert over_http == (["vscode", "claude-code", "codex", "cursor", "opencode"] if shared else [])
+    assert {file["action"] for file in install(machine, launch, names).files} == {"unchanged"}
+    uninstall(machine, "work-memory")
+    assert snapshot(home) == before
+
+
+def test_changing_the_transport_leaves_no_stale_key_and_still_leads_back(home, machine, launch):
+    write(home, SETTINGS)
+    before = snapshot(home)
+    install(machine, launch)
+    over_stdio = {name: entries(machine, name) for name in NAMES}
+    install(machine, replace(launch, shared=SHARED))
+    assert read_data(home / ".codex/config.toml")["mcp_servers"]["work-memory"] == {
+        "url": "http://127.0.0.1:8123/mcp",
+        "http_headers": {"Authorization": "Bearer not-a-real-token"},
+    }
+    install(machine, launch)
+    assert {name: entries(machine, name) for name in NAMES} == over_stdio
+    uninstall(machine, "work-memory")
+    assert snapshot(home) == before
+
+
+@pytest.mark.parametrize("install_again", [False, True])
+def test_uninstall_keeps_what_the_user_changed_since(home, machine, launch, install_again):
+    write(home, SETTINGS)
+    install(machine, launch)
+    edited = [f"{USER}/mcp.json", ".codex/config.toml", ".gemini/settings.json"]
+    write(home, {name: (home / name).read_bytes().replace(b"mine", b"changed") for name in edited})
+    if install_again:
+        install(machine, replace(launch, python=Path("/elsewhere/python")))
+    uninstall(machine, "work-memory")
+    for name in edited:
+        assert (home / name).read_bytes().decode() == SETTINGS[name].replace("mine", "changed")
+
+
+def test_a_backup_holds_the_earlier_bytes(home, machine, launch):
+    write(home, SETTINGS)
+    [file] = install(machine, launch, ["gemini"]).files
+    assert Path(file["backup"]).read_bytes().decode() == SETTINGS[".gemini/settings.json"]
+
+
+def test_a_dry_run_writes_nothing_and_shows_the_diff_without_the_token(home, machine, launch):
+    write(home, SETTINGS)
+    before = snapshot(home)
+    diff = install(machine, replace(launch, shared=SHARED), ["codex"], dry_run=True).files[0]["diff"]
+    assert "+[mcp_servers.work-memory]" in diff
+    assert SHARED.token not in diff
+    assert snapshot(home) == before
+    assert not default_data().exists()
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [('{\n"a": 1\n"b"}', "line 3"), ("{}".encode("utf-16"), "not UTF-8"), ('{"mcpServers": []}', "not an object")],
+)
+def test_a_bad_file_is_left_alone_and_the_others_go_on(home, machine, launch, content, cause):
+    write(home, {".gemini/settings.json": content})
+    before = (home / ".gemini/settings.json").read_bytes()
+    report = install(machine, launch, ["gemini", "opencode"])
+    assert report.failed
+    assert cause in report.files[0]["error"]
+    assert (home / ".gemini/settings.json").read_bytes() == before
+    assert "work-memory" in entries(machine, "opencode")
+
+
+@posix_only
+def test_links_and_permissions_stay_and_new_files_are_private(home, machine, launch):
+    write(home, {"dotfiles/claude.json": "{}"})
+    (home / "dotfiles/claude.json").chmod(0o664)
+    (home / ".claude.json").symlink_to("dotfiles/claude.json")
+    install(machine, launch)
+    assert (home / ".claude.json").is_symlink()
+    assert "work-memory" in entries(machine, "claude-code")
+    assert [(path.name, path.stat().st_mode & 0o777) for path in home.glob("dotfiles/*")] == [("claude.json", 0o664)]
+    assert (home / ".claude/settings.json").stat().st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("flag", ["root", "home"])
+def test_the_store_is_carried_into_the_entry_and_the_hooks(home, machine, launch, flag):
+    folder = home.resolve() / "Drop box's"
+    install(machine, replace(launch, paths=Paths.resolve(**{flag: folder})), ["claude-code"])
+    assert entries(machine, "claude-code")["work-memory"].store == str(folder)
+    [command] = known_clients(machine)["claude-code"].hooks.commands(read_data(home / ".claude/settings.json"))
+    assert shlex.split(command)[-4:] == [f"--{flag}", str(folder), "hook", "claude-code"]
+
+
+@pytest.mark.parametrize("platform", ["linux", "win32"])
+def test_hook_commands_are_found_again_whatever_the_path(home, launch, platform):
+    machine, python = Machine(home, {}, platform), home / "O'Neil $HOME" / "python"
+    install(machine, replace(launch, python=python), NAMES)
+    for name in set(NAMES) - {"opencode"}:
+        hooks = known_clients(machine)[name].hooks
+        assert [hooks.program(command) for command in hooks.commands(read_data(hooks.path))] == [str(python)]
+
+
+def test_other_hooks_keep_their_place_and_no_hooks_takes_ours_out(home, machine, launch):
+    path, other = home / ".codex/hooks.json", {"hooks": [{"type": "command", "command": "say"}]}
+    install(machine, launch, ["codex"])
+    data = read_data(path)
+    data["hooks"]["Stop"].append(other)
+    path.write_text(json.dumps(data))
+    install(machine, replace(launch, python=Path("/elsewhere/python")), ["codex"])
+    ours, theirs = read_data(path)["hooks"]["Stop"]
+    assert "elsewhere" in ours["hooks"][0]["command"]
+    assert theirs == other
+    install(machine, launch, ["codex"], hooks=False)
+    assert read_data(path) == {"hooks": {"Stop": [other]}}
+
+
+def test_vscode_and_copilot_share_one_hooks_file_until_both_are_gone(home, machine, launch):
+    install(machine, launch, ["vscode"])
+    assert install(machine, launch).clients == ["vscode"]
+    install(machine, launch, ["copilot"])
+    [hooks] = home.glob(".copilot/hooks/*")
+    uninstall(machine, "work-memory", ["vscode"])
+    assert hooks.exists()
+    uninstall(machine, "work-memory", ["copilot"])
+    assert not hooks.exists()
+
+
+def test_every_flavour_remote_and_profile_is_registered(home, machine, launch):
+    wanted = [USER, ".config/Code - Insiders/User", ".config/VSCodium/User", ".vscode-server/data/User"]
+    wanted.append(f"{USER}/profiles/own")
+    profiles = {"userDataProfiles": [{"location": "own"}, {"location": "same", "useDefaultFlags": {"mcp": True}}]}
+    windows = home / "mnt/Users/me"
+    others = [f"{USER}/profiles/same", windows / "AppData/Roaming/Code/User"]
+    write(home, {f"{folder}/settings.json": "{}" for folder in wanted + others})
+    write(home, {f"{USER}/globalStorage/storage.json": json.dumps(profiles)})
+    install(replace(machine, windows_homes=[windows]), launch)
+    made = {path.parent for path in home.rglob("mcp.json")}
+    assert made == {home / folder for folder in wanted}
+
+
+def test_uninstall_finds_a_user_folder_that_was_given_once(home, machine, launch):
+    install(machine, launch, ["vscode"], user_folders=[home / "portable"])
+    assert (home / "portable/mcp.json").exists()
+    uninstall(machine, "work-memory")
+    assert not (home / "portable").exists()
+
+
+def test_each_server_name_is_undone_by_itself_or_with_all(home, machine, launch):
+    write(home, SETTINGS)
+    before = snapshot(home)
+    install(machine, launch)
+    with_one = snapshot(home)
+    install(machine, replace(launch, name="second"))
+    uninstall(machine, "second")
+    assert snapshot(home) == with_one
+    install(machine, replace(launch, name="second"))
+    uninstall(machine)
+    assert snapshot(home) == before
+
+
+def test_an_earlier_entry_keeps_the_users_additions_and_comes_back(home, machine, launch):
+    earlier = {"command": "python", "env": {"WORK_MEMORY_HOME": "/dropbox", "TZ": "UTC"}, "dev": {"watch": "x"}}
+    write(home, {f"{USER}/mcp.json": json.dumps({"servers": {"work-memory": earlier}})})
+    assert "/dropbox" in install(machine, launch).notes[0]
+    entry = read_data(home / USER / "mcp.json")["servers"]["work-memory"]
+    assert (entry["command"], entry["env"], entry["dev"]) == (
+        sys.executable,
+        {"TZ": "UTC"} | launch.env,
+        earlier["dev"],
+    )
+    assert "second `uninstall`" in uninstall(machine, "work-memory").notes[0]
+    assert read_data(home / USER / "mcp.json")["servers"] == {"work-memory": earlier}
+
+
+@pytest.mark.parametrize("synced", [False, True])
+def test_another_machines_entry_is_kept_while_settings_sync_runs(home, machine, launch, synced):
+    foreign = {"command": "Q:\\Users\\me\\python.exe", "args": ["-m", "work_memory.mcp_server"]}
+    write(home, {f"{USER}/mcp.json": json.dumps({"servers": {"work-memory": foreign}})})
+    write(home, {f"{USER}/sync/mcp/lastSyncmcp.json": "{}"} if synced else {})
+    assert "another machine" in install(machine, launch).notes[0]
+    programs = [entry.command[0] for entry in entries(machine, "vscode").values()]
+    assert programs == ([foreign["command"]] if synced else []) + [sys.executable]
+    assert {file["action"] for file in install(machine, launch).files} == {"unchanged"}
+
+
+@pytest.mark.parametrize("synced", [False, True])
+def test_the_token_stays_out_of_settings_sync(home, machine, launch, synced):
+    (home / USER / ("sync" if synced else "")).mkdir(parents=True)
+    notes = install(machine, replace(launch, shared=SHARED)).notes
+    assert any("Settings Sync" in note for note in notes)
+    data = read_data(home / USER / "mcp.json")
+    assert (SHARED.token in str(data), len(data["inputs"])) == (not synced, int(synced))
+
+
+def test_each_system_gets_a_service_that_runs_the_stateful_server(home, launch):
+    launch = replace(launch, python=home / "100% & more" / "python", shared=SHARED)
+    command = launch.with_env(launch.http_server(8123))
+    assert "--stateful-http" in command
+    unit, agent, task = (
+        install(Machine(home, {"USERNAME": "me"}, system), launch, ["codex"]).service
+        for system in ("linux", "darwin", "win32")
+    )
+    assert unit["enable"] == "systemctl --user enable --now work-memory.service"
+    assert "100%% & more" in Path(unit["path"]).read_text(encoding="utf-8")
+    assert plistlib.loads(Path(agent["path"]).read_bytes())["ProgramArguments"] == command
+    assert f'"{launch.python}"' in ElementTree.parse(task["path"]).findtext(".//{*}Arguments")
+
+
+def test_clients_without_a_known_file_get_text(home, machine, launch):
+    aider, other = install(machine, launch, ["aider", "other"]).snippets
+    assert "aider --read" in aider
+    assert json.loads(other)["mcpServers"]["work-memory"]["command"] == sys.executable
+    assert snapshot(home) == {}

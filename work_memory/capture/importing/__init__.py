@@ -1,0 +1,1 @@
+"""From history files to the store: finding them, reading them, and writing what they hold."""

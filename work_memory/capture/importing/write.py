@@ -1,0 +1,122 @@
+"""The second half of an import: from parcels of archive lines into the store, with each file's cursor."""
+
+import pickle
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from functools import partial
+from itertools import chain, islice
+
+import orjson
+
+from work_memory.capture.importing import source_health
+from work_memory.capture.importing.read import Job, Order, Parcel, Piece, parcels
+from work_memory.capture.importing.report import Report, printable
+from work_memory.capture.importing.revisions import (
+    follow_moves,
+    follow_renames,
+    follow_undo,
+    without_forgotten_titles,
+    without_unchanged,
+)
+from work_memory.capture.privacy import privacy_key
+from work_memory.errors import InputError
+from work_memory.model import Progress, derive_id
+from work_memory.store import records
+from work_memory.store.archive import BULK_BYTES
+from work_memory.store.index.compression import compress, decompress
+from work_memory.store.index.transaction import Entry, Transaction
+from work_memory.store.store import Store
+from work_memory.util.child_process import from_worker
+
+_MAX_PARCELS = 100  # in one transaction
+_ORDER_FILES = 10_000  # so that the second process needs no more memory for a long list
+
+
+def deliver(store: Store, order: Order, report: Report, progress: Progress | None) -> None:
+    """Read and store what the jobs name. This empties their list."""
+    total, done = sum(job.unread for job in order.jobs), 0
+    with store.reading() as snapshot:
+        was_empty = not snapshot.totals.get("events")
+    for some in _in_turn(order.jobs):
+        is_bulk, fruitful = total - done > BULK_BYTES, set[int]()
+        make = partial(parcels, order._replace(jobs=some), is_bulk=is_bulk)
+        with closing(from_worker(make) if is_bulk else make()) as coming:
+            for first in filter(None, coming):
+                with store.writing() as transaction:
+                    if store.privacy().key != privacy_key(order.config):
+                        raise InputError("the exclusions or redaction patterns changed meanwhile; import again")
+                    transaction.is_bulk = is_bulk
+                    for parcel in chain([first], islice(_while_worthwhile(store, transaction, coming), _MAX_PARCELS)):
+                        fruitful |= _store_parcel(store, transaction, parcel, some, report, was_empty=was_empty)
+                        done += sum(some[piece.job].unread for piece in parcel if piece.is_last)
+                if progress:
+                    progress(done, total)
+        report.sources += len(fruitful)
+        report.skipped += len(some) - len(fruitful)
+
+
+def _while_worthwhile(store: Store, transaction: Transaction, coming: Iterator[Parcel | None]) -> Iterator[Parcel]:
+    """More parcels for a transaction: until its postings are written, someone waits for the lock, or none comes."""
+    while not (transaction.is_flushed or store.lock.is_wanted) and (parcel := next(coming, None)):
+        yield parcel
+
+
+def _store_parcel(
+    store: Store, transaction: Transaction, parcel: Parcel, jobs: list[Job], report: Report, *, was_empty: bool
+) -> set[int]:
+    """Store the pieces with their cursors, and return the jobs that added something."""
+    entries: list[Entry] = []
+    job_of: dict[str, int] = {}
+    transaction.bodies = dict(chain.from_iterable(piece.bodies.items() for piece in parcel))
+    for piece in parcel:
+        own = follow_moves(transaction, piece.rosters, list(map(records.entry_from, piece.lines)))
+        own = without_forgotten_titles(transaction, own)
+        own = own if report.dry_run else _follow(transaction, piece, jobs[piece.job], own)
+        entries += own
+        job_of |= {entry.record.get("event_id", ""): piece.job for entry in own}
+        _report_piece(report, piece, jobs[piece.job])
+    if not was_empty:
+        entries = without_unchanged(transaction, entries)
+    if report.dry_run:
+        added = [entry.record for entry in transaction.winners(entries, merging=False)]
+    else:
+        added = store.append(transaction, entries)
+    events = [record for record in added if record["record"] == "event" and not records.is_withdrawn(record)]
+    counts = Counter([(job_of[record["event_id"]], record["repo_name"]) for record in events])
+    for (job, repo), count in counts.items():
+        report.imported += count
+        report.by_source[jobs[job].source] = report.by_source.get(jobs[job].source, 0) + count
+        report.by_repo[repo] = report.by_repo.get(repo, 0) + count
+    return {job for job, _ in counts}
+
+
+def _in_turn(jobs: list[Job]) -> Iterator[list[Job]]:
+    """Take the jobs from the list in groups. Those that wait are compressed, so that memory stays flat."""
+    starts = range(_ORDER_FILES, len(jobs), _ORDER_FILES)
+    later = [compress(pickle.dumps(jobs[start : start + _ORDER_FILES])) for start in starts]
+    del jobs[_ORDER_FILES:]
+    while jobs:
+        yield jobs
+        jobs[:] = pickle.loads(decompress(later.pop(0))) if later else []
+
+
+def _follow(transaction: Transaction, piece: Piece, job: Job, entries: list[Entry]) -> list[Entry]:
+    """Compare a piece with the last read of its file, and save its cursor."""
+    path = derive_id(printable(job.path))
+    if before := transaction.local(source_health.CURSORS, path):
+        entries = list(follow_renames(transaction, entries))
+    for roster in piece.rosters:
+        entries = follow_undo(transaction, roster, path, entries)
+    if piece.cursor:
+        with suppress(orjson.JSONEncodeError):  # a bookmark that cannot be saved only costs reading the file again
+            transaction.set_local(source_health.CURSORS, path, piece.cursor)
+            source_health.note_health(transaction, job.source, before, piece.cursor)
+    return entries
+
+
+def _report_piece(report: Report, piece: Piece, job: Job) -> None:
+    for problem in piece.problems:
+        report.add_problem(job.path, problem.place, problem.reason)
+    if piece.is_last and piece.cursor and (new := Counter(piece.cursor.unknown) - Counter(job.cursor.unknown)):
+        report.unknown.setdefault(job.source, Counter()).update(new)

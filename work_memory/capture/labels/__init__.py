@@ -1,0 +1,1 @@
+"""The files, commits, entities and topics that a text mentions."""

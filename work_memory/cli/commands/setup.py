@@ -1,0 +1,70 @@
+"""The command that takes a new user from nothing to an agent that remembers."""
+
+import sys
+from collections import Counter
+from collections.abc import Iterator
+
+import click
+
+from work_memory.capture.importing.importer import agent_sources
+from work_memory.cli.commands.doctor import check_lines, examine
+from work_memory.cli.commands.imports import show_report
+from work_memory.cli.commands.install import Request, hooks_option, report_lines, tell_errors
+from work_memory.cli.console import emit, examples, json_option, plain, progress_bar, service, wants_json
+from work_memory.cli.render import counted
+from work_memory.errors import InputError
+from work_memory.install.clients import known_clients
+from work_memory.sources import this_machine
+
+
+@click.command(epilog=examples("setup", "setup --yes --no-hooks"))
+@click.option("--yes", "-y", is_flag=True, help="Do not ask.")
+@hooks_option
+@json_option
+def setup(yes: bool, hooks: bool) -> None:
+    """Import your histories, register with your clients, and check both."""
+    for line in _plan(hooks):
+        click.echo(plain(line), err=wants_json())
+    if not (yes or _agreed()):
+        click.echo("Nothing was imported or registered.", err=True)
+        sys.exit(1)
+    with progress_bar("Importing") as progress:
+        imported = service().importer.run(progress=progress)
+    if not wants_json():
+        show_report(imported)
+    request = Request(hooks=hooks)
+    installed = request.carry_out(request.launch())
+    findings = examine()
+    ok = findings["ok"] and not installed.failed
+
+    def readable() -> Iterator[str]:
+        yield from ["", *report_lines(installed), "", *check_lines(findings["checks"])]
+        if ok:
+            yield '\nReady. Restart your editors and agents, or try `work-memory search "your question"`.'
+
+    emit({"ok": ok, "import": imported, "install": installed, "doctor": findings}, readable)
+    tell_errors(installed)
+    sys.exit(not ok)
+
+
+def _plan(hooks: bool) -> Iterator[str]:
+    files = Counter(file["source"] for file in service().importer.discover())
+    histories = [f"  {name}: {counted(files[name], 'file')}" for name in agent_sources() if files[name]]
+    yield f"Histories to import into {service().paths.data}:"
+    yield from histories or ["  none found"]
+    clients = []
+    for name, client in known_clients(this_machine()).items():
+        parts = [*client.servers, client.hooks] if hooks else client.servers
+        if client.found:
+            clients.append(f"  {name}: {', '.join(dict.fromkeys(str(part.path) for part in parts))}")
+    yield f"Clients to register with{', hooks included' if hooks else ''}:"
+    yield from clients or ["  none found"]
+
+
+def _agreed() -> bool:
+    try:
+        return click.confirm("Go ahead?", default=True, err=True)
+    except click.Abort:
+        if sys.stdin.isatty():
+            raise
+        raise InputError("there was no answer on standard input; run `work-memory setup --yes`") from None

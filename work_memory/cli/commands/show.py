@@ -1,0 +1,61 @@
+"""Commands that read without searching."""
+
+from collections.abc import Iterator
+
+import click
+
+from work_memory.cli.console import emit, examples, json_option, plain, service, tell
+from work_memory.cli.options import filter_options, limit_option, offset_option
+from work_memory.cli.render import heading, local_time, table
+from work_memory.model import Event, Filters
+from work_memory.recall.excerpts import excerpt
+
+
+@click.command(epilog=examples("show 3f9c2a71", "show 3f9c2a71 --context 5"))
+@click.argument("event_id", metavar="ID")
+@click.option("--context", "-C", type=click.IntRange(min=0), default=2, show_default=True, help="Events on each side.")
+@json_option
+def show(event_id: str, context: int) -> None:
+    """Read one event whole, with those around it.
+
+    The start of an id is enough.
+    """
+    passage = service().show(event_id, before=context, after=context)
+    event = passage.event
+
+    def readable() -> Iterator[str]:
+        yield click.style(plain(f"{passage.session_title or 'Session'}  ({event.session_id})\n"), bold=True)
+        yield from map(_neighbour, passage.before)
+        yield heading(event)
+        yield plain("\n".join(filter(None, [event.title, event.text])))
+        details = {"files": event.files, "commits": event.commit_refs, "tags": event.tags}
+        for name, value in (details | (event.knowledge or {})).items():
+            if value and isinstance(value, str | list):
+                shown = value if isinstance(value, str) else ", ".join(map(str, value))
+                yield click.style(plain(f"{name}: {shown}"), dim=True)
+        yield ""
+        yield from map(_neighbour, passage.after)
+
+    around = {side: [each.to_json() for each in getattr(passage, side)] for side in ("before", "after")}
+    emit(event.to_json() | {"session_title": passage.session_title} | around, readable)
+
+
+@click.command(epilog=examples("sessions", "sessions --repo-name billing --date-from 7d"))
+@filter_options
+@limit_option(20)
+@offset_option
+@json_option
+def sessions(filters: Filters, limit: int, offset: int) -> None:
+    """List sessions, the latest first."""
+    found = service().sessions(filters, limit=limit, offset=offset)
+    rows = (
+        (local_time(each["ended_at"]), each["repo_name"], each["events"], each["session_id"], each["title"])
+        for each in found
+    )
+    emit(found, lambda: table(("Last active", "Repository", "Events", "Session", "Title"), rows) if found else [])
+    if not found:
+        tell("No sessions. Try fewer filters, or `work-memory import`.")
+
+
+def _neighbour(event: Event) -> str:
+    return f"{heading(event)}\n{click.style(plain(excerpt(event.text, [], 300)), dim=True)}\n"

@@ -1,0 +1,85 @@
+"""Knowledge as a person reads it on a terminal."""
+
+from collections.abc import Iterable, Iterator
+
+import click
+
+from work_memory.cli.console import plain
+from work_memory.cli.render import SHORT_ID, heading, local_time
+from work_memory.knowledge.code.for_code import Located
+from work_memory.knowledge.item import Change, Item
+from work_memory.knowledge.queries import Account
+from work_memory.model import Event
+from work_memory.recall.excerpts import excerpt
+from work_memory.times import to_timestamp
+
+_WIDTH = 300
+
+
+def item_lines(items: Iterable[Item], *, whole: bool = False) -> Iterator[str]:
+    """`whole` is for a reader who must judge the item, and so see all that an agent would get of it."""
+    for item in items:
+        states = [item.status if item.ending else "", f"by {item.successor[:SHORT_ID]}" if item.successor else ""]
+        states += ["global" if item.is_global else "", "waits for review" if item.is_held and not item.ending else ""]
+        yield f"{heading(item.event)}  {click.style(' '.join(filter(None, states)), fg='red')}".rstrip()
+        yield from _whole_lines(item) if whole else [indented(item.event.text)]
+        if not item.ending:
+            for override in item.overrides.values():
+                yield indented(f"replaced by {override.data['by'][:SHORT_ID]} in that item's repository only")
+        if item.proposal:
+            yield indented(f"proposed: {change_line(item.proposal)}")
+
+
+def _whole_lines(item: Item) -> Iterator[str]:
+    told = {
+        "": [item.event.text],
+        "file: ": item.event.files,
+        "why: ": [item.rationale] if item.rationale else [],
+        "rejected: ": item.listed("alternatives"),
+        "constraint: ": item.listed("constraints"),
+    }
+    for label, texts in told.items():
+        yield from ("  " + plain(line) for text in texts for line in (label + text).splitlines())
+
+
+def located_lines(found: Iterable[Located]) -> Iterator[str]:
+    for each in found:
+        yield from item_lines([each.item], whole=each.item.is_held and not each.item.ending)
+        for place in each.places:
+            former = f" (was {place.renamed_from})" if place.renamed_from else ""
+            yield indented(f"→ {place}{former}" + (f": {place.state}" if place.is_stale else ""))
+
+
+def event_lines(events: Iterable[Event], indent: str = "") -> Iterator[str]:
+    for event in events:
+        yield indent + heading(event)
+        yield indent + indented(event.text)
+
+
+def account_lines(account: Account) -> Iterator[str]:
+    item = account.item
+    yield from located_lines([account.located])
+    yield from section("Why", [indented(item.rationale, 5000)] if item.rationale else [])
+    yield from section("Rejected", map(indented, item.listed("alternatives")))
+    yield from section("Constraints", map(indented, item.listed("constraints")))
+    told = (f"{each['type']} {each['ref']}  {each.get('text', '')}" for each in account.evidence)
+    yield from section("Evidence", map(indented, told))
+    yield from section("Replaces", item_lines(account.predecessors))
+    yield from section("Replaced by", item_lines([account.successor] if account.successor else []))
+
+
+def change_line(change: Change) -> str:
+    other, reason = change.data.get("by", "")[:SHORT_ID], change.data.get("reason")
+    lifted = "lifted" if change.data.get("lifted") else ""
+    what = " ".join(filter(None, [change.action, change.data.get("proposed"), lifted, other and f"({other})"]))
+    return f"{local_time(to_timestamp(change.time))}  {change.channel}: {what}" + (f": {reason}" if reason else "")
+
+
+def section(title: str, lines: Iterable[str]) -> list[str]:
+    """Nothing if there are no lines."""
+    listed = list(lines)
+    return ["", click.style(title, bold=True), *listed] if listed else []
+
+
+def indented(text: str, width: int = _WIDTH) -> str:
+    return "  " + plain(excerpt(text, (), width))

@@ -1,0 +1,145 @@
+"""Each client's events in one form, and the answer in the client's own."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import orjson
+
+from work_memory.errors import InputError
+from work_memory.model import Json
+
+Moment = Literal["start", "prompt", "edit", "failure", "capture"]
+
+CLIENTS = {
+    "vscode": "vscode-chat-session",
+    "claude-code": "claude-code",
+    "codex": "codex",
+    "cursor": "cursor",
+    "gemini": "gemini",
+    "copilot": "copilot-cli",
+    "opencode": "opencode",
+}
+"""Each client with the source that holds its chats."""
+
+_MOMENTS: dict[str, Moment] = {
+    "sessionstart": "start",
+    **dict.fromkeys(("userpromptsubmit", "beforesubmitprompt", "beforeagent"), "prompt"),
+    **dict.fromkeys(("stop", "afteragent", "sessionend", "precompact", "precompress"), "capture"),
+}
+_EDITING_EVENTS = ("pretooluse", "aftertool")  # Gemini CLI takes no context before a tool
+_RESULT_EVENTS = ("posttooluse", "posttoolusefailure", "aftertool")
+_EDITOR = re.compile(r"edit|write|replace|patch|create", re.IGNORECASE)
+_SHELL = re.compile(r"bash|shell|terminal", re.IGNORECASE)
+_EXIT_CODE = re.compile(r"(?:^Exit [Cc]ode:?|(?:completed with exit|exited with) code:?) ?(-?\d+)>?", re.M)
+_FRAME = re.compile(
+    r"(?m)^(?:</?untrusted_context>|Process Group PGID: \d+|<shellId: .*|Exit [Cc]ode:? \d+)$|^Output: "
+)
+_OUTPUT = 200_000
+"""Characters at the end of a command's output that are looked at."""
+_RESULT_KEYS = ("error", "error_message", "tool_response", "tool_result", "tool_output")
+_TEXT_KEYS = ("llmContent", "text_result_for_llm", "output", "stdout", "stderr")
+
+
+@dataclass(slots=True)
+class Happening:
+    client: str
+    name: str
+    """The event as the client spells it."""
+    session_id: str
+    folders: list[str]
+    moment: Moment | None = None
+    """None if there is nothing to do."""
+    text: str = ""
+    """The prompt, or a failed command's output."""
+    files: list[str] = field(default_factory=list)
+    transcript: str = ""
+
+
+def understand(client: str, event: Any) -> Happening:
+    """Clients read each other's hook settings, so the event itself has the last word on its dialect."""
+    name = _text(event, "hook_event_name", "hookEventName")
+    if not name:
+        raise InputError("the event has no hook_event_name")
+    roots = event.get("workspace_roots")
+    folders = [root for root in roots if isinstance(root, str)] if isinstance(roots, list) else []
+    happening = Happening(
+        "cursor" if "cursor_version" in event else client,
+        name,
+        _text(event, "session_id", "sessionId", "conversation_id"),
+        [cwd] if (cwd := _text(event, "cwd")) else folders,
+        _MOMENTS.get(name.lower()),
+        transcript=_text(event, "transcript_path"),
+    )
+    tool, kind = _text(event, "tool_name"), name.lower()
+    if happening.moment == "prompt":
+        happening.text = _typed(_text(event, "prompt"))
+        happening.moment = "prompt" if happening.text else None
+    elif kind in _RESULT_EVENTS and _SHELL.search(tool):
+        happening.text = _failure(event, kind == "posttoolusefailure")
+        happening.moment = "failure" if happening.text else None
+    elif kind in _EDITING_EVENTS and _EDITOR.search(tool):
+        happening.files = list(dict.fromkeys(_edited(event.get("tool_input"))))
+        happening.moment = "edit" if happening.files else None
+    return happening
+
+
+def answer(happening: Happening, context: str) -> Json:
+    """Codex refuses an answer with keys that it does not know, so each client gets only its own."""
+    flat = {"additionalContext": context}
+    nested = {"hookSpecificOutput": {"hookEventName": happening.name} | flat}
+    match happening.client:
+        case "cursor":
+            return {"additional_context": context} | ({"continue": True} if happening.moment == "prompt" else {})
+        case "opencode":
+            return flat
+        case "vscode" | "copilot":  # they share one settings file, and each reads one of the forms
+            return nested | flat
+    return nested
+
+
+def _typed(prompt: str) -> str:
+    """Gemini CLI hands our own brief back inside the prompt."""
+    if "<" not in prompt:
+        return prompt.strip()
+    from work_memory.sources.parsing.cleaning import strip_injected
+
+    return strip_injected(prompt)
+
+
+def _failure(event: Json, is_failure_event: bool) -> str:
+    """The telling part of a command's output if it failed, else "". Without an exit code, its wording decides."""
+    result = next((event[key] for key in _RESULT_KEYS if event.get(key)), None)
+    if isinstance(result, str) and "tool_output" in event:  # Cursor's is JSON inside a string
+        with suppress(orjson.JSONDecodeError):
+            result = orjson.loads(result)
+    fields = result if isinstance(result, dict) else {"output": result}
+    output = "\n".join(_text(fields, key) for key in _TEXT_KEYS)[-_OUTPUT:]
+    code = fields.get("exitCode", fields.get("exit_code", next(reversed(_EXIT_CODE.findall(output)), None)))
+    if "llmContent" in fields:  # Gemini CLI states the code only if it is not zero
+        code = code or 0
+    if event.get("is_interrupt") or not output.strip() or (code in (0, "0") and not is_failure_event):
+        return ""
+    from work_memory.capture.outcome.excerpt import failure_excerpt
+    from work_memory.sources.parsing.cleaning import TELLING, plain_output
+
+    if code is None and not is_failure_event and not TELLING.search(output):
+        return ""
+    return failure_excerpt(plain_output(_text(event.get("tool_input"), "command"), _FRAME.sub("", output)))
+
+
+def _edited(arguments: Any) -> Iterator[str]:
+    from work_memory.sources.parsing.edits import edited_files
+
+    yield from edited_files(arguments) or edited_files(_text(arguments, "command"))
+    for key in ("replacements", "files"):  # VS Code's tools that edit several files
+        parts = arguments.get(key) if isinstance(arguments, dict) else None
+        for part in parts if isinstance(parts, list) else ():
+            yield from [part] if isinstance(part, str) else edited_files(part)
+
+
+def _text(fields: Any, *keys: str) -> str:
+    values = (fields.get(key) for key in keys) if isinstance(fields, dict) else ()
+    return next((value for value in values if value and isinstance(value, str)), "").encode(errors="replace").decode()

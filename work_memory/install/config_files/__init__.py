@@ -1,0 +1,1 @@
+"""Editing other programs' settings files in place, so that it can be undone exactly."""

@@ -1,0 +1,195 @@
+"""Choosing the candidates for a brief: the few things that an agent should know, or nothing."""
+
+from dataclasses import replace
+from itertools import islice
+
+from work_memory.knowledge.brief import Brief, BriefRequest
+from work_memory.knowledge.brief.assemble import assemble
+from work_memory.knowledge.brief.markdown import Candidate
+from work_memory.knowledge.item import DOCUMENT_SOURCES, EXPORT_SOURCE, HAND_OFF, Item
+from work_memory.knowledge.scope import Scope, without
+from work_memory.recall import columns
+from work_memory.recall.columns import Column
+from work_memory.recall.ranking import coverage
+from work_memory.recall.ranking.coverage import Bar, Judge
+from work_memory.recall.ranking.ranker import Near, Ranking
+from work_memory.recall.search import Hit, hits_of, rank
+from work_memory.recall.sessions import session_numbers
+from work_memory.times import DAY_MS, from_timestamp, is_future, now_ms
+
+SAME_MEANING = 0.55
+"""With search by meaning on, the cosine at which an event clears the bar of an asked brief whatever its words."""
+_KIND_WEIGHTS = {"warning": 1.0, "goal": 1.0, "decision": 0.9, "convention": 0.9, "procedure": 0.7, "fact": 0.7}
+_PAST_WEIGHT = 0.5
+"""For bugs, outcomes and the best excerpt, which tell what happened and not what holds."""
+_STANDING_TASKS = ("", "project context", "context")
+_ITEMS, _NEAREST_ITEMS, _TURNS, _STANDING, _LATEST = 24, 5, 24, 400, 3
+_HAND_OFF_DAYS = 14
+
+
+def make_brief(scope: Scope, request: BriefRequest, near: Near | None, *, explain: bool) -> Brief:
+    """With `explain`, outdated and unaccepted items are among the candidates too, to show why they are out."""
+    task = request.task.strip()
+    is_standing = " ".join(task[:100].lower().split()).strip(".?!\"'") in _STANDING_TASKS and not (
+        task and request.unasked
+    )
+    eligible = scope.knowledge if explain else _without_unaccepted(scope)
+    if is_standing and not (request.files or request.symbols):
+        reason = "nothing is recorded for this project; `work-memory remember` adds to it"
+        return assemble(scope, request, _standing(scope, eligible, explain), reason)
+    found = _linked(scope, request)
+    parts = [*coverage.asking_parts("" if is_standing else task), *request.symbols]
+    words = list(map(coverage.telling_words, parts))
+    reason = "nothing is recorded about these files" if request.files else "the task does not say what it is about"
+    unknown: list[str] = []
+    if any(words):
+        bar = coverage.UNASKED if request.unasked else coverage.ASKED
+        ranking = rank(scope.selection(_conversations(scope, request)), "\n".join(parts), phrases=False)
+        judge = Judge(ranking, words, task)
+        unknown, doubt = judge.unknown(scope.own, scope.knowledge)
+        items = replace(ranking, selection=scope.selection(eligible, outdated=explain))
+        found += _matching_items(scope, items, judge, bar, near) + _excerpts(scope, ranking, judge, bar, near, doubt)
+        reason = "nothing recorded covers enough of the task"
+        reason += f"; nothing in this project mentions {', '.join(unknown[:5])}" if unknown else ""
+    if not request.unasked:
+        found += _recent_hand_off(scope, is_wanted=not any(words) or any(not each.left_out for each in found))
+    return assemble(scope, request, found, reason, unknown)
+
+
+def file_warnings(scope: Scope, request: BriefRequest) -> Brief:
+    return assemble(scope, request, _linked(scope, request, "warning"), "the file has no warnings")
+
+
+def _standing(scope: Scope, eligible: Column, explain: bool) -> list[Candidate]:
+    """Mined items are many and say what was done, so only the latest few stand beside what was written down."""
+    mined = scope.having("source", "git")
+    written = without(eligible, columns.either([mined, scope.having("tag", HAND_OFF)], scope.snapshot.size))
+    lasting = scope.of_kinds(*_KIND_WEIGHTS)
+    items = scope.newest(written, lasting, limit=_STANDING, outdated=explain)
+    items += scope.newest(without(written, lasting), limit=_LATEST)
+    found = [_candidate(scope, item, 1.0, "standing knowledge") for item in items]
+    for kind in ("warning", "decision"):
+        latest = scope.newest(mined, scope.of_kinds(kind), limit=_LATEST)
+        found += [_candidate(scope, item, 0.5, "lately mined from git") for item in latest]
+    return found + _hand_off(scope)
+
+
+def _hand_off(scope: Scope) -> list[Candidate]:
+    tagged = scope.having("tag", HAND_OFF)
+    latest = scope.newest(scope.own, tagged, limit=_ITEMS) if columns.count(tagged) else []
+    # One from a clock that runs ahead would otherwise stay the last until that date.
+    latest.sort(key=lambda item: is_future(from_timestamp(item.event.timestamp)))
+    latest = [item for item in latest if not item.is_held][:1]
+    return [replace(_candidate(scope, item, 1.0, "the last hand-off"), section="hand-off") for item in latest]
+
+
+def _recent_hand_off(scope: Scope, *, is_wanted: bool) -> list[Candidate]:
+    """It goes with any brief for some days, and is a brief by itself until something else happens in the project."""
+    for candidate in _hand_off(scope):
+        age = (scope.as_of or now_ms()) - from_timestamp(candidate.event.timestamp)
+        latest = next(scope.selection(scope.own).newest_first(), None)
+        if (is_wanted and age < _HAND_OFF_DAYS * DAY_MS) or (candidate.item and candidate.item.number == latest):
+            return [candidate]
+    return []
+
+
+def _linked(scope: Scope, request: BriefRequest, *kinds: str) -> list[Candidate]:
+    if not request.files:
+        return []
+    from work_memory.knowledge.code.for_code import linked_items, repo_file
+
+    paths = [repo_file(scope, file) for file in request.files]
+    items = [(path, item) for path in paths for item in linked_items(scope, path, kinds, _ITEMS)]
+    mined = [item for _, item in items if item.event.channel == "git"]
+    older = [item.id for item in mined if item.kind == "warning"][_LATEST:]
+    older += [item.id for item in mined if item.kind != "warning"][_LATEST:]
+    return [_candidate(scope, item, 1.0, f"linked to {path}") for path, item in items if item.id not in older]
+
+
+def _matching_items(scope: Scope, ranking: Ranking, judge: Judge, bar: Bar, near: Near | None) -> list[Candidate]:
+    """An item stands alone, so the ranker's first step is enough: its others weigh a turn in its conversation."""
+    selection = ranking.selection
+    scores = selection.keep(ranking.needles.scores(scope.snapshot.size))
+    numbers = list(islice(columns.descending(scores), _ITEMS))
+    cosines = near.similarities(near.nearest(selection, _NEAREST_ITEMS)) if near else {}
+    found = []
+    for item in scope.items({*numbers, *cosines}):
+        share, needed = judge.item_share(item, bar)
+        share = _with_meaning(share, cosines.get(item.number, 0))
+        strength = max(scores[item.number] / scores[numbers[0]] if numbers else 0, cosines.get(item.number, 0))
+        found.append(_candidate(scope, item, share * strength, f"shares {share:.0%} with the task"))
+        found[-1].left_out = _below(share, needed)
+    found.sort(key=lambda each: (-each.score, each.event.event_id))
+    _at_most(bar.mined, [each for each in found if each.event.channel == "git"])
+    return _at_most(bar.items, found)
+
+
+def _excerpts(
+    scope: Scope, ranking: Ranking, judge: Judge, bar: Bar, near: Near | None, doubt: float
+) -> list[Candidate]:
+    """Of each conversation its first turn to clear the bar, or else its first, in the ranker's order."""
+    hits = hits_of(ranking, list(islice(ranking.by_relevance(near), _TURNS)))
+    hits = [hit for hit in hits if hit.event.event_type == "turn" or hit.event.channel != "import"]
+    retracted = [
+        Candidate(hit.event, 0.0, left_out=f"says what {item.id[:8]} said, which is {item.status}", needles=hit.needles)
+        for hit in hits
+        if (item := scope.retraction(hit.event))
+    ]
+    hits = [hit for hit in hits if all(hit.event is not each.event for each in retracted)]
+    cosines = near.similarities(hit.number for hit in hits) if near else {}
+    shares: dict[str, tuple[float, Hit]] = {}
+    for hit in hits:
+        best = shares.get(hit.event.session_id, (-1.0, hit))[0]
+        if best < bar.first_excerpt:
+            share = _with_meaning(judge.excerpt_share(hit) * (1 - doubt), cosines.get(hit.number, 0))
+            if best < 0 or share >= max(best, bar.excerpt):
+                shares[hit.event.session_id] = share, hit
+    needed = bar.excerpt if any(share >= bar.first_excerpt for share, _ in shares.values()) else bar.first_excerpt
+    found = [
+        Candidate(
+            hit.event,
+            _PAST_WEIGHT * max(0.0, hit.score) / max(hits[0].score, 1e-9),
+            left_out=_below(share, needed),
+            why=f"shares {share:.0%} with the task",
+            needles=hit.needles,
+        )
+        for share, hit in shares.values()
+    ]
+    return _at_most(bar.excerpts, found) + retracted
+
+
+def _with_meaning(share: float, cosine: float) -> float:
+    return max(share, cosine) if cosine >= SAME_MEANING else share
+
+
+def _below(share: float, needed: float) -> str:
+    return "" if share >= needed else f"shares {share:.0%} with the task, and the bar is {needed:.0%}"
+
+
+def _at_most(count: int, found: list[Candidate]) -> list[Candidate]:
+    for each in [each for each in found if not (each.left_out or (each.item and each.item.barred))][count:]:
+        each.left_out = "enough better ones were found"
+    return found
+
+
+def _conversations(scope: Scope, request: BriefRequest) -> Column:
+    """The project's turns and plain notes, without those of the caller's own session."""
+    mask = without(scope.own, scope.having("type", "command"), scope.every_item)
+    if not request.skip_session:
+        return mask
+    return without(mask, columns.mask_of(session_numbers(scope.snapshot, request.skip_session), scope.snapshot.size))
+
+
+def _without_unaccepted(scope: Scope) -> Column:
+    """Most of what waits for review goes here, or it would crowd out the rest. `Item.barred` has the last word."""
+    outside = scope.having("source", *DOCUMENT_SOURCES, EXPORT_SOURCE)
+    if not columns.count(outside):
+        return scope.knowledge
+    sql = "SELECT number FROM records JOIN events ON events.id = target WHERE kind IN ('accept', 'confirm')"
+    return without(scope.knowledge, without(outside, columns.mask_of(scope.snapshot.numbers(sql), scope.snapshot.size)))
+
+
+def _candidate(scope: Scope, item: Item, share: float, why: str) -> Candidate:
+    trust = item.trust(scope.as_of)
+    score = share * trust * _KIND_WEIGHTS.get(item.kind, _PAST_WEIGHT) * (0.9 + 0.1 * item.priority)
+    return Candidate(item.event, score, item, item.kind, why=f"{why}; trust {trust:.2f}")

@@ -1,0 +1,1 @@
+"""Links between knowledge and code."""

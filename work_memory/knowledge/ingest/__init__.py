@@ -1,0 +1,1 @@
+"""Knowledge taken in from outside: git history, instruction files and other memory tools."""

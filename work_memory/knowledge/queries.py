@@ -1,0 +1,187 @@
+"""Questions about knowledge: why, since when, what about, and what waits for the user."""
+
+import re
+from dataclasses import dataclass
+from itertools import islice
+
+from work_memory.errors import InputError, NotFoundError
+from work_memory.knowledge.brief.markdown import cited
+from work_memory.knowledge.code.for_code import Located, locate
+from work_memory.knowledge.conflicts import conflicts
+from work_memory.knowledge.item import Item, items_of
+from work_memory.knowledge.scope import Scope, without
+from work_memory.model import Event, Json
+from work_memory.recall import columns
+from work_memory.recall.columns import Column
+from work_memory.recall.ranking.coverage import Judge, telling_words
+from work_memory.recall.search import hits_of, rank, search
+from work_memory.text.terms import fold, stem
+
+_ID = re.compile(r"\[?[0-9a-f]{6,8}(?:-[0-9a-f-]*)?\]?", re.IGNORECASE)
+MAX_CONFLICTS = 200
+_ON_TOPIC = 0.45
+_SEARCHED = 500
+
+
+@dataclass(slots=True)
+class Account:
+    """All that is known about one item."""
+
+    located: Located
+    evidence: list[Json]
+    """As `Item.evidence`, with the `text` of each event that is still stored."""
+    successor: Item | None
+    predecessors: list[Item]
+    trust: float
+
+    @property
+    def item(self) -> Item:
+        return self.located.item
+
+    def to_json(self) -> Json:
+        item = self.item
+        reasons = {"rationale": item.rationale or None, "alternatives": item.listed("alternatives")}
+        line = {
+            "successor": self.successor and self.successor.to_json(),
+            "supersedes": [each.id for each in self.predecessors],
+        }
+        trust = {
+            "source": item.event.source,
+            "trust": round(self.trust, 3),
+            "injectable": not item.barred,
+            "barred": item.barred,
+        }
+        changes = {"changes": [each.to_json() for each in item.changes]}
+        return self.located.to_json() | reasons | {"evidence": self.evidence} | line | trust | changes
+
+
+@dataclass(slots=True)
+class About:
+    entity: str
+    knowledge: list[Item]
+    conversations: list[Event]
+
+    def to_json(self) -> Json:
+        found = {"knowledge": [each.to_json() for each in self.knowledge]}
+        return {"entity": self.entity} | found | {"conversations": [cited(each) for each in self.conversations]}
+
+
+@dataclass(slots=True)
+class Review:
+    held: list[Item]
+    """From outside files."""
+    proposals: list[Item]
+    """Each has a `proposal` by an agent."""
+    conflicts: list[tuple[Item, Item]]
+    """The latest `MAX_CONFLICTS`, each with the newer item first."""
+    replacements: dict[str, Item]
+    """By the id of an item in `proposals`, the item that is proposed in its place."""
+
+    def to_json(self) -> Json:
+        pairs = [{"newer": newer.to_json(), "older": older.to_json()} for newer, older in self.conflicts]
+        return {name: [each.to_json() for each in getattr(self, name)] for name in ("held", "proposals")} | {
+            "conflicts": pairs
+        }
+
+
+def account(scope: Scope, item: Item) -> Account:
+    evidence = []
+    for each in item.evidence:
+        event = scope.snapshot.event(each["ref"]) if each["type"] not in ("commit", "file") else None
+        is_own = event and scope.snapshot.projects.of(event.place) is scope.snapshot.projects.of(item.event.place)
+        evidence.append(each | cited(event) if event and is_own else each)
+    successor = next(iter(scope.items(scope.numbers([item.successor or ""]))), None)
+    return Account(locate(scope, item), evidence, successor, _predecessors(scope, [item]), item.trust(scope.as_of))
+
+
+def why(scope: Scope, reference: str) -> Account:
+    """The item with that id or, failing that, the decision that fits the words best. A current one wins a tie."""
+    try:
+        return account(scope, scope.find(reference))
+    except NotFoundError:
+        if _ID.fullmatch(reference.strip()) and not reference.isalpha():
+            raise
+    found = _on_topic(scope, reference, scope.knowledge)
+    if not found:
+        raise NotFoundError(f"no knowledge matches {reference!r}; `work-memory search` also looks in conversations")
+    best = max(found, key=lambda pair: (round(pair[1], 1), pair[0].kind == "decision", not pair[0].ending))
+    return account(scope, best[0])
+
+
+def timeline(scope: Scope, topic: str, wanted: Column, limit: int, *, outdated: bool) -> list[Item]:
+    """The items on a topic with those that they replaced or were replaced by, oldest first."""
+    if not topic.strip():
+        found = {item.id: item for item in scope.newest(wanted, limit=limit, outdated=outdated)}
+    elif _ID.fullmatch(topic.strip()) and scope.snapshot.value(
+        "SELECT 1 FROM events WHERE id >= ?1 AND id < ?1 || '~'", topic.strip()
+    ):
+        found = {item.id: item for item in [scope.find(topic)]}
+    else:
+        found = {item.id: item for item, _ in _on_topic(scope, topic, columns.masked(scope.knowledge, wanted))[:limit]}
+    fresh = list(found.values())
+    while fresh:
+        near = scope.items(scope.numbers(filter(None, (each.successor for each in fresh)))) + _predecessors(
+            scope, fresh
+        )
+        fresh = [item for item in near if item.id not in found and scope.sees(item)]
+        found |= {item.id: item for item in fresh}
+    return sorted((item for item in found.values() if outdated or not item.ending), key=lambda item: item.order)
+
+
+def about(scope: Scope, entity: str, limit: int) -> About:
+    """`AuthService`, `auth_service` and `auth service` are one entity, as are a technology's usual names."""
+    from work_memory.capture.labels.vocabulary import ALIASES
+
+    postings, size = scope.snapshot.postings, scope.snapshot.size
+    wanted = _bare(ALIASES.get(entity.strip().lower(), entity))
+    if not wanted:
+        raise InputError("give the name of an entity")
+    names = {wanted, _bare(entity), *(_bare(alias) for alias, name in ALIASES.items() if _bare(name) == wanted)}
+    labelled = [term for term in postings.starting_with("entity:") if _bare(term.removeprefix("entity:")) in names]
+    masks: list[Column] = [postings.column([*labelled, *map(stem, names)])]
+    if len(parts := re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W_A-Z]+", entity)) > 1:
+        spelled_out = search(
+            scope.selection(columns.either([scope.own, scope.knowledge], size)), f'"{" ".join(parts)}"', limit=_SEARCHED
+        )
+        masks.append(columns.mask_of((hit.number for hit in spelled_out.hits), size))
+    naming = columns.either(masks, size)
+    events = scope.snapshot.events(
+        islice(scope.selection(scope.own, without(naming, scope.every_item)).newest_first(), _SEARCHED)
+    )
+    latest = {event.session_id: event for event in reversed(events.values()) if not scope.retraction(event)}
+    return About(
+        entity,
+        scope.newest(naming, limit=limit),
+        sorted(latest.values(), key=lambda each: each.timestamp)[::-1][:limit],
+    )
+
+
+def review(scope: Scope) -> Review:
+    items = scope.newest(outdated=True)
+    held = [item for item in items if item.is_held and not item.ending]
+    pairs = conflicts([item for item in items if not item.barred])
+    asked = {item.id: item.proposal for item in items if item.proposal}
+    proposed = {item_id: each.data.get("by", "") for item_id, each in asked.items() if each.action == "supersede"}
+    offered = {item.id: item for item in scope.items(scope.numbers(proposed.values()))}
+    replacements = {item_id: offered[by] for item_id, by in proposed.items() if by in offered}
+    return Review(held, [item for item in items if item.proposal], list(islice(pairs, MAX_CONFLICTS)), replacements)
+
+
+def _on_topic(scope: Scope, topic: str, mask: Column) -> list[tuple[Item, float]]:
+    ranking = rank(scope.selection(mask, outdated=True), topic)
+    judge = Judge(ranking, [telling_words(topic)])
+    shares = {each.number: (each, judge.share(each.number)) for each in islice(ranking.by_relevance(), _SEARCHED)}
+    hits = hits_of(ranking, [candidate for candidate, share in shares.values() if share >= _ON_TOPIC])
+    items = items_of(scope.snapshot, {hit.number: hit.event for hit in hits}, scope.as_of, scope.project)
+    return [(item, shares[item.number][1]) for item in items]
+
+
+def _predecessors(scope: Scope, items: list[Item]) -> list[Item]:
+    ids = {item.id for item in items}
+    changes = scope.snapshot.records("supersede", "override")
+    targets = {change["target"] for change in changes if change["data"].get("by") in ids}
+    return [each for each in scope.items(scope.numbers(targets)) if each.successor in ids]
+
+
+def _bare(name: str) -> str:
+    return re.sub(r"[\s_.-]+", "", fold(name.encode(errors="replace").decode()).casefold())

@@ -1,0 +1,56 @@
+"""While a server runs, it keeps the followed sources up to date, off the path of requests."""
+
+import gc
+import logging
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from work_memory.mcp_server.import_process import apart, stop_imports
+from work_memory.service import MemoryService
+
+FIRST_SECONDS = 0.5
+"""Lets the client's first requests go ahead."""
+EVERY_SECONDS = 30.0
+_PAUSE_SECONDS, _PAUSES = 0.05, 100
+_BUSY_SECONDS = 0.0005
+
+
+class _Courtesy:
+    """Lets one look at the histories wait for requests, which would otherwise share the interpreter with it."""
+
+    def __init__(self) -> None:
+        self._pauses = _PAUSES  # so that a server which is never idle still keeps up
+        self._seen = 0.0
+
+    def give_way(self) -> None:
+        while self._pauses and (others := time.process_time() - time.thread_time()) > self._seen + _BUSY_SECONDS:
+            self._pauses, self._seen = self._pauses - 1, others
+            time.sleep(_PAUSE_SECONDS)
+
+
+@contextmanager
+def keeping_fresh(service: MemoryService) -> Iterator[None]:
+    gc.set_threshold(10_000, 2, 2)  # a command hardly collects, but a server's requests leave cycles behind
+    stopped = threading.Event()
+    threading.Thread(target=_keep_fresh, args=(service, stopped), name="freshness", daemon=True).start()
+    try:
+        yield
+    finally:
+        stopped.set()
+        stop_imports()
+
+
+def _keep_fresh(service: MemoryService, stopped: threading.Event) -> None:
+    wait, last_failure = FIRST_SECONDS, ""
+    while not stopped.wait(wait):
+        wait = EVERY_SECONDS
+        try:
+            if service.is_behind(_Courtesy().give_way) and not stopped.is_set():
+                apart(service.paths, "refresh")
+            last_failure = ""
+        except Exception as error:  # whatever went wrong, the next round may work
+            if str(error) != last_failure and not stopped.is_set():
+                logging.getLogger(__name__).warning("Histories were not brought up to date: %s", error)
+            last_failure = str(error)

@@ -1,0 +1,1 @@
+"""The server's tools, and how one is defined."""

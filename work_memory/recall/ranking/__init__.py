@@ -1,0 +1,1 @@
+"""The one ranker, and the signals that it weighs."""

@@ -1,0 +1,127 @@
+"""The bar for a brief: how much of a task an event covers. Shares are used, since they mean the same in any store."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from math import log
+
+from work_memory.knowledge.conflicts import VAGUE, key_terms
+from work_memory.knowledge.item import Item
+from work_memory.recall import columns, excerpts
+from work_memory.recall.columns import Column
+from work_memory.recall.query import Word, parse_query
+from work_memory.recall.ranking.ranker import Ranking
+from work_memory.recall.search import Hit
+
+PASTED = 600
+"""A longer task holds pasted text. What is being asked then stands at its start or its end."""
+ONLY_IN_PASTE = 0.75
+"""The share of an item's words that pasted text must have, if what is being asked has none."""
+_ASKING = 200
+_READ = 20_000
+_PRIOR = 200
+"""Events that a small store is taken to have besides its own, or every known word in it would seem common."""
+_RARE_EVENTS, _RARE_SHARE = 3, 0.002
+_USUAL_WORDS, _FEW_WORDS, _MANY_WORDS = 5, 3, 10
+
+
+@dataclass(frozen=True, slots=True)
+class Bar:
+    item: float
+    """For knowledge: the share of the task that it has, or of its own statement that the task has."""
+    one_word: float
+    """The same, where they share one word that is not rare."""
+    first_excerpt: float
+    excerpt: float
+    """For the others, once one conversation has shown that the project knows the subject."""
+    excerpts: int
+    items: int
+    mined: int
+
+
+ASKED = Bar(item=0.2, one_word=0.3, first_excerpt=0.45, excerpt=0.33, excerpts=5, items=24, mined=6)
+UNASKED = Bar(item=0.3, one_word=0.5, first_excerpt=0.7, excerpt=0.7, excerpts=2, items=5, mined=2)
+
+
+def asking_parts(task: str) -> list[str]:
+    if len(task) <= PASTED:
+        return [task]
+    first, last = task[:_ASKING].split("\n\n")[0], task[-_ASKING:].split("\n\n")[-1]
+    return [first.partition("```")[0], last.rpartition("```")[2]]
+
+
+def telling_words(text: str) -> list[Word]:
+    return [word for word in parse_query(text, phrases=False).words if not VAGUE.issuperset(word.terms)]
+
+
+class Judge:
+    """Measures events against one task. Each of its `parts` is a question by itself."""
+
+    def __init__(self, ranking: Ranking, parts: list[list[Word]], task: str = "") -> None:
+        self._needles = ranking.needles
+        self._task = task
+        postings, events = ranking.snapshot.postings, ranking.snapshot.totals.get("events", 0)
+        holders = postings.frequencies(needle.term for needle in self._needles.found)
+        self._rare_weight = log((events + _PRIOR) / (max(_RARE_EVENTS, events * _RARE_SHARE) + 1))
+
+        def weight(word: Word) -> float:
+            fewest = min(events, *(holders.get(term, 0) for term in word.parts or word.wholes))
+            return log((events + _PRIOR) / (fewest + 1))
+
+        self._parts = [{word: weight(word) for word in words} for words in parts if words]
+
+    def share(self, number: int) -> float:
+        """How much of the task the event has. All of it, if the task has no words to go by."""
+        return self._best_part(self._terms(number))[0] if self._parts else 1.0
+
+    def item_share(self, item: Item, bar: Bar) -> tuple[float, float]:
+        """The item's share, and the share that it needs."""
+        share, weights = self._best_part(self._terms(item.number))
+        stated = key_terms(item.event.text) - VAGUE
+        shared = len(stated & self._said)
+        if len(self._task) > PASTED and not weights:
+            return shared / len(stated) if shared > 1 else 0.0, ONLY_IN_PASTE
+        share = max(share, shared / max(2, len(stated)))
+        if item.event.channel == "git":  # there are thousands of these, and nobody chose to write them down
+            return share, bar.one_word + (0.1 if len(weights) > 1 else 0.25)
+        return share, bar.item if len(weights) > 1 or sum(weights) >= self._rare_weight else bar.one_word
+
+    def excerpt_share(self, hit: Hit) -> float:
+        """The mean of what the turn with its neighbours has of the task, and what one passage of it has.
+
+        Half of a long task is better evidence than half of a short one.
+        """
+        places = excerpts.places_in(hit.event.text.lower(), hit.needles)
+        _, first, last = excerpts.best_passage(places, [each.weight for each in hit.needles], 2 * excerpts.WINDOW)
+        close = self._best_part({hit.needles[index].term for at, index in places if first <= at <= last})[0]
+        words = min(_MANY_WORDS, max(_FEW_WORDS, min(map(len, self._parts))))
+        length_effect: float = (words / _USUAL_WORDS) ** (1 / 3)
+        return min(1.0, (max(hit.coverage, self.share(hit.number)) + close) / 2 * length_effect)
+
+    def unknown(self, own: Column, knowledge: Column) -> tuple[list[str], float]:
+        """The task's words that none of the project's events has, and the doubt that this casts, from 0 to 1.
+
+        The more a project has said, the more it means that it never said a word.
+        """
+        seen = int.from_bytes(columns.masked(b"\xff" * len(own), columns.either([own, knowledge], len(own))))
+        known = {each.term for each in self._needles.found if int.from_bytes(each.impacts) & seen}
+        size = columns.count(own)
+        weights = self._parts[0]
+        words = [word for word in weights if not _has(word, known) and word.spelling in self._needles.words]
+        share = sum(map(weights.__getitem__, words)) / sum(weights.values())
+        return [word.spelling for word in words], share * size / (size + _PRIOR)
+
+    def _terms(self, number: int) -> set[str]:
+        return {needle.term for needle in self._needles.found if needle.impacts[number]}
+
+    def _best_part(self, terms: set[str]) -> tuple[float, list[float]]:
+        """The share of a part's words that these terms make up, and those words' weights."""
+        found = [([weight for word, weight in part.items() if _has(word, terms)], part) for part in self._parts]
+        return max((sum(weights) / sum(part.values()), weights) for weights, part in found)
+
+    @cached_property
+    def _said(self) -> frozenset[str]:
+        return frozenset().union(*map(key_terms, self._task[:_READ].splitlines()))
+
+
+def _has(word: Word, terms: set[str]) -> bool:
+    return (bool(word.wholes) and word.wholes[-1] in terms) or (bool(word.parts) and terms.issuperset(word.parts))

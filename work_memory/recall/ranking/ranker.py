@@ -1,0 +1,231 @@
+"""The one ranker.
+
+Every selected event gets a BM25 score. The best are then weighed in their conversations, and the best of those
+by their text. Each step has a fixed size, so pages of one search never overlap.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from datetime import date
+from functools import cache
+from itertools import islice
+from operator import attrgetter, mul
+from typing import Protocol
+
+import orjson
+
+from work_memory.model import Json
+from work_memory.recall import columns, excerpts
+from work_memory.recall.columns import Column
+from work_memory.recall.dates import mentioned_period
+from work_memory.recall.query import Query, comparable
+from work_memory.recall.ranking.context import Candidate, in_conversation
+from work_memory.recall.ranking.query_terms import Needles
+from work_memory.recall.selection import Selection, during
+from work_memory.store.index.snapshot import Snapshot
+from work_memory.text.terms import labels_of, said_in
+from work_memory.times import DAY_MS
+
+POOL = 80
+READ = 32
+STRONG = 0.6
+WEAK_POOL, WEAK_READ = 500, 100
+"""When even the best match has less than `STRONG` of a full score, many are nearly as good, so more are looked at."""
+NEAREST = 40
+RELATED = 0.25
+"""The cosine below which an event that has none of the words is not a hit."""
+
+# What each signal stands for is in docs/recall.md.
+WEIGHTS = {
+    "words": 0.4,
+    "neighbours": 0.9,
+    "coverage": 0.3,
+    "every word": 0.15,
+    "session": 0.5,
+    "session's best": 0.9,
+    "short session": 0.25,
+    "opening": 0.15,
+    "title": 0.3,
+    "date": 0.8,
+    "passage": 0.5,
+    "order": 0.5,
+    "answer": 0.5,
+    "subject": 0.3,
+    "question": -0.1,
+    "note": 0.2,
+    "command": -0.1,
+    "repeat": -1.0,
+    "meaning": 1.1,
+    "meaning before": 0.6,
+    "session's meaning": 1.2,
+}
+_TOLD_WITHIN = 7 * DAY_MS
+"""People speak of a day's work for some days after it."""
+_CHUNK = 64
+_ENDING = 100
+
+
+class Near(Protocol):
+    """A query's nearness in meaning to the events."""
+
+    def nearest(self, selection: Selection, count: int) -> list[int]: ...
+
+    def similarities(self, numbers: Iterable[int]) -> dict[int, float]: ...
+
+
+@dataclass(slots=True)
+class Ranking:
+    """One query against one selection."""
+
+    selection: Selection
+    query: Query
+    needles: Needles
+    records: dict[int, Json] = field(default_factory=dict)
+    """The events that were read on the way."""
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return self.selection.snapshot
+
+    def by_relevance(self, near: Near | None = None, depth: int = 0) -> Iterator[Candidate]:
+        """`depth` raises how many matches are weighed and read."""
+        if not self.query.words:
+            yield from self.by_time()
+            return
+        scores = self._matches(self.needles.scores(self.snapshot.size))
+        rest = self._with_phrases(columns.descending(scores))
+        best = list(islice(rest, POOL))
+        is_weak = bool(best) and scores[best[0]] < 255 * STRONG
+        best += islice(rest, max(0, depth - POOL, WEAK_POOL * is_weak - POOL))
+        candidates = self._candidates(best, scores, near)
+        _sort(candidates, changed=candidates)
+        read = candidates[: max(WEAK_READ if is_weak else READ, depth)]
+        self._read(read)
+        _sort(candidates, changed=read)
+        yield from candidates
+        seen, floor = {each.number for each in candidates}, max(0.0, candidates[-1].score if candidates else 0)
+        yield from (self._plain(number, floor * scores[number] / 255) for number in rest if number not in seen)
+
+    def by_time(self) -> Iterator[Candidate]:
+        """Newest first: the events with every word or, if there are none, those with any."""
+        selection = self.selection
+        if self.query.words:
+            impacts = (needle.impacts for needle in self.needles.found)
+            matches = self.complete()
+            if not columns.count(matches):
+                matches = self._matches(columns.either(impacts, self.snapshot.size))
+            selection = selection.narrowed(matches)
+        return (self._plain(number, 0.0) for number in self._with_phrases(selection.newest_first()))
+
+    def complete(self) -> Column:
+        """A mask of the selected events that have every word."""
+        size, found = self.snapshot.size, self.needles.found
+        masks = []
+        for forms in self.needles.forms:
+            spelled = (
+                [each.impacts for index, each in enumerate(found) if form >> index & 1] for form in forms if form > 0
+            )
+            masks.append(columns.either((columns.masked(*impacts) for impacts in spelled), size))
+        return self._matches(columns.masked(*masks)) if masks else bytes(size)
+
+    def _candidates(self, best: list[int], scores: Column, near: Near | None) -> list[Candidate]:
+        """The best by words, joined by the best of a period that the query names and by the nearest in meaning."""
+        period = mentioned_period(self.query.text, date.today())
+        dated = period and during(self.snapshot, period[0], period[1] + _TOLD_WITHIN)
+        pool = best + list(islice(columns.descending(columns.masked(scores, dated)), POOL // 2) if dated else ())
+        if near:
+            nearest = near.similarities(near.nearest(self.selection, NEAREST))
+            pool += [number for number, cosine in nearest.items() if cosine >= RELATED or scores[number]]
+        if not pool:
+            return []
+        candidates = in_conversation(self.snapshot, self.needles, list(dict.fromkeys(pool)), scores)
+        if self.query.phrases:
+            kept = {*best, *self._with_phrases(each.number for each in candidates if each.number not in best)}
+            candidates = [each for each in candidates if each.number in kept]
+        has_every_word = cache(lambda held: all(self.needles.words_in(held)))
+        for candidate in candidates:
+            candidate.signals["every word"] = has_every_word(candidate.held)
+            if dated:
+                candidate.signals["date"] = bool(dated[candidate.number])
+        if near:
+            _add_meaning(candidates, near)
+        return candidates
+
+    def _matches(self, column: Column) -> Column:
+        snapshot, impacts = self.snapshot, {needle.term: needle.impacts for needle in self.needles.found}
+        required = [
+            columns.either((impacts.get(term) or snapshot.postings.column([term]) for term in group), snapshot.size)
+            for group in self.query.required
+        ]
+        return self.selection.keep(columns.masked(column, *required) if required else column)
+
+    def _with_phrases(self, numbers: Iterable[int]) -> Iterator[int]:
+        numbers = iter(numbers)
+        if not self.query.phrases:
+            yield from numbers
+        openings = {first for needle in self.needles.found for first in needle.titled.values()}
+        while chunk := list(islice(numbers, _CHUNK)):
+            lines = self.snapshot.lines(chunk)
+            for number in chunk:
+                record = orjson.loads(lines[number])
+                title = self.snapshot.titles([record["session_id"]]).values() if number in openings else ()
+                texts = list(map(comparable, [*said_in(record), *labels_of(record), *title]))
+                if all(any(map(phrase.search, texts)) for phrase in self.query.phrases):
+                    yield number
+
+    def _read(self, candidates: list[Candidate]) -> None:
+        """Add the signals that need the text. They come in order, so of equal texts the best stays in place."""
+        found, shares = self.needles.found, self.needles.shares
+        led = {each.previous: self.needles.share_of(self._held(each.previous)) for each in candidates}
+        lines = self.snapshot.lines([*(each.number for each in candidates), *filter(led.get, led)])
+        self.records = {number: orjson.loads(line) for number, line in lines.items()}
+        seen = set()
+        for candidate in candidates:
+            record, before = self.records[candidate.number], self.records.get(candidate.previous, {})
+            text = "\n".join(said_in(record)).lower()
+            places = excerpts.places_in(text, found, candidate.held)
+            if unplaced := candidate.held & ~sum({1 << index for _, index in places}):
+                labelled = excerpts.places_in("\n".join(labels_of(record)).lower(), found, unplaced)
+                places += [(len(text) + 1 + at, index) for at, index in labelled]
+            likeness = record.get("repo_key"), text, *record.get("files", ()), *record.get("tags", ())
+            candidate.signals |= {
+                "passage": excerpts.best_passage(places, shares, excerpts.WINDOW)[0],
+                "order": excerpts.adjacency(places, shares),
+                "subject": bool(places) and places[0][0] == 0,
+                "answer": led[candidate.previous] * ("?" in before.get("text", "")[-_ENDING:]),
+                "question": record.get("text", "").endswith("?"),
+                "note": record["event_type"] == "note" and "channel" in record,
+                "command": record["event_type"] == "command",
+                "repeat": likeness in seen,
+            }
+            seen.add(likeness)
+
+    def _held(self, number: int) -> int:
+        return sum([1 << index for index, needle in enumerate(self.needles.found) if needle.impacts[number]])
+
+    def _plain(self, number: int, score: float) -> Candidate:
+        held = self._held(number)
+        return Candidate(number, score=score, held=held, nearby=held)
+
+
+def _add_meaning(candidates: list[Candidate], near: Near) -> None:
+    """An event without vectors counts as no nearer than the farthest, so words can still carry it to the top."""
+    cosines = near.similarities(number for each in candidates for number in (each.number, each.previous))
+    farthest = min(cosines.values(), default=0.0)
+    peaks: defaultdict[int, float] = defaultdict(lambda: farthest)
+    for candidate in candidates:
+        peaks[candidate.session] = max(peaks[candidate.session], cosines.get(candidate.number, farthest))
+    for candidate in candidates:
+        own = cosines.get(candidate.number, farthest)
+        candidate.signals |= {
+            "meaning": own,
+            "meaning before": cosines.get(candidate.previous, own),
+            "session's meaning": peaks[candidate.session],
+        }
+
+
+def _sort(candidates: list[Candidate], changed: list[Candidate]) -> None:
+    for candidate in changed:
+        candidate.score = sum(map(mul, map(WEIGHTS.__getitem__, candidate.signals), candidate.signals.values()))
+    candidates.sort(key=attrgetter("score", "number"), reverse=True)

@@ -1,0 +1,100 @@
+"""Figures over many events: a topic's summary, the projects and their activity."""
+
+from collections import Counter, defaultdict
+from itertools import islice
+from operator import itemgetter
+
+import orjson
+
+from work_memory.errors import InputError
+from work_memory.model import Json
+from work_memory.recall import columns
+from work_memory.recall.search import Hit, hits_of, rank
+from work_memory.recall.selection import Selection
+from work_memory.store.index.snapshot import Snapshot
+from work_memory.store.index.sql import IN_LIST, as_list
+from work_memory.text.terms import facet
+from work_memory.times import DAY_MS, now_ms, to_timestamp
+
+_HIGHLIGHT = 120
+
+
+def summarize_topic(selection: Selection, topic: str, limit: int) -> Json:
+    """The events that have the topic or, if none does, those that have all its words."""
+    if not topic.strip():
+        raise InputError("name a topic, such as auth or deployment")
+    snapshot = selection.snapshot
+    about = selection.narrowed(snapshot.postings.column([facet("topic", topic.strip())]))
+    if not columns.count(about.mask or b""):
+        about = selection.narrowed(rank(selection, topic, phrases=False).complete())
+    numbers = about.numbers()
+    sql = f"SELECT DISTINCT repo, session FROM events WHERE number {IN_LIST}"
+    places = snapshot.db.execute(sql, [as_list(numbers)]).fetchall()
+    sql = f"SELECT id FROM sessions WHERE number {IN_LIST} ORDER BY id"
+    return {
+        "topic": topic,
+        "count": len(numbers),
+        "repos": sorted({project_name(snapshot, repo) for repo in {repo for repo, _ in places}}),
+        "sessions": [each for (each,) in snapshot.db.execute(sql, [as_list(session for _, session in places)])],
+        "highlights": [
+            f"[{hit.event.repo_name}] {hit.event.timestamp} {hit.excerpt(_HIGHLIGHT)}"
+            for hit in _telling(about, topic, min(limit, len(numbers)))
+        ],
+    }
+
+
+def _telling(about: Selection, topic: str, limit: int) -> list[Hit]:
+    """The best matches for the topic's name, each session's best first; then the newest of the others."""
+    ranking = rank(about, topic, phrases=False)
+    best = list(islice(ranking.by_relevance(), 4 * limit))
+    taken: Counter[int] = Counter()
+    turns = {}
+    for candidate in best:
+        turns[candidate.number] = taken[candidate.session]
+        taken[candidate.session] += 1
+    best.sort(key=lambda candidate: turns[candidate.number])
+    others = (each for each in rank(about, "").by_time() if each.number not in turns)
+    return hits_of(ranking, best[:limit] + list(islice(others, max(0, limit - len(best)))))
+
+
+def list_projects(snapshot: Snapshot) -> list[Json]:
+    """Every project that has events, the most recently active first. `likely_forks` share its first commit."""
+    rows: dict[str, Json] = {}
+    sql = "SELECT repo, sum(events), max(day) FROM activity WHERE events GROUP BY repo ORDER BY 3 DESC, 1"
+    for key, events, day in snapshot.db.execute(sql):
+        if project := snapshot.projects.of(key):
+            listed = {"name": project.name, "key": project.key, "paths": project.paths, "remotes": project.remotes}
+            row = rows.setdefault(project.key, listed | {"events": 0, "last_active": _date(day)})
+            row["events"] += events
+    for key, row in rows.items():
+        forks = snapshot.projects.forks(project) if (project := snapshot.projects.of(key)) else []
+        row["likely_forks"] = [{"name": fork.name, "key": fork.key} for fork in forks if fork.key in rows]
+    return list(rows.values())
+
+
+def activity(snapshot: Snapshot, days: int) -> list[Json]:
+    """Each project's events by UTC day, over the last `days` days up to the latest event. The busiest comes first.
+
+    Days after tomorrow are left out, or one event from a wrong clock would push every real day out of the window.
+    """
+    sql = """SELECT repo, json_group_object(date(day * 86400, 'unixepoch'), events) FROM activity
+             WHERE events AND day > (SELECT max(day) FROM activity WHERE events AND day <= ?2) - ?1
+             AND day <= ?2 GROUP BY repo"""
+    counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for key, by_day in snapshot.db.execute(sql, [days, now_ms() // DAY_MS + 1]):
+        project = snapshot.projects.of(key)
+        counts[project.key if project else key].update(orjson.loads(by_day))
+    rows = [
+        {"key": key, "repo_name": project_name(snapshot, key), "events": by_day.total(), "days": by_day}
+        for key, by_day in counts.items()
+    ]
+    return sorted(rows, key=itemgetter("events"), reverse=True)
+
+
+def project_name(snapshot: Snapshot, key: str) -> str:
+    project = snapshot.projects.of(key)
+    return project.name if project else key
+
+
+def _date(day: int) -> str:
+    return to_timestamp(day * DAY_MS)[:10]

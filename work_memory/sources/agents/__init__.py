@@ -1,0 +1,1 @@
+"""The history formats of coding agents and editors."""

@@ -1,0 +1,53 @@
+"""The arguments of editing tools, patches and diffs, as edits."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from work_memory.model import Json
+from work_memory.sources.base import Edit
+from work_memory.sources.parsing.files import string
+
+_PATH_KEYS = ("file_path", "notebook_path", "filePath", "path", "target_file")
+_BEFORE_KEYS = ("old_string", "oldString", "old_str", "old_text")
+_AFTER_KEYS = ("new_string", "newString", "new_str", "new_text", "content", "contents", "file_text", "new_source")
+_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.MULTILINE)
+
+
+def edits_in(arguments: Any) -> list[Edit]:
+    """What an editing tool was asked to do: replacements in one file, or an `apply_patch` text."""
+    if isinstance(arguments, dict):
+        if path := _first(arguments, _PATH_KEYS):
+            listed = arguments.get("edits")
+            changes = [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
+            return [
+                Edit(path, _first(each, _BEFORE_KEYS), _first(each, _AFTER_KEYS)) for each in changes or [arguments]
+            ]
+        arguments = arguments.get("input") or arguments.get("patch") or arguments.get("patchText")
+    if not isinstance(arguments, str):
+        return []
+    _, *pieces = _PATCHED.split(arguments.partition("\n*** End Patch")[0])
+    return [diff_edit(path.strip(), body.split("\n")) for path, body in zip(pieces[::2], pieces[1::2], strict=True)]
+
+
+def edited_files(arguments: Any) -> list[str]:
+    return list(dict.fromkeys(edit.path for edit in edits_in(arguments)))
+
+
+def diff_edit(path: str, lines: Iterable[str]) -> Edit:
+    """An edit from the hunks of a unified diff. The unchanged lines stay on both sides, as context for redaction."""
+    before, after = [], []
+    for line in lines:
+        sign = line[:1]
+        if sign == " ":
+            before.append(line[1:])
+            after.append(line[1:])
+        elif sign == "+" and not line.startswith("+++ "):
+            after.append(line[1:])
+        elif sign == "-" and not line.startswith(("--- a/", "--- /")):
+            before.append(line[1:])
+    return Edit(path, "\n".join(before), "\n".join(after))
+
+
+def _first(arguments: Json, keys: tuple[str, ...]) -> str:
+    return next(filter(None, (string(arguments.get(key)) for key in keys)), "")

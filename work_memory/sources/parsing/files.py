@@ -1,0 +1,324 @@
+"""Reading other programs' files, which may be huge, half written or damaged."""
+
+import io
+import json
+import ntpath
+import posixpath
+import re
+import sqlite3
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import IO, Any
+
+import orjson
+
+from work_memory.model import Json
+from work_memory.sources.base import Problem
+from work_memory.times import from_timestamp
+from work_memory.util.path_spelling import is_absolute, normalise
+
+MAX_RECORD = 256 * 2**20
+"""Bytes in one line, one item of a streamed array, or one file that has to be read whole."""
+MALFORMED = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
+"""What taking a record apart raises when it has another shape than expected."""
+
+_CHUNK = 2**20
+_TOO_LARGE = f"larger than the limit of {MAX_RECORD >> 20} MiB"
+_TOO_DEEP = "nested deeper than the limit of 500 levels"
+_DECODER = json.JSONDecoder(parse_constant=lambda _: None)
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
+_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
+_NOT_SPACE = re.compile(r"[^ \t\r\n]")
+_NUMBER = re.compile(r"\d{9,}(\.\d+)?")
+_LAST_MS = 253_402_214_400_000  # the end of the year 9999
+
+
+class Unreadable(ValueError):
+    """Bytes that cannot be parsed. The message never quotes them, since it is stored without redaction."""
+
+    def __init__(self, reason: str, place: str = "") -> None:
+        super().__init__(reason)
+        self.problem = Problem(place, reason)
+
+
+def malformed(place: str, error: Exception) -> Problem:
+    """The problem to report for one of `MALFORMED`."""
+    if isinstance(error, Unreadable):
+        return Problem(place or error.problem.place, error.problem.reason)
+    return Problem(place, "a field is missing or has an unexpected type")
+
+
+def parse_json(data: bytes | str) -> Any:
+    """Parse JSON, with lone surrogates replaced. Raises `Unreadable`."""
+    try:
+        return orjson.loads(data)
+    except orjson.JSONDecodeError:
+        pass
+    try:
+        return _without_surrogates(_DECODER.decode(data if isinstance(data, str) else data.decode("utf-8-sig")))
+    except (ValueError, RecursionError) as error:
+        raise _unreadable(error) from None
+
+
+def _without_surrogates(value: Any) -> Any:
+    return json.loads(_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
+
+
+def _unreadable(error: Exception, lines_before: int = 0) -> Unreadable:
+    if isinstance(error, json.JSONDecodeError):
+        return Unreadable(f"not valid JSON: {error.msg.removesuffix(' at')}", f"line {lines_before + error.lineno}")
+    if isinstance(error, UnicodeError):
+        return Unreadable("not UTF-8 text: save it as UTF-8")
+    return Unreadable(_TOO_DEEP if isinstance(error, RecursionError) else "not valid JSON: a number is too long")
+
+
+def read_whole(path: Path) -> bytes:
+    """A file's bytes without a BOM. Raises `Unreadable` past the size limit."""
+    if path.stat().st_size > MAX_RECORD:
+        raise Unreadable(_TOO_LARGE)
+    return path.read_bytes().removeprefix(BOM_UTF8)
+
+
+def read_text(path: Path) -> str:
+    """A UTF-8 text file with LF line ends. Raises `Unreadable`."""
+    try:
+        text = read_whole(path).decode()
+    except UnicodeError as error:
+        raise _unreadable(error) from None
+    if "\0" in text:
+        raise Unreadable("a binary file, not UTF-8 text")
+    return re.sub("\r\n?", "\n", text)
+
+
+def load_json(path: Path) -> Any:
+    """The JSON value in a file, or the `Problem` with it."""
+    try:
+        return parse_json(read_whole(path))
+    except Unreadable as error:
+        return error.problem
+
+
+def load_side_file(path: Path) -> Json:
+    """The object in a file that only adds detail to a history: empty if it is missing or damaged."""
+    try:
+        value = load_json(path)
+    except OSError:
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
+def head_objects(head: bytes) -> Iterator[Json]:
+    """The whole JSON objects in the first lines of a file, for recognising it. Prose that quotes some has none."""
+    lines = [line for line in map(bytes.strip, head.split(b"\n")) if line]
+    objects = [line for line in lines if line.startswith(b"{")]
+    for line in objects if 2 * len(objects) >= len(lines) else ():
+        if line.endswith(b"}"):
+            try:
+                yield parse_json(line)
+            except Unreadable:
+                continue
+
+
+class JsonLines:
+    """The objects of a JSONL stream from byte `offset`, which has `newlines` lines before it.
+
+    While iterating, the attributes describe the line last yielded. A last line without a newline is taken if it
+    is whole JSON. Otherwise its writer is still busy: `end` stays before it and `torn` is set.
+    """
+
+    def __init__(
+        self, stream: IO[bytes], offset: int = 0, newlines: int = 0, skip: re.Pattern[bytes] | None = None
+    ) -> None:
+        """Whole lines that begin like `skip` are not parsed."""
+        self._stream = stream
+        self._skip = skip
+        self.start = self.end = offset
+        self.newlines = newlines
+        self.number = newlines
+        self.torn = False
+        if offset:
+            stream.seek(offset)
+
+    @property
+    def place(self) -> str:
+        return f"line {self.number}"
+
+    def __iter__(self) -> Iterator[Json | Problem]:
+        readline = self._stream.readline
+        while line := readline(MAX_RECORD):
+            size = len(line)
+            self.number = self.newlines + 1
+            ended = line[-1] == 10
+            record: Any = None
+            if size == MAX_RECORD and not ended:
+                record = Problem(self.place, _TOO_LARGE)
+                while not ended and (line := readline(_CHUNK)):
+                    size += len(line)
+                    ended = line[-1] == 10
+            elif not (ended and self._skip and self._skip.match(line)):
+                try:
+                    record = parse_json(line)
+                    if type(record) is not dict:
+                        record = Problem(self.place, "not a JSON object")
+                except Unreadable as error:
+                    if line.removeprefix(BOM_UTF8).strip():
+                        record = malformed(self.place, error)
+            if not ended and type(record) is not dict:
+                self.torn = record is not None
+                return
+            self.start = self.end
+            self.end += size
+            self.newlines += ended
+            if record is not None:
+                yield record
+
+
+class JsonStream:
+    """Walks a JSON document of any size, holding one value at a time. Every method raises `Unreadable`."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._reader = io.TextIOWrapper(stream, encoding="utf-8-sig", newline="")
+        self._text = ""
+        self._at = 0
+        self._lines_before = 0
+
+    def peek(self) -> str:
+        """The next character that is not space, or nothing at the end."""
+        while not (found := _NOT_SPACE.search(self._text, self._at)):
+            self._at = len(self._text)
+            if not self._read_more():
+                return ""
+        self._at = found.start()
+        return found[0]
+
+    def value(self) -> Any:
+        """The next value, whole."""
+        self.peek()
+        while True:
+            try:
+                value, end = _DECODER.raw_decode(self._text, self._at)
+                # A number at the edge of the buffer may go on.
+                if self._is_at_edge(end) and self._read_more():
+                    continue
+                if _SURROGATE_ESCAPE.search(self._text, self._at, end):
+                    value = _without_surrogates(value)
+            except json.JSONDecodeError as error:
+                if (error.msg.startswith("Unterminated") or self._is_at_edge(error.pos)) and self._read_more():
+                    continue
+                raise _unreadable(error, self._lines_before) from None
+            except Unreadable:
+                raise
+            except (ValueError, RecursionError) as error:
+                raise _unreadable(error) from None
+            self._at = end
+            return value
+
+    def items(self) -> Iterator[Any]:
+        """The values of the array that comes next."""
+        for _ in self._entries("[", "]"):
+            yield self.value()
+
+    def records(self) -> Iterator[Any]:
+        """Every value up to the end, with the items of an array one by one. Values in a row are JSONL."""
+        while mark := self.peek():
+            yield from self.items() if mark == "[" else [self.value()]
+
+    def keys(self) -> Iterator[str]:
+        """The keys of the object that comes next. The caller reads each one's value before going on."""
+        for _ in self._entries("{", "}"):
+            key = str(self.value())
+            self._expect(":")
+            yield key
+
+    def _entries(self, opening: str, closing: str) -> Iterator[None]:
+        self._expect(opening)
+        if self.peek() != closing:
+            yield
+            while self.peek() != closing:
+                self._expect(",")
+                yield
+        self._expect(closing)
+
+    def _expect(self, mark: str) -> None:
+        if self.peek() != mark:
+            raise _unreadable(json.JSONDecodeError(f"Expecting '{mark}'", self._text, self._at), self._lines_before)
+        self._at += 1
+
+    def _is_at_edge(self, position: int) -> bool:
+        return len(self._text) - position < len(r"\ud83d\ude00")
+
+    def _read_more(self) -> bool:
+        """Double what is held of the current value, so that parsing it again costs linear time in all."""
+        held = len(self._text) - self._at
+        if held >= MAX_RECORD:
+            raise Unreadable(f"a value is {_TOO_LARGE}")
+        try:
+            more = self._reader.read(max(held, _CHUNK))
+        except UnicodeError as error:
+            raise _unreadable(error) from None
+        if more:
+            self._lines_before += self._text.count("\n", 0, self._at)
+            self._text, self._at = self._text[self._at :] + more, 0
+        return bool(more)
+
+
+def open_database(path: Path) -> closing[sqlite3.Connection]:
+    """Another program's database, read-only and with the rows in its WAL. Use it in `with`."""
+    with path.open("rb") as stream:
+        uses_wal = stream.read(20)[18:] == b"\2\2"
+    # Even a read-only connection would create the missing WAL files, and leave them behind.
+    is_at_rest = uses_wal and not Path(f"{path.resolve()}-wal").exists()
+    database = sqlite3.connect(f"file://{_uri_path(path)}?mode=ro&immutable={is_at_rest:d}", uri=True)
+    database.text_factory = lambda data: data.decode(errors="replace")
+    return closing(database)
+
+
+def _uri_path(path: Path) -> str:
+    """SQLite wants the host of a UNC path in the URI's path, not in its authority."""
+    rest = path.absolute().as_uri().removeprefix("file://")
+    return rest if rest.startswith("/") else f"//{rest}"
+
+
+def to_ms(value: object) -> int | None:
+    """Epoch milliseconds from an ISO time or an epoch number in s, ms, µs or ns. None for anything else."""
+    if isinstance(value, str):
+        try:
+            ms = from_timestamp(value) if "-" in value else None
+        except (ValueError, OverflowError, OSError):
+            return None
+        if ms is not None:
+            return ms if 0 <= ms < _LAST_MS else None
+        value = float(value) if _NUMBER.fullmatch(value) else None
+    if isinstance(value, bool) or not isinstance(value, int | float) or not 0 < value < 1e20:
+        return None
+    if value < 1e11:
+        return round(value * 1000)
+    while value >= 1e14:
+        value //= 1000
+    return int(value)
+
+
+def string(value: object) -> str | None:
+    """An optional field that should be text: None if it is empty or something else."""
+    return value if isinstance(value, str) and value else None
+
+
+def folder_within(base: str | None, folder: str | None) -> str | None:
+    """A folder that may be missing, or relative to `base`."""
+    if folder and base and not folder.startswith(("/", "~")) and not is_absolute(normalise(folder)):
+        return (posixpath.normpath if base.startswith("/") else ntpath.normpath)(f"{base}/{folder}")
+    return folder or base
+
+
+def integer(value: object) -> int | None:
+    """An optional field that should be a whole number, such as an exit code."""
+    return value if type(value) is int and abs(value) < 2**63 else None
+
+
+def dig(value: Any, *keys: str) -> Any:
+    """The value under nested keys, or None if any step is missing or not an object."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value

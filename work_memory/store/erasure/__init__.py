@@ -1,0 +1,1 @@
+"""Tombstones, and carrying them out on this machine's files."""

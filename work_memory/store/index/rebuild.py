@@ -1,0 +1,123 @@
+"""From the archive to the index, and back if the archive is what was lost. All of it runs under the store's lock."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from zstandard import ZstdError
+
+from work_memory.model import Progress
+from work_memory.store import archive, records
+from work_memory.store.erasure.tombstones import Stage
+from work_memory.store.index import schema, vectors
+from work_memory.store.index.compression import bodies_of
+from work_memory.store.index.snapshot import Snapshot
+from work_memory.store.index.transaction import Transaction, Unchecked
+from work_memory.util import files
+
+
+class _Parcel(NamedTuple):
+    bodies: dict[bytes, bytes]
+    """By sound line."""
+    damaged: int
+    newer: int
+    end: int
+
+
+def replay(transaction: Transaction, path: Path, progress: Progress | None = None) -> None:
+    """Index the part of the archive that the index has not read."""
+    offset = transaction.totals.get("offset", 0)
+    if path.exists() and path.stat().st_size > offset:
+        size = files.append_lines(path, b"")
+        transaction.is_bulk = size - offset > archive.BULK_BYTES
+        if transaction.is_bulk:
+            transaction.recheck()
+        for parcel in (_parcels_from_worker if transaction.is_bulk else _parcels)(path, offset):
+            transaction.bodies = parcel.bodies
+            transaction.take(map(records.entry_from, parcel.bodies), merging=True)
+            transaction.count("damaged", parcel.damaged)
+            transaction.count("newer", parcel.newer)
+            if progress:
+                progress(parcel.end, size)
+        transaction.is_bulk = False
+        transaction.flush()
+    if transaction.screened:
+        _sweep_everything(transaction)
+    mark_read(transaction, path)
+
+
+def _parcels(path: Path, offset: int) -> Iterator[_Parcel]:
+    with path.open("rb") as file:
+        file.seek(offset)
+        for lines in archive.batched(archive.lines_of(file), archive.PARCEL_BYTES):
+            batch = archive.parse(lines)
+            bodies = bodies_of(entry.line for entry in batch.entries)
+            yield _Parcel(bodies, len(batch.damaged), len(batch.newer), file.tell())
+
+
+def _parcels_from_worker(path: Path, offset: int) -> Iterator[_Parcel]:
+    from work_memory.util.child_process import from_worker
+
+    return filter(None, from_worker(partial(_parcels, path, offset)))
+
+
+def mark_read(transaction: Transaction, path: Path) -> None:
+    for name, value in archive.stamp(path).items():
+        transaction.set_total(name, value)
+
+
+def rebuild(transaction: Transaction, old: Snapshot, path: Path, progress: Progress | None) -> int:
+    """Index the whole archive afresh, put back into it what only the `old` index held, and return how many those are.
+
+    Until the transaction commits, readers go on seeing the old index.
+    """
+    version = schema.version_of(old.db)
+    was_read = version > 0 and archive.is_read(path, old.totals)
+    schema.create(transaction.db)
+    if 0 < version < 5:
+        schema.digest_local_names(transaction.db)
+    transaction.recheck()
+    transaction.is_swept = was_read and not old.totals.get("erasing") and not old.totals.get("newer")
+    replay(transaction, path, progress)
+    transaction.is_swept = False
+    recovered = 0
+    # An undamaged archive that is as the index last saw it holds all that the index does.
+    for lines in archive.batched(() if was_read and not transaction.totals.get("damaged") else _readable_lines(old)):
+        if missing := transaction.take(archive.parse(lines).entries, merging=True):
+            files.append_lines(path, b"".join(entry.line for entry in missing))
+            recovered += len(missing)
+    mark_read(transaction, path)
+    with suppress(sqlite3.DatabaseError, ZstdError):  # what cannot be read is embedded again
+        vectors.carry_over(transaction, old)
+    if transaction.screened:
+        _sweep_everything(transaction)
+    elif was_read and version == schema.VERSION and not (recovered or old.totals.get("unchecked")):
+        with suppress(sqlite3.DatabaseError, KeyError):  # only what the old index hid has to be looked at again
+            hidden, privacy = old.values("SELECT id FROM originals"), old.totals["privacy"]
+            if not old.totals.get("erasing"):
+                transaction.set_total("unchecked", Unchecked.NONE)
+                transaction.set_total("privacy", privacy)
+                transaction.recheck(hidden)
+    return recovered
+
+
+def _sweep_everything(transaction: Transaction) -> None:
+    """The archive holds something that was forgotten, and any tombstone may be the one that names it."""
+    transaction.db.execute("REPLACE INTO unswept SELECT id FROM records WHERE kind IN ('tombstone', 'strike')")
+    transaction.set_total("erasing", Stage.SWEEP)
+
+
+def rescue(damaged: Snapshot, path: Path) -> None:
+    """Before a damaged index is given up: if the archive is not whole either, add what can still be read."""
+    with suppress(sqlite3.DatabaseError):
+        if damaged.totals.get("offset") and not archive.continues(path, damaged.totals):
+            for lines in archive.batched(_readable_lines(damaged)):
+                files.append_lines(path, b"".join(entry.line for entry in archive.parse(lines).entries))
+
+
+def _readable_lines(snapshot: Snapshot) -> Iterator[bytes]:
+    with suppress(sqlite3.DatabaseError, ZstdError):
+        yield from snapshot.every_line()

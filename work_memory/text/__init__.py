@@ -1,0 +1,1 @@
+"""How text is taken apart: into the terms of the index."""
