@@ -11,7 +11,7 @@ import click
 from work_memory import Filters, MemoryService, Origin
 from work_memory.cli.console import print_json, run
 from work_memory.demo.build import add_knowledge, make_checkouts
-from work_memory.demo.story import Chat, read_story
+from work_memory.demo.story import DemoChat, read_story
 
 
 @click.command()
@@ -31,7 +31,7 @@ def seed_sample(root: str) -> None:
         print_json({"root": memory.paths.root, "events": memory.status()["events"], "repos": repos})
 
 
-def store_chat(memory: MemoryService, chat: Chat, origin: Origin) -> None:
+def store_chat(memory: MemoryService, chat: DemoChat, origin: Origin) -> None:
     for step in chat.steps:
         time = step.time.isoformat()
         if step.run:

@@ -16,7 +16,7 @@ from work_memory.projects import Project
 from work_memory.recall import sessions, statistics
 from work_memory.recall.search import Results, name_projects, search
 from work_memory.recall.selection import Selection, select
-from work_memory.recall.semantic.switch import Meaning
+from work_memory.recall.semantic.switch import SemanticSearch
 from work_memory.store.index.connections import retried_after_repair
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.store.store import Store
@@ -46,7 +46,7 @@ class MemoryService:
         self.store = Store(
             self.paths, lambda: settings_at(self.paths.config), on_first_use=lambda: detect.take_in(self.store)
         )
-        self.meaning = Meaning(self.store)
+        self.meaning = SemanticSearch(self.store)
 
     def __enter__(self) -> Self:
         return self
@@ -155,20 +155,20 @@ class MemoryService:
         from work_memory.recall import trajectory
 
         if log_dir:  # the steps take a query apart, after which a secret in it could no longer be recognised
-            query = self.writer.intake.text(query)
-        request = trajectory.Request(query, filters, limit, max_depth, branch_limit)
+            query = self.writer.preparer.text(query)
+        request = trajectory.RecallRequest(query, filters, limit, max_depth, branch_limit)
         nearness = self.meaning.lookup(query, [])
         with self.selecting(filters, folder) as selection:
             found = trajectory.recall(selection, request, nearness(selection.snapshot))
         if log_dir:
-            trajectory.write_log(found, Path(log_dir).expanduser(), self.writer.intake.value)
+            trajectory.write_log(found, Path(log_dir).expanduser(), self.writer.preparer.value)
         return found
 
     def summarize_topic(self, topic: str, filters: Filters = Filters(), *, limit: int = 10) -> Json:
         with self.selecting(filters) as selection:
             return statistics.summarize_topic(selection, topic, limit)
 
-    def show(self, event_id: str, *, before: int = 0, after: int = 0) -> sessions.Passage:
+    def show(self, event_id: str, *, before: int = 0, after: int = 0) -> sessions.Surroundings:
         """An event, by its id or the start of it, with up to so many events on each side."""
         with self.store.reading() as snapshot:
             return sessions.passage(snapshot, event_id, before, after)

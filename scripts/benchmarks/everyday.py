@@ -93,7 +93,7 @@ def briefs(bench):
 
 def pages(bench):
     """Median milliseconds of each page of `work-memory ui`."""
-    turns = [{"role": "user", "text": f"Step {number} of the long haul"} for number in range(LONG_SESSION)]
+    turns = [{"role": "user", "text": f"Step {number} of the long batch"} for number in range(LONG_SESSION)]
     bench.box.write("long.json", turns)
     bench.box.product("import-path", "long.json", "--repo-name=long", "--session-id=long")
     long = bench.box.product("search", "--session-id=long", "--limit=1", f"--offset={LONG_SESSION // 2}")[0]

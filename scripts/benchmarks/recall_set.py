@@ -26,13 +26,13 @@ def read(folder):
 def stored(turns, *, embed=False):
     """A temporary store of the turns, each under its own id."""
     with tempfile.TemporaryDirectory() as root, MemoryService(root) as memory:
-        intake = memory.writer.intake
+        preparer = memory.writer.preparer
         repos = {name: Repo(derive_id(name)[:13], name, f"/code/{name}") for name in {turn["repo"] for turn in turns}}
         made = [records.repo_record(repo) for repo in repos.values()]
         for position, turn in enumerate(turns):
             event = Event(event_id=turn["id"], event_type="turn", role=turn["role"], text=turn["text"])
             event.session_id, event.timestamp, event.position = turn["session"], turn["time"], position
-            made.append(records.event_record(intake.prepare(event, repos[turn["repo"]])))
+            made.append(records.event_record(preparer.prepare(event, repos[turn["repo"]])))
         for start in range(0, len(made), BATCH):
             memory.store.write(lambda _, start=start: made[start : start + BATCH])
         if embed:

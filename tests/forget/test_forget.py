@@ -14,7 +14,7 @@ from work_memory.knowledge.statement import Statement
 from work_memory.model import Filters, Origin
 from work_memory.store import records
 from work_memory.store.erasure import sweep
-from work_memory.store.erasure.forgotten_text import MARK, Strike, Strikes, spelling
+from work_memory.store.erasure.forgotten_text import MARK, ForgottenText, ForgottenTexts, spelling
 from work_memory.util import files
 
 SECRET = "zq7xk2vw9"
@@ -257,11 +257,11 @@ def test_a_name_is_not_left_in_the_session_of_notes(service, home):
 def test_every_forgotten_text_is_found_with_and_without_its_anchor(size, data):
     forgotten = data.draw(st.lists(st.text('abé"\\', min_size=4, max_size=9), min_size=1, max_size=5))
     line = spelling(" " * size + "".join(data.draw(st.lists(st.sampled_from([*forgotten, "a", "B"])))))
-    stated = [Strike.of(text).data for text in forgotten]
+    stated = [ForgottenText.of(text).data for text in forgotten]
     released = [{name: value for name, value in each.items() if name != "anchor"} for each in stated]
     expected = sorted({spelling(text) for text in forgotten if spelling(text) in line})
-    assert Strikes(stated).spellings_in(line) == expected
-    assert size or Strikes(released).spellings_in(line) == expected
+    assert ForgottenTexts(stated).spellings_in(line) == expected
+    assert size or ForgottenTexts(released).spellings_in(line) == expected
 
 
 def test_an_unfinished_erasure_is_a_failure_of_the_command(service, home):

@@ -40,9 +40,9 @@ def event(name, folder="", session="s", **fields):
 
 
 def context(*args, client="claude-code", **fields):
-    given, happening = [], understand(client, event(*args, **fields))
-    if happening.moment:
-        respond(happening, Paths.resolve(), given.append)
+    given, hook_event = [], understand(client, event(*args, **fields))
+    if hook_event.moment:
+        respond(hook_event, Paths.resolve(), given.append)
     return "".join(given)
 
 
@@ -119,8 +119,8 @@ def test_without_a_transcript_path_the_clients_source_is_read(service, home):
     ],
 )
 def test_each_clients_way_of_reporting_a_failure(name, tool, result, has_failed):
-    happening = understand("codex", event(name, tool_name=tool, tool_input={"command": "make"}, **result))
-    assert (happening.moment, happening.text) == (("failure", ERROR) if has_failed else (None, ""))
+    hook_event = understand("codex", event(name, tool_name=tool, tool_input={"command": "make"}, **result))
+    assert (hook_event.moment, hook_event.text) == (("failure", ERROR) if has_failed else (None, ""))
 
 
 @pytest.mark.parametrize(
@@ -161,8 +161,8 @@ VALUES = st.recursive(
     st.dictionaries(KEYS, VALUES),
 )
 def test_fields_of_any_shape_are_understood(name, tool, fields):
-    happening = understand("cursor", event(name, tool_name=tool) | fields)
-    assert all(isinstance(each, str) for each in [*happening.files, *happening.folders, happening.text])
+    hook_event = understand("cursor", event(name, tool_name=tool) | fields)
+    assert all(isinstance(each, str) for each in [*hook_event.files, *hook_event.folders, hook_event.text])
 
 
 def test_hooks_at_the_same_time_show_an_item_once(repo):

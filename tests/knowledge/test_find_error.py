@@ -15,7 +15,7 @@ def test_a_failure_leads_to_what_was_done_before_it_passed(service, knowledge, h
     there = Origin(folder=str(make_repo(home / "other")), session_id="monday")
     failed = ran(service, there, "pytest -q", 1, ERROR.format("/home/a/other", 3, "yaml"))
     fix = ran(service, there, "pip install pyyaml", 0)
-    passed = ran(service, there, "pytest -q 2>&1 | tail -5", 0)
+    passed = ran(service, there, "pytest -q 2>&1 | tail -5", 0, "3 passed in 1s")
     ran(service, there, "make", 2, "error: linker cc not found")
     output = ERROR.format("/srv/billing", 91, "yaml")
     (found,) = knowledge.find_error(output)

@@ -10,7 +10,7 @@ from stores import imported, merge, texts
 from work_memory import MemoryService
 from work_memory.store import archive, records
 from work_memory.store.erasure import forgotten_text, sweep
-from work_memory.store.erasure.forgotten_text import MARK, Strike
+from work_memory.store.erasure.forgotten_text import MARK, ForgottenText
 
 FIXTURE = Path(__file__).parent.parent / "fixtures" / "format-1"
 
@@ -49,7 +49,7 @@ def test_other_records_of_the_wrong_shape_are_damaged():
     given_records = [
         {"v": 1, "record": "repo", "id": "r", "target": "k", "repo": {"key": "k"}},
         records.change_record("c", "rename", "k", 1, "user", {}),
-        records.tombstone_record(strike=Strike.of("word").data | {"hint": 256}),
+        records.tombstone_record(strike=ForgottenText.of("word").data | {"hint": 256}),
     ]
     assert len(archive.parse(map(records.encode, given_records)).damaged) == 3
 
@@ -66,13 +66,13 @@ def test_damaged_and_newer_lines_are_counted_and_kept(service):
 
 @given(st.text(), st.text(min_size=4).filter(lambda text: text.lower() not in MARK.lower()), st.text())
 def test_a_strike_finds_its_string_without_holding_it(before, secret, after):
-    strike = Strike(Strike.of(secret).data)
+    strike = ForgottenText(ForgottenText.of(secret).data)
     record = imported("e1", before + secret + after)
     found = strike.find(records.encode(record).lower())
     assert found == forgotten_text.spelling(secret)
-    struck = forgotten_text.struck(record, [found])
-    assert all(secret not in piece for piece in struck["text"].split(MARK))
-    assert forgotten_text.struck(struck, [found]) is struck
+    without_texts = forgotten_text.without_texts(record, [found])
+    assert all(secret not in piece for piece in without_texts["text"].split(MARK))
+    assert forgotten_text.without_texts(without_texts, [found]) is without_texts
     assert set(strike.data) == {"salt", "length", "sha256", "hint", "anchor"}
 
 
@@ -84,7 +84,7 @@ RECORDS = st.one_of(
     st.builds(records.withdrawal_record, IDS),
     st.builds(records.title_record, st.just("s1"), WORDS, st.integers(0, 1)),
     st.sampled_from(
-        [records.tombstone_record(ids=["e1"]), records.tombstone_record(strike=Strike.of("hunter22").data)]
+        [records.tombstone_record(ids=["e1"]), records.tombstone_record(strike=ForgottenText.of("hunter22").data)]
     ),
 )
 

@@ -19,7 +19,7 @@ MAX_LABEL = 2_000
 MAX_LABELS = 500
 
 
-class Intake:
+class Preparer:
     def __init__(self, config: Config) -> None:
         self.exclusions = Exclusions(config)
         self.text = Redactor(config.redact_patterns)
@@ -46,7 +46,7 @@ class Intake:
         return {part for part in parts if not lines.issuperset(self.text(part).split("\n"))}
 
     def prepare(self, event: Event, repo: Repo) -> Event:
-        """Make the event fit to store, in place. `repo` has been through `Intake.repo`."""
+        """Make the event fit to store, in place. `repo` has been through `Preparer.repo`."""
         return self.annotate(event, self.extract(self.clean(event, repo)))
 
     def clean(self, event: Event, repo: Repo) -> str:

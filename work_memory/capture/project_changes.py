@@ -29,7 +29,7 @@ def rename(store: Store, writer: Writer, project: str, name: str) -> Project:
     with store.reading() as snapshot:
         sighting, repo = snapshot.projects.anchor(find_project(snapshot, project))
     return _change(
-        store, writer, "rename", repo.key, repo.place, name=writer.intake.text(name.strip()), sighting=sighting
+        store, writer, "rename", repo.key, repo.place, name=writer.preparer.text(name.strip()), sighting=sighting
     )
 
 

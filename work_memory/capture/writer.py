@@ -6,7 +6,7 @@ from datetime import date
 from time import time_ns
 
 from work_memory.capture.origin import absolute, project_of, repo_of, session_key, typed_file
-from work_memory.capture.prepare import Intake
+from work_memory.capture.prepare import Preparer
 from work_memory.config import Config
 from work_memory.errors import ExcludedError, InputError
 from work_memory.git.identity import current_branch
@@ -24,7 +24,7 @@ OPEN_SESSIONS = "open session"
 class Writer:
     def __init__(self, store: Store, config: Config) -> None:
         self._store = store
-        self.intake = Intake(config)
+        self.preparer = Preparer(config)
 
     def write(self, event: Event, origin: Origin) -> Event:
         """Store a new event and return it as stored."""
@@ -53,15 +53,15 @@ class Writer:
             topics=[*event.topics, *event.tags],
             files=[typed_file(file, repo, folder) for file in event.files],
         )
-        exclusions = self.intake.exclusions
+        exclusions = self.preparer.exclusions
         if exclusions.repo(repo) or exclusions.event(event, repo) or exclusions.folder(folder):
             raise ExcludedError(f"not stored: {self._store.paths.config} excludes this source, repository or path")
-        repo = self.intake.repo(repo)
-        return self.intake.prepare(event, repo), repo
+        repo = self.preparer.repo(repo)
+        return self.preparer.prepare(event, repo), repo
 
     def change(self, transaction: Transaction, action: str, target: str, channel: str, **data: object) -> Json:
         """The record of a change, redacted and ordered after every change that this store has seen."""
-        clock, redacted = transaction.next_clock(), self.intake.value(data)
+        clock, redacted = transaction.next_clock(), self.preparer.value(data)
         return records.change_record(str(uuid.uuid4()), action, target, clock, channel, redacted, time=now_ms())
 
 

@@ -8,7 +8,7 @@ from work_memory.cli.console import plain
 from work_memory.cli.render import SHORT_ID, heading, local_time
 from work_memory.knowledge.code.for_code import Located
 from work_memory.knowledge.item import Change, Item
-from work_memory.knowledge.queries import Account
+from work_memory.knowledge.queries import Explanation
 from work_memory.model import Event
 from work_memory.recall.excerpts import excerpt
 from work_memory.times import to_timestamp
@@ -56,16 +56,16 @@ def event_lines(events: Iterable[Event], indent: str = "") -> Iterator[str]:
         yield indent + indented(event.text)
 
 
-def account_lines(account: Account) -> Iterator[str]:
-    item = account.item
-    yield from located_lines([account.located])
+def explanation_lines(explanation: Explanation) -> Iterator[str]:
+    item = explanation.item
+    yield from located_lines([explanation.located])
     yield from section("Why", [indented(item.rationale, 5000)] if item.rationale else [])
     yield from section("Rejected", map(indented, item.listed("alternatives")))
     yield from section("Constraints", map(indented, item.listed("constraints")))
-    told = (f"{each['type']} {each['ref']}  {each.get('text', '')}" for each in account.evidence)
+    told = (f"{each['type']} {each['ref']}  {each.get('text', '')}" for each in explanation.evidence)
     yield from section("Evidence", map(indented, told))
-    yield from section("Replaces", item_lines(account.predecessors))
-    yield from section("Replaced by", item_lines([account.successor] if account.successor else []))
+    yield from section("Replaces", item_lines(explanation.predecessors))
+    yield from section("Replaced by", item_lines([explanation.successor] if explanation.successor else []))
 
 
 def change_line(change: Change) -> str:

@@ -5,11 +5,11 @@ from pathlib import Path
 
 import orjson
 
-from work_memory.demo.story import Chat, Step
+from work_memory.demo.story import DemoChat, DemoStep
 from work_memory.model import Json
 
 
-def _claude_code(chat: Chat, checkout: Path) -> Iterator[Json]:
+def _claude_code(chat: DemoChat, checkout: Path) -> Iterator[Json]:
     common = {"isSidechain": False, "cwd": str(checkout), "sessionId": chat.session_id, "gitBranch": "main"}
     parent = None
     for step in chat.steps:
@@ -21,7 +21,7 @@ def _claude_code(chat: Chat, checkout: Path) -> Iterator[Json]:
     yield {"type": "ai-title", "aiTitle": chat.title, "sessionId": chat.session_id}
 
 
-def _claude_messages(step: Step, checkout: Path) -> list[tuple[str, object]]:
+def _claude_messages(step: DemoStep, checkout: Path) -> list[tuple[str, object]]:
     if step.agent:
         edit = {"type": "tool_use", "name": "Edit"}
         edits = [edit | {"id": path, "input": {"file_path": str(checkout / path)}} for path in step.edits]
@@ -33,7 +33,7 @@ def _claude_messages(step: Step, checkout: Path) -> list[tuple[str, object]]:
     return [("assistant", [call]), ("user", [result])]
 
 
-def _codex(chat: Chat, checkout: Path) -> Iterator[Json]:
+def _codex(chat: DemoChat, checkout: Path) -> Iterator[Json]:
     started = chat.steps[0].time.isoformat()
     header = {"id": chat.session_id, "timestamp": started, "cwd": str(checkout), "git": {"branch": "main"}}
     yield {"timestamp": started, "type": "session_meta", "payload": header}
@@ -44,7 +44,7 @@ def _codex(chat: Chat, checkout: Path) -> Iterator[Json]:
     yield {"timestamp": chat.steps[-1].time.isoformat(), "type": "event_msg", "payload": named}
 
 
-def _codex_payloads(step: Step) -> Iterator[tuple[str, Json]]:
+def _codex_payloads(step: DemoStep) -> Iterator[tuple[str, Json]]:
     call = {"call_id": step.id}
     if step.user:
         yield "event_msg", {"type": "user_message", "message": step.user}
@@ -62,7 +62,7 @@ def _codex_payloads(step: Step) -> Iterator[tuple[str, Json]]:
             yield "response_item", call | {"type": "custom_tool_call_output", "output": "Success."}
 
 
-def _vscode(chat: Chat, checkout: Path) -> Iterator[Json]:
+def _vscode(chat: DemoChat, checkout: Path) -> Iterator[Json]:
     requests: list[Json] = []
     for step in chat.steps:
         if step.user:
@@ -81,7 +81,7 @@ def _vscode(chat: Chat, checkout: Path) -> Iterator[Json]:
     yield {"kind": 2, "k": ["requests"], "v": requests}
 
 
-FORMATS: dict[str, Callable[[Chat, Path], Iterator[Json]]] = {
+FORMATS: dict[str, Callable[[DemoChat, Path], Iterator[Json]]] = {
     "claude-code": _claude_code,
     "codex": _codex,
     "vscode": _vscode,

@@ -12,7 +12,7 @@ _STEP = timedelta(seconds=50)
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
-class Step:
+class DemoStep:
     """A prompt, an answer or a command: one of `user`, `agent` and `run` is set."""
 
     id: str
@@ -26,17 +26,17 @@ class Step:
 
 
 @dataclass(frozen=True, slots=True)
-class Chat:
+class DemoChat:
     session_id: str
     repo: str
     agent: str
     title: str
-    steps: list[Step]
+    steps: list[DemoStep]
 
 
 @dataclass(frozen=True, slots=True)
 class Story:
-    chats: dict[str, Chat]
+    chats: dict[str, DemoChat]
     knowledge: list[Json]
     outside: Json
     files: dict[str, dict[str, str]]
@@ -47,13 +47,15 @@ class Story:
 def read_story() -> Story:
     told = tomllib.loads(files(__package__).joinpath("story.toml").read_text(encoding="utf-8"))
     chats = {
-        each["name"]: Chat(derive_id("demo", each["name"]), each["repo"], each["agent"], each["title"], [*_steps(each)])
+        each["name"]: DemoChat(
+            derive_id("demo", each["name"]), each["repo"], each["agent"], each["title"], [*_steps(each)]
+        )
         for each in told.pop("chats")
     }
     return Story(chats, **told)
 
 
-def _steps(chat: Json) -> Iterator[Step]:
+def _steps(chat: Json) -> Iterator[DemoStep]:
     start = datetime.now(UTC).replace(microsecond=0) - timedelta(days=chat["days_ago"], hours=1)
     for number, step in enumerate(chat["steps"]):
-        yield Step(id=derive_id("demo", chat["name"], number), time=start + number * _STEP, **step)
+        yield DemoStep(id=derive_id("demo", chat["name"], number), time=start + number * _STEP, **step)

@@ -12,12 +12,12 @@ from mcp import Client, StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
 from work_memory.errors import WorkMemoryError
-from work_memory.install.entries import Entry
+from work_memory.install.entries import ServerEntry
 
 TIMEOUT_SECONDS = 45
 
 
-def served_database(entry: Entry) -> Path:
+def served_database(entry: ServerEntry) -> Path:
     """The database that the entry's server reports. Raises WorkMemoryError with the cause if the call fails."""
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as log:
         try:
@@ -31,7 +31,7 @@ def served_database(entry: Entry) -> Path:
     raise WorkMemoryError(last_words or cause)
 
 
-async def _ask(entry: Entry, log: TextIO) -> Path:
+async def _ask(entry: ServerEntry, log: TextIO) -> Path:
     async with _transport(entry, log) as transport, Client(transport) as client:
         result = await client.call_tool("memory_status", {})
     if result.is_error or not result.structured_content:
@@ -40,7 +40,7 @@ async def _ask(entry: Entry, log: TextIO) -> Path:
 
 
 @asynccontextmanager
-async def _transport(entry: Entry, log: TextIO) -> AsyncIterator[Any]:
+async def _transport(entry: ServerEntry, log: TextIO) -> AsyncIterator[Any]:
     if entry.url:
         async with httpx2.AsyncClient(headers=dict(entry.headers), trust_env=False, timeout=TIMEOUT_SECONDS) as http:
             yield streamable_http_client(entry.url, http_client=http)

@@ -14,7 +14,7 @@ from work_memory.errors import WorkMemoryError
 from work_memory.install import runtime, vscode
 from work_memory.install.clients import Client
 from work_memory.install.config_files import settings_file
-from work_memory.install.entries import Entry, Hooks, Servers
+from work_memory.install.entries import Hooks, ServerEntry, Servers
 from work_memory.install.register import registered_names, remembered_clients
 from work_memory.install.user_service import user_service
 from work_memory.paths import Paths
@@ -80,14 +80,14 @@ class _Registrations:
         if registered and isinstance(client.hooks, Hooks):
             yield from _check_hooks(name, client.hooks, client.servers[0], reinstall)
 
-    def _call(self, entry: Entry) -> Check:
+    def _call(self, entry: ServerEntry) -> Check:
         """Clients that have the same entry share one call."""
         key = repr(replace(entry, name=""))
         if key not in self._calls:
             self._calls[key] = self._make_call(entry)
         return self._calls[key]
 
-    def _make_call(self, entry: Entry) -> Check:
+    def _make_call(self, entry: ServerEntry) -> Check:
         if entry.headers.get("Authorization") == f"Bearer {vscode.TOKEN_VARIABLE}":
             entry = replace(entry, headers={"Authorization": f"Bearer {read_token(self._paths)}"})
         try:
@@ -107,7 +107,7 @@ class _Registrations:
         return Check("", "ok", "answers")
 
 
-def _own_entries(servers: Servers) -> list[Entry]:
+def _own_entries(servers: Servers) -> list[ServerEntry]:
     names = registered_names()
     entries = servers.entries(settings_file.read_data(servers.path))
     return [entry for entry in entries if entry.runs_product or (entry.name in names and (entry.url or entry.command))]

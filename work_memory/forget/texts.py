@@ -9,7 +9,7 @@ from work_memory.store import archive, records
 from work_memory.store.erasure import forgotten_text
 from work_memory.store.erasure.tombstones import floor_of, title_mark
 from work_memory.store.index.snapshot import Snapshot
-from work_memory.store.index.visibility import Privacy
+from work_memory.store.index.visibility import PrivacyRules
 
 MIN_TEXT, MAX_TEXT = 4, 10_000
 
@@ -18,21 +18,21 @@ def plan_text(snapshot: Snapshot, lines: Iterator[bytes], text: str) -> Plan:
     text = text.strip().encode(errors="replace").decode()
     if not MIN_TEXT <= len(text) <= MAX_TEXT:
         raise InputError(f"the text to forget must have between {MIN_TEXT} and {MAX_TEXT:,} characters")
-    plan, spelled = Plan(strike=forgotten_text.Strike.of(text).data), forgotten_text.spelling(text)
+    plan, spelled = Plan(strike=forgotten_text.ForgottenText.of(text).data), forgotten_text.spelling(text)
     found, named = dict[str, None](), set[str]()
     for line in lines:
         if spelled in line.lower():
             batch = archive.parse([line])
             plan.hidden += not batch.entries
             for record, _ in batch.entries:
-                if (struck := forgotten_text.struck(record, [spelled])) is not record:
+                if (without_texts := forgotten_text.without_texts(record, [spelled])) is not record:
                     found[records.record_id(record)] = None
-                    plan.titles += [struck["text"]] if record["record"] == "title" else []
+                    plan.titles += [without_texts["text"]] if record["record"] == "title" else []
                     if text.lower() in record.get("session_id", "").lower():
                         named.add(record["session_id"])
     for record in snapshot.listed(found):
-        struck = forgotten_text.struck(record, [spelled])
-        plan.count(struck, struck.get("text", "").find(forgotten_text.MARK))
+        without_texts = forgotten_text.without_texts(record, [spelled])
+        plan.count(without_texts, without_texts.get("text", "").find(forgotten_text.MARK))
     plan.hidden += len(found) - len(plan.event_ids)
     for session_id, title in snapshot.titles(plan.sessions).items():
         if (start := _cut_inside(title, text)) is not None:
@@ -46,7 +46,7 @@ def plan_text(snapshot: Snapshot, lines: Iterator[bytes], text: str) -> Plan:
     return plan
 
 
-def plan_secrets(snapshot: Snapshot, lines: Iterator[bytes], privacy: Privacy) -> Plan:
+def plan_secrets(snapshot: Snapshot, lines: Iterator[bytes], privacy: PrivacyRules) -> Plan:
     """Each record with a secret in any revision gets a redacted one, and all that rank below it are erased."""
     plan, found = Plan(), dict[str, None]()
     for group in archive.batched(lines):

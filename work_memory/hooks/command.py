@@ -14,7 +14,7 @@ from typing import NoReturn
 import orjson
 
 from work_memory.errors import InputError
-from work_memory.hooks.events import CLIENTS, Happening, answer, understand
+from work_memory.hooks.events import CLIENTS, HookEvent, answer, understand
 from work_memory.paths import Paths
 
 DEADLINE_SECONDS = 4.0
@@ -28,7 +28,7 @@ class _Run:
 
     options: dict[str, str] = field(default_factory=dict)
     client: str = ""
-    happening: Happening | None = None
+    hook_event: HookEvent | None = None
     error: str = f"no answer within {DEADLINE_SECONDS:g} s"
 
     @property
@@ -57,11 +57,11 @@ def main(arguments: list[str]) -> NoReturn:
 def _work(run: _Run, arguments: list[str]) -> None:
     try:
         _parse(run, arguments)
-        run.happening = happening = understand(run.client, _read_event())
-        if happening.moment:
+        run.hook_event = hook_event = understand(run.client, _read_event())
+        if hook_event.moment:
             from work_memory.hooks.respond import respond
 
-            respond(happening, run.paths, lambda context: _print(answer(happening, context)))
+            respond(hook_event, run.paths, lambda context: _print(answer(hook_event, context)))
         run.error = ""
     except Exception as error:
         run.error = f"{type(error).__name__}: {error}"
@@ -112,4 +112,4 @@ def _log(run: _Run, error: str) -> None:
     from work_memory.hooks.error_log import log_error
 
     with suppress(Exception):  # there is nowhere left to report to
-        log_error(run.paths, run.client, run.happening.name if run.happening else "", error)
+        log_error(run.paths, run.client, run.hook_event.name if run.hook_event else "", error)

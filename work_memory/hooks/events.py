@@ -44,7 +44,7 @@ _TEXT_KEYS = ("llmContent", "text_result_for_llm", "output", "stdout", "stderr")
 
 
 @dataclass(slots=True)
-class Happening:
+class HookEvent:
     client: str
     name: str
     """The event as the client spells it."""
@@ -58,14 +58,14 @@ class Happening:
     transcript: str = ""
 
 
-def understand(client: str, event: Any) -> Happening:
+def understand(client: str, event: Any) -> HookEvent:
     """Clients read each other's hook settings, so the event itself has the last word on its dialect."""
     name = _text(event, "hook_event_name", "hookEventName")
     if not name:
         raise InputError("the event has no hook_event_name")
     roots = event.get("workspace_roots")
     folders = [root for root in roots if isinstance(root, str)] if isinstance(roots, list) else []
-    happening = Happening(
+    hook_event = HookEvent(
         "cursor" if "cursor_version" in event else client,
         name,
         _text(event, "session_id", "sessionId", "conversation_id"),
@@ -74,25 +74,25 @@ def understand(client: str, event: Any) -> Happening:
         transcript=_text(event, "transcript_path"),
     )
     tool, kind = _text(event, "tool_name"), name.lower()
-    if happening.moment == "prompt":
-        happening.text = _typed(_text(event, "prompt"))
-        happening.moment = "prompt" if happening.text else None
+    if hook_event.moment == "prompt":
+        hook_event.text = _typed(_text(event, "prompt"))
+        hook_event.moment = "prompt" if hook_event.text else None
     elif kind in _RESULT_EVENTS and _SHELL.search(tool):
-        happening.text = _failure(event, kind == "posttoolusefailure")
-        happening.moment = "failure" if happening.text else None
+        hook_event.text = _failure(event, kind == "posttoolusefailure")
+        hook_event.moment = "failure" if hook_event.text else None
     elif kind in _EDITING_EVENTS and _EDITOR.search(tool):
-        happening.files = list(dict.fromkeys(_edited(event.get("tool_input"))))
-        happening.moment = "edit" if happening.files else None
-    return happening
+        hook_event.files = list(dict.fromkeys(_edited(event.get("tool_input"))))
+        hook_event.moment = "edit" if hook_event.files else None
+    return hook_event
 
 
-def answer(happening: Happening, context: str) -> Json:
+def answer(hook_event: HookEvent, context: str) -> Json:
     """Codex refuses an answer with keys that it does not know, so each client gets only its own."""
     flat = {"additionalContext": context}
-    nested = {"hookSpecificOutput": {"hookEventName": happening.name} | flat}
-    match happening.client:
+    nested = {"hookSpecificOutput": {"hookEventName": hook_event.name} | flat}
+    match hook_event.client:
         case "cursor":
-            return {"additional_context": context} | ({"continue": True} if happening.moment == "prompt" else {})
+            return {"additional_context": context} | ({"continue": True} if hook_event.moment == "prompt" else {})
         case "opencode":
             return flat
         case "vscode" | "copilot":  # they share one settings file, and each reads one of the forms

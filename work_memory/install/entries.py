@@ -19,7 +19,7 @@ _HOOK_COMMAND = re.compile(r"\bwork[_-]memory(?:\.exe)?['\"]? (?:.* )?hook '?[a-
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
+class ServerEntry:
     """A registered server, in no client's dialect."""
 
     name: str
@@ -88,9 +88,9 @@ class Servers(Part):
     needs: Json = field(default_factory=dict)
     """Top-level settings without which the client misses the server. One that the user has set stays."""
 
-    def entries(self, data: Json) -> list[Entry]:
+    def entries(self, data: Json) -> list[ServerEntry]:
         return [
-            Entry(
+            ServerEntry(
                 name,
                 [*_words(entry.get("command")), *_words(entry.get("args"))],
                 _strings(entry.get(self.env_key)),

@@ -11,7 +11,7 @@ from work_memory.errors import InputError
 from work_memory.install.clients import Client, known_clients
 from work_memory.install.config_files import settings_file
 from work_memory.install.config_files.settings_file import Rewrite
-from work_memory.install.entries import Entry, Part, Servers, snippet
+from work_memory.install.entries import Part, ServerEntry, Servers, snippet
 from work_memory.install.launch import NAME, Launch
 from work_memory.install.user_service import user_service
 from work_memory.install.vscode import VSCodeServers
@@ -29,7 +29,7 @@ aider --read .aider.work-memory.md
 
 
 @dataclass(slots=True)
-class Report:
+class InstallReport:
     dry_run: bool
     clients: list[str] = field(default_factory=list)
     files: list[Json] = field(default_factory=list)
@@ -51,14 +51,14 @@ def install(
     user_folders: Sequence[Path] = (),
     hooks: bool | None = True,
     dry_run: bool = False,
-) -> Report:
+) -> InstallReport:
     """Register with the named clients, or with all that are found. A file that fails does not stop the others.
 
     With `hooks` false, hooks from an earlier run are taken out. With None, files of hooks are not looked at.
     """
     known = known_clients(machine, user_folders)
     chosen = {name: client for name, client in known.items() if (name in names if names else client.found)}
-    run = _Run(Report(dry_run, list(chosen)), launch.name)
+    run = _Installation(InstallReport(dry_run, list(chosen)), launch.name)
     for label, path, parts in _by_file(chosen):
         wanted = [part for part in parts if hooks or isinstance(part, Servers)]
         if wanted:
@@ -87,14 +87,14 @@ def uninstall(
     *,
     user_folders: Sequence[Path] = (),
     dry_run: bool = False,
-) -> Report:
+) -> InstallReport:
     """Take one server name, or all, out of the named clients, or out of all. The store and the runtime stay."""
     known = known_clients(machine, user_folders) if user_folders else remembered_clients(machine)
     chosen = {key: client for key, client in known.items() if key in names or not names}
     others = [client for key, client in known.items() if key not in chosen]
-    report = Report(dry_run)
+    report = InstallReport(dry_run)
     for name in [server_name] if server_name else registered_names():
-        run = _Run(report, name)
+        run = _Installation(report, name)
         for label, path, parts in _by_file(chosen):
             if not _hooks_in_use(path, known, chosen, name):
                 run.drop(label, path, parts)
@@ -134,8 +134,8 @@ def _hooks_in_use(path: Path, known: Mapping[str, Client], chosen: Mapping[str, 
     return any(key not in chosen and c.hooks.path == path and _entries(c, name) for key, c in known.items())
 
 
-def _entries(client: Client, name: str) -> list[Entry]:
-    found: list[Entry] = []
+def _entries(client: Client, name: str) -> list[ServerEntry]:
+    found: list[ServerEntry] = []
     for servers in client.servers:
         with suppress(InputError):
             data = settings_file.read_data(servers.path)
@@ -144,8 +144,8 @@ def _entries(client: Client, name: str) -> list[Entry]:
 
 
 @dataclass(frozen=True, slots=True)
-class _Run:
-    report: Report
+class _Installation:
+    report: InstallReport
     name: str
     made_folders: set[str] = field(default_factory=set)
     """What `install` made for the files that were dropped in this run."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
 
 from work_memory.install.config_files import settings_file
-from work_memory.install.entries import Entry, Servers
+from work_memory.install.entries import ServerEntry, Servers
 from work_memory.install.launch import Launch, Shared
 from work_memory.model import Json
 from work_memory.sources.base import Machine
@@ -74,7 +74,7 @@ class VSCodeServers(Servers):
             data["inputs"] = [listed for listed in data["inputs"] if dig(listed, "id") != _TOKEN_INPUT["id"]]
 
 
-def is_foreign(entry: Entry) -> bool:
+def is_foreign(entry: ServerEntry) -> bool:
     """Whether an entry names, by its full path, a program that this machine lacks and that is not in its home."""
     program = entry.command[0] if entry.command else ""
     absolute = program.startswith("/") or PureWindowsPath(program).is_absolute()

@@ -22,9 +22,9 @@ if TYPE_CHECKING:
     from work_memory.capture.writer import Writer
     from work_memory.knowledge.code.for_code import CodeContext, Located
     from work_memory.knowledge.find_error import Failure
-    from work_memory.knowledge.queries import About, Account, Review
+    from work_memory.knowledge.queries import About, Explanation, Review
     from work_memory.knowledge.statement import Remembered, Statement
-    from work_memory.recall.semantic.switch import Meaning
+    from work_memory.recall.semantic.switch import SemanticSearch
 
 _MEANT = 2_000
 
@@ -50,7 +50,7 @@ class Knowledge:
     Each method loads the code it needs, so that a hook pays only for briefs.
     """
 
-    def __init__(self, store: Store, writer: Callable[[], Writer], meaning: Meaning) -> None:
+    def __init__(self, store: Store, writer: Callable[[], Writer], meaning: SemanticSearch) -> None:
         self._meaning = meaning
         self._store = store
         self._writer = writer
@@ -168,7 +168,7 @@ class Knowledge:
         with self._scope(origin, as_of) as scope:
             return scope.newest(scope.of_kinds(*map(kind_of, kinds or KINDS)), limit=limit, outdated=outdated)
 
-    def why(self, reference: str, origin: Origin | None = Origin(), *, as_of: str | None = None) -> Account:
+    def why(self, reference: str, origin: Origin | None = Origin(), *, as_of: str | None = None) -> Explanation:
         """An item, by its id or by words, with its reasons, evidence, code, successor, trust and every change."""
         from work_memory.knowledge.queries import why
 

@@ -7,12 +7,12 @@ from itertools import islice
 from work_memory.capture.outcome.judge import outcome_of
 from work_memory.errors import InputError
 from work_memory.knowledge.brief import Brief, BriefRequest
-from work_memory.knowledge.brief.markdown import Candidate, Page, cited
+from work_memory.knowledge.brief.markdown import BriefEntry, Page, cited
+from work_memory.knowledge.coverage import Coverage
 from work_memory.knowledge.item import Item, items_of
 from work_memory.knowledge.scope import Scope, without
 from work_memory.model import FAILED, PASSED, Event, Json
 from work_memory.recall import columns
-from work_memory.recall.ranking.coverage import Judge
 from work_memory.recall.search import Hit, hits_of, rank
 from work_memory.recall.sessions import passage
 from work_memory.sources.parsing.cleaning import TELLING
@@ -94,9 +94,9 @@ def earlier_fix(scope: Scope, request: BriefRequest) -> Brief:
             ]
             told.append(replace(failure.passed, text=f"{_command(event)[:80]} passed"))
             width = max(80, request.tokens * 2 // len(told))
-            if all(page.add(Candidate(each, failure.likeness, section="failure"), width) for each in told[:2]):
+            if all(page.add(BriefEntry(each, failure.likeness, section="failure"), width) for each in told[:2]):
                 for each in told[2:]:
-                    page.add(Candidate(each, failure.likeness, section="failure"), width)
+                    page.add(BriefEntry(each, failure.likeness, section="failure"), width)
                 return Brief(page.markdown(), "", page.tokens, page.shown)
     return Brief(reason="no failure like it was fixed in this repository")
 
@@ -119,8 +119,8 @@ def _alike(scope: Scope, text: str, mask: columns.Column, bar: float) -> list[tu
     ranking = rank(scope.selection(scope.own, mask), gist if count_terms(gist) else _gist(text), phrases=False)
     if not ranking.query.words:
         return []
-    judge = Judge(ranking, [list(ranking.query.words)])
-    shares = {each.number: (each, judge.share(each.number)) for each in islice(ranking.by_relevance(), _CANDIDATES)}
+    coverage = Coverage(ranking, [list(ranking.query.words)])
+    shares = {each.number: (each, coverage.share(each.number)) for each in islice(ranking.by_relevance(), _CANDIDATES)}
     hits = hits_of(ranking, [candidate for candidate, share in shares.values() if share >= bar])
     return [(hit, shares[hit.number][1]) for hit in hits]
 

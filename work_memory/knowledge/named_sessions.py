@@ -16,7 +16,7 @@ from work_memory.times import now_ms
 def start(store: Store, writer: Writer, name: str, origin: Origin) -> Json:
     if not name.strip():
         raise InputError("give the session a name")
-    session_id, title = str(uuid.uuid4()), writer.intake.label(name)
+    session_id, title = str(uuid.uuid4()), writer.preparer.label(name)
     opening, repo = writer.prepare(Event(text=f"Session started: {title}"), origin)
     opening.session_id = session_id
 

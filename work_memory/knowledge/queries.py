@@ -8,12 +8,12 @@ from work_memory.errors import InputError, NotFoundError
 from work_memory.knowledge.brief.markdown import cited
 from work_memory.knowledge.code.for_code import Located, locate
 from work_memory.knowledge.conflicts import conflicts
+from work_memory.knowledge.coverage import Coverage, telling_words
 from work_memory.knowledge.item import Item, items_of
 from work_memory.knowledge.scope import Scope, without
 from work_memory.model import Event, Json
 from work_memory.recall import columns
 from work_memory.recall.columns import Column
-from work_memory.recall.ranking.coverage import Judge, telling_words
 from work_memory.recall.search import hits_of, rank, search
 from work_memory.text.terms import fold, stem
 
@@ -24,7 +24,7 @@ _SEARCHED = 500
 
 
 @dataclass(slots=True)
-class Account:
+class Explanation:
     """All that is known about one item."""
 
     located: Located
@@ -84,20 +84,20 @@ class Review:
         }
 
 
-def account(scope: Scope, item: Item) -> Account:
+def explanation(scope: Scope, item: Item) -> Explanation:
     evidence = []
     for each in item.evidence:
         event = scope.snapshot.event(each["ref"]) if each["type"] not in ("commit", "file") else None
         is_own = event and scope.snapshot.projects.of(event.place) is scope.snapshot.projects.of(item.event.place)
         evidence.append(each | cited(event) if event and is_own else each)
     successor = next(iter(scope.items(scope.numbers([item.successor or ""]))), None)
-    return Account(locate(scope, item), evidence, successor, _predecessors(scope, [item]), item.trust(scope.as_of))
+    return Explanation(locate(scope, item), evidence, successor, _predecessors(scope, [item]), item.trust(scope.as_of))
 
 
-def why(scope: Scope, reference: str) -> Account:
+def why(scope: Scope, reference: str) -> Explanation:
     """The item with that id or, failing that, the decision that fits the words best. A current one wins a tie."""
     try:
-        return account(scope, scope.find(reference))
+        return explanation(scope, scope.find(reference))
     except NotFoundError:
         if _ID.fullmatch(reference.strip()) and not reference.isalpha():
             raise
@@ -105,7 +105,7 @@ def why(scope: Scope, reference: str) -> Account:
     if not found:
         raise NotFoundError(f"no knowledge matches {reference!r}; `work-memory search` also looks in conversations")
     best = max(found, key=lambda pair: (round(pair[1], 1), pair[0].kind == "decision", not pair[0].ending))
-    return account(scope, best[0])
+    return explanation(scope, best[0])
 
 
 def timeline(scope: Scope, topic: str, wanted: Column, limit: int, *, outdated: bool) -> list[Item]:
@@ -169,8 +169,8 @@ def review(scope: Scope) -> Review:
 
 def _on_topic(scope: Scope, topic: str, mask: Column) -> list[tuple[Item, float]]:
     ranking = rank(scope.selection(mask, outdated=True), topic)
-    judge = Judge(ranking, [telling_words(topic)])
-    shares = {each.number: (each, judge.share(each.number)) for each in islice(ranking.by_relevance(), _SEARCHED)}
+    coverage = Coverage(ranking, [telling_words(topic)])
+    shares = {each.number: (each, coverage.share(each.number)) for each in islice(ranking.by_relevance(), _SEARCHED)}
     hits = hits_of(ranking, [candidate for candidate, share in shares.values() if share >= _ON_TOPIC])
     items = items_of(scope.snapshot, {hit.number: hit.event for hit in hits}, scope.as_of, scope.project)
     return [(item, shares[item.number][1]) for item in items]

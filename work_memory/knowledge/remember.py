@@ -35,15 +35,15 @@ def remember(store: Store, writer: Writer, statement: Statement, origin: Origin)
     folder = origin.repo_path or origin.folder or working_folder()
     tree = Tree(repo.path if mounts.is_folder(repo.path) else "")
     result = Remembered(Item(event))
-    typed = [tree.link(writer.intake.label(typed_file(path, repo, folder)), *lines) for path, *lines in places]
+    typed = [tree.link(writer.preparer.label(typed_file(path, repo, folder)), *lines) for path, *lines in places]
     links = _links(tree, typed, result)
-    links = [link for link in links if not writer.intake.exclusions.path(link.path, repo.path)]
+    links = [link for link in links if not writer.preparer.exclusions.path(link.path, repo.path)]
     event.files = list(dict.fromkeys([*event.files, *(link.path for link in links)]))
     with store.reading() as snapshot:
         evidence = [_evidence(snapshot, tree, repo, folder, each) for each in statement.evidence]
     stated = {"evidence": [{"type": "statement", "ref": event.event_id}, *evidence]}
     stated |= {"links": [link.to_json() for link in links]} if links else {}
-    event.knowledge = (event.knowledge or {}) | writer.intake.value(stated)
+    event.knowledge = (event.knowledge or {}) | writer.preparer.value(stated)
     event.commit_refs += [each["ref"] for each in evidence if each["type"] == "commit"]
     with store.writing() as transaction:
         scope = Scope(transaction, project_of(transaction, repo), folder)

@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from work_memory.mcp_server.import_process import apart, stop_imports
+from work_memory.mcp_server.import_process import run_in_child, stop_imports
 from work_memory.service import MemoryService
 
 FIRST_SECONDS = 0.5
@@ -17,7 +17,7 @@ _PAUSE_SECONDS, _PAUSES = 0.05, 100
 _BUSY_SECONDS = 0.0005
 
 
-class _Courtesy:
+class _RequestsFirst:
     """Lets one look at the histories wait for requests, which would otherwise share the interpreter with it."""
 
     def __init__(self) -> None:
@@ -47,8 +47,8 @@ def _keep_fresh(service: MemoryService, stopped: threading.Event) -> None:
     while not stopped.wait(wait):
         wait = EVERY_SECONDS
         try:
-            if service.is_behind(_Courtesy().give_way) and not stopped.is_set():
-                apart(service.paths, "refresh")
+            if service.is_behind(_RequestsFirst().give_way) and not stopped.is_set():
+                run_in_child(service.paths, "refresh")
             last_failure = ""
         except Exception as error:  # whatever went wrong, the next round may work
             if str(error) != last_failure and not stopped.is_set():

@@ -53,7 +53,7 @@ def work_memory_mcp(
         if transport == "stdio":
             transports.serve_stdio(server)
         else:
-            endpoint = transports.Endpoint(host, port, mount_path, json_response, stateful_http, not no_auth)
+            endpoint = transports.HttpAddress(host, port, mount_path, json_response, stateful_http, not no_auth)
             transports.serve_http(server, endpoint, service.paths)
 
 

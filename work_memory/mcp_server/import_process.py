@@ -24,7 +24,7 @@ _children: set[subprocess.Popen[bytes]] = set()
 _printing = threading.Lock()
 
 
-def apart(paths: Paths, job: Job, progress: Progress | None = None, **arguments: object) -> Json:
+def run_in_child(paths: Paths, job: Job, progress: Progress | None = None, **arguments: object) -> Json:
     """Run the job in a child process and return its report."""
     order = orjson.dumps({"root": paths.root, "home": paths.home, "job": job} | arguments, default=str)
     flags = ["-E", "-P"] if sys.flags.ignore_environment else ["-P"]

@@ -14,7 +14,7 @@ from work_memory.paths import Paths
 _SHUTDOWN_SECONDS = 2
 
 
-class Endpoint(NamedTuple):
+class HttpAddress(NamedTuple):
     host: str
     port: int
     path: str
@@ -34,7 +34,7 @@ def serve_stdio(server: Server[Any]) -> None:
     asyncio.run(serve())
 
 
-def serve_http(server: Server[Any], endpoint: Endpoint, paths: Paths) -> None:
+def serve_http(server: Server[Any], endpoint: HttpAddress, paths: Paths) -> None:
     import uvicorn
 
     from work_memory.access import guarded, listen, read_token, url_of

@@ -11,7 +11,7 @@ from pathlib import Path, PureWindowsPath
 from typing import IO, Any
 
 from work_memory.capture.origin import named_repo
-from work_memory.capture.prepare import NO_REPO, Intake
+from work_memory.capture.prepare import NO_REPO, Preparer
 from work_memory.config import Config
 from work_memory.errors import InputError
 from work_memory.git.identity import identify
@@ -39,7 +39,7 @@ class Migration:
         self.skipped = 0
         self.problems: list[str] = []
         self._store = store
-        self._intake = Intake(config)
+        self._preparer = Preparer(config)
         self._repo = cache(self._find_repo)
         self._prompts: dict[str, str] = {}
         self._time = 0
@@ -83,10 +83,10 @@ class Migration:
             seen.add(old["event_id"])
             event = self._event(old, position)
             repo = self._repo(_text(old.get("repo_path")), _text(old.get("repo_name")))
-            if not repo or self._intake.exclusions.event(event, repo):
+            if not repo or self._preparer.exclusions.event(event, repo):
                 continue
             same_as = self._imported_ids(event)
-            record = records.event_record(self._intake.prepare(event, repo))
+            record = records.event_record(self._preparer.prepare(event, repo))
             self.events += 1
             yield records.encode(record | {"same_as": same_as} if same_as else record)
             yield records.encode(records.repo_record(repo))
@@ -94,7 +94,7 @@ class Migration:
     def _event(self, old: Json, position: int) -> Event:
         lost = self._read_time(_text(old.get("timestamp")))
         event = Event(
-            event_id=self._intake.label(old["event_id"]), timestamp=to_timestamp(self._time), position=position
+            event_id=self._preparer.label(old["event_id"]), timestamp=to_timestamp(self._time), position=position
         )
         event.event_type = old["event_type"] if old.get("event_type") in EVENT_TYPES else "note"
         event.role = old["role"] if old.get("role") in ROLES else None
@@ -132,7 +132,7 @@ class Migration:
 
     def _find_repo(self, path: str, name: str) -> Repo | None:
         repo = identify(path, name=name or None) if path else named_repo(name) if name else NO_REPO
-        return None if self._intake.exclusions.repo(repo) else self._intake.repo(repo)
+        return None if self._preparer.exclusions.repo(repo) else self._preparer.repo(repo)
 
     def _readable_rows(self, path: Path) -> Iterator[Json]:
         try:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from work_memory.recall.ranking.query_terms import Needle
+from work_memory.recall.ranking.query_terms import QueryTerm
 from work_memory.text.terms import terms_of, tokenize
 
 WINDOW = 200
@@ -12,14 +12,14 @@ _MAX_PLACES = 30
 _WORD = re.compile(r"[\w.'+#-]+")
 
 Place = tuple[int, int]
-"""A position in the text, and the index of the needle that is there."""
+"""A position in the text, and the index of the query term that is there."""
 
 
-def places_in(lowered: str, needles: Sequence[Needle], held: int = -1) -> list[Place]:
-    """Where the needles occur, near enough: a search for the start of each word costs far less than tokenizing."""
+def places_in(lowered: str, query_terms: Sequence[QueryTerm], held: int = -1) -> list[Place]:
+    """Where the query terms occur, near enough: a search for the start of each word costs far less than tokenizing."""
     places = []
-    for index, needle in enumerate(needles):
-        at, spelling = -1, needle.spelling
+    for index, query_term in enumerate(query_terms):
+        at, spelling = -1, query_term.spelling
         for _ in range(_MAX_PLACES if held >> index & 1 else 0):
             if (at := lowered.find(spelling, at + 1)) < 0:
                 break
@@ -29,7 +29,7 @@ def places_in(lowered: str, needles: Sequence[Needle], held: int = -1) -> list[P
 
 
 def best_passage(places: list[Place], weights: Sequence[float], width: int) -> tuple[float, int, int]:
-    """The greatest weight of distinct needles within `width` characters, and where the first and last of them are."""
+    """The greatest weight of distinct query terms within `width` characters, and where they start and end."""
     best, inside, weight, first = (0.0, 0, 0), [0] * len(weights), 0.0, 0
     for at, index in places:
         inside[index] += 1
@@ -47,7 +47,7 @@ def best_passage(places: list[Place], weights: Sequence[float], width: int) -> t
 
 
 def adjacency(places: list[Place], weights: Sequence[float]) -> float:
-    """The weight of the needles that closely follow the one before them in the query."""
+    """The weight of the query terms that closely follow the one before them in the query."""
     last = [-WINDOW] * len(weights)
     following = set()
     for at, index in places:
@@ -57,12 +57,12 @@ def adjacency(places: list[Place], weights: Sequence[float]) -> float:
     return sum(min(weights[index - 1], weights[index]) for index in following)
 
 
-def excerpt(text: str, needles: Sequence[Needle], width: int) -> str:
+def excerpt(text: str, query_terms: Sequence[QueryTerm], width: int) -> str:
     """At most `width` characters on one line, around the best passage, with an ellipsis where text is left out."""
     start = 0
-    if len(text) > width and needles:
-        places = places_in(text.lower(), needles)
-        _, first, last = best_passage(places, [needle.weight for needle in needles], width * 2 // 3)
+    if len(text) > width and query_terms:
+        places = places_in(text.lower(), query_terms)
+        _, first, last = best_passage(places, [query_term.weight for query_term in query_terms], width * 2 // 3)
         start = max(0, min(first - (width - last + first) // 3, len(text) - width))
         start = start and (text.find(" ", start, first) + 1 or start)
     shown = ("…" if start else "") + " ".join(text[start : start + 3 * width].split())
@@ -72,9 +72,9 @@ def excerpt(text: str, needles: Sequence[Needle], width: int) -> str:
     return shown[: cut if cut > 0 else width - 1] + "…"
 
 
-def highlights(text: str, needles: Sequence[Needle]) -> list[tuple[int, int]]:
+def highlights(text: str, query_terms: Sequence[QueryTerm]) -> list[tuple[int, int]]:
     """The spans of the words that match."""
-    wanted = {needle.term for needle in needles}
+    wanted = {query_term.term for query_term in query_terms}
     spans = []
     for word in _WORD.finditer(text):
         if any(not wanted.isdisjoint(terms_of(token)) for token in tokenize(word[0])):

@@ -9,7 +9,7 @@ from work_memory.model import Event, Json
 from work_memory.recall import excerpts
 from work_memory.recall.query import parse_query
 from work_memory.recall.ranking.context import Candidate
-from work_memory.recall.ranking.query_terms import Needle, find_needles
+from work_memory.recall.ranking.query_terms import QueryTerm, find_query_terms
 from work_memory.recall.ranking.ranker import WEIGHTS, Near, Ranking
 from work_memory.recall.selection import Selection
 from work_memory.store.index.snapshot import Snapshot
@@ -31,14 +31,14 @@ class Hit:
     """What each ranking signal added to the score."""
     session_title: str | None = None
     number: int = 0
-    needles: list[Needle] = field(default_factory=list, repr=False)
+    query_terms: list[QueryTerm] = field(default_factory=list, repr=False)
 
     def excerpt(self, width: int = 240) -> str:
-        return excerpts.excerpt(self.event.text, self.needles, width)
+        return excerpts.excerpt(self.event.text, self.query_terms, width)
 
     def highlights(self, text: str) -> list[tuple[int, int]]:
         """The spans of the query's words in some text, such as the excerpt."""
-        return excerpts.highlights(text, self.needles) if self.needles else []
+        return excerpts.highlights(text, self.query_terms) if self.query_terms else []
 
     def to_json(self, *, explain: bool = False) -> Json:
         found = {"score": round(self.score, 4), "partial": bool(self.missing), "missing_words": self.missing}
@@ -74,34 +74,40 @@ def search(
     ranking = rank(selection, text, phrases=phrases)
     ordered = ranking.by_relevance(near, depth) if sort == "relevance" else ranking.by_time()
     page = list(islice(ordered, min(offset, _ALL), min(offset + limit + 1, _ALL)))
-    notes = [f"Nothing has {typed!r}; searched for {fixed!r}." for typed, fixed in ranking.needles.corrected.items()]
+    notes = [
+        f"Nothing has {typed!r}; searched for {fixed!r}." for typed, fixed in ranking.query_terms.corrected.items()
+    ]
     return Results(hits_of(ranking, page[:limit]), len(page) > limit, notes)
 
 
 def rank(selection: Selection, text: str, *, phrases: bool = True) -> Ranking:
     query = parse_query(text, phrases=phrases)
-    return Ranking(selection, query, find_needles(selection, query))
+    return Ranking(selection, query, find_query_terms(selection, query))
 
 
 def hits_of(ranking: Ranking, candidates: list[Candidate]) -> list[Hit]:
-    snapshot, needles = ranking.snapshot, ranking.needles
+    snapshot, query_terms = ranking.snapshot, ranking.query_terms
     read = ranking.records
     events = {each.number: Event.from_json(read[each.number]) for each in candidates if each.number in read}
     events |= snapshot.events(each.number for each in candidates if each.number not in events)
     shown = [events[each.number] for each in candidates]
     name_projects(snapshot, shown)
     titles = snapshot.titles(event.session_id for event in shown)
-    total = sum(needles.word_weights)
+    total = sum(query_terms.word_weights)
     return [
         Hit(
             event,
             candidate.score,
-            sum(compress(needles.word_weights, needles.words_in(candidate.nearby))) / total if total else 1.0,
-            [word for word, has in zip(needles.words, needles.words_in(candidate.held), strict=True) if not has],
+            sum(compress(query_terms.word_weights, query_terms.words_in(candidate.nearby))) / total if total else 1.0,
+            [
+                word
+                for word, has in zip(query_terms.words, query_terms.words_in(candidate.held), strict=True)
+                if not has
+            ],
             {name: WEIGHTS[name] * value for name, value in candidate.signals.items() if value},
             titles.get(event.session_id),
             candidate.number,
-            [needle for index, needle in enumerate(needles.found) if candidate.held >> index & 1],
+            [query_term for index, query_term in enumerate(query_terms.found) if candidate.held >> index & 1],
         )
         for candidate, event in zip(candidates, shown, strict=True)
     ]

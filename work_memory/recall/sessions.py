@@ -20,7 +20,7 @@ _OPENING = 100
 
 
 @dataclass(slots=True)
-class Passage:
+class Surroundings:
     """An event with the events around it in its session."""
 
     event: Event
@@ -44,7 +44,7 @@ def find_number(snapshot: Snapshot, event_id: str) -> int:
     return numbers[0]
 
 
-def passage(snapshot: Snapshot, event_id: str, before: int, after: int) -> Passage:
+def passage(snapshot: Snapshot, event_id: str, before: int, after: int) -> Surroundings:
     number = find_number(snapshot, event_id)
     place = snapshot.db.execute(
         "SELECT session, time, position, number FROM events WHERE number = ?", [number]
@@ -58,7 +58,7 @@ def passage(snapshot: Snapshot, event_id: str, before: int, after: int) -> Passa
         neighbours = snapshot.events(each for (each,) in rows).values()
         sides.append([each for each in neighbours if _same_project(snapshot, each, event)])
     name_projects(snapshot, [event, *sides[0], *sides[1]])
-    return Passage(event, sides[0][::-1], sides[1], snapshot.titles([event.session_id]).get(event.session_id))
+    return Surroundings(event, sides[0][::-1], sides[1], snapshot.titles([event.session_id]).get(event.session_id))
 
 
 def session_numbers(snapshot: Snapshot, session_id: str) -> list[int]:

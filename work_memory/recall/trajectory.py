@@ -22,7 +22,7 @@ _EXCERPT = 96
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class RecallRequest:
     query: str
     filters: Filters
     limit: int
@@ -30,7 +30,7 @@ class Request:
     branch_limit: int
 
 
-def recall(selection: Selection, request: Request, near: Near | None) -> Json:
+def recall(selection: Selection, request: RecallRequest, near: Near | None) -> Json:
     root, hits = explore(selection, request.query, request.limit, request.max_depth, request.branch_limit, near)
     return _recall(root, hits, request)
 
@@ -47,7 +47,7 @@ def write_log(found: Json, folder: Path, redact: Callable[[Json], Json]) -> None
     write_atomically(folder / name, b"".join(orjson.dumps(redact(line)) + b"\n" for line in lines))
 
 
-def _recall(step: Step, hits: list[Hit], request: Request) -> Json:
+def _recall(step: Step, hits: list[Hit], request: RecallRequest) -> Json:
     filters = {"text": step.query or None} | asdict(request.filters) | {"limit": request.limit}
     prompt = {"depth": step.depth} | filters
     subcalls = [_recall(each, each.hits[: min(_SAMPLES, request.limit)], request) for each in step.steps]

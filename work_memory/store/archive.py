@@ -16,8 +16,8 @@ from work_memory.store.records import DamagedRecordError, Entry, NewerRecordErro
 
 BATCH_BYTES = 5_000_000
 """About how much one transaction takes in, so that other writers never wait long."""
-PARCEL_BYTES = 500_000
-"""How much is worked on at a time inside a longer transaction. It bounds the memory of parcels that wait."""
+CHUNK_BYTES = 500_000
+"""How much is worked on at a time inside a longer transaction. It bounds the memory of chunks that wait."""
 BULK_BYTES = 3_000_000
 """Above this, the faster ways of bulk work earn what they cost to start."""
 MAX_LINE = 64_000_000
@@ -49,7 +49,7 @@ _TYPES: dict[str, type] = {
 
 
 @dataclass(slots=True)
-class Batch:
+class ParsedLines:
     """Some lines, sorted by whether this release can read them."""
 
     entries: list[Entry] = field(default_factory=list)
@@ -57,9 +57,9 @@ class Batch:
     newer: list[bytes] = field(default_factory=list)
 
 
-def parse(lines: Iterable[bytes]) -> Batch:
+def parse(lines: Iterable[bytes]) -> ParsedLines:
     """Blank lines, and the byte order mark and line ends that an editor or git may add, do no harm."""
-    batch = Batch()
+    batch = ParsedLines()
     for line in lines:
         if not line.endswith(b"}\n") or not line.startswith(b"{"):
             line = line.removeprefix(b"\xef\xbb\xbf").strip() + b"\n"

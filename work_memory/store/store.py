@@ -14,19 +14,19 @@ from work_memory.store.index import visibility
 from work_memory.store.index.connections import RepairedError
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.store.index.transaction import Transaction
-from work_memory.store.index.visibility import Privacy
+from work_memory.store.index.visibility import PrivacyRules
 from work_memory.store.sync.background import Background
-from work_memory.store.write_path import Storage
+from work_memory.store.write_path import WritePath
 from work_memory.util.files import LockedError
 
 _RETRY_SECONDS = 60
 
 
-class Store(Storage):
+class Store(WritePath):
     """`on_first_use` runs before the first read or write, and may use the store itself."""
 
     def __init__(
-        self, paths: Paths, privacy: Callable[[], Privacy], on_first_use: Callable[[], None] | None = None
+        self, paths: Paths, privacy: Callable[[], PrivacyRules], on_first_use: Callable[[], None] | None = None
     ) -> None:
         super().__init__(paths, privacy)
         self.background = Background(self)

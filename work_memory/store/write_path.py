@@ -16,7 +16,7 @@ from work_memory.store.index import rebuild, schema, visibility
 from work_memory.store.index.connections import Connection, Index, RepairedError, is_damage
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.store.index.transaction import Transaction
-from work_memory.store.index.visibility import Privacy
+from work_memory.store.index.visibility import PrivacyRules
 from work_memory.store.records import Entry
 from work_memory.util import files
 
@@ -36,10 +36,10 @@ def make_data_folder(paths: Paths) -> None:
         files.write_atomically(ignore, b"*\n")
 
 
-class Storage:
+class WritePath:
     """Safe to share between threads and processes. Reads take no lock. It mends either file from the other."""
 
-    def __init__(self, paths: Paths, privacy: Callable[[], Privacy]) -> None:
+    def __init__(self, paths: Paths, privacy: Callable[[], PrivacyRules]) -> None:
         self.paths = paths
         self.privacy = privacy
         """Gives this machine's exclusions and redaction rules as they are now."""

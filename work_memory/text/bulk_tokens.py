@@ -31,7 +31,7 @@ class _Numbering(dict[str, int]):
         return number
 
 
-class Lexicon:
+class BulkTokens:
     """`analyse` says what a token means. It is seldom asked twice."""
 
     def __init__(self, analyse: Callable[[bytes], Iterable[str]]) -> None:

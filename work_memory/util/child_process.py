@@ -1,7 +1,7 @@
-"""A second process that prepares parcels of bulk work while the first one stores them.
+"""A second process that prepares batches of bulk work while the first one stores them.
 
 It is sent a pickled function, and answers with what that yields and then `StopIteration`. The first process works in
-bursts, so some parcels are made ahead. While there is none it sends None, so that no lock is held in vain.
+bursts, so some batches are made ahead. While there is none it sends None, so that no lock is held in vain.
 """
 
 import gc
@@ -31,8 +31,8 @@ def from_worker(make: Callable[[], Iterable[_T]]) -> Generator[_T | None, None, 
         try:
             pickle.dump(make, worker.stdin)
             worker.stdin.flush()
-            while (parcel := pickle.load(worker.stdout)) is not StopIteration:
-                yield parcel
+            while (batch := pickle.load(worker.stdout)) is not StopIteration:
+                yield batch
         except (EOFError, pickle.UnpicklingError, OSError):
             raise StoreError("the process that reads ahead stopped; run the command again to resume") from None
         finally:
@@ -47,8 +47,8 @@ def serve() -> None:
     with suppress(EOFError, pickle.UnpicklingError, KeyboardInterrupt):  # the first process is gone, or reports it
         make = pickle.load(sys.stdin.buffer)
         threading.Thread(target=_send, args=[ready], daemon=True).start()
-        for parcel in make():
-            ready.put(message := pickle.dumps(parcel))
+        for batch in make():
+            ready.put(message := pickle.dumps(batch))
             for _ in range(len(message) // _PIPE_BYTES):  # a large one takes several places, which bounds memory
                 ready.put(b"")
         ready.put(pickle.dumps(StopIteration))
@@ -69,7 +69,7 @@ def _send(ready: Queue[bytes]) -> None:
 
 
 def _widen_pipe() -> None:
-    """A parcel that fits is handed over at once, and not in many turns of two busy processes."""
+    """A batch that fits is handed over at once, and not in many turns of two busy processes."""
     if sys.platform == "linux":
         import fcntl
 

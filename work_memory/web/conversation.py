@@ -32,7 +32,7 @@ class Turn:
 
 
 @dataclass(slots=True)
-class Window:
+class TurnRange:
     title: str | None
     event: Event
     turns: list[Turn]
@@ -41,7 +41,7 @@ class Window:
     later: Event | None
 
 
-def open_window(service: MemoryService, event_id: str, side: str, part: int, words: Sequence[str]) -> Window:
+def open_window(service: MemoryService, event_id: str, side: str, part: int, words: Sequence[str]) -> TurnRange:
     """`part` counts from 1. With 0, a long text opens at the part that has most of the words."""
     before, after = WINDOWS.get(side, WINDOWS[""])
     passage = service.show(event_id, before=before + 1, after=after + 1)
@@ -50,7 +50,7 @@ def open_window(service: MemoryService, event_id: str, side: str, part: int, wor
     following = [_turn(prose, each, CLIP, 1) for each in passage.after[:after]]
     preceding = [_turn(prose, each, CLIP, 1) for each in backward[:before]]
     beyond = (next(iter(events), None) for events in (backward[before:], passage.after[after:]))
-    return Window(passage.session_title, event, [*preceding[::-1], opened, *following], *beyond)
+    return TurnRange(passage.session_title, event, [*preceding[::-1], opened, *following], *beyond)
 
 
 def _turn(prose: Prose, event: Event, size: int, part: int) -> Turn:

@@ -91,8 +91,11 @@ def item(request: Request) -> Response:
     service = service_of(request)
     event = event_in(request)
     origin = project_origin(service, event.place)
-    account, line = service.knowledge.why(event.event_id, origin), service.knowledge.timeline(event.event_id, origin)
-    return render(request, "item", account=account, line=line, longest=MAX_STATEMENT)
+    explanation, line = (
+        service.knowledge.why(event.event_id, origin),
+        service.knowledge.timeline(event.event_id, origin),
+    )
+    return render(request, "item", explanation=explanation, line=line, longest=MAX_STATEMENT)
 
 
 def _project(request: Request) -> tuple[Project, Origin]:

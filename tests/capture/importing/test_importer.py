@@ -115,7 +115,7 @@ def test_a_look_at_the_histories_can_pause_at_each_file(service, log):
 
 def test_an_interrupted_import_resumes_inside_the_file(service, log, monkeypatch):
     log.write_text("".join(map(line, range(1200))))
-    monkeypatch.setattr(read, "PARCEL_BYTES", 1000)
+    monkeypatch.setattr(read, "CHUNK_BYTES", 1000)
 
     def interrupt(*_):
         raise KeyboardInterrupt

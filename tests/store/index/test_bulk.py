@@ -15,7 +15,7 @@ from work_memory.capture.labels.extract import Extractor
 from work_memory.store import archive
 from work_memory.store.index import postings, postings_bulk, schema
 from work_memory.text import bulk_tokens, terms
-from work_memory.text.bulk_tokens import Lexicon
+from work_memory.text.bulk_tokens import BulkTokens
 from work_memory.util.files import Lock
 
 WORDS = ["the", "retry", "getUserToken", "src/auth.py", "C++", "数据库", "a1b2c3d4", "Redis", "x" * 64, "x" * 65, "é."]
@@ -23,13 +23,13 @@ TEXTS = st.lists(st.sampled_from([*WORDS, " ", " ", "(", "\n", "\0"]) | st.text(
 
 
 @given(st.lists(st.lists(st.binary(max_size=80).map(lambda text: text.replace(b"\0", b" ")), max_size=5), max_size=4))
-def test_a_lexicon_reads_what_splitting_does(monkeypatch, rounds):
+def test_a_vocabulary_reads_what_splitting_does(monkeypatch, rounds):
     monkeypatch.setattr(bulk_tokens, "_BYTES_AT_ONCE", 30)
 
     def analyse(token):
         return [token.hex()] * (len(token) % 3)
 
-    reader = Lexicon(analyse)
+    reader = BulkTokens(analyse)
     for texts in rounds * 2:
         numbers, bounds = reader.read(texts)
         for place, text in enumerate(texts):
@@ -40,7 +40,7 @@ def test_a_lexicon_reads_what_splitting_does(monkeypatch, rounds):
 def test_tokens_that_differ_in_one_byte_or_share_a_slot_stay_apart(monkeypatch):
     monkeypatch.setattr(bulk_tokens, "_SLOT_BITS", 3)
     tokens = [b"a" * at + b"b" + b"a" * (size - at - 1) for size in range(1, 80) for at in range(size)]
-    reader = Lexicon(lambda token: [token.decode()])
+    reader = BulkTokens(lambda token: [token.decode()])
     for some in (tokens, tokens[::-1], tokens[::7]):
         assert [reader.meanings[each].encode() for each in reader.read([b" ".join(some)])[0]] == some
 
@@ -93,13 +93,13 @@ def test_every_way_in_gives_the_same_index(home, monkeypatch, block):
         assert index_of(bulk) == expected
 
 
-def test_small_parcels_and_a_full_lexicon_change_nothing(home, monkeypatch):
+def test_small_chunks_and_a_full_vocabulary_change_nothing(home, monkeypatch):
     path = history(home / "turns.jsonl", 2500)
     with MemoryService(home / "one") as plain, MemoryService(home / "two") as bulk:
         plain.importer.import_path(path)
         monkeypatch.setattr(write, "BULK_BYTES", 0)
         monkeypatch.setattr(write, "from_worker", lambda make: make())
-        monkeypatch.setattr(read, "PARCEL_BYTES", 1)
+        monkeypatch.setattr(read, "CHUNK_BYTES", 1)
         monkeypatch.setattr(postings_bulk, "KEPT_SIZE", 400)
         monkeypatch.setattr(postings_bulk, "FULL_SIZE", 600)
         bulk.importer.import_path(path)
@@ -154,12 +154,12 @@ def test_a_packed_term_goes_with_its_last_event(service, home):
 @pytest.mark.parametrize("cause", ["a waiting writer", "a stalled reader"])
 def test_an_import_lets_go_of_the_lock_early_for(service, home, monkeypatch, cause):
     def from_worker(make):
-        for parcel in make():
-            yield from [parcel, None] if cause == "a stalled reader" else [parcel]
+        for chunk in make():
+            yield from [chunk, None] if cause == "a stalled reader" else [chunk]
 
     monkeypatch.setattr(write, "BULK_BYTES", 0)
     monkeypatch.setattr(write, "from_worker", from_worker)
-    monkeypatch.setattr(read, "PARCEL_BYTES", 1)
+    monkeypatch.setattr(read, "CHUNK_BYTES", 1)
     monkeypatch.setattr(Lock, "is_wanted", cause == "a waiting writer")
     (home / "notes").mkdir()
     for number in range(3):

@@ -191,7 +191,7 @@ def test_nothing_forgotten_is_recalled_while_it_cannot_be_erased(service, monkey
     with monkeypatch.context() as patch:
         patch.setattr(sweep, "_sweep", full)
         if not can_write:
-            patch.setattr(write_path.Storage, "update_visibility", full)
+            patch.setattr(write_path.WritePath, "update_visibility", full)
         assert not service.forget(plan)["complete"]
         assert texts(service) == ["kept", *([f"the code is {MARK}"] if "text" in selector else [])]
         assert texts(service, SECRET) == terms_like(service, SECRET[:4]) == []

@@ -30,7 +30,7 @@ class World:
         self.numbers = count()
         self.words = {}
         """By event id, the word that only that event has."""
-        self.forgotten, self.struck, self.withdrawn = set(), set(), set()
+        self.forgotten, self.without_texts, self.withdrawn = set(), set(), set()
         self.versions = []
         """Every state that any file ever had."""
 
@@ -72,8 +72,8 @@ class World:
             forget(self.machines[at], target)
 
     def strike(self, at):
-        if visible := [each for each in self.visible(at) if each not in self.struck]:
-            self.struck.add(target := self.random.choice(visible))
+        if visible := [each for each in self.visible(at) if each not in self.without_texts]:
+            self.without_texts.add(target := self.random.choice(visible))
             forget(self.machines[at], text=self.words[target])
 
     def rename(self, at):
@@ -145,10 +145,10 @@ def test_machines_converge_and_forgotten_bytes_are_gone(seed, machine, home, mon
     world.settle()
     everyone = [*world.machines, machine("newcomer", world.folders[0], world.passphrase)]
     living = world.words.keys() - world.forgotten - world.withdrawn
-    expected = sorted(MARK if each in world.struck else world.words[each] for each in living)
+    expected = sorted(MARK if each in world.without_texts else world.words[each] for each in living)
     for service in everyone:
         assert [text.split()[0] for text in texts(service)] == expected
         assert service.verify()["ok"]
     assert len({digest(service) for service in everyone}) == 1
-    for each in world.forgotten | world.struck:
+    for each in world.forgotten | world.without_texts:
         assert traces(world.words[each], home) == []

@@ -12,11 +12,11 @@ from sys import intern
 from work_memory.capture.exclusions import Exclusions
 from work_memory.capture.importing import source_health
 from work_memory.capture.importing.cursors import next_read
-from work_memory.capture.importing.read import GENERIC, Job, Order
-from work_memory.capture.importing.report import Report, printable
-from work_memory.capture.importing.write import deliver
+from work_memory.capture.importing.read import GENERIC, FileToRead, ImportRequest
+from work_memory.capture.importing.report import ImportReport, printable
+from work_memory.capture.importing.write import import_files
 from work_memory.capture.origin import absolute, repo_of, with_new_remotes
-from work_memory.capture.prepare import NO_REPO, Intake
+from work_memory.capture.prepare import NO_REPO, Preparer
 from work_memory.config import Config
 from work_memory.errors import InputError, NotFoundError
 from work_memory.git.identity import checkout_around, identify, silent_mount
@@ -52,14 +52,14 @@ class Importer:
         limit: int | None = None,
         dry_run: bool = False,
         progress: Progress | None = None,
-    ) -> Report:
+    ) -> ImportReport:
         """Import the named sources, by default every agent's, and follow them from now on.
 
         `limit` caps the number of files that are read; the next run goes on with the rest.
         """
         names = agent_sources() if names is None else names
         sources = self._allowed(names)
-        report, checkouts = Report(dry_run=dry_run), self._checkouts()
+        report, checkouts = ImportReport(dry_run=dry_run), self._checkouts()
         for mount in self.silent_mounts():
             report.add_problem(mount, "", "it is not answering, so histories inside its projects were not looked for")
         with self._lock.held():
@@ -73,7 +73,7 @@ class Importer:
                 source_health.follow(self._store.paths, names)
         return report
 
-    def refresh(self, *, every: float = REFRESH_SECONDS) -> Report | None:
+    def refresh(self, *, every: float = REFRESH_SECONDS) -> ImportReport | None:
         """Catch up with the followed sources, unless some process is doing so or did within `every` seconds."""
         if names := self._due(every):
             with suppress(LockedError), self._lock.held(wait=0):
@@ -84,7 +84,7 @@ class Importer:
         """Whether `refresh` has work to do. It reads no history, and finding none counts as having caught up."""
         if names := self._due(every):
             with suppress(LockedError), self._lock.held(wait=0):
-                for job in self._unread(self._find(self._allowed(names), self._checkouts()), Report()):
+                for job in self._unread(self._find(self._allowed(names), self._checkouts()), ImportReport()):
                     if job:
                         return True
                     pause()
@@ -107,14 +107,14 @@ class Importer:
         resume: bool = False,
         dry_run: bool = False,
         progress: Progress | None = None,
-    ) -> Report:
+    ) -> ImportReport:
         """Import a file or every file in a folder. With `resume`, only what they gained since they were last read."""
         top = Path(os.path.abspath(os.path.expanduser(path)))
         mounts.require_answer(top)
         if not top.exists():
             raise NotFoundError(f"there is no file or folder at {top}")
         source = None if format == "auto" else source_named(format)
-        report, found = Report(dry_run=dry_run), []
+        report, found = ImportReport(dry_run=dry_run), []
         for file in self._walk(top):
             try:
                 found.append((source or recognise(file), file))
@@ -151,8 +151,8 @@ class Importer:
         with self._store.reading() as snapshot:
             changed = list(with_new_remotes(snapshot, map(str, checkouts)))
         if allowed := [repo for repo in changed if not self._exclusions.repo(repo)]:
-            intake = Intake(self._config)
-            self._store.write(lambda _: [records.repo_record(intake.repo(repo)) for repo in allowed])
+            preparer = Preparer(self._config)
+            self._store.write(lambda _: [records.repo_record(preparer.repo(repo)) for repo in allowed])
 
     def _find(self, sources: Iterable[Source], checkouts: set[Path]) -> Iterator[Found]:
         machine = this_machine(sorted(checkouts))
@@ -167,14 +167,16 @@ class Importer:
             folders[:] = [] if ours else sorted(set(folders) - {".git", "node_modules"})
             yield from () if ours else filter(Path.is_file, (Path(folder, name) for name in sorted(names)))
 
-    def _import(self, jobs: list[Job], labels: Origin, report: Report, progress: Progress | None) -> None:
-        deliver(self._store, Order(jobs, self._config, labels), report, progress)
+    def _import(self, jobs: list[FileToRead], labels: Origin, report: ImportReport, progress: Progress | None) -> None:
+        import_files(self._store, ImportRequest(jobs, self._config, labels), report, progress)
 
-    def _jobs(self, found: Iterable[Found], report: Report, *, resume: bool = True) -> list[Job]:
+    def _jobs(self, found: Iterable[Found], report: ImportReport, *, resume: bool = True) -> list[FileToRead]:
         """The files that changed, oldest first, so that an original chat goes in before its forks."""
         return sorted(filter(None, self._unread(found, report, resume=resume)), key=lambda job: job.cursor.modified)
 
-    def _unread(self, found: Iterable[Found], report: Report, *, resume: bool = True) -> Iterator[Job | None]:
+    def _unread(
+        self, found: Iterable[Found], report: ImportReport, *, resume: bool = True
+    ) -> Iterator[FileToRead | None]:
         """For each file, what is left to read of it."""
         config = self._config
         exclusions = derive_id(config.exclude_sources, config.exclude_repos, config.exclude_paths)[:8]
@@ -188,7 +190,7 @@ class Importer:
                     report.add_problem(path, "", error.strerror or str(error))
                     cursor = None
                 report.skipped += not cursor
-                yield Job(path, source.name, cursor) if cursor else None
+                yield FileToRead(path, source.name, cursor) if cursor else None
 
 
 def agent_sources() -> list[str]:

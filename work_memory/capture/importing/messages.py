@@ -6,7 +6,7 @@ from functools import lru_cache
 from work_memory.capture.exclusions import Exclusions
 from work_memory.capture.fingerprints import edit_fingerprints
 from work_memory.capture.outcome.evidence import evidence_of
-from work_memory.capture.prepare import Intake
+from work_memory.capture.prepare import Preparer
 from work_memory.model import Event, Repo, derive_id
 from work_memory.sources.base import Chat, Message, Source
 from work_memory.sources.parsing.files import folder_within
@@ -40,12 +40,12 @@ def event_of(message: Message, event_id: str, source: Source, time: int) -> Even
     )
 
 
-def add_work(event: Event, message: Message, intake: Intake) -> None:
+def add_work(event: Event, message: Message, preparer: Preparer) -> None:
     """Give the event a command's outcome and evidence, or the fingerprints of a turn's edits."""
     if message.edits:
-        event.fingerprints = edit_fingerprints(message.edits, intake.text)
+        event.fingerprints = edit_fingerprints(message.edits, preparer.text)
     elif message.command and not message.stated:
-        event.outcome, event.text, event.commit_refs = evidence_of(message.command, message.result, intake.text)
+        event.outcome, event.text, event.commit_refs = evidence_of(message.command, message.result, preparer.text)
 
 
 def is_excluded(event: Event, message: Message, repo: Repo, exclusions: Exclusions) -> bool:

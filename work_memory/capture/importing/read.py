@@ -12,7 +12,7 @@ from work_memory.capture.importing.cursors import Cursor
 from work_memory.capture.importing.messages import VERSION_STEP, add_work, event_of, forgotten_with, is_excluded
 from work_memory.capture.importing.titles import Titles
 from work_memory.capture.origin import named_repo
-from work_memory.capture.prepare import NO_REPO, Intake
+from work_memory.capture.prepare import NO_REPO, Preparer
 from work_memory.config import Config
 from work_memory.errors import WorkMemoryError
 from work_memory.git.identity import identify, silent_mount
@@ -20,7 +20,7 @@ from work_memory.model import Event, Json, Origin, Repo, derive_id
 from work_memory.sources import SOURCES
 from work_memory.sources.base import Bookmark, Chat, Message, Problem, Source, Unknown
 from work_memory.store import records
-from work_memory.store.archive import PARCEL_BYTES
+from work_memory.store.archive import CHUNK_BYTES
 from work_memory.store.index.compression import bodies_of
 from work_memory.tags import SUMMARY, TASK_LIST
 
@@ -30,7 +30,7 @@ MAX_PROBLEMS = 20
 _OVERHEAD = 600  # about the bytes of a record without its text
 
 
-class Job(NamedTuple):
+class FileToRead(NamedTuple):
     path: str
     source: str
     cursor: Cursor
@@ -41,14 +41,14 @@ class Job(NamedTuple):
         return self.cursor.size - self.cursor.bookmark.offset
 
 
-class Order(NamedTuple):
-    jobs: list[Job]
+class ImportRequest(NamedTuple):
+    jobs: list[FileToRead]
     config: Config
     labels: Origin
     """What the user said about these files, which outranks what their format implies."""
 
 
-class Roster(NamedTuple):
+class ChatContents(NamedTuple):
     """Every message that a whole chat holds."""
 
     chat: str
@@ -58,20 +58,20 @@ class Roster(NamedTuple):
 
 
 @dataclass
-class Piece:
+class FilePart:
     """What one stretch of one file gave."""
 
     job: int
     lines: list[bytes] = field(default_factory=list)
     bodies: dict[bytes, bytes] = field(default_factory=dict)
-    rosters: list[Roster] = field(default_factory=list)
+    contents: list[ChatContents] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     cursor: Cursor | None = None
     """To be saved with these lines."""
     is_last: bool = False
 
 
-Parcel = list[Piece]
+ImportBatch = list[FilePart]
 
 
 class _Draft(NamedTuple):
@@ -82,86 +82,86 @@ class _Draft(NamedTuple):
     native_id: str
     revision: Json
     """The keys of its record that are not the event's. The message itself may be revised before it is encoded."""
-    piece: Piece
+    part: FilePart
     place: int
 
 
-def parcels(order: Order, *, is_bulk: bool = False) -> Generator[Parcel, None, None]:
-    """Pieces in file order, in groups of about `PARCEL_BYTES`."""
+def batches(order: ImportRequest, *, is_bulk: bool = False) -> Generator[ImportBatch, None, None]:
+    """Parts in file order, in groups of about `CHUNK_BYTES`."""
     encoder = _Encoder(order, is_bulk)
-    parcel: Parcel = []
+    batch: ImportBatch = []
     for number, job in enumerate(order.jobs):
-        for piece in encoder.pieces(number, job):
-            parcel.append(piece)
-            if encoder.size + _OVERHEAD * len(parcel) >= PARCEL_BYTES:
-                yield encoder.finish(parcel)
-                parcel = []
-    yield encoder.finish(parcel)
+        for part in encoder.parts(number, job):
+            batch.append(part)
+            if encoder.size + _OVERHEAD * len(batch) >= CHUNK_BYTES:
+                yield encoder.finish(batch)
+                batch = []
+    yield encoder.finish(batch)
 
 
 class _Encoder:
-    def __init__(self, order: Order, is_bulk: bool) -> None:
+    def __init__(self, order: ImportRequest, is_bulk: bool) -> None:
         self._labels = order.labels
-        self._intake = Intake(order.config)
+        self._preparer = Preparer(order.config)
         self._repo = lru_cache(maxsize=4096)(self._find_repo)
         self._silent_mount = lru_cache(maxsize=4096)(silent_mount)
         self._is_bulk = is_bulk
         self._drafts: list[_Draft] = []
         self.size = 0
-        """About how many bytes the pieces since the last `finish` will have."""
+        """About how many bytes the parts since the last `finish` will have."""
 
-    def finish(self, parcel: Parcel) -> Parcel:
-        """Fill in the lines of the pieces' events."""
-        intake, texts = self._intake, [draft.text for draft in self._drafts]
-        extracted = intake.extract.in_bulk(texts) if self._is_bulk else map(intake.extract, texts)
-        for (event, _, native_id, revision, piece, place), found in zip(self._drafts, extracted, strict=True):
-            record = records.event_record(intake.annotate(event, found), **revision)
+    def finish(self, batch: ImportBatch) -> ImportBatch:
+        """Fill in the lines of the parts' events."""
+        preparer, texts = self._preparer, [draft.text for draft in self._drafts]
+        extracted = preparer.extract.in_bulk(texts) if self._is_bulk else map(preparer.extract, texts)
+        for (event, _, native_id, revision, part, place), found in zip(self._drafts, extracted, strict=True):
+            record = records.event_record(preparer.annotate(event, found), **revision)
             try:
-                piece.lines[place] = records.encode(record)
+                part.lines[place] = records.encode(record)
             except TypeError as error:
-                piece.problems.append(Problem(f"message {intake.label(native_id)}", str(error)))
-        for piece in parcel:
-            piece.lines = list(filter(None, piece.lines))
-            piece.bodies = bodies_of(piece.lines) if self._is_bulk else {}
+                part.problems.append(Problem(f"message {preparer.label(native_id)}", str(error)))
+        for part in batch:
+            part.lines = list(filter(None, part.lines))
+            part.bodies = bodies_of(part.lines) if self._is_bulk else {}
         self._drafts, self.size = [], 0
-        return parcel
+        return batch
 
-    def pieces(self, number: int, job: Job) -> Iterator[Piece]:
-        source, cursor, piece = SOURCES[job.source], job.cursor, Piece(number)
+    def parts(self, number: int, job: FileToRead) -> Iterator[FilePart]:
+        source, cursor, part = SOURCES[job.source], job.cursor, FilePart(number)
         unknown, problems = Counter(cursor.unknown), cursor.problems
         is_resumable, titles, silent = False, Titles(cursor.allows_title), ""
         for item in _read(source, job):
             if isinstance(item, Chat) and (mount := self._mount_awaited(item)):
                 silent = mount
             elif isinstance(item, Chat):
-                if piece.lines:
-                    yield piece
-                    piece = Piece(number)
-                self._encode(item, source, job, piece, titles)
+                if part.lines:
+                    yield part
+                    part = FilePart(number)
+                self._encode(item, source, job, part, titles)
             elif isinstance(item, Bookmark):
                 is_resumable = True
                 cursor = replace(cursor, bookmark=item, unknown=dict(unknown), problems=problems)
                 if item.offset:
                     cursor = replace(cursor, allows_title=titles.is_allowed)
                 else:  # The file is no growing log, so the chats before the bookmark are complete.
-                    piece.lines += titles.take_lines()
-                if piece.lines and not silent:
-                    piece.cursor = cursor.reached(job.path, is_done=False)
+                    part.lines += titles.take_lines()
+                if part.lines and not silent:
+                    part.cursor = cursor.reached(job.path, is_done=False)
             elif isinstance(item, Unknown):
-                unknown[self._intake.label(item.kind)[:60] if len(unknown) < 50 else "others"] += 1
+                unknown[self._preparer.label(item.kind)[:60] if len(unknown) < 50 else "others"] += 1
             else:
                 problems += 1
                 if problems - job.cursor.problems <= MAX_PROBLEMS:
-                    piece.problems.append(Problem(self._intake.label(item.place), self._intake.label(item.reason)))
-        piece.lines += titles.take_lines()
+                    part.problems.append(Problem(self._preparer.label(item.place), self._preparer.label(item.reason)))
+        part.lines += titles.take_lines()
         if not is_resumable:
             cursor = replace(cursor, bookmark=Bookmark())
         if silent:  # The cursor stays before the chat that had to wait.
-            piece.problems.append(Problem("", f"left for the next import, since {silent} is not answering"))
+            part.problems.append(Problem("", f"left for the next import, since {silent} is not answering"))
         else:
-            piece.cursor = replace(cursor, unknown=dict(unknown), problems=problems).reached(job.path, is_done=True)
-        piece.is_last = True
-        yield piece
+            part.cursor = replace(cursor, unknown=dict(unknown), problems=problems).reached(job.path, is_done=True)
+        part.is_last = True
+        yield part
 
     def _mount_awaited(self, chat: Chat) -> str:
         """A mount that hangs, and so hides which project the chat belongs to or whether it is excluded."""
@@ -169,10 +169,10 @@ class _Encoder:
         folders |= {each.stated.get(name) for each in chat.messages if each.stated for name in ("repo_path", "cwd")}
         return next(filter(None, map(self._silent_mount, filter(None, folders))), "")
 
-    def _encode(self, chat: Chat, source: Source, job: Job, piece: Piece, titles: Titles) -> None:
-        labels, intake, is_generic = self._labels, self._intake, source.name in GENERIC
+    def _encode(self, chat: Chat, source: Source, job: FileToRead, part: FilePart, titles: Titles) -> None:
+        labels, preparer, is_generic = self._labels, self._preparer, source.name in GENERIC
         place = chat.cwd or (os.path.dirname(job.path) if is_generic else None)
-        if place and intake.exclusions.folder(place):
+        if place and preparer.exclusions.folder(place):
             return
         if labels.repo_path or labels.repo_name:
             chat_repo = self._repo(labels.repo_path, labels.repo_name)
@@ -180,17 +180,17 @@ class _Encoder:
                 return
         else:
             chat_repo = self._repo(chat.cwd or (labels.folder if is_generic else None), remote=chat.remote)
-        session_id = intake.label(labels.session_id or chat.parent or chat.session_id)
+        session_id = preparer.label(labels.session_id or chat.parent or chat.session_id)
         source_name = labels.source or ("import-file" if is_generic else source.name)
         time = chat.started or job.cursor.modified // 1_000_000
         repos: dict[Repo, None] = {}
         event_ids = []
         excluded, raised = 0, (source.version - 1) * VERSION_STEP
-        secret = intake.inside_secrets(chat.split_from, (message.command or "" for message in chat.messages))
+        secret = preparer.inside_secrets(chat.split_from, (message.command or "" for message in chat.messages))
         for message in chat.messages:
             event_id = derive_id(source.family, message.native_id)
             if message.withdrawn:
-                piece.lines.append(records.encode(records.withdrawal_record(event_id)))
+                part.lines.append(records.encode(records.withdrawal_record(event_id)))
                 continue
             time = message.time or time
             if message.command in secret:
@@ -200,7 +200,7 @@ class _Encoder:
             event.branch = labels.branch or message.branch or chat.branch or ("import" if is_generic else "unknown")
             repo = self._restate(event, message, chat_repo) if message.stated else chat_repo
             event_ids.append(event.event_id)
-            if repo is None or is_excluded(event, message, repo, intake.exclusions):
+            if repo is None or is_excluded(event, message, repo, preparer.exclusions):
                 excluded += 1
                 continue
             if message.beside is not None and (excluded or titles.has_excluded(session_id)) and _retells(message):
@@ -209,8 +209,8 @@ class _Encoder:
                 folder = event.cwd or chat.cwd
                 event.cwd = None if folder == repo.path else folder
             if message.command or message.edits:
-                add_work(event, message, intake)
-            text = intake.clean(event, repo)
+                add_work(event, message, preparer)
+            text = preparer.clean(event, repo)
             self.size += _OVERHEAD + len(text)
             text = "" if "event_id" in (message.stated or ()) else text  # an exported event has its labels
             revision: Json = {
@@ -220,16 +220,16 @@ class _Encoder:
             }
             if message.beside is not None or chat.parent:
                 revision["forgotten_with"] = forgotten_with(message, chat, source, session_id)
-            self._drafts.append(_Draft(event, text, message.native_id, revision, piece, len(piece.lines)))
-            piece.lines.append(b"")
+            self._drafts.append(_Draft(event, text, message.native_id, revision, part, len(part.lines)))
+            part.lines.append(b"")
             repos[repo] = None
-        piece.lines += map(_repo_line, repos)
+        part.lines += map(_repo_line, repos)
         titles.note_turns(session_id, kept=len(event_ids) - excluded, excluded=excluded)
         if chat.title and chat_repo and not chat.parent:
-            titles.offer(session_id, intake.label(chat.title), 0 if chat.is_copy else chat.updated or time)
+            titles.offer(session_id, preparer.label(chat.title), 0 if chat.is_copy else chat.updated or time)
         if chat.whole:
-            piece.rosters.append(
-                Roster(derive_id(source.name, chat.session_id), session_id, chat.updated or 0, event_ids)
+            part.contents.append(
+                ChatContents(derive_id(source.name, chat.session_id), session_id, chat.updated or 0, event_ids)
             )
 
     def _restate(self, event: Event, message: Message, chat_repo: Repo | None) -> Repo | None:
@@ -247,9 +247,9 @@ class _Encoder:
         """None if the settings exclude it."""
         without_folder = named_repo(name) if name else NO_REPO
         repo = identify(path, remote=remote, name=name) if path else without_folder
-        if self._intake.exclusions.repo(repo) or self._intake.exclusions.path(path or ""):
+        if self._preparer.exclusions.repo(repo) or self._preparer.exclusions.path(path or ""):
             return None
-        return self._intake.repo(Repo(key, name or repo.name, path or "") if key and key != repo.key else repo)
+        return self._preparer.repo(Repo(key, name or repo.name, path or "") if key and key != repo.key else repo)
 
 
 @lru_cache(maxsize=256)
@@ -262,7 +262,7 @@ def _retells(message: Message) -> bool:
     return SUMMARY in message.tags or TASK_LIST in message.tags
 
 
-def _read(source: Source, job: Job) -> Iterator[Chat | Problem | Unknown | Bookmark]:
+def _read(source: Source, job: FileToRead) -> Iterator[Chat | Problem | Unknown | Bookmark]:
     """Whatever goes wrong in one file becomes a problem of that file, and the import goes on."""
     try:
         yield from source.read(Path(job.path), job.cursor.bookmark)

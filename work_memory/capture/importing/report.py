@@ -9,7 +9,7 @@ _MAX_PROBLEMS = 200
 
 
 @dataclass
-class Report:
+class ImportReport:
     imported: int = 0
     """Events that were added or revised."""
     skipped: int = 0

@@ -6,28 +6,30 @@ from itertools import chain
 import orjson
 
 from work_memory.capture.importing.messages import VERSION_STEP
-from work_memory.capture.importing.read import Roster
+from work_memory.capture.importing.read import ChatContents
 from work_memory.model import Json
 from work_memory.store import records
 from work_memory.store.erasure.tombstones import title_mark
 from work_memory.store.index.transaction import Entry, Transaction
 
-_ROSTERS = "roster"
+_CHAT_CONTENTS = "roster"
 _VERSION_STEPS = range(VERSION_STEP, 100 * VERSION_STEP, VERSION_STEP)
 
 
-def follow_undo(transaction: Transaction, roster: Roster, path: str, entries: list[Entry]) -> list[Entry]:
+def follow_undo(transaction: Transaction, content: ChatContents, path: str, entries: list[Entry]) -> list[Entry]:
     """The entries, with withdrawals for messages that left the chat and new revisions for those that came back.
 
     Only the file that was read last time, or a provably newer one, may do either: a stale copy changes nothing.
     """
-    before = transaction.local(_ROSTERS, roster.chat)
-    if before and before["path"] != path and roster.updated <= before["updated"]:
+    before = transaction.local(_CHAT_CONTENTS, content.chat)
+    if before and before["path"] != path and content.updated <= before["updated"]:
         return entries
-    transaction.set_local(_ROSTERS, roster.chat, {"path": path, "updated": roster.updated, "ids": roster.event_ids})
+    transaction.set_local(
+        _CHAT_CONTENTS, content.chat, {"path": path, "updated": content.updated, "ids": content.event_ids}
+    )
     if not before:
         return entries
-    present = set(roster.event_ids)
+    present = set(content.event_ids)
     stored = _stored(transaction, present | set(before["ids"]))
     revised = []
     for entry in entries:
@@ -37,20 +39,20 @@ def follow_undo(transaction: Transaction, roster: Roster, path: str, entries: li
             entry = records.entry_of(entry.record | {"undo": undo})
         revised.append(entry)
     for event_id, old in stored.items():
-        if event_id not in present and old.get("session_id") == roster.session_id:
+        if event_id not in present and old.get("session_id") == content.session_id:
             aliases = {"same_as": old["same_as"]} if "same_as" in old else {}
             revised.append(records.entry_of(records.withdrawal_record(event_id, old.get("undo", 0) + 1) | aliases))
     return revised
 
 
-def follow_moves(transaction: Transaction, rosters: list[Roster], entries: list[Entry]) -> list[Entry]:
-    """A message that came from 0.1.0 keeps the id that it had there, in the entries and in the rosters."""
-    listed = (event_id for roster in rosters for event_id in roster.event_ids)
+def follow_moves(transaction: Transaction, contents: list[ChatContents], entries: list[Entry]) -> list[Entry]:
+    """A message that came from 0.1.0 keeps the id that it had there, in the entries and in the chats' contents."""
+    listed = (event_id for content in contents for event_id in content.event_ids)
     moved = transaction.aliases(chain((entry.record.get("event_id", "") for entry in entries), listed))
     if not moved:
         return entries
-    for roster in rosters:
-        roster.event_ids[:] = [moved.get(event_id, event_id) for event_id in roster.event_ids]
+    for content in contents:
+        content.event_ids[:] = [moved.get(event_id, event_id) for event_id in content.event_ids]
     stored, revised = _stored(transaction, set(moved.values())), []
     for entry in entries:
         old = stored.get(moved.get(entry.record.get("event_id", ""), ""))

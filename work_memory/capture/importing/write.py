@@ -1,4 +1,4 @@
-"""The second half of an import: from parcels of archive lines into the store, with each file's cursor."""
+"""The second half of an import: from batches of archive lines into the store, with each file's cursor."""
 
 import pickle
 from collections import Counter
@@ -10,8 +10,8 @@ from itertools import chain, islice
 import orjson
 
 from work_memory.capture.importing import source_health
-from work_memory.capture.importing.read import Job, Order, Parcel, Piece, parcels
-from work_memory.capture.importing.report import Report, printable
+from work_memory.capture.importing.read import FilePart, FileToRead, ImportBatch, ImportRequest, batches
+from work_memory.capture.importing.report import ImportReport, printable
 from work_memory.capture.importing.revisions import (
     follow_moves,
     follow_renames,
@@ -29,53 +29,61 @@ from work_memory.store.index.transaction import Entry, Transaction
 from work_memory.store.store import Store
 from work_memory.util.child_process import from_worker
 
-_MAX_PARCELS = 100  # in one transaction
+_MAX_BATCHES = 100  # in one transaction
 _ORDER_FILES = 10_000  # so that the second process needs no more memory for a long list
 
 
-def deliver(store: Store, order: Order, report: Report, progress: Progress | None) -> None:
+def import_files(store: Store, order: ImportRequest, report: ImportReport, progress: Progress | None) -> None:
     """Read and store what the jobs name. This empties their list."""
     total, done = sum(job.unread for job in order.jobs), 0
     with store.reading() as snapshot:
         was_empty = not snapshot.totals.get("events")
     for some in _in_turn(order.jobs):
         is_bulk, fruitful = total - done > BULK_BYTES, set[int]()
-        make = partial(parcels, order._replace(jobs=some), is_bulk=is_bulk)
+        make = partial(batches, order._replace(jobs=some), is_bulk=is_bulk)
         with closing(from_worker(make) if is_bulk else make()) as coming:
             for first in filter(None, coming):
                 with store.writing() as transaction:
                     if store.privacy().key != privacy_key(order.config):
                         raise InputError("the exclusions or redaction patterns changed meanwhile; import again")
                     transaction.is_bulk = is_bulk
-                    for parcel in chain([first], islice(_while_worthwhile(store, transaction, coming), _MAX_PARCELS)):
-                        fruitful |= _store_parcel(store, transaction, parcel, some, report, was_empty=was_empty)
-                        done += sum(some[piece.job].unread for piece in parcel if piece.is_last)
+                    for batch in chain([first], islice(_while_worthwhile(store, transaction, coming), _MAX_BATCHES)):
+                        fruitful |= _store_batch(store, transaction, batch, some, report, was_empty=was_empty)
+                        done += sum(some[part.job].unread for part in batch if part.is_last)
                 if progress:
                     progress(done, total)
         report.sources += len(fruitful)
         report.skipped += len(some) - len(fruitful)
 
 
-def _while_worthwhile(store: Store, transaction: Transaction, coming: Iterator[Parcel | None]) -> Iterator[Parcel]:
-    """More parcels for a transaction: until its postings are written, someone waits for the lock, or none comes."""
-    while not (transaction.is_flushed or store.lock.is_wanted) and (parcel := next(coming, None)):
-        yield parcel
+def _while_worthwhile(
+    store: Store, transaction: Transaction, coming: Iterator[ImportBatch | None]
+) -> Iterator[ImportBatch]:
+    """More batches for a transaction: until its postings are written, someone waits for the lock, or none comes."""
+    while not (transaction.is_flushed or store.lock.is_wanted) and (batch := next(coming, None)):
+        yield batch
 
 
-def _store_parcel(
-    store: Store, transaction: Transaction, parcel: Parcel, jobs: list[Job], report: Report, *, was_empty: bool
+def _store_batch(
+    store: Store,
+    transaction: Transaction,
+    batch: ImportBatch,
+    jobs: list[FileToRead],
+    report: ImportReport,
+    *,
+    was_empty: bool,
 ) -> set[int]:
-    """Store the pieces with their cursors, and return the jobs that added something."""
+    """Store the parts with their cursors, and return the jobs that added something."""
     entries: list[Entry] = []
     job_of: dict[str, int] = {}
-    transaction.bodies = dict(chain.from_iterable(piece.bodies.items() for piece in parcel))
-    for piece in parcel:
-        own = follow_moves(transaction, piece.rosters, list(map(records.entry_from, piece.lines)))
+    transaction.bodies = dict(chain.from_iterable(part.bodies.items() for part in batch))
+    for part in batch:
+        own = follow_moves(transaction, part.contents, list(map(records.entry_from, part.lines)))
         own = without_forgotten_titles(transaction, own)
-        own = own if report.dry_run else _follow(transaction, piece, jobs[piece.job], own)
+        own = own if report.dry_run else _follow(transaction, part, jobs[part.job], own)
         entries += own
-        job_of |= {entry.record.get("event_id", ""): piece.job for entry in own}
-        _report_piece(report, piece, jobs[piece.job])
+        job_of |= {entry.record.get("event_id", ""): part.job for entry in own}
+        _report_part(report, part, jobs[part.job])
     if not was_empty:
         entries = without_unchanged(transaction, entries)
     if report.dry_run:
@@ -91,7 +99,7 @@ def _store_parcel(
     return {job for job, _ in counts}
 
 
-def _in_turn(jobs: list[Job]) -> Iterator[list[Job]]:
+def _in_turn(jobs: list[FileToRead]) -> Iterator[list[FileToRead]]:
     """Take the jobs from the list in groups. Those that wait are compressed, so that memory stays flat."""
     starts = range(_ORDER_FILES, len(jobs), _ORDER_FILES)
     later = [compress(pickle.dumps(jobs[start : start + _ORDER_FILES])) for start in starts]
@@ -101,22 +109,22 @@ def _in_turn(jobs: list[Job]) -> Iterator[list[Job]]:
         jobs[:] = pickle.loads(decompress(later.pop(0))) if later else []
 
 
-def _follow(transaction: Transaction, piece: Piece, job: Job, entries: list[Entry]) -> list[Entry]:
-    """Compare a piece with the last read of its file, and save its cursor."""
+def _follow(transaction: Transaction, part: FilePart, job: FileToRead, entries: list[Entry]) -> list[Entry]:
+    """Compare a part with the last read of its file, and save its cursor."""
     path = derive_id(printable(job.path))
     if before := transaction.local(source_health.CURSORS, path):
         entries = list(follow_renames(transaction, entries))
-    for roster in piece.rosters:
-        entries = follow_undo(transaction, roster, path, entries)
-    if piece.cursor:
+    for content in part.contents:
+        entries = follow_undo(transaction, content, path, entries)
+    if part.cursor:
         with suppress(orjson.JSONEncodeError):  # a bookmark that cannot be saved only costs reading the file again
-            transaction.set_local(source_health.CURSORS, path, piece.cursor)
-            source_health.note_health(transaction, job.source, before, piece.cursor)
+            transaction.set_local(source_health.CURSORS, path, part.cursor)
+            source_health.note_health(transaction, job.source, before, part.cursor)
     return entries
 
 
-def _report_piece(report: Report, piece: Piece, job: Job) -> None:
-    for problem in piece.problems:
+def _report_part(report: ImportReport, part: FilePart, job: FileToRead) -> None:
+    for problem in part.problems:
         report.add_problem(job.path, problem.place, problem.reason)
-    if piece.is_last and piece.cursor and (new := Counter(piece.cursor.unknown) - Counter(job.cursor.unknown)):
+    if part.is_last and part.cursor and (new := Counter(part.cursor.unknown) - Counter(job.cursor.unknown)):
         report.unknown.setdefault(job.source, Counter()).update(new)

@@ -12,7 +12,7 @@ from work_memory.capture.labels import vocabulary
 from work_memory.util.memo import Memo
 
 if TYPE_CHECKING:
-    from work_memory.text.bulk_tokens import Lexicon
+    from work_memory.text.bulk_tokens import BulkTokens
 
 MAX_EACH = 20
 """The most files, commits, entities or topics taken from one text."""
@@ -57,17 +57,17 @@ class Extractor:
                 else:
                     self._phrases.append((_phrase(word), topic))
         self._meanings = _Meanings(by_word)
-        self._lexicon: Lexicon | None = None
+        self._lexicon: BulkTokens | None = None
 
     def __call__(self, text: str) -> Extracted:
         return self._sorted(chain.from_iterable(map(self._meanings.recall, _spaced(text).split())), text)
 
     def in_bulk(self, texts: Sequence[str]) -> list[Extracted]:
         """The same for each text, and faster over megabytes of them."""
-        from work_memory.text.bulk_tokens import Lexicon
+        from work_memory.text.bulk_tokens import BulkTokens
 
         if self._lexicon is None or len(self._lexicon) > _LEXICON_SIZE:
-            self._lexicon = Lexicon(self._meanings.analyse)
+            self._lexicon = BulkTokens(self._meanings.analyse)
         numbers, bounds = self._lexicon.read(list(map(_spaced, texts)))
         found = list(map(self._lexicon.meanings.__getitem__, numbers.tolist()))
         spans = pairwise(bounds.tolist())

@@ -36,7 +36,7 @@ _VIEWERS = {"cat", "grep", "rg", "sed", "awk", "head", "tail", "nl", "less", "jq
 _SHOWS_TEXT = re.compile(r"git (?:-\S+ \S+ |--\S+ )*(?:diff|show|log|grep|blame)\b(?!.* --stat)|gh ")
 
 
-class Step(NamedTuple):
+class SimpleCommand(NamedTuple):
     """One pipeline of a command line."""
 
     program: str
@@ -65,10 +65,10 @@ class Step(NamedTuple):
 
 
 @lru_cache(maxsize=1024)
-def steps_of(command: str) -> tuple[Step, ...]:
+def steps_of(command: str) -> tuple[SimpleCommand, ...]:
     if len(command) > _MAX_LENGTH:
-        return (Step("script", "", (), ";", False), Step("script", "", (), "", False))
-    steps: list[Step] = []
+        return (SimpleCommand("script", "", (), ";", False), SimpleCommand("script", "", (), "", False))
+    steps: list[SimpleCommand] = []
     pipeline: list[list[str]] = [[]]
     for token in filter(None, _TOKEN.findall(_HEREDOC.sub(r"\2", command) if "<<" in command else command)):
         if token in _JOINS:
@@ -86,7 +86,7 @@ def steps_of(command: str) -> tuple[Step, ...]:
     return tuple(steps)
 
 
-def _step(pipeline: list[list[str]], then: str) -> Step:
+def _step(pipeline: list[list[str]], then: str) -> SimpleCommand:
     words = pipeline[0]
     start = next((index for index, word in enumerate(words) if not _PREFIX.fullmatch(word)), len(words))
     program = (
@@ -96,4 +96,4 @@ def _step(pipeline: list[list[str]], then: str) -> Step:
     if not program and any("$(" in word for word in words):
         program = "substitution"
     is_check = bool(_CHECK.match(line[:300])) and not {"--help", "--version"}.intersection(words)
-    return Step(program, line, tuple(map(" ".join, pipeline[1:])), then, is_check)
+    return SimpleCommand(program, line, tuple(map(" ".join, pipeline[1:])), then, is_check)

@@ -6,7 +6,7 @@ In doubt the outcome is unknown: a pass that was none would be offered as a fix.
 import re
 from collections.abc import Sequence
 
-from work_memory.capture.outcome.command_line import Step, steps_of
+from work_memory.capture.outcome.command_line import SimpleCommand, steps_of
 from work_memory.capture.outcome.signs import Sign
 from work_memory.model import FAILED, PASSED, UNKNOWN, Event
 from work_memory.sources.base import Result
@@ -57,7 +57,7 @@ def judge(command: str, result: Result) -> str:
     return UNKNOWN
 
 
-def _found_nothing(steps: Sequence[Step], result: Result) -> bool:
+def _found_nothing(steps: Sequence[SimpleCommand], result: Result) -> bool:
     """Whether exit code 1 is only a search's or a comparison's way of saying no."""
     if result.exit_code != 1 or not steps:
         return False
@@ -66,7 +66,7 @@ def _found_nothing(steps: Sequence[Step], result: Result) -> bool:
     return is_search and (not result.output or sum(not step.is_quiet for step in steps) == 1)
 
 
-def _exit_code_covers(steps: Sequence[Step], command: str) -> bool:
+def _exit_code_covers(steps: Sequence[SimpleCommand], command: str) -> bool:
     """Whether an exit code of zero means that every step passed."""
     stops = "set -" in command and bool(_STOPS_ON_ERROR.search(command))
     joins = ("", "&&", ";") if stops else ("", "&&")
@@ -77,7 +77,9 @@ def _exit_code_covers(steps: Sequence[Step], command: str) -> bool:
     )
 
 
-def _judge_check(steps: Sequence[Step], result: Result, text: str, is_vouched_for: bool, *, has_ended: bool) -> str:
+def _judge_check(
+    steps: Sequence[SimpleCommand], result: Result, text: str, is_vouched_for: bool, *, has_ended: bool
+) -> str:
     output = text.encode(errors="replace")
     checks = [step for step in steps if step.is_check]
     if Sign.FAILURE.is_in(output) or ("Tasks:" in text and _SOME_TASKS_FAILED.search(text)):
@@ -106,7 +108,7 @@ def _judge_check(steps: Sequence[Step], result: Result, text: str, is_vouched_fo
     return PASSED if may_be_silent and not _without_banners(steps, text) else UNKNOWN
 
 
-def _would_show_failure(step: Step, lines: int, *, is_last: bool) -> bool:
+def _would_show_failure(step: SimpleCommand, lines: int, *, is_last: bool) -> bool:
     """Whether a check's report of a failure gets past its filters. `lines` counts those of the whole output."""
     if step.then == "&" or _HIDES_OUTPUT.search(step.line):
         return False
@@ -124,7 +126,7 @@ def _would_show_failure(step: Step, lines: int, *, is_last: bool) -> bool:
     return True
 
 
-def _echoed(steps: Sequence[Step], text: str) -> str | None:
+def _echoed(steps: Sequence[SimpleCommand], text: str) -> str | None:
     """The outcome of `CHECK; echo $?` and of `CHECK && echo ok || echo bad`, if that is all that was run."""
     working = [index for index, step in enumerate(steps) if not step.is_quiet]
     if not working or any(steps[index].then != "&&" for index in range(working[0], working[-1])):
@@ -143,11 +145,11 @@ def _echoed(steps: Sequence[Step], text: str) -> str | None:
     return (FAILED if said in text.split("\n") else PASSED) if last.then == "||" else None
 
 
-def _echo_text(step: Step) -> str:
+def _echo_text(step: SimpleCommand) -> str:
     return step.line.removeprefix("echo").replace('"', "").replace("'", "").strip()
 
 
-def _without_banners(steps: Sequence[Step], text: str) -> list[str]:
+def _without_banners(steps: Sequence[SimpleCommand], text: str) -> list[str]:
     """The lines that neither a task runner nor the command's own `echo` printed."""
     echoed = {_echo_text(step) for step in steps if step.program == "echo"}
     return [line for line in _BANNER.sub("", text).split("\n") if line.strip() and line.strip() not in echoed]

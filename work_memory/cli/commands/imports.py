@@ -7,7 +7,7 @@ from contextlib import suppress
 import click
 
 from work_memory.capture.importing.importer import agent_sources
-from work_memory.capture.importing.report import Report
+from work_memory.capture.importing.report import ImportReport
 from work_memory.cli.console import emit, examples, json_option, plain, progress_bar, service, tell, wants_json
 from work_memory.cli.options import limit_option, origin_options, several
 from work_memory.cli.render import counted, table
@@ -103,7 +103,7 @@ def discover_sources(limit: int) -> None:
         tell("There are more. Raise --limit to see them.")
 
 
-def show_report(report: Report) -> None:
+def show_report(report: ImportReport) -> None:
     def readable() -> Iterator[str]:
         verb = "Would import" if report.dry_run else "Imported"
         files = f"{counted(report.sources, 'file')}; {report.skipped:,} had nothing new"
@@ -122,7 +122,7 @@ def show_report(report: Report) -> None:
             service().meaning.follow(progress)
 
 
-def _import(names: list[str], *, limit: int | None = None, dry_run: bool = False) -> Report:
+def _import(names: list[str], *, limit: int | None = None, dry_run: bool = False) -> ImportReport:
     with progress_bar("Importing") as progress:
         report = service().importer.run(names, limit=limit, dry_run=dry_run, progress=progress)
     show_report(report)

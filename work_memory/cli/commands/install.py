@@ -23,7 +23,7 @@ from work_memory.cli.console import (
 from work_memory.install import register
 from work_memory.install.clients import NAMES
 from work_memory.install.launch import NAME, PORT, Launch, Shared, check_name
-from work_memory.install.register import Report
+from work_memory.install.register import InstallReport
 from work_memory.install.runtime import discard_runtime, has_runtime, lasting_python, remove_unfinished
 from work_memory.sources import this_machine
 
@@ -52,7 +52,7 @@ hooks_option = click.option("--hooks/--no-hooks", default=True, help="Add hooks 
 
 
 @dataclass(frozen=True, slots=True)
-class Request:
+class InstallRequest:
     """The options of `install`."""
 
     clients: Sequence[str] = ()
@@ -72,7 +72,7 @@ class Request:
         with cleaning_up_when_stopped():
             return Launch(lasting_python(self.runtime_root, build=not self.dry_run), paths, self.name, shared)
 
-    def carry_out(self, launch: Launch) -> Report:
+    def carry_out(self, launch: Launch) -> InstallReport:
         return register.install(
             this_machine(), launch, self.clients, user_folders=self.user_folders, hooks=self.hooks, dry_run=self.dry_run
         )
@@ -104,7 +104,7 @@ class Request:
 @json_option
 def install(**options: Any) -> None:
     """Register with the editors and agents on this machine."""
-    request = Request(**options)
+    request = InstallRequest(**options)
     is_first = not (request.dry_run or has_runtime(request.runtime_root))
     report = request.carry_out(request.launch())
     if is_first and report.failed and not report.snippets and all("error" in file for file in report.files):
@@ -139,7 +139,7 @@ def uninstall(names: Sequence[str], name: str | None, user_folders: Sequence[Pat
 @click.option("--no-auto-start", is_flag=True, expose_value=False, help="No effect: settings.json is never changed.")
 def install_vscode(**options: Any) -> None:
     """Register the server with VS Code. `work-memory install` also adds hooks, and knows other clients."""
-    request = Request(clients=["vscode"], hooks=None, **options)
+    request = InstallRequest(clients=["vscode"], hooks=None, **options)
     launch = request.launch()
     report = request.carry_out(launch)
     for note in report.notes:
@@ -155,7 +155,7 @@ def install_vscode_main() -> None:
     run(install_vscode, "work-memory-install-vscode")
 
 
-def report_lines(report: Report) -> Iterator[str]:
+def report_lines(report: InstallReport) -> Iterator[str]:
     for file in report.files:
         action = f"would be {file['action']}" if "diff" in file else file["action"]
         yield plain(f"{file['client']:<12} {action:<10} {file['path']}")
@@ -171,18 +171,18 @@ def report_lines(report: Report) -> Iterator[str]:
         yield f"Start the shared server, now and at each login:\n  {report.service['enable']}"
 
 
-def tell_errors(report: Report) -> None:
+def tell_errors(report: InstallReport) -> None:
     for file in report.files:
         if "error" in file:
             click.echo(f"Error: {plain(file['error'])}", err=True)
 
 
-def _finish(report: Report) -> None:
+def _finish(report: InstallReport) -> None:
     emit(report, lambda: report_lines(report))
     _exit_if_failed(report)
 
 
-def _exit_if_failed(report: Report) -> None:
+def _exit_if_failed(report: InstallReport) -> None:
     tell_errors(report)
     if report.failed:
         sys.exit(1)

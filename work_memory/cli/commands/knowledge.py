@@ -12,9 +12,9 @@ from work_memory.cli.console import Handler, emit, examples, json_option, plain,
 from work_memory.cli.options import limit_option, several
 from work_memory.cli.render import SHORT_ID, heading
 from work_memory.cli.render_knowledge import (
-    account_lines,
     change_line,
     event_lines,
+    explanation_lines,
     indented,
     item_lines,
     located_lines,
@@ -23,7 +23,7 @@ from work_memory.cli.render_knowledge import (
 from work_memory.knowledge.code.for_code import CodeContext
 from work_memory.knowledge.find_error import Failure
 from work_memory.knowledge.item import Item
-from work_memory.knowledge.queries import Account, Review
+from work_memory.knowledge.queries import Explanation, Review
 from work_memory.model import Origin
 
 
@@ -57,8 +57,8 @@ def timeline(words: tuple[str, ...], origin: Origin | None, current: bool, **opt
 @_scope_options
 def why(words: tuple[str, ...], origin: Origin | None, as_of: str | None) -> None:
     """Give a decision's reasons and successor."""
-    account = service().knowledge.why(" ".join(words), origin, as_of=as_of)
-    emit(account.to_json(), lambda: account_lines(account))
+    explanation = service().knowledge.why(" ".join(words), origin, as_of=as_of)
+    emit(explanation.to_json(), lambda: explanation_lines(explanation))
 
 
 @click.command(epilog=examples("about AuthService", "about postgres --all-repos"))
@@ -118,9 +118,9 @@ def audit(item_id: str | None, origin: Origin | None, limit: int) -> None:
     """Show an item's origin, changes and trust."""
     knowledge = service().knowledge
     ids = [item_id] if item_id else [item.id for item in knowledge.items(origin, outdated=True, limit=limit)]
-    accounts = [knowledge.why(each, origin) for each in ids]
-    listed = [each.to_json() for each in accounts]
-    emit(listed[0] if item_id else listed, lambda: (line for each in accounts for line in _audit_lines(each)))
+    explanations = [knowledge.why(each, origin) for each in ids]
+    listed = [each.to_json() for each in explanations]
+    emit(listed[0] if item_id else listed, lambda: (line for each in explanations for line in _audit_lines(each)))
 
 
 @click.group(
@@ -200,11 +200,11 @@ def _failure_lines(failure: Failure) -> Iterator[str]:
     yield ""
 
 
-def _audit_lines(account: Account) -> Iterator[str]:
-    item = account.item
-    yield from located_lines([account.located])
-    yield indented(f"written by: {item.event.channel}; trust {account.trust:.2f}")
-    yield indented("evidence: " + ", ".join(f"{each['type']} {each['ref']}" for each in account.evidence))
+def _audit_lines(explanation: Explanation) -> Iterator[str]:
+    item = explanation.item
+    yield from located_lines([explanation.located])
+    yield indented(f"written by: {item.event.channel}; trust {explanation.trust:.2f}")
+    yield indented("evidence: " + ", ".join(f"{each['type']} {each['ref']}" for each in explanation.evidence))
     yield from (indented(change_line(each)) for each in item.changes)
     yield indented(f"kept out of briefs: {item.barred}" if item.barred else "may be in a brief")
     yield ""

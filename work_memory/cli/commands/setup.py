@@ -9,7 +9,7 @@ import click
 from work_memory.capture.importing.importer import agent_sources
 from work_memory.cli.commands.doctor import check_lines, examine
 from work_memory.cli.commands.imports import show_report
-from work_memory.cli.commands.install import Request, hooks_option, report_lines, tell_errors
+from work_memory.cli.commands.install import InstallRequest, hooks_option, report_lines, tell_errors
 from work_memory.cli.console import emit, examples, json_option, plain, progress_bar, service, wants_json
 from work_memory.cli.render import counted
 from work_memory.errors import InputError
@@ -32,7 +32,7 @@ def setup(yes: bool, hooks: bool) -> None:
         imported = service().importer.run(progress=progress)
     if not wants_json():
         show_report(imported)
-    request = Request(hooks=hooks)
+    request = InstallRequest(hooks=hooks)
     installed = request.carry_out(request.launch())
     findings = examine()
     ok = findings["ok"] and not installed.failed

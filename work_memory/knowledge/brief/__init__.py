@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
 from work_memory.errors import InputError
-from work_memory.knowledge.brief.markdown import Candidate
+from work_memory.knowledge.brief.markdown import BriefEntry
 from work_memory.model import Json
 
 DEFAULT_TOKENS = 1200
@@ -38,8 +38,8 @@ class Brief:
     reason: str = ""
     """Why it abstained."""
     tokens: int = 0
-    items: list[Candidate] = field(default_factory=list)
-    candidates: list[Candidate] = field(default_factory=list)
+    items: list[BriefEntry] = field(default_factory=list)
+    candidates: list[BriefEntry] = field(default_factory=list)
     """Everything that was considered, in or out."""
     unknowns: list[str] = field(default_factory=list)
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from work_memory.knowledge.brief import Brief, BriefRequest
-from work_memory.knowledge.brief.markdown import SHORTEST_LINE, Candidate, Page
+from work_memory.knowledge.brief.markdown import SHORTEST_LINE, BriefEntry, Page
 from work_memory.knowledge.conflicts import conflicts, key_terms, may_conflict, wording
 from work_memory.knowledge.item import Item
 from work_memory.knowledge.scope import Scope
@@ -14,7 +14,7 @@ _MARKED_LINKS = 5
 
 
 def assemble(
-    scope: Scope, request: BriefRequest, found: list[Candidate], reason: str, unknown: Sequence[str] = ()
+    scope: Scope, request: BriefRequest, found: list[BriefEntry], reason: str, unknown: Sequence[str] = ()
 ) -> Brief:
     """Lay out those of the candidates that cleared the bar. `reason` is given if none did."""
     best = sorted(found, key=lambda each: (not each.left_out, each.section == "hand-off", each.score))
@@ -41,7 +41,7 @@ def assemble(
     return Brief(page.markdown(), "", page.tokens, page.shown, candidates, unknowns)
 
 
-def _rule_out(request: BriefRequest, candidates: list[Candidate]) -> None:
+def _rule_out(request: BriefRequest, candidates: list[BriefEntry]) -> None:
     said: dict[frozenset[str], str] = {}
     for each in candidates:
         event = each.event
@@ -56,7 +56,7 @@ def _rule_out(request: BriefRequest, candidates: list[Candidate]) -> None:
             said.setdefault(terms, event.text)
 
 
-def _with_rivals(scope: Scope, candidates: list[Candidate], limit: int) -> list[Candidate]:
+def _with_rivals(scope: Scope, candidates: list[BriefEntry], limit: int) -> list[BriefEntry]:
     """The items to show. Those that may conflict go together, even if the task matches only one of them."""
     by_id = {each.event.event_id: each for each in candidates}
     chosen = [each.item for each in candidates if each.item and not each.left_out][:limit]
@@ -69,7 +69,7 @@ def _with_rivals(scope: Scope, candidates: list[Candidate], limit: int) -> list[
         members = sorted([item, *free[-_MAX_RIVALS:]], key=lambda each: each.order, reverse=True)
         for member in members:
             if member.id not in by_id:
-                by_id[member.id] = Candidate(member.event, 0.0, member, member.kind, why="may conflict with another")
+                by_id[member.id] = BriefEntry(member.event, 0.0, member, member.kind, why="may conflict with another")
                 candidates.append(by_id[member.id])
             by_id[member.id].left_out = ""
             placed.add(member.id)
@@ -97,13 +97,13 @@ def _rivals(scope: Scope, chosen: list[Item]) -> dict[str, list[Item]]:
     return rivals
 
 
-def _fill(scope: Scope, request: BriefRequest, knowledge: list[Candidate], excerpts: list[Candidate]) -> Page:
+def _fill(scope: Scope, request: BriefRequest, knowledge: list[BriefEntry], excerpts: list[BriefEntry]) -> Page:
     """Bare statements first, then excerpts, which keep a share of the budget, then dates and reasons."""
     page = Page(scope.snapshot, request.tokens)
     width = max(160, min(600, request.tokens * 2 // 5))
     reserve = min(request.tokens // 2, len(excerpts) * width // 3)
 
-    def add(lead: Candidate, reserve: int = 0) -> bool:
+    def add(lead: BriefEntry, reserve: int = 0) -> bool:
         if not page.has_room(reserve):
             return False
         for each in (lead, *lead.rivals):

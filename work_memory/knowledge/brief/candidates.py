@@ -5,13 +5,12 @@ from itertools import islice
 
 from work_memory.knowledge.brief import Brief, BriefRequest
 from work_memory.knowledge.brief.assemble import assemble
-from work_memory.knowledge.brief.markdown import Candidate
+from work_memory.knowledge.brief.markdown import BriefEntry
+from work_memory.knowledge.coverage import ASKED, UNASKED, Coverage, Thresholds, asking_parts, telling_words
 from work_memory.knowledge.item import DOCUMENT_SOURCES, EXPORT_SOURCE, HAND_OFF, Item
 from work_memory.knowledge.scope import Scope, without
 from work_memory.recall import columns
 from work_memory.recall.columns import Column
-from work_memory.recall.ranking import coverage
-from work_memory.recall.ranking.coverage import Bar, Judge
 from work_memory.recall.ranking.ranker import Near, Ranking
 from work_memory.recall.search import Hit, hits_of, rank
 from work_memory.recall.sessions import session_numbers
@@ -38,17 +37,19 @@ def make_brief(scope: Scope, request: BriefRequest, near: Near | None, *, explai
         reason = "nothing is recorded for this project; `work-memory remember` adds to it"
         return assemble(scope, request, _standing(scope, eligible, explain), reason)
     found = _linked(scope, request)
-    parts = [*coverage.asking_parts("" if is_standing else task), *request.symbols]
-    words = list(map(coverage.telling_words, parts))
+    parts = [*asking_parts("" if is_standing else task), *request.symbols]
+    words = list(map(telling_words, parts))
     reason = "nothing is recorded about these files" if request.files else "the task does not say what it is about"
     unknown: list[str] = []
     if any(words):
-        bar = coverage.UNASKED if request.unasked else coverage.ASKED
+        thresholds = UNASKED if request.unasked else ASKED
         ranking = rank(scope.selection(_conversations(scope, request)), "\n".join(parts), phrases=False)
-        judge = Judge(ranking, words, task)
-        unknown, doubt = judge.unknown(scope.own, scope.knowledge)
+        coverage = Coverage(ranking, words, task)
+        unknown, doubt = coverage.unknown(scope.own, scope.knowledge)
         items = replace(ranking, selection=scope.selection(eligible, outdated=explain))
-        found += _matching_items(scope, items, judge, bar, near) + _excerpts(scope, ranking, judge, bar, near, doubt)
+        found += _matching_items(scope, items, coverage, thresholds, near) + _excerpts(
+            scope, ranking, coverage, thresholds, near, doubt
+        )
         reason = "nothing recorded covers enough of the task"
         reason += f"; nothing in this project mentions {', '.join(unknown[:5])}" if unknown else ""
     if not request.unasked:
@@ -60,7 +61,7 @@ def file_warnings(scope: Scope, request: BriefRequest) -> Brief:
     return assemble(scope, request, _linked(scope, request, "warning"), "the file has no warnings")
 
 
-def _standing(scope: Scope, eligible: Column, explain: bool) -> list[Candidate]:
+def _standing(scope: Scope, eligible: Column, explain: bool) -> list[BriefEntry]:
     """Mined items are many and say what was done, so only the latest few stand beside what was written down."""
     mined = scope.having("source", "git")
     written = without(eligible, columns.either([mined, scope.having("tag", HAND_OFF)], scope.snapshot.size))
@@ -74,7 +75,7 @@ def _standing(scope: Scope, eligible: Column, explain: bool) -> list[Candidate]:
     return found + _hand_off(scope)
 
 
-def _hand_off(scope: Scope) -> list[Candidate]:
+def _hand_off(scope: Scope) -> list[BriefEntry]:
     tagged = scope.having("tag", HAND_OFF)
     latest = scope.newest(scope.own, tagged, limit=_ITEMS) if columns.count(tagged) else []
     # One from a clock that runs ahead would otherwise stay the last until that date.
@@ -83,7 +84,7 @@ def _hand_off(scope: Scope) -> list[Candidate]:
     return [replace(_candidate(scope, item, 1.0, "the last hand-off"), section="hand-off") for item in latest]
 
 
-def _recent_hand_off(scope: Scope, *, is_wanted: bool) -> list[Candidate]:
+def _recent_hand_off(scope: Scope, *, is_wanted: bool) -> list[BriefEntry]:
     """It goes with any brief for some days, and is a brief by itself until something else happens in the project."""
     for candidate in _hand_off(scope):
         age = (scope.as_of or now_ms()) - from_timestamp(candidate.event.timestamp)
@@ -93,7 +94,7 @@ def _recent_hand_off(scope: Scope, *, is_wanted: bool) -> list[Candidate]:
     return []
 
 
-def _linked(scope: Scope, request: BriefRequest, *kinds: str) -> list[Candidate]:
+def _linked(scope: Scope, request: BriefRequest, *kinds: str) -> list[BriefEntry]:
     if not request.files:
         return []
     from work_memory.knowledge.code.for_code import linked_items, repo_file
@@ -106,32 +107,39 @@ def _linked(scope: Scope, request: BriefRequest, *kinds: str) -> list[Candidate]
     return [_candidate(scope, item, 1.0, f"linked to {path}") for path, item in items if item.id not in older]
 
 
-def _matching_items(scope: Scope, ranking: Ranking, judge: Judge, bar: Bar, near: Near | None) -> list[Candidate]:
+def _matching_items(
+    scope: Scope, ranking: Ranking, coverage: Coverage, thresholds: Thresholds, near: Near | None
+) -> list[BriefEntry]:
     """An item stands alone, so the ranker's first step is enough: its others weigh a turn in its conversation."""
     selection = ranking.selection
-    scores = selection.keep(ranking.needles.scores(scope.snapshot.size))
+    scores = selection.keep(ranking.query_terms.scores(scope.snapshot.size))
     numbers = list(islice(columns.descending(scores), _ITEMS))
     cosines = near.similarities(near.nearest(selection, _NEAREST_ITEMS)) if near else {}
     found = []
     for item in scope.items({*numbers, *cosines}):
-        share, needed = judge.item_share(item, bar)
+        share, needed = coverage.item_share(item, thresholds)
         share = _with_meaning(share, cosines.get(item.number, 0))
         strength = max(scores[item.number] / scores[numbers[0]] if numbers else 0, cosines.get(item.number, 0))
         found.append(_candidate(scope, item, share * strength, f"shares {share:.0%} with the task"))
         found[-1].left_out = _below(share, needed)
     found.sort(key=lambda each: (-each.score, each.event.event_id))
-    _at_most(bar.mined, [each for each in found if each.event.channel == "git"])
-    return _at_most(bar.items, found)
+    _at_most(thresholds.mined, [each for each in found if each.event.channel == "git"])
+    return _at_most(thresholds.items, found)
 
 
 def _excerpts(
-    scope: Scope, ranking: Ranking, judge: Judge, bar: Bar, near: Near | None, doubt: float
-) -> list[Candidate]:
+    scope: Scope, ranking: Ranking, coverage: Coverage, thresholds: Thresholds, near: Near | None, doubt: float
+) -> list[BriefEntry]:
     """Of each conversation its first turn to clear the bar, or else its first, in the ranker's order."""
     hits = hits_of(ranking, list(islice(ranking.by_relevance(near), _TURNS)))
     hits = [hit for hit in hits if hit.event.event_type == "turn" or hit.event.channel != "import"]
     retracted = [
-        Candidate(hit.event, 0.0, left_out=f"says what {item.id[:8]} said, which is {item.status}", needles=hit.needles)
+        BriefEntry(
+            hit.event,
+            0.0,
+            left_out=f"says what {item.id[:8]} said, which is {item.status}",
+            query_terms=hit.query_terms,
+        )
         for hit in hits
         if (item := scope.retraction(hit.event))
     ]
@@ -140,22 +148,26 @@ def _excerpts(
     shares: dict[str, tuple[float, Hit]] = {}
     for hit in hits:
         best = shares.get(hit.event.session_id, (-1.0, hit))[0]
-        if best < bar.first_excerpt:
-            share = _with_meaning(judge.excerpt_share(hit) * (1 - doubt), cosines.get(hit.number, 0))
-            if best < 0 or share >= max(best, bar.excerpt):
+        if best < thresholds.first_excerpt:
+            share = _with_meaning(coverage.excerpt_share(hit) * (1 - doubt), cosines.get(hit.number, 0))
+            if best < 0 or share >= max(best, thresholds.excerpt):
                 shares[hit.event.session_id] = share, hit
-    needed = bar.excerpt if any(share >= bar.first_excerpt for share, _ in shares.values()) else bar.first_excerpt
+    needed = (
+        thresholds.excerpt
+        if any(share >= thresholds.first_excerpt for share, _ in shares.values())
+        else thresholds.first_excerpt
+    )
     found = [
-        Candidate(
+        BriefEntry(
             hit.event,
             _PAST_WEIGHT * max(0.0, hit.score) / max(hits[0].score, 1e-9),
             left_out=_below(share, needed),
             why=f"shares {share:.0%} with the task",
-            needles=hit.needles,
+            query_terms=hit.query_terms,
         )
         for share, hit in shares.values()
     ]
-    return _at_most(bar.excerpts, found) + retracted
+    return _at_most(thresholds.excerpts, found) + retracted
 
 
 def _with_meaning(share: float, cosine: float) -> float:
@@ -166,7 +178,7 @@ def _below(share: float, needed: float) -> str:
     return "" if share >= needed else f"shares {share:.0%} with the task, and the bar is {needed:.0%}"
 
 
-def _at_most(count: int, found: list[Candidate]) -> list[Candidate]:
+def _at_most(count: int, found: list[BriefEntry]) -> list[BriefEntry]:
     for each in [each for each in found if not (each.left_out or (each.item and each.item.barred))][count:]:
         each.left_out = "enough better ones were found"
     return found
@@ -189,7 +201,7 @@ def _without_unaccepted(scope: Scope) -> Column:
     return without(scope.knowledge, without(outside, columns.mask_of(scope.snapshot.numbers(sql), scope.snapshot.size)))
 
 
-def _candidate(scope: Scope, item: Item, share: float, why: str) -> Candidate:
+def _candidate(scope: Scope, item: Item, share: float, why: str) -> BriefEntry:
     trust = item.trust(scope.as_of)
     score = share * trust * _KIND_WEIGHTS.get(item.kind, _PAST_WEIGHT) * (0.9 + 0.1 * item.priority)
-    return Candidate(item.event, score, item, item.kind, why=f"{why}; trust {trust:.2f}")
+    return BriefEntry(item.event, score, item, item.kind, why=f"{why}; trust {trust:.2f}")

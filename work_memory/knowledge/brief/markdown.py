@@ -8,7 +8,7 @@ from work_memory.knowledge.brief.tokens import count_tokens
 from work_memory.knowledge.item import Item
 from work_memory.model import Event, Json
 from work_memory.recall import excerpts
-from work_memory.recall.ranking.query_terms import Needle
+from work_memory.recall.ranking.query_terms import QueryTerm
 from work_memory.recall.sessions import MIN_PREFIX
 from work_memory.store.index.snapshot import Snapshot
 
@@ -46,7 +46,7 @@ _FORGERY = re.compile(
 
 
 @dataclass(slots=True)
-class Candidate:
+class BriefEntry:
     """Something that a brief considered. `text` is what it shows of it."""
 
     event: Event
@@ -59,9 +59,9 @@ class Candidate:
     """What speaks for it."""
     marks: list[str] = field(default_factory=list)
     """Such as that its code has changed since."""
-    rivals: list["Candidate"] = field(default_factory=list, repr=False, compare=False)
+    rivals: list["BriefEntry"] = field(default_factory=list, repr=False, compare=False)
     """On the newest of some items that may conflict: the others."""
-    needles: Sequence[Needle] = field(default=(), repr=False)
+    query_terms: Sequence[QueryTerm] = field(default=(), repr=False)
     text: str = ""
 
     @property
@@ -71,7 +71,7 @@ class Candidate:
     def to_json(self) -> Json:
         event = self.event
         head = {"event_id": event.event_id, "session_id": event.session_id, "kind": self.kind}
-        body = {"text": self.text or excerpts.excerpt(event.text, self.needles, 200), "score": round(self.score, 3)}
+        body = {"text": self.text or excerpts.excerpt(event.text, self.query_terms, 200), "score": round(self.score, 3)}
         marks = {"marks": self.marks} if self.marks else {}
         return head | body | {"timestamp": event.timestamp, "channel": event.channel} | marks
 
@@ -97,17 +97,17 @@ class Page:
         self._budget = budget
         self._sections: dict[str, dict[str, str]] = {}
         self.tokens = count_tokens(OPENING + CLOSING)
-        self.shown: list[Candidate] = []
+        self.shown: list[BriefEntry] = []
 
     def has_room(self, reserve: int) -> bool:
         return self._budget - reserve - self.tokens > SHORTEST_LINE
 
-    def add(self, candidate: Candidate, width: int, *, reserve: int = 0) -> bool:
+    def add(self, candidate: BriefEntry, width: int, *, reserve: int = 0) -> bool:
         """Add it with its rivals or not at all, leaving `reserve` tokens. Long texts are cut to fit."""
         group = [candidate, *candidate.rivals]
         section = "conflict" if candidate.rivals else candidate.section
         while self.has_room(reserve):
-            texts = [quoted(excerpts.excerpt(each.event.text, each.needles, width)) for each in group]
+            texts = [quoted(excerpts.excerpt(each.event.text, each.query_terms, width)) for each in group]
             lines = {each.event.event_id: self._line(each, text) for each, text in zip(group, texts, strict=True)}
             if candidate.rivals:
                 lines[f"after {candidate.event.event_id}"] = "\n"
@@ -121,7 +121,7 @@ class Page:
                 break
         return False
 
-    def elaborate(self, candidate: Candidate, details: str) -> None:
+    def elaborate(self, candidate: BriefEntry, details: str) -> None:
         """Give a line that is shown its date and details, if there is room."""
         line = self._line(candidate, quoted(f"{candidate.text} {details}"), dated=True)
         self._put(candidate.section, {candidate.event.event_id: line})
@@ -147,7 +147,7 @@ class Page:
         self._sections.setdefault(section, {}).update(lines)
         return True
 
-    def _line(self, candidate: Candidate, text: str, *, dated: bool = False) -> str:
+    def _line(self, candidate: BriefEntry, text: str, *, dated: bool = False) -> str:
         event, item = candidate.event, candidate.item
         date = [event.timestamp[:10]] if dated or not item or candidate.section == "hand-off" else []
         if item:

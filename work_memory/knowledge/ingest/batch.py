@@ -18,9 +18,9 @@ _BATCH = 1000
 _MAX_PROBLEMS = 20
 
 
-class Haul:
+class ItemBatch:
     def __init__(self, store: Store, writer: Writer, repo: Repo) -> None:
-        if writer.intake.exclusions.repo(repo):
+        if writer.preparer.exclusions.repo(repo):
             raise ExcludedError(f"not read: {store.paths.config} excludes this repository")
         self.store = store
         self.writer = writer
@@ -52,17 +52,17 @@ class Haul:
 
     def add(self, event: Event, repo: Repo | None = None, *, updated: int = 0) -> None:
         """Redact and queue an event, unless the settings exclude it."""
-        intake, repo = self.writer.intake, repo or self.repo
-        if intake.exclusions.event(event, repo) or (repo is not self.repo and intake.exclusions.repo(repo)):
+        preparer, repo = self.writer.preparer, repo or self.repo
+        if preparer.exclusions.event(event, repo) or (repo is not self.repo and preparer.exclusions.repo(repo)):
             self.skipped["excluded"] += 1
             return
         if repo not in self._repos:
-            self._repos[repo] = intake.repo(repo)
+            self._repos[repo] = preparer.repo(repo)
             self._pending.append(records.repo_record(self._repos[repo]))
         event.branch = event.branch or "unknown"
         key = self.session_key if repo is self.repo else repo.key
         event.session_id = event.session_id or f"{repo.name}-{key[:4]}-{event.source}"
-        self._pending.append(records.event_record(intake.prepare(event, self._repos[repo]), updated=updated))
+        self._pending.append(records.event_record(preparer.prepare(event, self._repos[repo]), updated=updated))
         if len(self._pending) >= _BATCH:
             self._store_events()
 
@@ -81,7 +81,7 @@ class Haul:
 
     def report(self) -> Json:
         counts = {"added": self._added.total(), "kinds": dict(self._added), "held_for_review": self._held}
-        problems = [self.writer.intake.label(each) for each in self.problems[:_MAX_PROBLEMS]]
+        problems = [self.writer.preparer.label(each) for each in self.problems[:_MAX_PROBLEMS]]
         return {"repo_name": self.repo.name} | counts | {"skipped": dict(+self.skipped), "problems": problems}
 
     def _store_events(self) -> None:

@@ -15,7 +15,7 @@ from work_memory.git.identity import checkout_around, silent_mount
 from work_memory.git.run import refusal, run_git
 from work_memory.knowledge.code.worktree import Tree
 from work_memory.knowledge.ingest import commits, documents
-from work_memory.knowledge.ingest.batch import Haul
+from work_memory.knowledge.ingest.batch import ItemBatch
 from work_memory.knowledge.ingest.commits import Commit
 from work_memory.knowledge.item import DOCUMENT_SOURCES
 from work_memory.knowledge.statement import Statement
@@ -54,20 +54,20 @@ def mine(store: Store, writer: Writer, origin: Origin, progress: Progress | None
         raise mounts.NotAnsweringError(mount)
     if not mounts.is_folder(repo.path):
         raise InputError(f"{repo.name} has no folder on this machine; run `work-memory mine` in its checkout")
-    haul = Haul(store, writer, repo)
-    read = _mine_history(haul, progress)
-    _mine_documents(haul)
-    return {"commits": read} | haul.report()
+    batch = ItemBatch(store, writer, repo)
+    read = _mine_history(batch, progress)
+    _mine_documents(batch)
+    return {"commits": read} | batch.report()
 
 
-def _mine_history(haul: Haul, progress: Progress | None) -> int:
-    top, key = haul.repo.path, haul.session_key
+def _mine_history(batch: ItemBatch, progress: Progress | None) -> int:
+    top, key = batch.repo.path, batch.session_key
     checkout = checkout_around(top)
     head = checkout and run_git(top, "rev-parse", "-q", "--verify", "HEAD")
     if not (checkout and head):
-        haul.problems.append((checkout and refusal(top)) or "There is no git history here, or git cannot read it.")
+        batch.problems.append((checkout and refusal(top)) or "There is no git history here, or git cannot read it.")
         return 0
-    with haul.store.reading() as snapshot:
+    with batch.store.reading() as snapshot:
         tips = snapshot.local(_MINED, key) or []
     revisions = ["--ignore-missing", head, *(f"^{tip}" for tip in tips)]
     total = int(run_git(top, "rev-list", "--count", *revisions, "--") or 0)
@@ -78,54 +78,54 @@ def _mine_history(haul: Haul, progress: Progress | None) -> int:
     for read, commit in enumerate(commits.read_commits(top, revisions, renames=not is_partial), 1):
         present = [path for file in commit.files[: _SWEEPING + 1] if has(path := names.get(file, file))]
         files = present if len(commit.files) <= _SWEEPING else []
-        if _add_commit(haul, commit, files) == commits.BARE_FIXES and len(bare_fixes) < _RECENT_FIXES:
+        if _add_commit(batch, commit, files) == commits.BARE_FIXES and len(bare_fixes) < _RECENT_FIXES:
             bare_fixes.append(_Fix(commit.time, commit.hash, files))
         names |= {old: names.get(new, new) for old, new in commit.renames.items()}
         if progress and not read % 200:
             progress(read, total)
-    haul.flush()
+    batch.flush()
     if read:
-        _warn_of_often_fixed(haul, bare_fixes)
+        _warn_of_often_fixed(batch, bare_fixes)
     if read < total:
-        haul.problems.append(f"git stopped after {read:,} of {total:,} commits; `git fsck` may tell why.")
+        batch.problems.append(f"git stopped after {read:,} of {total:,} commits; `git fsck` may tell why.")
     elif read:
-        with haul.store.writing() as transaction:
+        with batch.store.writing() as transaction:
             # A shallow clone may be deepened later, and its older commits must then be read.
             transaction.set_local(_MINED, key, None if checkout.is_shallow else [head, *tips][:_TIPS])
     return read
 
 
-def _add_commit(haul: Haul, commit: Commit, files: list[str]) -> str:
+def _add_commit(batch: ItemBatch, commit: Commit, files: list[str]) -> str:
     """Returns why it was skipped, if it was."""
     time = commit.time
     for reverted in commit.reverted:
-        haul.outdate(haul.event_id("commit", reverted), "refute", "git", time)
+        batch.outdate(batch.event_id("commit", reverted), "refute", "git", time)
     kind, text = commits.classify(commit)
-    excludes = haul.writer.intake.exclusions.path
-    if any(excludes(file, haul.repo.path) for file in commit.files):
+    excludes = batch.writer.preparer.exclusions.path
+    if any(excludes(file, batch.repo.path) for file in commit.files):
         kind, text = "", "excluded"
     if not kind:
-        haul.skipped[text] += 1
+        batch.skipped[text] += 1
         return text
     # Redaction comes before the cut, since it might not know half a secret.
-    rationale = excerpt(haul.writer.intake.text(commits.rationale(commit)), (), commits.MAX_RATIONALE)
-    event = _from_git(haul, Statement(text, kind, rationale), files, [commit.hash, *commit.reverted[:5]], time)
-    event.event_id = haul.event_id("commit", commit.hash)
-    haul.add(event)
+    rationale = excerpt(batch.writer.preparer.text(commits.rationale(commit)), (), commits.MAX_RATIONALE)
+    event = _from_git(batch, Statement(text, kind, rationale), files, [commit.hash, *commit.reverted[:5]], time)
+    event.event_id = batch.event_id("commit", commit.hash)
+    batch.add(event)
     return ""
 
 
-def _from_git(haul: Haul, statement: Statement, files: list[str], hashes: list[str], time: int) -> Event:
+def _from_git(batch: ItemBatch, statement: Statement, files: list[str], hashes: list[str], time: int) -> Event:
     event = statement.to_event([{"type": "commit", "ref": each} for each in hashes], [{"path": each} for each in files])
     event.channel = event.source = "git"
     event.timestamp, event.files, event.commit_refs = to_timestamp(time), files, hashes
-    event.session_id = f"git-{haul.session_key[:8]}-{event.timestamp[:7]}"
+    event.session_id = f"git-{batch.session_key[:8]}-{event.timestamp[:7]}"
     return event
 
 
-def _warn_of_often_fixed(haul: Haul, bare_fixes: list[_Fix]) -> None:
-    with haul.store.reading() as snapshot:
-        scope = haul.scope(snapshot)
+def _warn_of_often_fixed(batch: ItemBatch, bare_fixes: list[_Fix]) -> None:
+    with batch.store.reading() as snapshot:
+        scope = batch.scope(snapshot)
         bugs = scope.newest(scope.own, scope.having("source", "git"), scope.of_kinds("bug"), limit=_RECENT_FIXES)
     stored = [
         _Fix(from_timestamp(bug.event.timestamp), bug.evidence[0]["ref"], [link.path for link in bug.links])
@@ -135,31 +135,31 @@ def _warn_of_often_fixed(haul: Haul, bare_fixes: list[_Fix]) -> None:
     for fix in sorted(stored + bare_fixes, reverse=True)[:_RECENT_FIXES]:
         for path in filter(commits.is_code, fix.files):
             by_file[path].append(fix)
-    tree = Tree(haul.repo.path)
+    tree = Tree(batch.repo.path)
     often = [path for path, fixes in by_file.items() if len(fixes) >= OFTEN and tree.has(path)]
     for path in sorted(often, key=lambda path: (-len(by_file[path]), path))[:_OFTEN_FIXED_FILES]:
         fixes = by_file[path]
         text = f"{path} is often fixed: {len(fixes)} fixes since {to_timestamp(fixes[-1].time)[:10]}"
-        event = _from_git(haul, Statement(text, "warning"), [path], [fix.hash for fix in fixes[:5]], fixes[0].time)
-        event.event_id = haul.event_id("often fixed", path)
-        haul.add(event, updated=fixes[0].time + len(fixes))
-    haul.flush()
+        event = _from_git(batch, Statement(text, "warning"), [path], [fix.hash for fix in fixes[:5]], fixes[0].time)
+        event.event_id = batch.event_id("often fixed", path)
+        batch.add(event, updated=fixes[0].time + len(fixes))
+    batch.flush()
 
 
-def _mine_documents(haul: Haul) -> None:
+def _mine_documents(batch: ItemBatch) -> None:
     """What a file no longer says is superseded, and comes back if the file says it again."""
     said: dict[str, tuple[str, str | None]] = {}
     by_number: dict[int, str] = {}
     statuses: dict[str, str] = {}
-    problems = len(haul.problems)
-    for path, text in _documents(haul):
+    problems = len(batch.problems)
+    for path, text in _documents(batch):
         if documents.INSTRUCTIONS.fullmatch(path):
             for section in documents.instructions(text):
-                statuses[_add_document(haul, Statement(section[:10_000], "convention"), "instructions", path)] = ""
+                statuses[_add_document(batch, Statement(section[:10_000], "convention"), "instructions", path)] = ""
         elif (record := documents.decision_record(text)) and not record.status.startswith(("propos", "draft")):
             details = record.rationale[: documents.MAX_SECTION], [each[:300] for each in record.alternatives]
             statement = Statement(record.text[: documents.MAX_SECTION], "decision", *details)
-            event_id = _add_document(haul, statement, "decision-records", path, to_ms(record.date))
+            event_id = _add_document(batch, statement, "decision-records", path, to_ms(record.date))
             statuses[event_id] = record.status
             by_number[_number_in(path.rpartition("/")[2])] = event_id
     for event_id, status in statuses.items():
@@ -170,33 +170,33 @@ def _mine_documents(haul: Haul) -> None:
                 "refute" if status.startswith(("deprecated", "rejected", "obsolete")) else "reinstate",
                 None,
             )
-    haul.flush()
-    haul.store.write(lambda transaction: _follow_documents(haul, transaction, said, len(haul.problems) == problems))
+    batch.flush()
+    batch.store.write(lambda transaction: _follow_documents(batch, transaction, said, len(batch.problems) == problems))
 
 
 def _follow_documents(
-    haul: Haul, transaction: Transaction, said: dict[str, tuple[str, str | None]], all_were_read: bool
+    batch: ItemBatch, transaction: Transaction, said: dict[str, tuple[str, str | None]], all_were_read: bool
 ) -> Iterator[Json]:
-    scope = haul.scope(transaction)
+    scope = batch.scope(transaction)
     for item in scope.newest(scope.own, scope.having("source", *DOCUMENT_SOURCES), outdated=True):
         action, by = said.get(item.id, ("supersede", None))
         is_due = bool(item.ending and item.ending.channel == "import") if action == "reinstate" else not item.ending
         was_reinstated = any(each.action == "reinstate" and each.channel == "user" for each in item.changes)
         if is_due and not was_reinstated and (all_were_read or item.id in said):
-            yield haul.writer.change(transaction, action, item.id, "import", **({"by": by} if by else {}))
+            yield batch.writer.change(transaction, action, item.id, "import", **({"by": by} if by else {}))
 
 
-def _add_document(haul: Haul, statement: Statement, source: str, path: str, time: int | None = None) -> str:
+def _add_document(batch: ItemBatch, statement: Statement, source: str, path: str, time: int | None = None) -> str:
     event = statement.to_event([{"type": "file", "ref": path}])
-    event.event_id = haul.event_id(source, statement.text, statement.rationale)
+    event.event_id = batch.event_id(source, statement.text, statement.rationale)
     event.source, event.files, event.timestamp = source, [path], to_timestamp(min(time or now_ms(), now_ms()))
-    haul.add(event)
+    batch.add(event)
     return event.event_id
 
 
-def _documents(haul: Haul) -> Iterator[tuple[str, str]]:
+def _documents(batch: ItemBatch) -> Iterator[tuple[str, str]]:
     """Each file's path and redacted text. A link that leaves the repository is not followed."""
-    top = Path(haul.repo.path).resolve()
+    top = Path(batch.repo.path).resolve()
     listed = (run_git(top, "ls-files", "-z", "--cached", "--others", "--exclude-standard") or "").split("\0")
     patterns = _AGENT_FILES if any(listed) else _AGENT_FILES + _WITHOUT_GIT
     nearby = [each.relative_to(top).as_posix() for pattern in patterns for each in top.glob(pattern)]
@@ -204,7 +204,7 @@ def _documents(haul: Haul) -> Iterator[tuple[str, str]]:
         if not (documents.INSTRUCTIONS.fullmatch(path) or documents.DECISION_RECORDS.fullmatch(path)):
             continue
         file = Path(os.path.realpath(top / path))
-        is_excluded = haul.writer.intake.exclusions.path(str(file))
+        is_excluded = batch.writer.preparer.exclusions.path(str(file))
         try:
             if (
                 is_excluded
@@ -215,9 +215,9 @@ def _documents(haul: Haul) -> Iterator[tuple[str, str]]:
                 continue
             if file.stat().st_size > MAX_DOCUMENT:
                 raise Unreadable("larger than the limit of 1 MiB")
-            yield path, haul.writer.intake.text(read_text(file))
+            yield path, batch.writer.preparer.text(read_text(file))
         except (Unreadable, OSError) as error:
-            haul.problems.append(f"{path}: {error}")
+            batch.problems.append(f"{path}: {error}")
 
 
 def _number_in(text: str) -> int:

@@ -4,7 +4,7 @@ import os
 from typing import Any
 
 from work_memory.errors import InputError
-from work_memory.mcp_server.import_process import apart
+from work_memory.mcp_server.import_process import run_in_child
 from work_memory.mcp_server.result_size import BUDGET, leading, without_empty
 from work_memory.mcp_server.tools.definition import NEEDED_TEXT, OFFSET, REPOSITORY, TEXT, TEXTS, Call, Parameter, tool
 from work_memory.model import Event, Json
@@ -97,7 +97,7 @@ TOOLS = (
 
 def _import(call: Call, source: str, limit: int) -> Json:
     call.service.status()  # a first use happens here, where its notices reach the caller
-    report = apart(call.service.paths, "import", call.progress, names=[source], limit=limit)
+    report = run_in_child(call.service.paths, "import", call.progress, names=[source], limit=limit)
     return {key: value for key, value in report.items() if value or key in ("imported", "skipped", "sources")}
 
 

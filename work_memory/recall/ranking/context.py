@@ -10,7 +10,7 @@ from operator import itemgetter
 import orjson
 
 from work_memory.recall.columns import Column
-from work_memory.recall.ranking.query_terms import Needles
+from work_memory.recall.ranking.query_terms import QueryTerms
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.store.index.sql import IN_LIST, as_list
 
@@ -36,12 +36,12 @@ class Candidate:
     """Each roughly from 0 to 1."""
     score: float = 0.0
     held: int = 0
-    """One bit for each needle that the event has."""
+    """One bit for each query term that the event has."""
     nearby: int = 0
     """The same for the event together with the two beside it."""
 
 
-def in_conversation(snapshot: Snapshot, needles: Needles, best: list[int], scores: Column) -> list[Candidate]:
+def in_conversation(snapshot: Snapshot, query_terms: QueryTerms, best: list[int], scores: Column) -> list[Candidate]:
     """The best matches and others of their sessions that have a score, with the signals that need no text."""
     session_of = _session_of(snapshot, best)
     order, spans = _sessions(snapshot, set(session_of.values()))
@@ -54,8 +54,8 @@ def in_conversation(snapshot: Snapshot, needles: Needles, best: list[int], score
         fellows = nlargest(FELLOWS, order[start:end], key=scores.__getitem__)
         session_of |= {number: session for number in fellows if scores[number]}
     gather = itemgetter(*order)
-    rows = [bytes(gather(needle.impacts)).translate(needles.strengths) for needle in needles.found]
-    shares = needles.shares
+    rows = [bytes(gather(query_term.impacts)).translate(query_terms.strengths) for query_term in query_terms.found]
+    shares = query_terms.shares
     candidates = [
         _among_neighbours(number, session, order, place[number], rows, shares) for number, session in session_of.items()
     ]
@@ -63,8 +63,8 @@ def in_conversation(snapshot: Snapshot, needles: Needles, best: list[int], score
     for candidate in candidates:
         peaks[candidate.session] = max(peaks[candidate.session], candidate.signals["words"])
     titles: defaultdict[int, float] = defaultdict(float)
-    for needle, share in zip(needles.found, shares, strict=True):
-        for session in needle.titled:
+    for query_term, share in zip(query_terms.found, shares, strict=True):
+        for session in query_term.titled:
             titles[session] += share
     of_sessions = {
         session: {

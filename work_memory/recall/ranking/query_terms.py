@@ -26,7 +26,7 @@ _MAX_TITLES = 200
 
 
 @dataclass(frozen=True, slots=True)
-class Needle:
+class QueryTerm:
     term: str
     weight: float
     impacts: Column
@@ -37,16 +37,16 @@ class Needle:
 
 
 @dataclass(frozen=True, slots=True)
-class Needles:
-    """What one search looks for. A set of needles is an integer with one bit for each."""
+class QueryTerms:
+    """What one search looks for. A set of query terms is an integer with one bit for each."""
 
-    found: list[Needle]
+    found: list[QueryTerm]
     shares: list[float]
-    """Each needle's part of their total weight."""
+    """Each query term's part of their total weight."""
     words: list[str]
     """The query's words, with typing errors corrected and without those too common to be looked for."""
     forms: list[tuple[int, int]]
-    """For each word, the sets of needles that spell it: as a whole, and in parts. One that none can is -1."""
+    """For each word, the sets of query terms that spell it: as a whole, and in parts. One that none can is -1."""
     word_weights: list[float]
     corrected: dict[str, str]
     strengths: bytes
@@ -56,20 +56,20 @@ class Needles:
         """BM25 for every event, on a scale of one byte. A match never rounds down to zero."""
         room = 255 - len(self.found)
 
-        def scaled(needle: Needle, share: float) -> Column:
-            return needle.impacts.translate(self.strengths.translate(_scaling(int(room * share) + 1)))
+        def scaled(query_term: QueryTerm, share: float) -> Column:
+            return query_term.impacts.translate(self.strengths.translate(_scaling(int(room * share) + 1)))
 
         return columns.added(map(scaled, self.found, self.shares), size)
 
     def words_in(self, held: int) -> list[bool]:
-        """For each word, whether an event with these needles has it."""
+        """For each word, whether an event with these query terms has it."""
         return [held & whole == whole or held & parts == parts for whole, parts in self.forms]
 
     def share_of(self, held: int) -> float:
         return sum([share for index, share in enumerate(self.shares) if held >> index & 1])
 
 
-def find_needles(selection: Selection, query: Query) -> Needles:
+def find_query_terms(selection: Selection, query: Query) -> QueryTerms:
     snapshot = selection.snapshot
     events = snapshot.totals.get("events", 0)
     frequencies = _frequencies(snapshot, [term for word in query.words for term in word.terms])
@@ -93,13 +93,13 @@ def find_needles(selection: Selection, query: Query) -> Needles:
                 weights[term] = max(weights.get(term, 0), weight)
                 spellings[term] = _spelling(term, word)
     chosen = _rarest(selection, weights)
-    found = [_needle(snapshot, term, weights[term], spellings[term]) for term in weights if term in chosen]
+    found = [_query_term(snapshot, term, weights[term], spellings[term]) for term in weights if term in chosen]
     words = [word for word in words if all(term in chosen or term not in weights for term in word.terms)]
-    bits = {needle.term: 1 << index for index, needle in enumerate(found)}
+    bits = {query_term.term: 1 << index for index, query_term in enumerate(found)}
     total, average = sum(weights[term] for term in bits), round(snapshot.totals.get("terms", 0) / max(events, 1))
-    return Needles(
+    return QueryTerms(
         found,
-        [needle.weight / total for needle in found],
+        [query_term.weight / total for query_term in found],
         [word.spelling for word in words],
         [_forms(word, bits) for word in words],
         [max(map(rarity, word.parts or word.wholes)) for word in words],
@@ -119,10 +119,10 @@ def _rarest(selection: Selection, weights: dict[str, float]) -> set[str]:
 
 
 def _forms(word: Word, bits: dict[str, int]) -> tuple[int, int]:
-    def needles(terms: set[str]) -> int:
+    def query_terms(terms: set[str]) -> int:
         return sum(map(bits.__getitem__, terms)) if terms and terms <= bits.keys() else -1
 
-    return needles(set(word.wholes[-1:])), needles(set(word.parts))
+    return query_terms(set(word.wholes[-1:])), query_terms(set(word.parts))
 
 
 def _frequencies(snapshot: Snapshot, terms: list[str]) -> dict[str, int]:
@@ -131,7 +131,7 @@ def _frequencies(snapshot: Snapshot, terms: list[str]) -> dict[str, int]:
     return found | {term: 1 for term in terms if term not in found and snapshot.value(sql, term)}
 
 
-def _needle(snapshot: Snapshot, term: str, weight: float, spelling: str) -> Needle:
+def _query_term(snapshot: Snapshot, term: str, weight: float, spelling: str) -> QueryTerm:
     """A session's title counts as part of its first event."""
     impacts = snapshot.postings.column([term])
     titles = snapshot.db.execute(
@@ -142,7 +142,7 @@ def _needle(snapshot: Snapshot, term: str, weight: float, spelling: str) -> Need
     ).fetchall()
     for _, first in titles:
         impacts[first] = impacts[first] or impact_of(1, 60)
-    return Needle(term, weight, impacts, dict(titles), spelling)
+    return QueryTerm(term, weight, impacts, dict(titles), spelling)
 
 
 @lru_cache(maxsize=8)

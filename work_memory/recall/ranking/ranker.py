@@ -21,7 +21,7 @@ from work_memory.recall.columns import Column
 from work_memory.recall.dates import mentioned_period
 from work_memory.recall.query import Query, comparable
 from work_memory.recall.ranking.context import Candidate, in_conversation
-from work_memory.recall.ranking.query_terms import Needles
+from work_memory.recall.ranking.query_terms import QueryTerms
 from work_memory.recall.selection import Selection, during
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.text.terms import labels_of, said_in
@@ -80,7 +80,7 @@ class Ranking:
 
     selection: Selection
     query: Query
-    needles: Needles
+    query_terms: QueryTerms
     records: dict[int, Json] = field(default_factory=dict)
     """The events that were read on the way."""
 
@@ -93,7 +93,7 @@ class Ranking:
         if not self.query.words:
             yield from self.by_time()
             return
-        scores = self._matches(self.needles.scores(self.snapshot.size))
+        scores = self._matches(self.query_terms.scores(self.snapshot.size))
         rest = self._with_phrases(columns.descending(scores))
         best = list(islice(rest, POOL))
         is_weak = bool(best) and scores[best[0]] < 255 * STRONG
@@ -111,7 +111,7 @@ class Ranking:
         """Newest first: the events with every word or, if there are none, those with any."""
         selection = self.selection
         if self.query.words:
-            impacts = (needle.impacts for needle in self.needles.found)
+            impacts = (query_term.impacts for query_term in self.query_terms.found)
             matches = self.complete()
             if not columns.count(matches):
                 matches = self._matches(columns.either(impacts, self.snapshot.size))
@@ -120,9 +120,9 @@ class Ranking:
 
     def complete(self) -> Column:
         """A mask of the selected events that have every word."""
-        size, found = self.snapshot.size, self.needles.found
+        size, found = self.snapshot.size, self.query_terms.found
         masks = []
-        for forms in self.needles.forms:
+        for forms in self.query_terms.forms:
             spelled = (
                 [each.impacts for index, each in enumerate(found) if form >> index & 1] for form in forms if form > 0
             )
@@ -139,11 +139,11 @@ class Ranking:
             pool += [number for number, cosine in nearest.items() if cosine >= RELATED or scores[number]]
         if not pool:
             return []
-        candidates = in_conversation(self.snapshot, self.needles, list(dict.fromkeys(pool)), scores)
+        candidates = in_conversation(self.snapshot, self.query_terms, list(dict.fromkeys(pool)), scores)
         if self.query.phrases:
             kept = {*best, *self._with_phrases(each.number for each in candidates if each.number not in best)}
             candidates = [each for each in candidates if each.number in kept]
-        has_every_word = cache(lambda held: all(self.needles.words_in(held)))
+        has_every_word = cache(lambda held: all(self.query_terms.words_in(held)))
         for candidate in candidates:
             candidate.signals["every word"] = has_every_word(candidate.held)
             if dated:
@@ -153,7 +153,10 @@ class Ranking:
         return candidates
 
     def _matches(self, column: Column) -> Column:
-        snapshot, impacts = self.snapshot, {needle.term: needle.impacts for needle in self.needles.found}
+        snapshot, impacts = (
+            self.snapshot,
+            {query_term.term: query_term.impacts for query_term in self.query_terms.found},
+        )
         required = [
             columns.either((impacts.get(term) or snapshot.postings.column([term]) for term in group), snapshot.size)
             for group in self.query.required
@@ -164,7 +167,7 @@ class Ranking:
         numbers = iter(numbers)
         if not self.query.phrases:
             yield from numbers
-        openings = {first for needle in self.needles.found for first in needle.titled.values()}
+        openings = {first for query_term in self.query_terms.found for first in query_term.titled.values()}
         while chunk := list(islice(numbers, _CHUNK)):
             lines = self.snapshot.lines(chunk)
             for number in chunk:
@@ -176,8 +179,8 @@ class Ranking:
 
     def _read(self, candidates: list[Candidate]) -> None:
         """Add the signals that need the text. They come in order, so of equal texts the best stays in place."""
-        found, shares = self.needles.found, self.needles.shares
-        led = {each.previous: self.needles.share_of(self._held(each.previous)) for each in candidates}
+        found, shares = self.query_terms.found, self.query_terms.shares
+        led = {each.previous: self.query_terms.share_of(self._held(each.previous)) for each in candidates}
         lines = self.snapshot.lines([*(each.number for each in candidates), *filter(led.get, led)])
         self.records = {number: orjson.loads(line) for number, line in lines.items()}
         seen = set()
@@ -202,7 +205,9 @@ class Ranking:
             seen.add(likeness)
 
     def _held(self, number: int) -> int:
-        return sum([1 << index for index, needle in enumerate(self.needles.found) if needle.impacts[number]])
+        return sum(
+            [1 << index for index, query_term in enumerate(self.query_terms.found) if query_term.impacts[number]]
+        )
 
     def _plain(self, number: int, score: float) -> Candidate:
         held = self._held(number)

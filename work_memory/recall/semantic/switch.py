@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from work_memory.recall.semantic.nearest import Nearness
 
 
-class Meaning:
+class SemanticSearch:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._switch = store.paths.data / "embedding.on"  # beside the index, so that it outlives a rebuild

@@ -17,7 +17,7 @@ from work_memory.sources.base import Bookmark, Chat, Item, Machine, Message, Sou
 from work_memory.sources.parsing.cleaning import strip_injected, typed_text
 from work_memory.sources.parsing.content_blocks import block_text, block_texts, blocks_of
 from work_memory.sources.parsing.files import dig, head_objects, string, to_ms
-from work_memory.sources.parsing.growing_log import AppendedLog
+from work_memory.sources.parsing.growing_log import GrowingLog
 
 _READERS = ("Read", "Grep", "Glob")
 _TITLES = {"summary": (1, "summary"), "ai-title": (2, "aiTitle"), "custom-title": (3, "customTitle")}
@@ -40,7 +40,7 @@ _AFTERWORD = re.compile(
 )
 
 
-class _Transcript(AppendedLog):
+class _Transcript(GrowingLog):
     skip = re.compile(rb'\{(?:"\w+":(?:"[^"\\]*+"|\w++),){0,12}?"type":"(?:progress|file-history-snapshot)"')
     _session: object = None
     _title_rank = 0

@@ -15,7 +15,7 @@ from work_memory.sources.parsing.builder import remember
 from work_memory.sources.parsing.cleaning import strip_injected
 from work_memory.sources.parsing.content_blocks import block_text, block_texts
 from work_memory.sources.parsing.files import dig, integer, string, to_ms
-from work_memory.sources.parsing.growing_log import AppendedLog
+from work_memory.sources.parsing.growing_log import GrowingLog
 
 _KINDS = ("user", "assistant", "command", "extra")
 CALLS = ("function_call", "custom_tool_call", "local_shell_call")
@@ -35,7 +35,7 @@ _COPY_MS = 60_000
 """How long after its start a fork may still be writing its copy of the parent."""
 
 
-class Rollout(AppendedLog):
+class Rollout(GrowingLog):
     def __init__(self, path: Path, bookmark: Bookmark, said_in: Callable[[str], list[int]]) -> None:
         """`said_in` gives the `likeness` of another thread's messages."""
         super().__init__(path, bookmark)

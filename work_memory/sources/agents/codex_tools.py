@@ -16,7 +16,7 @@ from work_memory.sources.parsing.builder import remember
 from work_memory.sources.parsing.content_blocks import block_text, block_texts
 from work_memory.sources.parsing.edits import diff_edit, edits_in
 from work_memory.sources.parsing.files import Unreadable, dig, integer, parse_json, string
-from work_memory.sources.parsing.growing_log import AppendedLog
+from work_memory.sources.parsing.growing_log import GrowingLog
 from work_memory.sources.parsing.task_list import listed_tasks
 
 _SHELLS = ("shell", "shell_command", "exec_command", "container.exec", "local_shell_call")
@@ -45,7 +45,7 @@ class _Script:
     texts: list[str] = field(default_factory=list)
 
 
-def take_call(log: AppendedLog, name: str, call: Json) -> None:
+def take_call(log: GrowingLog, name: str, call: Json) -> None:
     arguments: Any = call.get("arguments") or call.get("action") or call.get("input")
     call_id = str(call.get("call_id"))
     if name == "exec" and call["type"] == "custom_tool_call":
@@ -74,7 +74,7 @@ def take_call(log: AppendedLog, name: str, call: Json) -> None:
             log.expect(call_id, _Patch(edits_in(listed[-1] if isinstance(listed, list) else command or arguments)))
 
 
-def take_output(log: AppendedLog, call_id: str, output: Any) -> None:
+def take_output(log: GrowingLog, call_id: str, output: Any) -> None:
     call_id = _origin(log, call_id)
     subject = log.expected(call_id)
     if subject is None:
@@ -98,7 +98,7 @@ def take_output(log: AppendedLog, call_id: str, output: Any) -> None:
         _take_command_output(log, call_id, text)
 
 
-def take_execution(log: AppendedLog, event: Json) -> None:
+def take_execution(log: GrowingLog, event: Json) -> None:
     """The event that some versions log when a command ends."""
     call_id = str(event.get("call_id") or event["id"])
     if call_id not in log.state.get("calls", ()) and log.expected(call_id) is None:
@@ -116,7 +116,7 @@ def take_execution(log: AppendedLog, event: Json) -> None:
         log.finish(call_id, result, repeats_printed=bool(output))
 
 
-def take_file_change(log: AppendedLog, event: Json) -> None:
+def take_file_change(log: GrowingLog, event: Json) -> None:
     """The event that some versions log when a patch was tried."""
     log.resolve(str(event.get("call_id") or event.get("id")))
     if event.get("success") is not False and event.get("status") not in ("failed", "declined"):
@@ -133,12 +133,12 @@ def _changed(path: str, change: Any) -> Iterator[Edit]:
         yield Edit(path, content) if dig(change, "type") == "delete" else Edit(moved_to or path, "", content)
 
 
-def _add_command(log: AppendedLog, command: str, cwd: str | None, call_id: str) -> None:
+def _add_command(log: GrowingLog, command: str, cwd: str | None, call_id: str) -> None:
     remember(log.state.setdefault("calls", {}), call_id, 1)
     log.command(None, command, call_id=call_id, cwd=uri_to_path(cwd) or cwd)
 
 
-def _take_command_output(log: AppendedLog, call_id: str, text: str) -> None:
+def _take_command_output(log: GrowingLog, call_id: str, text: str) -> None:
     header, _, body = text.partition("Output:\n")
     running, stated = _RUNNING.search(header), _json(text)
     if running and not _EXIT_CODE.search(header):
@@ -163,7 +163,7 @@ def _result(text: str) -> Result:
     return Result(None, text, is_cut_short=text.startswith("aborted"), is_partial=True)
 
 
-def _take_script(log: AppendedLog, call_id: str, source: str) -> None:
+def _take_script(log: GrowingLog, call_id: str, source: str) -> None:
     script = _Script()
     for name, arguments in tool_calls(source):
         if name in _SHELLS:
@@ -185,7 +185,7 @@ def _take_script(log: AppendedLog, call_id: str, source: str) -> None:
     log.expect(call_id, script)
 
 
-def _take_script_output(log: AppendedLog, call_id: str, script: _Script, texts: list[str]) -> None:
+def _take_script_output(log: GrowingLog, call_id: str, script: _Script, texts: list[str]) -> None:
     header, _, first = (texts[0] if texts else "").partition("Output:\n")
     script.texts += filter(str.strip, [first, *texts[1:]])
     if cell := _RUNNING_SCRIPT.match(header):
@@ -221,12 +221,12 @@ def _results_in(text: str) -> Iterator[str]:
         yield from within([_json(line) for line in text.split("\n")])
 
 
-def _alias(log: AppendedLog, name: str, call_id: str, output: str = "") -> None:
+def _alias(log: GrowingLog, name: str, call_id: str, output: str = "") -> None:
     remember(log.state.setdefault("running", {}), name, call_id)
     log.printed(call_id, output)
 
 
-def _origin(log: AppendedLog, name: str) -> str:
+def _origin(log: GrowingLog, name: str) -> str:
     return dig(log.state, "running", name) or name
 
 

@@ -13,7 +13,7 @@ from work_memory.sources.parsing.cleaning import strip_injected
 from work_memory.sources.parsing.content_blocks import block_text, blocks_of
 from work_memory.sources.parsing.edits import edits_in
 from work_memory.sources.parsing.files import dig, head_objects, integer, parse_json, read_text, string, to_ms
-from work_memory.sources.parsing.growing_log import AppendedLog
+from work_memory.sources.parsing.growing_log import GrowingLog
 
 _SHELLS = ("bash", "powershell", "local_shell", "run_in_terminal")
 _EDITORS = {
@@ -29,7 +29,7 @@ _EXIT_CODE = re.compile(r"<[^<>]{0,60}(?:exited|completed) with exit code (-?\d{
 _TITLE = re.compile(r"^(?:name|summary): *(?![|>])(['\"]?)(\S.*)\1$", re.MULTILINE)
 
 
-class _Events(AppendedLog):
+class _Events(GrowingLog):
     _chosen_model: str | None = None
 
     def take(self, record: Json) -> None:
@@ -106,7 +106,7 @@ class _Events(AppendedLog):
         self.finish(call_id, Result(exit_code, output, data.get("success") is False or None))
 
 
-class _Transcript(_Events):
+class _CopilotTranscript(_Events):
     def _opened(self, start: Json) -> Chat:
         chat = super()._opened(start)
         chat.cwd, chat.is_copy = chat.cwd or _locate_transcript(self.path), True
@@ -166,7 +166,7 @@ def _read_session(path: Path, bookmark: Bookmark) -> Iterator[Item]:
 
 
 def _read_transcript(path: Path, bookmark: Bookmark) -> Iterator[Item]:
-    return _Transcript(path, bookmark).read()
+    return _CopilotTranscript(path, bookmark).read()
 
 
 CLI = Source("copilot-cli", "copilot", _find_sessions, _is_session, _read_session)

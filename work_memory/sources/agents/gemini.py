@@ -39,7 +39,7 @@ _FRAME = re.compile(
 
 
 @dataclass
-class _Session:
+class _GeminiSession:
     """A session as its edits leave it. Messages are held with their places."""
 
     details: Json = field(default_factory=dict)
@@ -154,7 +154,7 @@ def _locate(path: Path) -> str | None:
     return next((folder for folder, name in known.items() if project.name in (name, _digest(folder))), None)
 
 
-def _folder_by_digest(session: _Session) -> str | None:
+def _folder_by_digest(session: _GeminiSession) -> str | None:
     """Older sessions name their folder only by its SHA-256, but their tools mention paths inside it."""
     listed = (message.get("toolCalls") for _, message in session.messages.values())
     calls = chain.from_iterable(each for each in listed if isinstance(each, list))
@@ -162,9 +162,9 @@ def _folder_by_digest(session: _Session) -> str | None:
     return next((each for each in folders_named(texts) if _digest(each) == session.details.get("projectHash")), None)
 
 
-def _replay(path: Path) -> tuple[_Session, bool]:
+def _replay(path: Path) -> tuple[_GeminiSession, bool]:
     """The session, and whether its writer is in the middle of a line."""
-    session = _Session()
+    session = _GeminiSession()
     with path.open("rb") as stream:
         lines = JsonLines(stream)
         if path.suffix == ".jsonl" or isinstance(next(iter(JsonLines(stream)), None), dict):

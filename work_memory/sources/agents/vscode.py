@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from work_memory.model import Json, derive_id
-from work_memory.sources.agents.vscode_requests import Request
+from work_memory.sources.agents.vscode_requests import ChatRequest
 from work_memory.sources.base import Bookmark, Chat, Item, Machine, Message, Problem, Source, Unknown
 from work_memory.sources.editor_folders import uri_to_path, user_folders, workspace_folders
 from work_memory.sources.parsing.files import MALFORMED, JsonLines, dig, load_json, malformed, string, to_ms
@@ -123,7 +123,7 @@ def _chat(session: _Session, path: Path) -> Iterator[Item]:
             yield malformed(f"request {number + 1}", error)
     for entry in session.removed:
         try:
-            for message in Request(entry).messages():
+            for message in ChatRequest(entry).messages():
                 if not _is_inherited(message, chat):
                     found.setdefault(message.native_id, Message(message.native_id, "", withdrawn=True))
                     chat.updated = max(chat.updated or 0, message.updated) or None
@@ -135,7 +135,7 @@ def _chat(session: _Session, path: Path) -> Iterator[Item]:
 
 
 def _add_request(chat: Chat, found: dict[str, Message], entry: Json, number: int, is_export: bool) -> Iterator[Unknown]:
-    request = Request(entry)
+    request = ChatRequest(entry)
     request.id = request.id or f"{chat.session_id}-{number}"
     if request.native_id("user") in found or request.native_id("assistant") in found:
         request.seconds = None  # the same words twice in one second are still two requests

@@ -36,7 +36,7 @@ def native_id(request_id: str, seconds: int | None, prompt: str, role: str) -> s
     return f"{request_id if seconds is None else derive_id(seconds, prompt.strip())}:{role}"
 
 
-class Request:
+class ChatRequest:
     """Raises any of `MALFORMED` if the request has an unexpected shape."""
 
     def __init__(self, data: Json) -> None:

@@ -31,7 +31,7 @@ def remember(entries: dict[str, Any], key: str, value: object) -> None:
 
 
 @dataclass(slots=True)
-class Call:
+class PendingCall:
     """A tool call that awaits its result."""
 
     subject: Any
@@ -49,7 +49,7 @@ class ChatBuilder(ABC):
         """Where the agent is working, if the history has said so."""
         self._record = Message("", "")
         self._model: str | None = None
-        self._calls: dict[str, Call] = {}
+        self._calls: dict[str, PendingCall] = {}
         self._turn: Message | None = None
         self._turn_marks: list[Mark] = []
         self._latest: str | None = None
@@ -200,7 +200,7 @@ class ChatBuilder(ABC):
 
     def expect(self, call_id: str, subject: object) -> None:
         """Keep something about a call, such as its edits or questions, until `resolve` is asked for it."""
-        remember(self._calls, call_id, Call(subject, self._marks()))
+        remember(self._calls, call_id, PendingCall(subject, self._marks()))
 
     def expected(self, call_id: str) -> Any:
         """What is kept about a call, or None."""

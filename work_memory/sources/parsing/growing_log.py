@@ -20,7 +20,7 @@ _COUNTER = {"user": 0, "system": 0, "assistant": 1, None: 2}
 _EXTRAS = 3
 
 
-class AppendedLog(ChatBuilder):
+class GrowingLog(ChatBuilder):
     """One read of one log. A format implements `take`, and states from there what each line holds.
 
     A bookmark may hold no text. So it holds the marks of the lines that later ones can depend on: the header, the

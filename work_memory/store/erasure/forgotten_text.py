@@ -25,7 +25,7 @@ _NUMPY_BYTES = 100_000
 """From here on, loading NumPy takes less time than it saves."""
 
 
-class Strike:
+class ForgottenText:
     """One forgotten text."""
 
     def __init__(self, data: Json) -> None:
@@ -65,15 +65,15 @@ class Strike:
         return shake_256(self._salt).digest(256)
 
 
-class Strikes:
+class ForgottenTexts:
     """Some forgotten texts, searched for together."""
 
     def __init__(self, stated: Iterable[Json]) -> None:
-        self._by_anchor: defaultdict[int, list[Strike]] = defaultdict(list)
-        self._others: list[Strike] = []
+        self._by_anchor: defaultdict[int, list[ForgottenText]] = defaultdict(list)
+        self._others: list[ForgottenText] = []
         for data in stated:
             has_anchor = type(data.get("anchor")) is int and 0 <= data["anchor"] < 2**16
-            (self._by_anchor[data["anchor"]] if has_anchor else self._others).append(Strike(data))
+            (self._by_anchor[data["anchor"]] if has_anchor else self._others).append(ForgottenText(data))
 
     def __bool__(self) -> bool:
         return bool(self._by_anchor or self._others)
@@ -113,7 +113,7 @@ def spelling(text: str) -> bytes:
     return orjson.dumps(text)[1:-1].lower()
 
 
-def struck(record: Json, spellings: Iterable[bytes]) -> Json:
+def without_texts(record: Json, spellings: Iterable[bytes]) -> Json:
     """The record with a mark in place of each of the texts. It ranks among its revisions as it did before."""
     texts = sorted((orjson.loads(b'"%s"' % each) for each in spellings), key=lambda text: (-len(text), text))
     pattern = re.compile("|".join(map(re.escape, [MARK, *texts])), re.IGNORECASE | re.ASCII)

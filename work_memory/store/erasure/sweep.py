@@ -7,13 +7,13 @@ from typing import IO
 import orjson
 
 from work_memory.store import archive
-from work_memory.store.erasure.tombstones import Screen, Stage
+from work_memory.store.erasure.tombstones import Stage, TombstoneFilter
 from work_memory.store.index import rebuild
 from work_memory.store.index.connections import BUSY_SECONDS
 from work_memory.store.index.sql import IN_LIST, as_list
 from work_memory.store.index.transaction import Transaction, Unchecked
 from work_memory.store.records import Entry, record_id
-from work_memory.store.write_path import Storage
+from work_memory.store.write_path import WritePath
 from work_memory.util import files
 
 _READERS_SECONDS = 10
@@ -33,13 +33,13 @@ class _Swept:
     newer: int = 0
 
 
-def finish(store: Storage) -> bool:
+def finish(store: WritePath) -> bool:
     """Do what is left to do. False if a reader keeps old pages alive for now."""
     with store.locked():
         return _finish(store)
 
 
-def _finish(store: Storage) -> bool:
+def _finish(store: WritePath) -> bool:
     with store.transaction() as transaction:
         stage = transaction.totals.get("erasing", Stage.DONE)
     if stage == Stage.SWEEP:
@@ -65,12 +65,12 @@ def _finish(store: Storage) -> bool:
     return True
 
 
-def _advance(store: Storage, stage: Stage) -> None:
+def _advance(store: WritePath, stage: Stage) -> None:
     with store.transaction() as transaction:
         transaction.set_total("erasing", stage)
 
 
-def _sweep(store: Storage) -> None:
+def _sweep(store: WritePath) -> None:
     """The index is cleaned before the archive is replaced: the old archive is what tells a second try what to erase."""
     path = store.paths.archive
     files.remove_leftovers(path)
@@ -98,18 +98,21 @@ def _sweep(store: Storage) -> None:
 
 
 def _copy_clean(transaction: Transaction, path: Path, copy: IO[bytes]) -> _Swept:
-    screen, swept, damaged = Screen(transaction, is_unswept_only=True), _Swept(), 0
+    tombstone_filter, swept, damaged = TombstoneFilter(transaction, is_unswept_only=True), _Swept(), 0
     with path.open("rb") as file:
         for lines in archive.batched(archive.lines_of(file)):
             batch = archive.parse(lines)
-            for entry, verdict in zip(batch.entries, screen.verdicts(batch.entries), strict=True):
+            for entry, verdict in zip(batch.entries, tombstone_filter.verdicts(batch.entries), strict=True):
                 if verdict:
                     copy.write(verdict.line)
                 if verdict is not entry:
                     swept.ids.add(record_id(entry.record))
                     swept.sessions.add(entry.record.get("session_id", ""))
                     swept.sightings += [entry] if not verdict and "repo" in entry.record else []
-            kept, newer = list(filter(screen.passes, batch.damaged)), list(filter(screen.passes, batch.newer))
+            kept, newer = (
+                list(filter(tombstone_filter.passes, batch.damaged)),
+                list(filter(tombstone_filter.passes, batch.newer)),
+            )
             copy.writelines(kept + newer)
             damaged += len(batch.damaged)
             swept.damaged += len(kept)

@@ -8,7 +8,7 @@ import orjson
 
 from work_memory.model import Json, Repo, derive_id, place_of
 from work_memory.store import archive, records
-from work_memory.store.erasure.forgotten_text import Strikes, struck
+from work_memory.store.erasure.forgotten_text import ForgottenTexts, without_texts
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.store.index.sql import IN_LIST, as_list
 from work_memory.store.records import Entry
@@ -63,7 +63,7 @@ def lowest_revisions(snapshot: Snapshot, ids: Iterable[str]) -> dict[str, list[i
     return {each: orjson.loads(floor) for each, floor in rows}
 
 
-class Screen:
+class TombstoneFilter:
     """Holds records against the tombstones of one snapshot.
 
     What is already stored has lost the texts that were swept, so `is_unswept_only` spares looking for those.
@@ -76,7 +76,7 @@ class Screen:
         """How many lines so far held something forgotten."""
 
     def verdicts(self, entries: Sequence[Entry]) -> list[Entry | None]:
-        """For each entry: itself, its struck form, or None if it is forgotten."""
+        """For each entry: itself, its form without forgotten texts, or None if it is forgotten."""
         if not self._snapshot.totals.get("tombstones"):
             return list(entries)
         names = [list(_names(entry.record)) for entry in entries]
@@ -125,16 +125,16 @@ class Screen:
         self.hits += not is_clean
         return is_clean
 
-    def cleaned(self, batch: archive.Batch) -> list[bytes]:
+    def cleaned(self, batch: archive.ParsedLines) -> list[bytes]:
         """The batch's lines without what was forgotten."""
         kept = [entry.line for entry in self.verdicts(batch.entries) if entry]
         return kept + list(filter(self.passes, batch.damaged + batch.newer))
 
     @cached_property
-    def _strikes(self) -> Strikes:
+    def _strikes(self) -> ForgottenTexts:
         only = " AND id IN unswept" if self._is_unswept_only else ""
         lines = self._snapshot.values(f"SELECT line FROM records WHERE kind = 'strike'{only}")
-        return Strikes(orjson.loads(line)["strike"] for line in lines)
+        return ForgottenTexts(orjson.loads(line)["strike"] for line in lines)
 
     def _reissued(self, sighting: Json) -> list[Entry]:
         while self._snapshot.forgotten([sighting["id"]]):
@@ -169,5 +169,5 @@ def _is_below(record: Json, floors: dict[str, list[int]]) -> bool:
 
 def _without(entry: Entry, spellings: list[bytes]) -> Entry:
     present = spellings and [each for each in spellings if each in entry.line.lower()]
-    record = struck(entry.record, present) if present else entry.record
+    record = without_texts(entry.record, present) if present else entry.record
     return entry if record is entry.record else records.entry_of(record)

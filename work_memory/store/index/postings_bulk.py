@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from work_memory.store.index.postings import ENTRY_SIZE, FREQUENCY_BITS, IMPACT_SHIFT, impact_of
 from work_memory.text import terms
-from work_memory.text.bulk_tokens import Lexicon
+from work_memory.text.bulk_tokens import BulkTokens
 
 KEPT_SIZE, FULL_SIZE = 150_000, 250_000
-"""A lexicon above the first size is not used for another batch, and one above the second ends its batch."""
+"""A vocabulary above the first size is not used for another batch, and one above the second ends its batch."""
 _FREQUENCY_BITS = np.array(FREQUENCY_BITS, np.int64) << IMPACT_SHIFT
 _TERM_SHIFT = 8 * ENTRY_SIZE
 _ROWS_AT_ONCE = 4096
@@ -22,21 +22,23 @@ _impact_of = lru_cache(maxsize=4096)(impact_of)
 Rows = Iterator[tuple[str, bytearray]]
 
 
-class Inversion:
-    """Holds each entry as an integer, below the number of its term. `cache` passes the lexicon on to the next."""
+class BulkPostings:
+    """Holds each entry as an integer, below the number of its term. `cache` passes the vocabulary on to the next."""
 
     def __init__(self, cache: dict[str, Any]) -> None:
         self._cache = cache
-        self._lexicon: Lexicon = cache.pop("lexicon", None) or Lexicon(terms.analyse)  # an interrupted one is unsound
+        self._vocabulary: BulkTokens = cache.pop("lexicon", None) or BulkTokens(
+            terms.analyse
+        )  # an interrupted one is unsound
         self._blocks: defaultdict[int, bytearray] = defaultdict(bytearray)
 
     @property
     def is_full(self) -> bool:
-        return len(self._lexicon) > FULL_SIZE
+        return len(self._vocabulary) > FULL_SIZE
 
     def add(self, block: int, texts: Mapping[int, str]) -> int:
         """Take in the texts of some events by their offsets in a block, and return how many terms they have."""
-        found, bounds = self._lexicon.read(list(map(terms.spaced, texts.values())))
+        found, bounds = self._vocabulary.read(list(map(terms.spaced, texts.values())))
         lengths = np.diff(bounds)
         once = np.array([_impact_of(1, length) for length in lengths.tolist()]) << IMPACT_SHIFT | list(texts)
         entries = found.astype(np.int64) << _TERM_SHIFT | np.repeat(once, lengths)
@@ -49,8 +51,8 @@ class Inversion:
         """Each block with its terms and their entries, in the order of the terms."""
         for block in list(self._blocks):
             yield block, self._rows(block)
-        if len(self._lexicon) <= KEPT_SIZE:
-            self._cache["lexicon"] = self._lexicon
+        if len(self._vocabulary) <= KEPT_SIZE:
+            self._cache["lexicon"] = self._vocabulary
 
     def _rows(self, block: int) -> Rows:
         entries = np.frombuffer(self._blocks.pop(block), np.int64)
@@ -58,7 +60,7 @@ class Inversion:
         data = bytearray(entries.astype(np.uint32).data)
         entries >>= _TERM_SHIFT
         runs = _runs(entries)
-        names = list(map(self._lexicon.meanings.__getitem__, entries.take(runs[:-1]).tolist()))
+        names = list(map(self._vocabulary.meanings.__getitem__, entries.take(runs[:-1]).tolist()))
         del entries
         order = np.array(sorted(range(len(names)), key=names.__getitem__), np.int64)
         runs *= ENTRY_SIZE

@@ -17,14 +17,14 @@ from work_memory.store.index.sql import insert_rows
 from work_memory.text import terms
 
 if TYPE_CHECKING:
-    from work_memory.store.index.postings_bulk import Inversion
+    from work_memory.store.index.postings_bulk import BulkPostings
 
 _ROW = "block = ? AND term = ?"
 _MAX_WAITING = 4_000_000
 _PRESENT = 1 << IMPACT_SHIFT
 
 
-class Batch:
+class PostingsWriter:
     """Entries gathered in memory. A row is cheaper written once than added to, so bulk work fills a block first."""
 
     def __init__(self, db: sqlite3.Connection, cache: dict[str, Any]) -> None:
@@ -33,7 +33,7 @@ class Batch:
         self._blocks: defaultdict[int, defaultdict[str, array[int]]] = defaultdict(
             lambda: defaultdict(array("I").__copy__)
         )
-        self._inversion: Inversion | None = None
+        self._bulk: BulkPostings | None = None
         self._inverted: set[int] = set()
         self._waiting = 0
         self.is_due = False
@@ -53,7 +53,7 @@ class Batch:
         if is_bulk:
             self._inverted.update(events)
         self._waiting += count + len(events)
-        self.is_due |= self._waiting > _MAX_WAITING or bool(self._inversion and self._inversion.is_full)
+        self.is_due |= self._waiting > _MAX_WAITING or bool(self._bulk and self._bulk.is_full)
         return count
 
     def remove(self, number: int, record: Json) -> int:
@@ -69,13 +69,13 @@ class Batch:
     def flush(self) -> None:
         for block, entries in self._blocks.items():
             self._append(block, ((term, bytearray(entries[term])) for term in sorted(entries)))
-        for block, inverted in self._inversion.drain() if self._inversion else ():
+        for block, inverted in self._bulk.drain() if self._bulk else ():
             self._append(block, inverted)
         if self._blocks:
             self._pack_where(f"length(entries) > {schema.LONG_ROW}")
         self._blocks.clear()
         self._inverted.clear()
-        self._inversion, self._waiting, self.is_due = None, 0, False
+        self._bulk, self._waiting, self.is_due = None, 0, False
 
     def _count(self, block: int, texts: Mapping[int, str]) -> int:
         entries, total = self._blocks[block], 0
@@ -88,10 +88,10 @@ class Batch:
         return total
 
     def _invert(self, block: int, texts: Mapping[int, str]) -> int:
-        from work_memory.store.index.postings_bulk import Inversion
+        from work_memory.store.index.postings_bulk import BulkPostings
 
-        self._inversion = self._inversion or Inversion(self._cache)
-        return self._inversion.add(block, texts)
+        self._bulk = self._bulk or BulkPostings(self._cache)
+        return self._bulk.add(block, texts)
 
     def purge(self, numbers: Iterable[int]) -> None:
         """Remove every entry that these events ever had, and the terms that no other event has.

@@ -19,7 +19,7 @@ from work_memory.store.index.transaction import Transaction, Unchecked
 from work_memory.util import files
 
 
-class _Parcel(NamedTuple):
+class _ReadAhead(NamedTuple):
     bodies: dict[bytes, bytes]
     """By sound line."""
     damaged: int
@@ -35,33 +35,33 @@ def replay(transaction: Transaction, path: Path, progress: Progress | None = Non
         transaction.is_bulk = size - offset > archive.BULK_BYTES
         if transaction.is_bulk:
             transaction.recheck()
-        for parcel in (_parcels_from_worker if transaction.is_bulk else _parcels)(path, offset):
-            transaction.bodies = parcel.bodies
-            transaction.take(map(records.entry_from, parcel.bodies), merging=True)
-            transaction.count("damaged", parcel.damaged)
-            transaction.count("newer", parcel.newer)
+        for chunk in (_chunks_from_worker if transaction.is_bulk else _chunks)(path, offset):
+            transaction.bodies = chunk.bodies
+            transaction.take(map(records.entry_from, chunk.bodies), merging=True)
+            transaction.count("damaged", chunk.damaged)
+            transaction.count("newer", chunk.newer)
             if progress:
-                progress(parcel.end, size)
+                progress(chunk.end, size)
         transaction.is_bulk = False
         transaction.flush()
-    if transaction.screened:
+    if transaction.forgotten_seen:
         _sweep_everything(transaction)
     mark_read(transaction, path)
 
 
-def _parcels(path: Path, offset: int) -> Iterator[_Parcel]:
+def _chunks(path: Path, offset: int) -> Iterator[_ReadAhead]:
     with path.open("rb") as file:
         file.seek(offset)
-        for lines in archive.batched(archive.lines_of(file), archive.PARCEL_BYTES):
+        for lines in archive.batched(archive.lines_of(file), archive.CHUNK_BYTES):
             batch = archive.parse(lines)
             bodies = bodies_of(entry.line for entry in batch.entries)
-            yield _Parcel(bodies, len(batch.damaged), len(batch.newer), file.tell())
+            yield _ReadAhead(bodies, len(batch.damaged), len(batch.newer), file.tell())
 
 
-def _parcels_from_worker(path: Path, offset: int) -> Iterator[_Parcel]:
+def _chunks_from_worker(path: Path, offset: int) -> Iterator[_ReadAhead]:
     from work_memory.util.child_process import from_worker
 
-    return filter(None, from_worker(partial(_parcels, path, offset)))
+    return filter(None, from_worker(partial(_chunks, path, offset)))
 
 
 def mark_read(transaction: Transaction, path: Path) -> None:
@@ -92,7 +92,7 @@ def rebuild(transaction: Transaction, old: Snapshot, path: Path, progress: Progr
     mark_read(transaction, path)
     with suppress(sqlite3.DatabaseError, ZstdError):  # what cannot be read is embedded again
         vectors.carry_over(transaction, old)
-    if transaction.screened:
+    if transaction.forgotten_seen:
         _sweep_everything(transaction)
     elif was_read and version == schema.VERSION and not (recovered or old.totals.get("unchecked")):
         with suppress(sqlite3.DatabaseError, KeyError):  # only what the old index hid has to be looked at again

@@ -11,7 +11,7 @@ import orjson
 
 from work_memory.model import Json, place_of
 from work_memory.store import archive
-from work_memory.store.erasure.tombstones import Screen, Stage, lowest_revisions
+from work_memory.store.erasure.tombstones import Stage, TombstoneFilter, lowest_revisions
 from work_memory.store.index import postings_writer
 from work_memory.store.index.compression import compress
 from work_memory.store.index.snapshot import Snapshot
@@ -47,10 +47,10 @@ class Transaction(Snapshot):
 
     def __init__(self, db: sqlite3.Connection, cache: dict[str, Any]) -> None:
         super().__init__(db, cache)
-        self._batch = postings_writer.Batch(db, cache)
+        self._postings_writer = postings_writer.PostingsWriter(db, cache)
         self._counts: Counter[str] = Counter()
         self._activity: Counter[tuple[str, int]] = Counter()
-        self._screen: Screen | None = None
+        self._tombstone_filter: TombstoneFilter | None = None
         self.memo: dict[str, Any] = {}
         """For what a caller wants to keep as long as the transaction lasts."""
         self.is_bulk = False
@@ -58,7 +58,7 @@ class Transaction(Snapshot):
         self.is_flushed = True
         self.bodies: dict[bytes, bytes] = {}
         """Those of lines that the caller has compressed already."""
-        self.screened = 0
+        self.forgotten_seen = 0
         """How many of the entries that were offered held something forgotten."""
         self.is_swept = False
         """Whether the entries come from an archive in which every tombstone is known to have been carried out."""
@@ -115,10 +115,10 @@ class Transaction(Snapshot):
         """What the tombstones leave of the entries."""
         if self.is_swept or not self.totals.get("tombstones"):
             return entries
-        self._screen = self._screen or Screen(self)
-        before = self._screen.hits
-        entries = self._screen.admit(entries)
-        self.screened += self._screen.hits - before
+        self._tombstone_filter = self._tombstone_filter or TombstoneFilter(self)
+        before = self._tombstone_filter.hits
+        entries = self._tombstone_filter.admit(entries)
+        self.forgotten_seen += self._tombstone_filter.hits - before
         return entries
 
     def apply(self, winners: Sequence[Entry]) -> None:
@@ -130,7 +130,7 @@ class Transaction(Snapshot):
             if record["record"] != "event":
                 self._apply_other(record, line)
         self._apply_events([entry for entry in winners if entry.record["record"] == "event"])
-        self.flush(with_postings=not self.is_bulk or self._batch.is_due)
+        self.flush(with_postings=not self.is_bulk or self._postings_writer.is_due)
 
     def unlist(self, numbers: Iterable[int]) -> None:
         """Take events out of recall. Their rows stay."""
@@ -138,7 +138,7 @@ class Transaction(Snapshot):
         listed = dict(self.db.execute(sql, [as_list(numbers)]))
         for number, line in self.lines(listed).items():
             record = orjson.loads(line)
-            self._counts.subtract({"events": 1, "terms": self._batch.remove(number, record)})
+            self._counts.subtract({"events": 1, "terms": self._postings_writer.remove(number, record)})
             self._activity[place_of(record), from_timestamp(record["timestamp"]) // DAY_MS] -= 1
         self.db.execute(f"UPDATE events SET session = NULL, time = NULL WHERE number {IN_LIST}", [as_list(listed)])
         self._update_sessions(listed.values())
@@ -177,10 +177,10 @@ class Transaction(Snapshot):
             number: orjson.loads(line) for number, line in self.lines(self.numbers(sql, as_list(numbers))).items()
         }
         for number, record in listed.items():
-            self._batch.remove(number, record)
+            self._postings_writer.remove(number, record)
         self.flush()
-        self._batch.purge(numbers)
-        self._batch.add(listed, is_bulk=False)
+        self._postings_writer.purge(numbers)
+        self._postings_writer.add(listed, is_bulk=False)
         self.flush()
         self.db.execute("DELETE FROM activity WHERE events = 0")
         self.set_total("generation", os.urandom(8))
@@ -200,7 +200,7 @@ class Transaction(Snapshot):
     def flush(self, *, with_postings: bool = True) -> None:
         """Write the postings and totals gathered so far."""
         if with_postings:
-            self._batch.flush()
+            self._postings_writer.flush()
         self.is_flushed = with_postings
         sql = "INSERT INTO totals VALUES (?, ?) ON CONFLICT DO UPDATE SET value = value + excluded.value"
         self.db.executemany(sql, self._counts.items())
@@ -250,7 +250,7 @@ class Transaction(Snapshot):
         floors = [(each, orjson.dumps(max(floor, known.get(each, floor)))) for each, floor in below.items()]
         self.db.executemany("REPLACE INTO lowest_revisions VALUES (?, ?)", floors)
         self.count("tombstones", 1)
-        self._screen = None
+        self._tombstone_filter = None
         if not self.is_swept:
             self.db.execute("REPLACE INTO unswept VALUES (?)", [record["id"]])
             self.set_total("erasing", Stage.SWEEP)
@@ -278,7 +278,7 @@ class Transaction(Snapshot):
             rows.append((number, record["event_id"], session, time, record.get("position", 0), place_of(record)))
             bodies.append((number, self.bodies.get(line) or compress(line)))
         is_bulk = self.is_bulk or sum([len(line) for _, line in entries]) > archive.BULK_BYTES
-        self._counts.update(events=len(listed), terms=self._batch.add(listed, is_bulk=is_bulk))
+        self._counts.update(events=len(listed), terms=self._postings_writer.add(listed, is_bulk=is_bulk))
         insert_rows(self.db, "REPLACE INTO events VALUES {}", "(?, ?, ?, ?, ?, ?, NULL)", rows)
         self.db.executemany("REPLACE INTO bodies VALUES (?, ?)", bodies)
         self._update_sessions(session for session, _ in sessions.values())

@@ -10,7 +10,7 @@ from work_memory.model import Json, Progress
 from work_memory.store import archive
 from work_memory.store.index import postings, schema
 from work_memory.store.index.connections import DamageError
-from work_memory.store.index.postings_writer import Batch
+from work_memory.store.index.postings_writer import PostingsWriter
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.store.index.transaction import Transaction
 from work_memory.store.records import record_id
@@ -57,7 +57,7 @@ def _wrong_words(snapshot: Snapshot) -> int:
         )
         with closing(sqlite3.connect(":memory:")) as fresh:
             schema.create(fresh)
-            batch = Batch(fresh, {})
+            batch = PostingsWriter(fresh, {})
             for start in range(0, len(numbers), _AT_ONCE):
                 lines = snapshot.lines(numbers[start : start + _AT_ONCE])
                 batch.add(

@@ -12,7 +12,7 @@ from typing import Protocol
 
 from work_memory.model import Json
 from work_memory.store import records
-from work_memory.store.erasure.tombstones import SESSION_SCOPES, Screen, session_mark
+from work_memory.store.erasure.tombstones import SESSION_SCOPES, TombstoneFilter, session_mark
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.store.index.sql import IN_LIST, as_list
 from work_memory.store.index.transaction import Hidden, Transaction, Unchecked
@@ -21,7 +21,7 @@ from work_memory.store.records import Entry, record_id
 _CHUNK = 1_000
 
 
-class Privacy(Protocol):
+class PrivacyRules(Protocol):
     """This machine's exclusions and redaction rules."""
 
     @property
@@ -35,16 +35,16 @@ class Privacy(Protocol):
         """The record without its secrets, or the record itself if it has none."""
 
 
-def is_current(snapshot: Snapshot, privacy: Privacy) -> bool:
+def is_current(snapshot: Snapshot, privacy: PrivacyRules) -> bool:
     return not snapshot.totals.get("unchecked") and snapshot.totals.get("privacy") == privacy.key
 
 
-def checks_everything(snapshot: Snapshot, privacy: Privacy) -> bool:
+def checks_everything(snapshot: Snapshot, privacy: PrivacyRules) -> bool:
     """Whether `update` has to read every record."""
     return snapshot.totals.get("unchecked", 0) > Unchecked.LISTED or snapshot.totals.get("privacy") != privacy.key
 
 
-def admitted(transaction: Transaction, privacy: Privacy, entries: Sequence[Entry]) -> list[Entry]:
+def admitted(transaction: Transaction, privacy: PrivacyRules, entries: Sequence[Entry]) -> list[Entry]:
     """What this machine stores of records that another one made."""
     shown = transaction.shown(record_id(entry.record) for entry in entries)
     new = [entry for entry in entries if shown.get(record_id(entry.record)) != entry.line]
@@ -53,18 +53,18 @@ def admitted(transaction: Transaction, privacy: Privacy, entries: Sequence[Entry
     return known + [_redacted(privacy, entry) for entry in new if record_id(entry.record) not in excluded]
 
 
-def update(transaction: Transaction, privacy: Privacy) -> None:
+def update(transaction: Transaction, privacy: PrivacyRules) -> None:
     """Decide again what the index shows of each record that may have to change."""
     db, is_whole = transaction.db, checks_everything(transaction, privacy)
     if transaction.totals.get("privacy") != privacy.key:
         db.execute("DELETE FROM excluded")
         db.execute("UPDATE segments SET is_stale = 1")  # what was left out of them may be wanted now
-    screen, changed = Screen(transaction, is_unswept_only=True), set[int]()
+    tombstone_filter, changed = TombstoneFilter(transaction, is_unswept_only=True), set[int]()
     for ids in _every_id(transaction) if is_whole else _unchecked_ids(transaction):
         stored = list(map(records.entry_from, transaction.stored(ids).values()))
         shown, excluded = transaction.shown(ids), _excluded(transaction, privacy, stored)
         changes = []
-        for entry, kept in zip(stored, screen.verdicts(stored), strict=True):
+        for entry, kept in zip(stored, tombstone_filter.verdicts(stored), strict=True):
             identity = record_id(entry.record)
             wanted = _redacted(privacy, kept) if kept and identity not in excluded else None
             if wanted is not entry or shown.get(identity) != entry.line:
@@ -77,7 +77,7 @@ def update(transaction: Transaction, privacy: Privacy) -> None:
     transaction.set_total("privacy", privacy.key)
 
 
-def _redacted(privacy: Privacy, entry: Entry) -> Entry:
+def _redacted(privacy: PrivacyRules, entry: Entry) -> Entry:
     """A redacted form ranks just below its original, so that it never replaces that on another machine."""
     record = privacy.redacted(entry.record)
     if record is entry.record:
@@ -85,7 +85,7 @@ def _redacted(privacy: Privacy, entry: Entry) -> Entry:
     return records.entry_of(record | {"length": records.length_of(entry.record) - 1})
 
 
-def _excluded(transaction: Transaction, privacy: Privacy, entries: Sequence[Entry]) -> set[str]:
+def _excluded(transaction: Transaction, privacy: PrivacyRules, entries: Sequence[Entry]) -> set[str]:
     """The ids of the excluded events, of changes to them, and of titles that may be drawn from them."""
     events = privacy.excluded(transaction, entries)
     ids = {each["event_id"] for each in events}

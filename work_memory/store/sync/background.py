@@ -8,7 +8,7 @@ from work_memory.errors import StoreError, WorkMemoryError
 from work_memory.store.index.connections import RepairedError
 from work_memory.store.sync import settings
 from work_memory.store.sync.pace import Pace, StoppedError
-from work_memory.store.write_path import Storage
+from work_memory.store.write_path import WritePath
 from work_memory.util.files import LockedError
 
 STALL_SECONDS = 0.5
@@ -18,10 +18,10 @@ WORK_SECONDS = 3.0
 
 
 class Background:
-    def __init__(self, storage: Storage) -> None:
+    def __init__(self, write_path: WritePath) -> None:
         self.problems: list[str] = []
         """Those of the last exchange."""
-        self._storage = storage
+        self._write_path = write_path
         self._changed = threading.Condition()
         self._pace: Pace | None = None
         self._asked = self._served = 0
@@ -30,7 +30,7 @@ class Background:
     def keep_up(self) -> None:
         """Have an exchange start after this moment, and wait for it while it goes well."""
         try:
-            if not (chosen := settings.load(self._storage.paths)):
+            if not (chosen := settings.load(self._write_path.paths)):
                 return
         except StoreError as error:
             return self._note([str(error)])
@@ -39,7 +39,7 @@ class Background:
             if not self._pace:
                 self._pace = Pace()
                 threading.Thread(target=self._serve, args=[self._pace], name="work-memory sync", daemon=True).start()
-            since, wait = time.monotonic(), self._storage.wait
+            since, wait = time.monotonic(), self._write_path.wait
             while self._served < ticket and (pace := self._pace) and not self._is_slow:
                 tidied = time.monotonic() - pace.tidying_since if pace.tidying_since else 0
                 if max(pace.waited, tidied) >= min(STALL_SECONDS, wait):
@@ -47,7 +47,7 @@ class Background:
                         self._note([f"{chosen.folder} is slow or not answering; what is missing is exchanged later"])
                     break
                 if time.monotonic() - min(since, pace.started) >= min(WORK_SECONDS, wait):
-                    self._storage.tell("Sync has more to exchange. `work-memory sync` waits for all of it.")
+                    self._write_path.tell("Sync has more to exchange. `work-memory sync` waits for all of it.")
                     break
                 self._changed.wait(0.02)
 
@@ -81,8 +81,8 @@ class Background:
         from work_memory.store.sync.exchange import Exchange
 
         try:
-            if chosen := settings.load(self._storage.paths):
-                exchange = Exchange(self._storage, chosen, pace)
+            if chosen := settings.load(self._write_path.paths):
+                exchange = Exchange(self._write_path, chosen, pace)
                 exchange.run()
                 self._note(exchange.outcome.problems)
         except (LockedError, RepairedError):
@@ -93,4 +93,4 @@ class Background:
     def _note(self, problems: list[str]) -> None:
         self.problems = problems
         for problem in problems[:1]:
-            self._storage.tell(f"Not in sync: {problem}")
+            self._write_path.tell(f"Not in sync: {problem}")

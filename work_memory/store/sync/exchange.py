@@ -13,7 +13,7 @@ from zlib import crc32
 from work_memory.errors import StoreError
 from work_memory.model import Json, Progress, derive_id
 from work_memory.store import archive
-from work_memory.store.erasure.tombstones import Screen, Stage
+from work_memory.store.erasure.tombstones import Stage, TombstoneFilter
 from work_memory.store.index import visibility
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.store.index.transaction import Transaction
@@ -21,8 +21,8 @@ from work_memory.store.records import Entry
 from work_memory.store.sync import positions, segments, settings
 from work_memory.store.sync.folder import Folder, is_sealed, is_temporary, segment_name
 from work_memory.store.sync.pace import Pace
-from work_memory.store.sync.positions import Cursor
-from work_memory.store.write_path import Storage
+from work_memory.store.sync.positions import Position
+from work_memory.store.write_path import WritePath
 from work_memory.util import files
 
 if TYPE_CHECKING:
@@ -43,10 +43,10 @@ class Outcome:
 
 
 class Exchange:
-    def __init__(self, storage: Storage, chosen: settings.Settings, pace: Pace) -> None:
+    def __init__(self, write_path: WritePath, chosen: settings.Settings, pace: Pace) -> None:
         self.outcome = Outcome()
         self.folder = Folder(chosen.folder, pace)
-        self._storage = storage
+        self._write_path = write_path
         self._settings = chosen
         self._pace = pace
         self._keys: list[Key] = []
@@ -96,8 +96,8 @@ class Exchange:
         if not self._settings.encrypted and any(map(is_sealed, listing)):
             self._settings = self._settings._replace(encrypted=True)
             with self._pace.working():
-                settings.save(self._storage.paths, self._settings)
-        if self._settings.encrypted and not settings.key_file(self._storage.paths).exists():
+                settings.save(self._write_path.paths, self._settings)
+        if self._settings.encrypted and not settings.key_file(self._write_path.paths).exists():
             raise StoreError(f"{self.folder.path} is encrypted; {NEEDS_PASSPHRASE}")
         if self._settings.encrypted and not all(is_sealed(name) or is_temporary(name) for name in listing):
             self._report("the encrypted folder has plaintext files; `work-memory sync --encrypt` takes them in")
@@ -107,7 +107,7 @@ class Exchange:
         if self._settings.encrypted:
             from work_memory.store.sync import keys
 
-            self._keys = keys.load(self._storage.paths)
+            self._keys = keys.load(self._write_path.paths)
             if not self._keys:
                 raise StoreError(f"this machine's key to {self.folder.path} is damaged; {NEEDS_PASSPHRASE}")
 
@@ -157,20 +157,22 @@ class Exchange:
             cursor = positions.current(transaction, name)
             if not cursor.offset or not cursor.fits(data):
                 positions.drop(transaction, name)
-                cursor = Cursor()
+                cursor = Position()
             batch, cursor = segments.gained(data, cursor, key)
             held: list[Entry] = []
             if is_segment or adopt:
-                held, added = self._storage.merge(transaction, batch.entries)
+                held, added = self._write_path.merge(transaction, batch.entries)
                 self.outcome.merged += len(added)
             else:
                 transaction.unforgotten(batch.entries)
-            screen = Screen(transaction)
-            is_dirty = transaction.screened > 0 or not all(map(screen.passes, segments.unreadable(data, batch, key)))
+            tombstone_filter = TombstoneFilter(transaction)
+            is_dirty = transaction.forgotten_seen > 0 or not all(
+                map(tombstone_filter.passes, segments.unreadable(data, batch, key))
+            )
             if is_dirty:  # so that it is read again after a crash or a failed rewrite
                 cursor.offset = 0
             positions.save(transaction, name, "" if is_dirty else stamp, cursor, held if is_segment else ())
-            clean = segments.cleaned(data, key, screen) if is_dirty and not is_temporary(name) else None
+            clean = segments.cleaned(data, key, tombstone_filter) if is_dirty and not is_temporary(name) else None
         if is_dirty:
             self.folder.replace(name, clean, stamp)
         return is_dirty
@@ -228,21 +230,21 @@ class Exchange:
         with self._snapshot() as snapshot:
             if snapshot.totals.get("erasing") != Stage.SWEEP:
                 return True
-        if self._storage.has_deadline:
+        if self._write_path.has_deadline:
             return False
         from work_memory.store.erasure import sweep
 
         with self._locked():
-            sweep.finish(self._storage)
+            sweep.finish(self._write_path)
         return True
 
     def _update_visibility(self) -> None:
         """Only what the index may show is published."""
         with self._snapshot() as snapshot:
-            if visibility.is_current(snapshot, self._storage.privacy()):
+            if visibility.is_current(snapshot, self._write_path.privacy()):
                 return
         with self._locked():
-            self._storage.update_visibility()
+            self._write_path.update_visibility()
 
     def _is_segment(self, name: str) -> bool:
         return not is_temporary(name) and is_sealed(name) == self._settings.encrypted
@@ -255,23 +257,23 @@ class Exchange:
     def _exclusive(self) -> Iterator[None]:
         with ExitStack() as stack:
             with self._pace.waiting():
-                stack.enter_context(files.Lock(settings.lock_file(self._storage.paths)).held(self._storage.wait))
+                stack.enter_context(files.Lock(settings.lock_file(self._write_path.paths)).held(self._write_path.wait))
             yield
 
     @contextmanager
     def _snapshot(self) -> Iterator[Snapshot]:
-        with self._pace.working(), self._storage.snapshot() as snapshot:
+        with self._pace.working(), self._write_path.snapshot() as snapshot:
             yield snapshot
 
     @contextmanager
     def _locked(self) -> Iterator[None]:
         with ExitStack() as stack:
             with self._pace.waiting():
-                stack.enter_context(self._storage.locked())
+                stack.enter_context(self._write_path.locked())
             with self._pace.working():
                 yield
 
     @contextmanager
     def _transaction(self) -> Iterator[Transaction]:
-        with self._locked(), self._storage.transaction() as transaction:
+        with self._locked(), self._write_path.transaction() as transaction:
             yield transaction

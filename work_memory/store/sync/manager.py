@@ -157,7 +157,7 @@ class Sync:
             raise StoreError(f"cannot use the sync folder {chosen.folder}: {error.strerror or error}") from error
 
 
-def _add(writer: Json, cursor: positions.Cursor) -> None:
+def _add(writer: Json, cursor: positions.Position) -> None:
     for name in ("records", "damaged", "newer"):
         writer[name] = writer.get(name, 0) + getattr(cursor, name)
     writer["last_record"] = cursor.last or writer.get("last_record")

@@ -21,7 +21,7 @@ _CHUNK = 50
 
 
 @dataclass(slots=True)
-class Cursor:
+class Position:
     offset: int = 0
     """The end of the last whole line."""
     checksum: int = 0
@@ -47,18 +47,18 @@ def stale(snapshot: Snapshot) -> list[str]:
     return [name for (name,) in snapshot.db.execute("SELECT name FROM segments WHERE is_stale")]
 
 
-def every(snapshot: Snapshot, only: str | None = None) -> dict[str, Cursor]:
+def every(snapshot: Snapshot, only: str | None = None) -> dict[str, Position]:
     rows = snapshot.db.execute("SELECT name, cursor FROM segments WHERE name = coalesce(?, name) ORDER BY 1", [only])
-    return {name: Cursor(**orjson.loads(cursor)) for name, cursor in rows}
+    return {name: Position(**orjson.loads(cursor)) for name, cursor in rows}
 
 
-def current(snapshot: Snapshot, name: str) -> Cursor:
+def current(snapshot: Snapshot, name: str) -> Position:
     """Where to go on reading the file: at its start, if it is new or stale."""
     saved = snapshot.value("SELECT cursor FROM segments WHERE name = ? AND NOT is_stale", name)
-    return Cursor(**orjson.loads(saved)) if saved else Cursor()
+    return Position(**orjson.loads(saved)) if saved else Position()
 
 
-def save(transaction: Transaction, name: str, stamp: str, cursor: Cursor, held: Sequence[Entry]) -> None:
+def save(transaction: Transaction, name: str, stamp: str, cursor: Position, held: Sequence[Entry]) -> None:
     """`held` is what the file has gained."""
     (number,) = transaction.db.execute(
         """INSERT INTO segments (name, stamp, is_stale, cursor) VALUES (?1, ?2, 0, ?3)

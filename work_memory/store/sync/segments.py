@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from zlib import crc32
 
 from work_memory.store import archive
-from work_memory.store.erasure.tombstones import Screen
+from work_memory.store.erasure.tombstones import TombstoneFilter
 from work_memory.store.records import record_id
-from work_memory.store.sync.positions import Cursor
+from work_memory.store.sync.positions import Position
 
 if TYPE_CHECKING:
     from work_memory.store.encryption import Key
@@ -23,7 +23,7 @@ def key_of(data: bytes, keys: list[Key]) -> Key | None:
     return next((key for key in keys if key.header.strip() == header), None)
 
 
-def gained(data: bytes, cursor: Cursor, key: Key | None) -> tuple[archive.Batch, Cursor]:
+def gained(data: bytes, cursor: Position, key: Key | None) -> tuple[archive.ParsedLines, Position]:
     """The whole lines after the cursor, and the cursor after them. A half-delivered line waits."""
     end = data.rfind(b"\n") + 1
     batch = _parse(data[:end], cursor.offset, key)
@@ -42,19 +42,19 @@ def gained(data: bytes, cursor: Cursor, key: Key | None) -> tuple[archive.Batch,
     )
 
 
-def unreadable(data: bytes, batch: archive.Batch, key: Key | None) -> list[bytes]:
+def unreadable(data: bytes, batch: archive.ParsedLines, key: Key | None) -> list[bytes]:
     """The parts that may hold text although they are not records."""
     rest = b"" if key else data[data.rfind(b"\n") + 1 :]
     return [*batch.damaged, *batch.newer, *([rest] if rest else [])]
 
 
-def cleaned(data: bytes, key: Key | None, screen: Screen) -> bytes:
+def cleaned(data: bytes, key: Key | None, tombstone_filter: TombstoneFilter) -> bytes:
     """The segment without what was forgotten."""
-    lines = screen.cleaned(_parse(data, 0, key))
+    lines = tombstone_filter.cleaned(_parse(data, 0, key))
     return b"".join([key.header, *key.seal(lines)] if key else lines)
 
 
-def _parse(data: bytes, start: int, key: Key | None) -> archive.Batch:
+def _parse(data: bytes, start: int, key: Key | None) -> archive.ParsedLines:
     if not key:
         return archive.parse(io.BytesIO(data[start:]))
     blocks = io.BytesIO(data[start or data.find(b"\n") + 1 :])

@@ -25,7 +25,7 @@ _USUAL_WORDS, _FEW_WORDS, _MANY_WORDS = 5, 3, 10
 
 
 @dataclass(frozen=True, slots=True)
-class Bar:
+class Thresholds:
     item: float
     """For knowledge: the share of the task that it has, or of its own statement that the task has."""
     one_word: float
@@ -38,8 +38,8 @@ class Bar:
     mined: int
 
 
-ASKED = Bar(item=0.2, one_word=0.3, first_excerpt=0.45, excerpt=0.33, excerpts=5, items=24, mined=6)
-UNASKED = Bar(item=0.3, one_word=0.5, first_excerpt=0.7, excerpt=0.7, excerpts=2, items=5, mined=2)
+ASKED = Thresholds(item=0.2, one_word=0.3, first_excerpt=0.45, excerpt=0.33, excerpts=5, items=24, mined=6)
+UNASKED = Thresholds(item=0.3, one_word=0.5, first_excerpt=0.7, excerpt=0.7, excerpts=2, items=5, mined=2)
 
 
 def asking_parts(task: str) -> list[str]:
@@ -53,14 +53,14 @@ def telling_words(text: str) -> list[Word]:
     return [word for word in parse_query(text, phrases=False).words if not VAGUE.issuperset(word.terms)]
 
 
-class Judge:
+class Coverage:
     """Measures events against one task. Each of its `parts` is a question by itself."""
 
     def __init__(self, ranking: Ranking, parts: list[list[Word]], task: str = "") -> None:
-        self._needles = ranking.needles
+        self._query_terms = ranking.query_terms
         self._task = task
         postings, events = ranking.snapshot.postings, ranking.snapshot.totals.get("events", 0)
-        holders = postings.frequencies(needle.term for needle in self._needles.found)
+        holders = postings.frequencies(query_term.term for query_term in self._query_terms.found)
         self._rare_weight = log((events + _PRIOR) / (max(_RARE_EVENTS, events * _RARE_SHARE) + 1))
 
         def weight(word: Word) -> float:
@@ -73,7 +73,7 @@ class Judge:
         """How much of the task the event has. All of it, if the task has no words to go by."""
         return self._best_part(self._terms(number))[0] if self._parts else 1.0
 
-    def item_share(self, item: Item, bar: Bar) -> tuple[float, float]:
+    def item_share(self, item: Item, thresholds: Thresholds) -> tuple[float, float]:
         """The item's share, and the share that it needs."""
         share, weights = self._best_part(self._terms(item.number))
         stated = key_terms(item.event.text) - VAGUE
@@ -82,17 +82,17 @@ class Judge:
             return shared / len(stated) if shared > 1 else 0.0, ONLY_IN_PASTE
         share = max(share, shared / max(2, len(stated)))
         if item.event.channel == "git":  # there are thousands of these, and nobody chose to write them down
-            return share, bar.one_word + (0.1 if len(weights) > 1 else 0.25)
-        return share, bar.item if len(weights) > 1 or sum(weights) >= self._rare_weight else bar.one_word
+            return share, thresholds.one_word + (0.1 if len(weights) > 1 else 0.25)
+        return share, thresholds.item if len(weights) > 1 or sum(weights) >= self._rare_weight else thresholds.one_word
 
     def excerpt_share(self, hit: Hit) -> float:
         """The mean of what the turn with its neighbours has of the task, and what one passage of it has.
 
         Half of a long task is better evidence than half of a short one.
         """
-        places = excerpts.places_in(hit.event.text.lower(), hit.needles)
-        _, first, last = excerpts.best_passage(places, [each.weight for each in hit.needles], 2 * excerpts.WINDOW)
-        close = self._best_part({hit.needles[index].term for at, index in places if first <= at <= last})[0]
+        places = excerpts.places_in(hit.event.text.lower(), hit.query_terms)
+        _, first, last = excerpts.best_passage(places, [each.weight for each in hit.query_terms], 2 * excerpts.WINDOW)
+        close = self._best_part({hit.query_terms[index].term for at, index in places if first <= at <= last})[0]
         words = min(_MANY_WORDS, max(_FEW_WORDS, min(map(len, self._parts))))
         length_effect: float = (words / _USUAL_WORDS) ** (1 / 3)
         return min(1.0, (max(hit.coverage, self.share(hit.number)) + close) / 2 * length_effect)
@@ -103,15 +103,15 @@ class Judge:
         The more a project has said, the more it means that it never said a word.
         """
         seen = int.from_bytes(columns.masked(b"\xff" * len(own), columns.either([own, knowledge], len(own))))
-        known = {each.term for each in self._needles.found if int.from_bytes(each.impacts) & seen}
+        known = {each.term for each in self._query_terms.found if int.from_bytes(each.impacts) & seen}
         size = columns.count(own)
         weights = self._parts[0]
-        words = [word for word in weights if not _has(word, known) and word.spelling in self._needles.words]
+        words = [word for word in weights if not _has(word, known) and word.spelling in self._query_terms.words]
         share = sum(map(weights.__getitem__, words)) / sum(weights.values())
         return [word.spelling for word in words], share * size / (size + _PRIOR)
 
     def _terms(self, number: int) -> set[str]:
-        return {needle.term for needle in self._needles.found if needle.impacts[number]}
+        return {query_term.term for query_term in self._query_terms.found if query_term.impacts[number]}
 
     def _best_part(self, terms: set[str]) -> tuple[float, list[float]]:
         """The share of a part's words that these terms make up, and those words' weights."""
