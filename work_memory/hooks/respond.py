@@ -43,12 +43,11 @@ def _brief(service: MemoryService, hook_event: HookEvent, origin: Origin, shown:
 
 
 def _capture(service: MemoryService, hook_event: HookEvent) -> None:
-    from work_memory.capture.importing.read import GENERIC
     from work_memory.sources import recognise
 
     transcript = Path(hook_event.transcript).expanduser()
     if not hook_event.transcript:
         service.importer.run([CLIENTS[hook_event.client]])
     # A transcript that is missing or in no agent's format has not been written yet, or the client keeps none.
-    elif transcript.is_file() and recognise(transcript).name not in GENERIC:
+    elif transcript.is_file() and recognise(transcript).kind != "generic":
         service.importer.import_path(transcript, resume=True)

@@ -3,8 +3,7 @@
 import os
 import sys
 from codecs import BOM_UTF8
-from collections.abc import Sequence
-from functools import cache
+from collections.abc import Iterator, Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
 
@@ -13,57 +12,74 @@ from work_memory.sources.wsl import windows_homes
 
 _HEAD = 64 * 1024
 
-# As `module.NAME`, in the order in which they are asked to recognise a file. The generic forms come last.
-_REGISTRY = (
-    "agents.vscode_tool_results.SOURCE",
-    "agents.claude_code.SOURCE",
-    "agents.vscode.SOURCE",
-    "agents.codex.SOURCE",
-    "agents.copilot.TRANSCRIPT",
-    "agents.copilot.CLI",
-    "agents.cursor.SOURCE",
-    "agents.cursor_transcript.SOURCE",
-    "agents.gemini.SOURCE",
-    "agents.opencode.SOURCE",
-    "agents.cline.ROO",
-    "agents.cline.CLINE",
-    "agents.aider.SOURCE",
-    "agents.specstory.SOURCE",
-    "exports.claude_ai.SOURCE",
-    "exports.chatgpt.SOURCE",
-    "shells.history_files.BASH",
-    "shells.history_files.ZSH",
-    "shells.history_files.FISH",
-    "shells.history_files.POWERSHELL",
-    "shells.atuin.SOURCE",
-    "exports.generic.JSONL",
-    "exports.generic.JSON",
-    "exports.generic.TEXT",
-)
+# Each source's name and `module.NAME`, in the order in which they are asked to recognise a file. Generic forms last.
+_REGISTRY = {
+    "vscode-copilot-chat": "agents.vscode_tool_results.SOURCE",
+    "claude-code": "agents.claude_code.SOURCE",
+    "vscode-chat-session": "agents.vscode.SOURCE",
+    "codex": "agents.codex.SOURCE",
+    "vscode-transcript": "agents.copilot.TRANSCRIPT",
+    "copilot-cli": "agents.copilot.CLI",
+    "cursor": "agents.cursor.SOURCE",
+    "cursor-transcript": "agents.cursor_transcript.SOURCE",
+    "gemini": "agents.gemini.SOURCE",
+    "opencode": "agents.opencode.SOURCE",
+    "roo": "agents.cline.ROO",
+    "cline": "agents.cline.CLINE",
+    "aider": "agents.aider.SOURCE",
+    "specstory": "agents.specstory.SOURCE",
+    "claude-ai": "exports.claude_ai.SOURCE",
+    "chatgpt": "exports.chatgpt.SOURCE",
+    "bash": "shells.history_files.BASH",
+    "zsh": "shells.history_files.ZSH",
+    "fish": "shells.history_files.FISH",
+    "powershell": "shells.history_files.POWERSHELL",
+    "atuin": "shells.atuin.SOURCE",
+    "jsonl": "exports.generic.JSONL",
+    "json": "exports.generic.JSON",
+    "text": "exports.generic.TEXT",
+}
 
 
-SOURCES: dict[str, Source]
-"""By name. The formats are loaded on first use, so that a hook can borrow one helper without paying for them all."""
+class _Sources(Mapping[str, Source]):
+    """Loads a format when it is asked for, so that a hook does not pay for them all."""
+
+    def __getitem__(self, name: str) -> Source:
+        module, _, attribute = _REGISTRY[name].rpartition(".")
+        source: Source = getattr(import_module(f"{__name__}.{module}"), attribute)
+        return source
+
+    def __contains__(self, name: object) -> bool:
+        return name in _REGISTRY
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(_REGISTRY)
+
+    def __len__(self) -> int:
+        return len(_REGISTRY)
 
 
-@cache
-def _sources() -> dict[str, Source]:
-    entries = (entry.rsplit(".", 1) for entry in _REGISTRY)
-    loaded = (getattr(import_module(f"{__name__}.{module}"), name) for module, name in entries)
-    return {source.name: source for source in loaded}
+SOURCES: Mapping[str, Source] = _Sources()
 
 
-def __getattr__(name: str) -> dict[str, Source]:
-    if name != "SOURCES":
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return _sources()
+def label_of(source_name: str) -> str:
+    """A source's name as people write it, such as "Claude Code". Any other name comes back as it is."""
+    return SOURCES[source_name].label if source_name in SOURCES else source_name
+
+
+def resume_words(source_name: str, session_id: str) -> list[str] | None:
+    """The command that takes a session up again, unquoted. None if there is none, or the id is unsafe to pass."""
+    words = SOURCES[source_name].resume if source_name in SOURCES else ""
+    if not (words and session_id and session_id.isprintable()) or session_id.startswith("-"):
+        return None
+    return [word.format(session_id) for word in words.split()]
 
 
 def recognise(path: Path) -> Source:
     """The format of a file, by content or name. Plain text takes whatever no other does. Raises OSError."""
     with path.open("rb") as stream:
         head = stream.read(_HEAD).removeprefix(BOM_UTF8)
-    return next(source for source in _sources().values() if source.recognises(path, head))
+    return next(source for source in SOURCES.values() if source.recognises(path, head))
 
 
 def this_machine(repos: Sequence[Path] = ()) -> Machine:

@@ -1,9 +1,9 @@
 """What a history format provides. A source finds files and yields what they hold; it never writes."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from work_memory.model import Json
 
@@ -155,7 +155,14 @@ class Source:
     """Reads from a bookmark that an earlier read yielded, or from `Bookmark()`."""
     locate: Callable[[Path], str | None] | None = None
     """The folder that a file's chats belong to, where that is known without reading them."""
-    on_request: bool = False
-    """Left out of a plain `import`, as shell histories are."""
+    _: KW_ONLY
+    label: str
+    """Its name as people write it."""
+    resume: str = ""
+    """The command that takes a session up again, with `{}` for the session's id."""
+    kind: Literal["agent", "shell", "tool results", "generic"] = "agent"
+    """A plain `import` takes the agents. Generic files name no project, so they take that of the working folder."""
+    describe: Callable[[Path], Mapping[str, str]] = lambda path: {}
+    """What `discover-sources` says of a file, where that differs from the usual."""
     version: int = 1
     """Raise it when the reader, or what capture makes of its messages, changes. Its files are then read again."""

@@ -5,23 +5,18 @@ import re
 import shlex
 
 from work_memory.model import Event
+from work_memory.sources import resume_words
 
-_COMMANDS = {
-    "claude-code": "claude --resume ",
-    "codex": "codex resume ",
-    "copilot-cli": "copilot --resume=",
-    "gemini": "gemini --resume ",
-    "opencode": "opencode --session ",
-}
-_BARE = re.compile(r"\w[\w.-]*", re.ASCII)
+_BARE = re.compile(r"(?:--[a-z]+=?)?\w[\w.-]*", re.ASCII)
 _POWERSHELL_QUOTE = re.compile("['‘’‚‛]")
 
 
 def resume_command(event: Event, *, powershell: bool = os.name == "nt") -> str | None:
     """None if the agent has no such command. The id and the folder are from a file, so they may be anything."""
-    if event.source not in _COMMANDS or not _is_quotable(event.session_id, powershell):
+    words = resume_words(event.source, event.session_id)
+    if not words or not _is_quotable(event.session_id, powershell):
         return None
-    resume = _COMMANDS[event.source] + _quoted(event.session_id, powershell)
+    resume = " ".join(_quoted(word, powershell) for word in words)
     # Agents look for a session in the folder where it began, which is a turn's but not always a command's.
     folder = (event.event_type != "command" and event.cwd) or event.repo_path
     if not _is_quotable(folder, powershell):

@@ -9,25 +9,11 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
 from work_memory.recall.excerpts import excerpt
+from work_memory.sources import label_of
 from work_memory.times import to_local, to_timestamp
 from work_memory.web.markdown import marked, with_code
 
-_AGENTS = {
-    "claude-code": "Claude Code",
-    "claude-ai": "Claude.ai",
-    "chatgpt": "ChatGPT",
-    "vscode-chat-session": "VS Code",
-    "copilot-cli": "Copilot CLI",
-    "gemini": "Gemini CLI",
-    "opencode": "OpenCode",
-    "cli": "Command line",
-    "mcp": "Agent, through MCP",
-    "import-file": "Imported file",
-    "jsonl": "JSONL",
-    "json": "JSON",
-    "page": "This page",
-    **{name: name.title() for name in ("aider", "cline", "codex", "cursor", "roo")},
-}
+_CHANNELS = {"cli": "Command line", "mcp": "Agent, through MCP", "import-file": "Imported file", "page": "This page"}
 
 
 def render(request: Request, template: str, status: int = 200, **context: object) -> HTMLResponse:
@@ -43,7 +29,7 @@ def address(path: str, /, **parameters: object) -> str:
 
 
 def agent_name(source: str) -> str:
-    return _AGENTS.get(source, source)
+    return _CHANNELS.get(source) or label_of(source)
 
 
 def _moment(timestamp: str, form: str) -> str:

@@ -39,7 +39,7 @@ def commands(found):
 def test_a_history_is_found_recognised_and_read(home, shell):
     name, content = FILES[shell]
     path, source = write(home / name, content), SOURCES[shell]
-    assert (list(source.find(this_machine())), recognise(path), source.on_request) == ([path], source, True)
+    assert (list(source.find(this_machine())), recognise(path), source.kind) == ([path], source, "shell")
     found = read(path)
     assert commands(found) == COMMANDS
     assert found.messages[1].time == (None if shell == "powershell" else START)

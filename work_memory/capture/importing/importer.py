@@ -12,7 +12,7 @@ from sys import intern
 from work_memory.capture.exclusions import Exclusions
 from work_memory.capture.importing import source_health
 from work_memory.capture.importing.cursors import next_read
-from work_memory.capture.importing.read import GENERIC, FileToRead, ImportRequest
+from work_memory.capture.importing.read import FileToRead, ImportRequest
 from work_memory.capture.importing.report import ImportReport, printable
 from work_memory.capture.importing.write import import_files
 from work_memory.capture.origin import absolute, repo_of, with_new_remotes
@@ -194,7 +194,7 @@ class Importer:
 
 
 def agent_sources() -> list[str]:
-    return [name for name, source in SOURCES.items() if not source.on_request and name not in GENERIC]
+    return [name for name, source in SOURCES.items() if source.kind == "agent"]
 
 
 def source_named(name: str) -> Source:
@@ -206,12 +206,13 @@ def source_named(name: str) -> Source:
 def _describe(source: Source, path: Path) -> Json:
     folder = source.locate(path) if source.locate else None
     repo = identify(folder) if folder else NO_REPO
-    is_resource = source.name == "vscode-copilot-chat"
-    return {
-        "kind": "vscode-copilot-content" if is_resource else source.name,
-        "path": printable(path),
+    described = {
+        "kind": source.name,
+        "path": str(path),
         "repo_name": repo.name,
         "repo_path": repo.path,
-        "session_id": printable(path.parent.parent.name if is_resource else path.stem),
+        "session_id": path.stem,
         "source": source.name,
+        **source.describe(path),
     }
+    return {key: printable(value) for key, value in described.items()}

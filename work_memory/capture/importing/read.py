@@ -24,7 +24,6 @@ from work_memory.store.archive import CHUNK_BYTES
 from work_memory.store.index.compression import bodies_of
 from work_memory.tags import SUMMARY, TASK_LIST
 
-GENERIC = ("json", "jsonl", "text")
 MAX_PROBLEMS = 20
 """Listed for one file. More are only counted."""
 _OVERHEAD = 600  # about the bytes of a record without its text
@@ -170,7 +169,7 @@ class _Encoder:
         return next(filter(None, map(self._silent_mount, filter(None, folders))), "")
 
     def _encode(self, chat: Chat, source: Source, job: FileToRead, part: FilePart, titles: Titles) -> None:
-        labels, preparer, is_generic = self._labels, self._preparer, source.name in GENERIC
+        labels, preparer, is_generic = self._labels, self._preparer, source.kind == "generic"
         place = chat.cwd or (os.path.dirname(job.path) if is_generic else None)
         if place and preparer.exclusions.folder(place):
             return

@@ -14,7 +14,6 @@ from work_memory.cli.render import counted, table
 from work_memory.model import Origin
 from work_memory.sources import SOURCES
 
-SHELLS = ("bash", "zsh", "fish", "powershell", "atuin")
 _WATCH_SECONDS = 5
 _LISTED_REPOS = 12
 _dry_run_option = click.option("--dry-run", is_flag=True, help="Show what would go in, and store nothing.")
@@ -36,7 +35,8 @@ def import_(names: tuple[str, ...], shell: bool, watch: bool, dry_run: bool) -> 
     """
     if watch and dry_run:
         raise click.UsageError("--watch stores what it finds, so it cannot be a --dry-run.")
-    report = _import([*(names or agent_sources()), *(SHELLS if shell else ())], dry_run=dry_run)
+    shells = [name for name, source in SOURCES.items() if shell and source.kind == "shell"]
+    report = _import([*(names or agent_sources()), *shells], dry_run=dry_run)
     if not report.sources + report.skipped:
         tell("No history was found. `work-memory import-path` takes an export or a file from elsewhere.")
     with suppress(KeyboardInterrupt):

@@ -99,4 +99,4 @@ def _recognises(path: Path, head: bytes) -> bool:
     return path.name.endswith(_NAME) or head.lstrip().startswith(b"# aider chat started at ")
 
 
-SOURCE = Source("aider", "aider", _find, _recognises, _read, _locate)
+SOURCE = Source("aider", "aider", _find, _recognises, _read, _locate, label="Aider")

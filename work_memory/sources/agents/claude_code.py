@@ -194,4 +194,6 @@ def _read(path: Path, bookmark: Bookmark) -> Iterator[Item]:
     return _Transcript(path, bookmark).read()
 
 
-SOURCE = Source("claude-code", "claude-code", _find, _recognises, _read, version=2)
+SOURCE = Source(
+    "claude-code", "claude-code", _find, _recognises, _read, version=2, label="Claude Code", resume="claude --resume {}"
+)

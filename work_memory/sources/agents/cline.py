@@ -122,5 +122,5 @@ def _is_cline(path: Path, head: bytes) -> bool:
     return _is_task(path, head) or cline_sdk.recognises(path, head)
 
 
-ROO = Source("roo", "cline", partial(_find_tasks, _ROO), _is_roo, _read)
-CLINE = Source("cline", "cline", _find_cline, _is_cline, _read)
+ROO = Source("roo", "cline", partial(_find_tasks, _ROO), _is_roo, _read, label="Roo")
+CLINE = Source("cline", "cline", _find_cline, _is_cline, _read, label="Cline")

@@ -113,4 +113,4 @@ def _recognises(path: Path, head: bytes) -> bool:
     )
 
 
-SOURCE = Source("codex", "codex", _find, _recognises, _read, version=2)
+SOURCE = Source("codex", "codex", _find, _recognises, _read, version=2, label="Codex", resume="codex resume {}")

@@ -169,7 +169,21 @@ def _read_transcript(path: Path, bookmark: Bookmark) -> Iterator[Item]:
     return _CopilotTranscript(path, bookmark).read()
 
 
-CLI = Source("copilot-cli", "copilot", _find_sessions, _is_session, _read_session)
+CLI = Source(
+    "copilot-cli",
+    "copilot",
+    _find_sessions,
+    _is_session,
+    _read_session,
+    label="Copilot CLI",
+    resume="copilot --resume={}",
+)
 TRANSCRIPT = Source(
-    "vscode-transcript", "vscode", _find_transcripts, _is_transcript, _read_transcript, _locate_transcript
+    "vscode-transcript",
+    "vscode",
+    _find_transcripts,
+    _is_transcript,
+    _read_transcript,
+    _locate_transcript,
+    label="VS Code",
 )

@@ -153,4 +153,4 @@ def _recognises(path: Path, head: bytes) -> bool:
     return accepts_query(path, head, _STAMPS)
 
 
-SOURCE = Source("cursor", "cursor", _find, _recognises, _read)
+SOURCE = Source("cursor", "cursor", _find, _recognises, _read, label="Cursor")

@@ -142,4 +142,4 @@ def _recognises(path: Path, head: bytes) -> bool:
     return bool(is_text or is_log) and (b"<user_query>" in head or _project(path) is not None)
 
 
-SOURCE = Source("cursor-transcript", "cursor-transcript", _find, _recognises, _read, _locate)
+SOURCE = Source("cursor-transcript", "cursor-transcript", _find, _recognises, _read, _locate, label="Cursor")

@@ -217,4 +217,4 @@ def _recognises(path: Path, head: bytes) -> bool:
     )
 
 
-SOURCE = Source("gemini", "gemini", _find, _recognises, _read, _locate)
+SOURCE = Source("gemini", "gemini", _find, _recognises, _read, _locate, label="Gemini CLI", resume="gemini --resume {}")

@@ -125,4 +125,4 @@ def _recognises(path: Path, head: bytes) -> bool:
     )
 
 
-SOURCE = Source("opencode", "opencode", _find, _recognises, _read)
+SOURCE = Source("opencode", "opencode", _find, _recognises, _read, label="OpenCode", resume="opencode --session {}")

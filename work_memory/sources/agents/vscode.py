@@ -211,4 +211,4 @@ def _recognises(path: Path, head: bytes) -> bool:
     return head.lstrip().startswith(b"{") and bool(_REQUESTS.search(head) and _SESSION_KEYS.search(head))
 
 
-SOURCE = Source("vscode-chat-session", "vscode", _find, _recognises, _read, _locate)
+SOURCE = Source("vscode-chat-session", "vscode", _find, _recognises, _read, _locate, label="VS Code")

@@ -30,6 +30,10 @@ def _locate(path: Path) -> str | None:
     return workspace_folder(session.parent.parent.parent) if session else None
 
 
+def _describe(path: Path) -> dict[str, str]:
+    return {"kind": "vscode-copilot-content", "session_id": path.parent.parent.name}
+
+
 def _read(path: Path, bookmark: Bookmark) -> Iterator[Item]:
     try:
         text = strip_own(read_text(path))
@@ -44,4 +48,14 @@ def _read(path: Path, bookmark: Bookmark) -> Iterator[Item]:
         yield Chat(session, [note], cwd=_locate(path))
 
 
-SOURCE = Source("vscode-copilot-chat", "vscode-copilot-chat", _find, _recognises, _read, _locate, on_request=True)
+SOURCE = Source(
+    "vscode-copilot-chat",
+    "vscode-copilot-chat",
+    _find,
+    _recognises,
+    _read,
+    _locate,
+    label="VS Code tool result",
+    kind="tool results",
+    describe=_describe,
+)

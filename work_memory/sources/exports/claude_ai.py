@@ -46,4 +46,4 @@ def _read(path: Path, bookmark: Bookmark) -> Iterator[Item]:
     return read_export(path, _read_conversation)
 
 
-SOURCE = Source("claude-ai", "claude-ai", lambda machine: (), _recognises, _read)
+SOURCE = Source("claude-ai", "claude-ai", lambda machine: (), _recognises, _read, label="Claude.ai")

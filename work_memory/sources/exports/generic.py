@@ -220,6 +220,6 @@ def _is_json(path: Path, head: bytes) -> bool:
     return path.suffix.lower() in (".json", ".jsonl", ".ndjson")
 
 
-JSONL = Source("jsonl", "generic", _nowhere, _is_jsonl, _read_jsonl)
-JSON = Source("json", "generic", _nowhere, _is_json, _read_json)
-TEXT = Source("text", "generic", _nowhere, lambda path, head: True, _read_text)
+JSONL = Source("jsonl", "generic", _nowhere, _is_jsonl, _read_jsonl, label="JSONL", kind="generic")
+JSON = Source("json", "generic", _nowhere, _is_json, _read_json, label="JSON", kind="generic")
+TEXT = Source("text", "generic", _nowhere, lambda path, head: True, _read_text, label="Text", kind="generic")

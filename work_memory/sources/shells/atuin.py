@@ -66,4 +66,4 @@ def _recognises(path: Path, head: bytes) -> bool:
     return accepts_query(path, head, _STAMPS)
 
 
-SOURCE = Source("atuin", "atuin", _find, _recognises, _read, on_request=True)
+SOURCE = Source("atuin", "atuin", _find, _recognises, _read, label="Atuin", kind="shell")

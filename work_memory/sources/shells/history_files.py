@@ -154,19 +154,20 @@ def _find_powershell(machine: Machine) -> Iterator[Path]:
         yield from data.glob("powershell/PSReadLine/*_history.txt")
 
 
-def _source(shell: str, parse: _Parser, find: Callable[[Machine], Iterator[Path]], name: str, opening: bytes) -> Source:
+def _source(label: str, parse: _Parser, find: Callable[[Machine], Iterator[Path]], name: str, opening: bytes) -> Source:
     """`name` is searched for in a file's folder and name, and `opening` matched at its start."""
 
     def recognises(path: Path, head: bytes) -> bool:
         is_named = re.search(name, f"{path.parent.name}/{path.name}", re.IGNORECASE)
         return path.suffix not in _DOCUMENTS and bool(is_named or (opening and re.match(opening, head.lstrip())))
 
-    return Source(shell, shell, find, recognises, partial(_read, shell, parse), on_request=True)
+    shell = label.lower()
+    return Source(shell, shell, find, recognises, partial(_read, shell, parse), label=label, kind="shell")
 
 
 BASH = _source("bash", _bash, _find_bash, r"bash_history[^/]*$", rb"#\d{9,11}\r?\n")
 ZSH = _source("zsh", _zsh, _find_zsh, r"(zsh_history|zhistory|\.histfile)[^/]*$", rb": \d{9,11}:\d+;")
 FISH = _source("fish", _fish, _find_fish, r"fish_history[^/]*$", rb"- cmd: .*\n +when: ")
 POWERSHELL = _source(
-    "powershell", _powershell, _find_powershell, r"(^PSReadLine/.*|Host|powershell)_history\.txt$", b""
+    "PowerShell", _powershell, _find_powershell, r"(^PSReadLine/.*|Host|powershell)_history\.txt$", b""
 )
