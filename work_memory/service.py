@@ -17,6 +17,7 @@ from work_memory.recall import sessions, statistics
 from work_memory.recall.search import Results, name_projects, search
 from work_memory.recall.selection import Selection, select
 from work_memory.recall.semantic.switch import SemanticSearch
+from work_memory.store.index import counts
 from work_memory.store.index.connections import retried_after_repair
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.store.store import Store
@@ -171,7 +172,7 @@ class MemoryService:
     def show(self, event_id: str, *, before: int = 0, after: int = 0) -> sessions.Surroundings:
         """An event, by its id or the start of it, with up to so many events on each side."""
         with self.store.reading() as snapshot:
-            return sessions.passage(snapshot, event_id, before, after)
+            return sessions.surroundings(snapshot, event_id, before, after)
 
     def sessions(self, filters: Filters = Filters(), *, limit: int = 20, offset: int = 0) -> list[Json]:
         with self.selecting(filters) as selection:
@@ -246,7 +247,7 @@ class MemoryService:
                 "archive_path": str(paths.archive),
                 "config_path": str(paths.config),
                 "events": snapshot.totals.get("events", 0),
-                "sessions": snapshot.value("SELECT count(*) FROM sessions WHERE ended NOT NULL"),
+                "sessions": counts.sessions(snapshot),
                 "repos": len(statistics.list_projects(snapshot)),
                 "bytes": sum(path.stat().st_size for path in (paths.database, paths.archive) if path.exists()),
                 "damaged_records": snapshot.totals.get("damaged", 0),

@@ -58,36 +58,6 @@ def test_each_part_of_a_compound_question_gets_its_answer(service, trail):
     assert steps(recall)[0]["branch_values"][1] == "what do tomatoes like?"
 
 
-@pytest.fixture
-def chatter(service, home):
-    """Three turns tell of a deploy that failed, among many that only mention one."""
-    told = [
-        "Our deploy to Frankfurt ran out of disk",
-        "A deploy hit the quota yesterday",
-        "That deploy lost its TLS key",
-    ]
-    turns = [f"ok deploy{'!' * number}" for number in range(30)]
-    turns[5::10] = told
-    lines = (json.dumps({"role": "user", "text": text, "session_id": f"s{at}"}) for at, text in enumerate(turns))
-    (home / "turns.jsonl").write_text("\n".join(lines))
-    service.importer.import_path(home / "turns.jsonl")
-    return set(told)
-
-
-def test_among_short_hits_those_that_tell_something_come_first(service, chatter):
-    assert chatter.isdisjoint(hit.event.text for hit in service.search("deploy", limit=4).hits)
-    recall = service.recursive_recall("deploy", limit=4)
-    assert chatter <= {event["text"] for event in recall["results"]}
-    assert "weighed together" in steps(recall)[0]["reason"]
-    assert service.recursive_recall("deploy", limit=4)["results"] == recall["results"]
-
-
-@pytest.mark.parametrize("query", ["deploy", "!", '"ok deploy"', "deplyo"])
-def test_weighing_short_hits_neither_adds_nor_drops_any(service, chatter, query):
-    found = {event["event_id"] for event in service.recursive_recall(query, limit=500)["results"]}
-    assert found == {hit.event.event_id for hit in service.search(query, limit=500).hits} != set()
-
-
 def test_the_work_is_bounded(service):
     for number in range(40):
         service.store_note(f"Chain link: src/f{number}.py src/f{number + 1}.py src/f{number + 2}.py")

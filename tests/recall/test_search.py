@@ -5,6 +5,7 @@ from datetime import date
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from stores import imported, merge
 
 from work_memory import Filters, MemoryService, Origin
 from work_memory.errors import InputError
@@ -126,7 +127,7 @@ def test_pages_cover_every_match_once_across_blocks(monkeypatch, home):
 
 
 def test_the_only_match_of_a_long_paste_survives_a_filter(service):
-    rare = [f"rare{number}x" for number in range(2 * query_terms.MAX_NEEDLES)]
+    rare = [f"rare{number}x" for number in range(2 * query_terms.MAX_TERMS)]
     service.store_note(" ".join([*rare, "timeout"]), origin=Origin(repo_name="other"))
     wanted = service.store_note("A timeout in the worker", origin=Origin(repo_name="mine"))
     [hit] = service.search(" ".join([*rare, "timeout"]), Filters(repo_names=["mine"])).hits
@@ -177,3 +178,17 @@ def test_the_excerpt_shows_and_marks_the_match(service):
     excerpt = hit.excerpt(100)
     assert excerpt[0] == excerpt[-1] == "…"
     assert [excerpt[start:end] for start, end in hit.highlights(excerpt)] == ["retries", "doubled", "迁移"]
+
+
+def test_an_acronym_is_no_verb(service):
+    for text in ("The LED blinks", "Our lead decided", "The SAT solver", "Sit it out"):
+        service.store_note(text)
+    found = [[hit.event.text for hit in service.search(query).hits] for query in ("LED", "led", "SAT")]
+    assert found == [["The LED blinks"], ["The LED blinks"], ["The SAT solver"]]
+
+
+def test_revisions_leave_a_word_as_rare_as_it_is(service):
+    for revision in range(5):
+        merge(service, imported("e1", f"kangaroo draft{revision}", updated=revision))
+    with service.store.reading() as snapshot:
+        assert snapshot.postings.frequencies(["kangaroo", "draft0", "draft4"]) == {"kangaroo": 1, "draft4": 1}

@@ -10,9 +10,10 @@ from work_memory.forget.plan import Plan, example_of
 from work_memory.forget.related import is_drawn_from, related_items
 from work_memory.model import Filters, Json, place_of
 from work_memory.recall.selection import Selection, repo_places, select
-from work_memory.recall.sessions import find_number, session_numbers
+from work_memory.recall.sessions import find_number
 from work_memory.store import archive, records
 from work_memory.store.erasure.tombstones import own_ids_mark, session_mark, spared_mark, text_mark, title_mark
+from work_memory.store.index import counts, order
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.store.index.transaction import Hidden
 from work_memory.times import from_timestamp
@@ -127,7 +128,7 @@ class Planner:
         """The original of a forgotten copy has another id, and is known by its text. Unless that text is to stay."""
         plan, snapshot = self._plan, self._snapshot
         for session, copies in self._copied.items():
-            shown = snapshot.each_record(session_numbers(snapshot, session))
+            shown = snapshot.each_record(order.in_sessions(snapshot, session))
             staying = {text_mark(each) for each in shown if each["event_id"] not in plan.ids}
             for record in copies:
                 if text_mark(record) not in staying:
@@ -137,7 +138,7 @@ class Planner:
         """A stored event that would go with a forgotten neighbour stays, since the preview does not show it."""
         plan, snapshot = self._plan, self._snapshot
         for session in sorted(sessions):
-            for record in snapshot.each_record(session_numbers(snapshot, session)):
+            for record in snapshot.each_record(order.in_sessions(snapshot, session)):
                 is_bound = not plan.ids.keys().isdisjoint(record.get("forgotten_with", ()))
                 if is_bound and record["event_id"] not in plan.ids:
                     plan.ids[spared_mark(record["event_id"])] = None
@@ -149,15 +150,15 @@ class Planner:
                 yield from (record for record, _ in archive.parse([line]).entries if "timestamp" in record)
 
     def _emptied(self, sessions: list[str]) -> set[str]:
-        sizes = self._snapshot.session_sizes(sessions)
+        sizes = counts.by_session(self._snapshot, sessions)
         return {each for each in sessions if sizes.get(each, 0) <= self._sessions[each]}
 
     def _emptied_projects(self) -> Iterator[str]:
         """The ids of the sightings and changes of each project that is left without events."""
-        sizes, projects = self._snapshot.place_sizes(), self._snapshot.projects
+        sizes, projects = counts.by_place(self._snapshot), self._snapshot.projects
         for place in self._places:
             project = projects.of(place)
-            if project and all(sizes.get(each, 0) <= self._places[each] for each in project.places):
+            if project and all(sizes.get(each, (0, 0))[0] <= self._places[each] for each in project.places):
                 yield from projects.record_ids(project)
 
     def _titles(self, numbers: list[int], emptied: set[str]) -> dict[str, str]:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable, Iterator
 
 from work_memory.knowledge.item import Item, items_of
 from work_memory.model import Json
+from work_memory.recall.mask import Mask
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.text import terms
 
@@ -18,8 +19,7 @@ _WORD = re.compile(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]+")
 
 def related_items(snapshot: Snapshot, ids: Collection[str], forgotten: Iterable[Json]) -> list[tuple[Item, str]]:
     """The other items that cite one of the events or repeat its words, each with `cites` or `repeats`."""
-    column = snapshot.postings.column([terms.facet("scope", "global"), terms.facet("scope", "project")])
-    numbers = [found.start() for found in re.finditer(b"[^\0]", column)]
+    numbers = Mask.having(snapshot, "scope", "global", "project").numbers()[::-1]
     items = [item for item in items_of(snapshot, snapshot.events(numbers)) if item.id not in ids]
     runs: defaultdict[tuple[str, ...], set[str]] = defaultdict(set)
     said = {item.id: _words(f"{item.event.text}\n{item.rationale}") for item in items}

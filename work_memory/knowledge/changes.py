@@ -115,7 +115,7 @@ class Editor:
         if rules and self.must_propose(item):
             return self._propose("reinstate", item, rules[0], reason)
         statuses = self.transaction.statuses()
-        projects = {each.project for each in self.scope.items(self.scope.numbers(rules))}
+        projects = {each.project for each in self.scope.with_ids(rules)}
         return [
             self.record("override", item, by=first, lifted=True, reason=reason, **data)
             for first in statuses.overrides[item.id]
@@ -167,7 +167,8 @@ class Editor:
     def _item(self, item_id: str | None) -> Item | None:
         """As every project sees it, if it is stored."""
         return next(
-            iter(items_of(self.transaction, self.transaction.events(self.scope.numbers([item_id or ""])))), None
+            iter(items_of(self.transaction, self.transaction.events(self.transaction.listed_numbers([item_id or ""])))),
+            None,
         )
 
 

@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from math import log
 
 from work_memory.knowledge.conflicts import VAGUE, key_terms
 from work_memory.knowledge.item import Item
-from work_memory.recall import columns, excerpts
-from work_memory.recall.columns import Column
+from work_memory.recall import excerpts
+from work_memory.recall.mask import Mask
 from work_memory.recall.query import Word, parse_query
 from work_memory.recall.ranking.ranker import Ranking
-from work_memory.recall.search import Hit
+from work_memory.recall.search import Hit, hits_of
 
 PASTED = 600
 """A longer task holds pasted text. What is being asked then stands at its start or its end."""
@@ -53,6 +54,14 @@ def telling_words(text: str) -> list[Word]:
     return [word for word in parse_query(text, phrases=False).words if not VAGUE.issuperset(word.terms)]
 
 
+def covering(ranking: Ranking, words: list[Word], least: float, among: int) -> list[tuple[Hit, float]]:
+    """Of so many best matches, those that have at least a share of the words, each with its share."""
+    coverage = Coverage(ranking, [words])
+    shares = [(each, coverage.share(each.number)) for each in islice(ranking.by_relevance(), among)]
+    kept = [(candidate, share) for candidate, share in shares if share >= least]
+    return list(zip(hits_of(ranking, [each for each, _ in kept]), [share for _, share in kept], strict=True))
+
+
 class Coverage:
     """Measures events against one task. Each of its `parts` is a question by itself."""
 
@@ -71,11 +80,11 @@ class Coverage:
 
     def share(self, number: int) -> float:
         """How much of the task the event has. All of it, if the task has no words to go by."""
-        return self._best_part(self._terms(number))[0] if self._parts else 1.0
+        return self._best_part(self._query_terms.of_event(number))[0] if self._parts else 1.0
 
     def item_share(self, item: Item, thresholds: Thresholds) -> tuple[float, float]:
         """The item's share, and the share that it needs."""
-        share, weights = self._best_part(self._terms(item.number))
+        share, weights = self._best_part(self._query_terms.of_event(item.number))
         stated = key_terms(item.event.text) - VAGUE
         shared = len(stated & self._said)
         if len(self._task) > PASTED and not weights:
@@ -97,21 +106,16 @@ class Coverage:
         length_effect: float = (words / _USUAL_WORDS) ** (1 / 3)
         return min(1.0, (max(hit.coverage, self.share(hit.number)) + close) / 2 * length_effect)
 
-    def unknown(self, own: Column, knowledge: Column) -> tuple[list[str], float]:
+    def unknown(self, own: Mask, knowledge: Mask) -> tuple[list[str], float]:
         """The task's words that none of the project's events has, and the doubt that this casts, from 0 to 1.
 
         The more a project has said, the more it means that it never said a word.
         """
-        seen = int.from_bytes(columns.masked(b"\xff" * len(own), columns.either([own, knowledge], len(own))))
-        known = {each.term for each in self._query_terms.found if int.from_bytes(each.impacts) & seen}
-        size = columns.count(own)
+        known, size = self._query_terms.of_any(own | knowledge), len(own)
         weights = self._parts[0]
         words = [word for word in weights if not _has(word, known) and word.spelling in self._query_terms.words]
         share = sum(map(weights.__getitem__, words)) / sum(weights.values())
         return [word.spelling for word in words], share * size / (size + _PRIOR)
-
-    def _terms(self, number: int) -> set[str]:
-        return {query_term.term for query_term in self._query_terms.found if query_term.impacts[number]}
 
     def _best_part(self, terms: set[str]) -> tuple[float, list[float]]:
         """The share of a part's words that these terms make up, and those words' weights."""

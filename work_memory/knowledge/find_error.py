@@ -2,21 +2,20 @@
 
 import re
 from dataclasses import dataclass, field, replace
-from itertools import islice
 
 from work_memory.capture.outcome.judge import outcome_of
 from work_memory.errors import InputError
 from work_memory.knowledge.brief import Brief, BriefRequest
 from work_memory.knowledge.brief.markdown import BriefEntry, Page, cited
-from work_memory.knowledge.coverage import Coverage
+from work_memory.knowledge.coverage import covering
 from work_memory.knowledge.item import Item, items_of
-from work_memory.knowledge.scope import Scope, without
+from work_memory.knowledge.scope import Scope
 from work_memory.model import FAILED, PASSED, Event, Json
-from work_memory.recall import columns
-from work_memory.recall.search import Hit, hits_of, rank
-from work_memory.recall.sessions import passage
+from work_memory.recall.mask import Mask
+from work_memory.recall.search import Hit, rank
+from work_memory.recall.sessions import surroundings
 from work_memory.sources.parsing.cleaning import TELLING
-from work_memory.store.index.sql import IN_LIST, as_list
+from work_memory.store.index import order
 from work_memory.text.terms import count_terms
 from work_memory.times import from_timestamp
 
@@ -61,20 +60,20 @@ def find_error(scope: Scope, text: str, limit: int) -> list[Failure]:
     if not text.strip():
         raise InputError("give the error's text")
     found = _failed_commands(scope, text, ALIKE, limit)
-    noted = _alike(scope, text, columns.masked(scope.knowledge, scope.of_kinds("bug", "warning")), ALIKE)[:limit]
+    noted = _alike(scope, text, scope.knowledge & scope.of_kinds("bug", "warning"), ALIKE)[:limit]
     items = items_of(scope.snapshot, {hit.number: hit.event for hit, _ in noted})
     found += [
         Failure(hit.event, share, hit.excerpt(), item=item) for (hit, share), item in zip(noted, items, strict=True)
     ]
     if len(found) < limit:
-        turns = without(scope.having("type", "turn"), scope.every_item)
+        turns = scope.having("type", "turn") - scope.every_item
         told = {
             hit.event.session_id: (hit, share)
             for hit, share in reversed(_alike(scope, text, turns, ALIKE_UNASKED)[:20])
         }
         for hit, share in sorted(told.values(), key=lambda pair: -pair[0].score):
             if all(hit.event.session_id != each.event.session_id for each in found) and not scope.retraction(hit.event):
-                answer = passage(scope.snapshot, hit.event.event_id, 0, 1).after
+                answer = surroundings(scope.snapshot, hit.event.event_id, 0, 1).after
                 steps = [each for each in answer if not scope.retraction(each)]
                 found.append(Failure(hit.event, share, hit.excerpt(), steps))
     return found[:limit]
@@ -114,15 +113,10 @@ def _failed_commands(scope: Scope, text: str, bar: float, limit: int) -> list[Fa
     return sorted(failures, key=lambda each: (-round(each.likeness, 1), not each.steps))[:limit]
 
 
-def _alike(scope: Scope, text: str, mask: columns.Column, bar: float) -> list[tuple[Hit, float]]:
+def _alike(scope: Scope, text: str, mask: Mask, bar: float) -> list[tuple[Hit, float]]:
     gist = _VOLATILE.sub(" ", _gist(text))
     ranking = rank(scope.selection(scope.own, mask), gist if count_terms(gist) else _gist(text), phrases=False)
-    if not ranking.query.words:
-        return []
-    coverage = Coverage(ranking, [list(ranking.query.words)])
-    shares = {each.number: (each, coverage.share(each.number)) for each in islice(ranking.by_relevance(), _CANDIDATES)}
-    hits = hits_of(ranking, [candidate for candidate, share in shares.values() if share >= bar])
-    return [(hit, shares[hit.number][1]) for hit in hits]
+    return covering(ranking, list(ranking.query.words), bar, _CANDIDATES) if ranking.query.words else []
 
 
 def _gist(output: str) -> str:
@@ -150,30 +144,29 @@ def _command(event: Event) -> str:
 def _next_pass(scope: Scope, failed: Event) -> Event | None:
     snapshot, command = scope.snapshot, _command(failed)
     project = snapshot.projects.of(failed.place)
-    masks = [scope.having("repo", *(project.places if project else ())), scope.having("type", "command")]
-    masks += [snapshot.postings.column([term]) for term in sorted(count_terms(command), key=len)[-4:]]
-    sql = f"""SELECT number FROM events WHERE number {IN_LIST} AND (+time, position) > (?, ?)
-              ORDER BY time, position LIMIT {_LATER_RUNS}"""
-    numbers = as_list(columns.numbers_in(columns.masked(*masks)))
-    later = snapshot.events(snapshot.numbers(sql, numbers, from_timestamp(failed.timestamp), failed.position)).values()
+    runs = scope.having("repo", *(project.places if project else ())) & scope.having("type", "command")
+    for term in sorted(count_terms(command), key=len)[-4:]:
+        runs &= Mask.with_terms(snapshot, term)
+    later = snapshot.events(order.following(snapshot, runs.numbers(), _moment(failed), _LATER_RUNS)).values()
     return next((each for each in later if _command(each) == command and outcome_of(each) == PASSED), None)
 
 
 def _between(scope: Scope, failed: Event, passed: Event) -> list[Event]:
     """What was last said and run before the pass: in its session if they share one, else in the project."""
     project = scope.snapshot.projects.of(passed.place)
-    sql = f"""SELECT number FROM events WHERE (time, position) > (?, ?) AND (time, position) < (?, ?)
-              AND +repo {IN_LIST} ORDER BY time DESC, position DESC LIMIT {_LATER_RUNS}"""
-    ends = [value for each in (failed, passed) for value in (from_timestamp(each.timestamp), each.position)]
-    events = scope.snapshot.events(
-        scope.snapshot.numbers(sql, *ends, as_list(project.places if project else ()))
-    ).values()
+    places = project.places if project else ()
+    numbers = order.last_between(scope.snapshot, places, _moment(failed), _moment(passed), _LATER_RUNS)
+    events = scope.snapshot.events(numbers).values()
     steps = [
         each for each in events if not _has_failed(each) and (each.event_type != "note" or each.channel != "import")
     ]
     steps = [each for each in steps if not scope.retraction(each)]
     own = [each for each in steps if each.session_id == passed.session_id]
     return (own or steps)[:MAX_STEPS][::-1]
+
+
+def _moment(event: Event) -> tuple[int, int]:
+    return from_timestamp(event.timestamp), event.position
 
 
 def _with_files(step: Event) -> Event:

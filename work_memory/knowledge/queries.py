@@ -8,13 +8,12 @@ from work_memory.errors import InputError, NotFoundError
 from work_memory.knowledge.brief.markdown import cited
 from work_memory.knowledge.code.for_code import Located, locate
 from work_memory.knowledge.conflicts import conflicts
-from work_memory.knowledge.coverage import Coverage, telling_words
+from work_memory.knowledge.coverage import covering, telling_words
 from work_memory.knowledge.item import Item, items_of
-from work_memory.knowledge.scope import Scope, without
+from work_memory.knowledge.scope import Scope
 from work_memory.model import Event, Json
-from work_memory.recall import columns
-from work_memory.recall.columns import Column
-from work_memory.recall.search import hits_of, rank, search
+from work_memory.recall.mask import Mask
+from work_memory.recall.search import rank, search
 from work_memory.text.terms import fold, stem
 
 _ID = re.compile(r"\[?[0-9a-f]{6,8}(?:-[0-9a-f-]*)?\]?", re.IGNORECASE)
@@ -90,7 +89,7 @@ def explanation(scope: Scope, item: Item) -> Explanation:
         event = scope.snapshot.event(each["ref"]) if each["type"] not in ("commit", "file") else None
         is_own = event and scope.snapshot.projects.of(event.place) is scope.snapshot.projects.of(item.event.place)
         evidence.append(each | cited(event) if event and is_own else each)
-    successor = next(iter(scope.items(scope.numbers([item.successor or ""]))), None)
+    successor = next(iter(scope.with_ids([item.successor or ""])), None)
     return Explanation(locate(scope, item), evidence, successor, _predecessors(scope, [item]), item.trust(scope.as_of))
 
 
@@ -108,21 +107,17 @@ def why(scope: Scope, reference: str) -> Explanation:
     return explanation(scope, best[0])
 
 
-def timeline(scope: Scope, topic: str, wanted: Column, limit: int, *, outdated: bool) -> list[Item]:
+def timeline(scope: Scope, topic: str, wanted: Mask, limit: int, *, outdated: bool) -> list[Item]:
     """The items on a topic with those that they replaced or were replaced by, oldest first."""
     if not topic.strip():
         found = {item.id: item for item in scope.newest(wanted, limit=limit, outdated=outdated)}
-    elif _ID.fullmatch(topic.strip()) and scope.snapshot.value(
-        "SELECT 1 FROM events WHERE id >= ?1 AND id < ?1 || '~'", topic.strip()
-    ):
+    elif _ID.fullmatch(topic.strip()) and scope.snapshot.numbers_starting(topic.strip(), 1):
         found = {item.id: item for item in [scope.find(topic)]}
     else:
-        found = {item.id: item for item, _ in _on_topic(scope, topic, columns.masked(scope.knowledge, wanted))[:limit]}
+        found = {item.id: item for item, _ in _on_topic(scope, topic, scope.knowledge & wanted)[:limit]}
     fresh = list(found.values())
     while fresh:
-        near = scope.items(scope.numbers(filter(None, (each.successor for each in fresh)))) + _predecessors(
-            scope, fresh
-        )
+        near = scope.with_ids(filter(None, (each.successor for each in fresh))) + _predecessors(scope, fresh)
         fresh = [item for item in near if item.id not in found and scope.sees(item)]
         found |= {item.id: item for item in fresh}
     return sorted((item for item in found.values() if outdated or not item.ending), key=lambda item: item.order)
@@ -132,22 +127,17 @@ def about(scope: Scope, entity: str, limit: int) -> About:
     """`AuthService`, `auth_service` and `auth service` are one entity, as are a technology's usual names."""
     from work_memory.capture.labels.vocabulary import ALIASES
 
-    postings, size = scope.snapshot.postings, scope.snapshot.size
+    snapshot, postings = scope.snapshot, scope.snapshot.postings
     wanted = _bare(ALIASES.get(entity.strip().lower(), entity))
     if not wanted:
         raise InputError("give the name of an entity")
     names = {wanted, _bare(entity), *(_bare(alias) for alias, name in ALIASES.items() if _bare(name) == wanted)}
     labelled = [term for term in postings.starting_with("entity:") if _bare(term.removeprefix("entity:")) in names]
-    masks: list[Column] = [postings.column([*labelled, *map(stem, names)])]
+    naming = Mask.with_terms(snapshot, *labelled, *map(stem, names))
     if len(parts := re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W_A-Z]+", entity)) > 1:
-        spelled_out = search(
-            scope.selection(columns.either([scope.own, scope.knowledge], size)), f'"{" ".join(parts)}"', limit=_SEARCHED
-        )
-        masks.append(columns.mask_of((hit.number for hit in spelled_out.hits), size))
-    naming = columns.either(masks, size)
-    events = scope.snapshot.events(
-        islice(scope.selection(scope.own, without(naming, scope.every_item)).newest_first(), _SEARCHED)
-    )
+        spelled_out = search(scope.selection(scope.own | scope.knowledge), f'"{" ".join(parts)}"', limit=_SEARCHED)
+        naming |= Mask.of(snapshot, (hit.number for hit in spelled_out.hits))
+    events = snapshot.events(islice(scope.selection(scope.own, naming - scope.every_item).newest_first(), _SEARCHED))
     latest = {event.session_id: event for event in reversed(events.values()) if not scope.retraction(event)}
     return About(
         entity,
@@ -162,25 +152,23 @@ def review(scope: Scope) -> Review:
     pairs = conflicts([item for item in items if not item.barred])
     asked = {item.id: item.proposal for item in items if item.proposal}
     proposed = {item_id: each.data.get("by", "") for item_id, each in asked.items() if each.action == "supersede"}
-    offered = {item.id: item for item in scope.items(scope.numbers(proposed.values()))}
+    offered = {item.id: item for item in scope.with_ids(proposed.values())}
     replacements = {item_id: offered[by] for item_id, by in proposed.items() if by in offered}
     return Review(held, [item for item in items if item.proposal], list(islice(pairs, MAX_CONFLICTS)), replacements)
 
 
-def _on_topic(scope: Scope, topic: str, mask: Column) -> list[tuple[Item, float]]:
-    ranking = rank(scope.selection(mask, outdated=True), topic)
-    coverage = Coverage(ranking, [telling_words(topic)])
-    shares = {each.number: (each, coverage.share(each.number)) for each in islice(ranking.by_relevance(), _SEARCHED)}
-    hits = hits_of(ranking, [candidate for candidate, share in shares.values() if share >= _ON_TOPIC])
-    items = items_of(scope.snapshot, {hit.number: hit.event for hit in hits}, scope.as_of, scope.project)
-    return [(item, shares[item.number][1]) for item in items]
+def _on_topic(scope: Scope, topic: str, mask: Mask) -> list[tuple[Item, float]]:
+    found = covering(rank(scope.selection(mask, outdated=True), topic), telling_words(topic), _ON_TOPIC, _SEARCHED)
+    shares = {hit.number: share for hit, share in found}
+    items = items_of(scope.snapshot, {hit.number: hit.event for hit, _ in found}, scope.as_of, scope.project)
+    return [(item, shares[item.number]) for item in items]
 
 
 def _predecessors(scope: Scope, items: list[Item]) -> list[Item]:
     ids = {item.id for item in items}
     changes = scope.snapshot.records("supersede", "override")
     targets = {change["target"] for change in changes if change["data"].get("by") in ids}
-    return [each for each in scope.items(scope.numbers(targets)) if each.successor in ids]
+    return [each for each in scope.with_ids(targets) if each.successor in ids]
 
 
 def _bare(name: str) -> str:

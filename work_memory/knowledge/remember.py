@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from itertools import islice
 
 from work_memory.capture.origin import project_of, typed_file
 from work_memory.capture.writer import Writer
@@ -16,7 +15,6 @@ from work_memory.knowledge.item import HAND_OFF, Item, Link, find_item
 from work_memory.knowledge.scope import Scope
 from work_memory.knowledge.statement import Remembered, Statement
 from work_memory.model import Event, Json, Origin, Repo
-from work_memory.recall import columns
 from work_memory.recall.sessions import find_number
 from work_memory.store import records
 from work_memory.store.index.snapshot import Snapshot
@@ -60,7 +58,7 @@ def _records(editor: Editor, result: Remembered, statement: Statement) -> list[J
     near = [] if HAND_OFF in new.event.tags else _near(editor.scope, new)
     said = wording(new.event.text)
     is_bare_global = new.is_global and not new.event.files and not statement.evidence
-    twins = [each for each in near if each.kind == new.kind and (editor.scope.own[each.number] or is_bare_global)]
+    twins = [each for each in near if each.kind == new.kind and (each.number in editor.scope.own or is_bare_global)]
     twins = [each for each in twins if each.id not in {old.id for old in replaced} and not each.is_held]
     twins = [each for each in twins if wording(each.event.text) == said]
     current = next((each for each in twins if not each.ending), None)
@@ -98,18 +96,15 @@ def _successors(scope: Scope, twins: list[Item], result: Remembered) -> list[Ite
     """What holds in place of the superseded items that a new one says again. It conflicts, whatever its words."""
     statuses = scope.snapshot.statuses()
     ids = {statuses.current_of(each.successor) for each in twins if each.successor} - {None, *result.superseded}
-    return [each for each in scope.items(scope.numbers(filter(None, ids))) if not each.barred and scope.sees(each)]
+    return [each for each in scope.with_ids(filter(None, ids)) if not each.barred and scope.sees(each)]
 
 
 def _near(scope: Scope, item: Item) -> list[Item]:
     """The items that share most words with this one, outdated ones too."""
-    postings, size = scope.snapshot.postings, scope.snapshot.size
     terms = sorted(key_terms(item.event.text))[:_COMPARED_TERMS]
     if not terms:
         return scope.newest(scope.of_kinds(item.kind), limit=_COMPARED, outdated=True)
-    shared = columns.added((postings.column([term]).translate(b"\0" + b"\1" * 255) for term in terms), size)
-    best = columns.descending(columns.masked(shared, scope.knowledge))
-    return scope.items(islice(best, _COMPARED))
+    return scope.items(scope.knowledge.with_most(scope.snapshot, terms, _COMPARED))
 
 
 def _reinforce(editor: Editor, result: Remembered, known: Item) -> list[Json]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -15,12 +15,9 @@ from work_memory.git.identity import checkout_around, is_present
 from work_memory.knowledge.item import KINDS, Item, find_item, items_of
 from work_memory.model import Event, Filters, Origin
 from work_memory.projects import Project
-from work_memory.recall import columns
-from work_memory.recall.columns import Column
-from work_memory.recall.selection import Selection, select, visible
+from work_memory.recall.mask import Mask
+from work_memory.recall.selection import Selection, select
 from work_memory.store.index.snapshot import Snapshot
-from work_memory.store.index.sql import IN_LIST, as_list
-from work_memory.text.terms import facet
 from work_memory.times import parse_time, to_timestamp
 from work_memory.util.path_spelling import working_folder
 
@@ -41,36 +38,33 @@ class Scope:
     as_of: int | None = None
 
     @cached_property
-    def own(self) -> Column:
-        """A mask of the project's events."""
+    def own(self) -> Mask:
+        """The project's events."""
         if self.everywhere:
-            return visible(self.snapshot)
+            return Mask.everything(self.snapshot)
         return self.having("repo", *(self.project.places if self.project else ()))
 
     @cached_property
-    def every_item(self) -> Column:
+    def every_item(self) -> Mask:
         return self.having("scope", "project", "global")
 
     @cached_property
-    def knowledge(self) -> Column:
-        """A mask of the project's items and the global ones, outdated or not."""
-        if self.everywhere:
-            return self.every_item
-        own, shared = columns.masked(self.every_item, self.own), self.having("scope", "global")
-        return columns.either([own, shared], self.snapshot.size) if columns.count(shared) else own
+    def knowledge(self) -> Mask:
+        """The project's items and the global ones, outdated or not."""
+        return self.every_item if self.everywhere else self.every_item & self.own | self.having("scope", "global")
 
-    def having(self, name: str, *values: str) -> Column:
-        return self.snapshot.postings.column(facet(name, value) for value in values)
+    def having(self, name: str, *values: str) -> Mask:
+        return Mask.having(self.snapshot, name, *values)
 
-    def selection(self, *masks: Column, outdated: bool = False) -> Selection:
+    def selection(self, *masks: Mask, outdated: bool = False) -> Selection:
         """The events that are in every mask and existed at the scope's time."""
-        return (self._all if outdated else self._current).narrowed(columns.masked(*masks) if masks[1:] else masks[0])
+        return reduce(Selection.narrowed, masks, self._all if outdated else self._current)
 
-    def newest(self, *masks: Column, limit: int | None = None, outdated: bool = False) -> list[Item]:
+    def newest(self, *masks: Mask, limit: int | None = None, outdated: bool = False) -> list[Item]:
         """The scope's items that are in every mask, newest first."""
         return self.items(islice(self.selection(self.knowledge, *masks, outdated=outdated).newest_first(), limit))
 
-    def of_kinds(self, *kinds: str) -> Column:
+    def of_kinds(self, *kinds: str) -> Mask:
         return self.knowledge if set(kinds) >= set(KINDS) else self.having("kind", *kinds)
 
     def items(self, numbers: Iterable[int]) -> list[Item]:
@@ -89,12 +83,12 @@ class Scope:
 
     @cached_property
     def _retracted(self) -> tuple[dict[str, Item], dict[str, Item]]:
-        outdated = [number for number in self._outdated if self.knowledge[number]]
+        outdated = [number for number in self._outdated if number in self.knowledge]
         items = [item for item in self.items(outdated) if item.status != "closed"]
         by_event = {each: item for item in items for each in (item.id, *(shown["ref"] for shown in item.evidence))}
         by_words = {_words(item.event.text): item for item in items}
         # A successor with the same words changed only the details, so the words still hold.
-        for successor in self.items(self.numbers(item.successor for item in items if item.successor)):
+        for successor in self.with_ids(item.successor for item in items if item.successor):
             if not successor.ending:
                 by_words.pop(_words(successor.event.text), None)
         return by_event, {words: item for words, item in by_words.items() if len(words) > _SHORTEST_REPEAT}
@@ -105,13 +99,10 @@ class Scope:
 
     def sees(self, item: Item) -> bool:
         """Whether the item is in the scope and existed at its time."""
-        mask = self._all.mask
-        return bool(self.knowledge[item.number] and (mask is None or mask[item.number]))
+        return item.number in self.knowledge and item.number in self._all
 
-    def numbers(self, event_ids: Iterable[str]) -> list[int]:
-        return self.snapshot.numbers(
-            f"SELECT number FROM events WHERE id {IN_LIST} AND time NOT NULL", as_list(event_ids)
-        )
+    def with_ids(self, event_ids: Iterable[str]) -> list[Item]:
+        return self.items(self.snapshot.listed_numbers(event_ids))
 
     def tree(self, event: Event | None = None) -> Tree:
         """The checkout on this machine of the event's project, or else of the scope's."""
@@ -129,8 +120,9 @@ class Scope:
 
     @cached_property
     def _current(self) -> Selection:
-        outdated = self._outdated
-        return self._all.narrowed(columns.cleared(visible(self.snapshot), outdated)) if outdated else self._all
+        if not self._outdated:
+            return self._all
+        return self._all.narrowed(Mask.everything(self.snapshot) - Mask.of(self.snapshot, self._outdated))
 
     @cached_property
     def _all(self) -> Selection:
@@ -193,8 +185,3 @@ def _words(text: str) -> str:
 
 def _spelled(moment: int) -> str:
     return to_timestamp(moment).replace("+", ".999+")
-
-
-def without(mask: Column, *others: Column) -> Column:
-    absent = [other.translate(b"\xff" + bytes(255)) for other in others if columns.count(other)]
-    return columns.masked(mask, *absent) if absent else mask

@@ -3,19 +3,16 @@
 import time
 from collections import deque
 from dataclasses import dataclass, field, replace
-from statistics import fmean
 
 from work_memory.errors import InputError
-from work_memory.recall import columns
 from work_memory.recall.leads import Lead, leads_from, parts_of, term_of
+from work_memory.recall.mask import Mask
 from work_memory.recall.query import parse_query
 from work_memory.recall.ranking.ranker import Near
 from work_memory.recall.search import Hit, search
 from work_memory.recall.selection import Selection
 
 MAX_STEPS = 12
-SHORT, SURVEYED = 350, 300
-"""If the first hits average fewer characters than this, so many are surveyed. Long ones speak for themselves."""
 LEAD_SHARE = 0.8
 _PER_PART = 10
 _PER_LEAD = 3
@@ -33,8 +30,6 @@ class Step:
     hits: list[Hit] = field(default_factory=list)
     steps: list["Step"] = field(default_factory=list)
     seconds: float = 0.0
-    theme: list[str] = field(default_factory=list)
-    """If its hits were surveyed, the words that they tie to the question."""
 
 
 def explore(
@@ -47,12 +42,6 @@ def explore(
     root.hits = search(selection, question, limit=max(limit, _SAMPLE), near=near).hits
     if not (question.strip() and max_depth and branch_limit):
         return root, root.hits[:limit]
-    if parse_query(question).words and _are_short(root.hits[:_SAMPLE]):
-        from work_memory.recall.survey import survey
-
-        deep = search(selection, question, limit=max(limit, SURVEYED), near=near, depth=SURVEYED).hits
-        root.hits, root.theme = survey(selection.snapshot, question, deep[:SURVEYED])
-        root.hits += deep[SURVEYED:]
     root.seconds = time.perf_counter() - started
     parts = [] if parse_query(question).phrases else parts_of(question)  # a phrase must match at every step
     steps, waiting, followed = [root], deque([root]), set()
@@ -74,17 +63,11 @@ def _follow(selection: Selection, parent: Step, lead: Lead, question: str) -> St
         step.hits = search(selection, step.query, limit=_PER_PART).hits
     else:
         step = Step(f"{question} {lead.value}", lead, parent.depth + 1, parent.weight * LEAD_SHARE * lead.strength)
-        holders = selection.snapshot.postings.column([term_of(lead.kind, lead.value)])
-        for hit in parent.hits[:_PER_LEAD]:
-            holders[hit.number] = 0
-        if columns.count(holders):
+        snapshot, leading = selection.snapshot, (hit.number for hit in parent.hits[:_PER_LEAD])
+        if holders := Mask.with_terms(snapshot, term_of(lead.kind, lead.value)) - Mask.of(snapshot, leading):
             step.hits = search(selection.narrowed(holders), step.query, limit=_PER_LEAD).hits
     step.seconds = time.perf_counter() - started
     return step
-
-
-def _are_short(hits: list[Hit]) -> bool:
-    return len(hits) == _SAMPLE and fmean(min(len(hit.event.text), 4 * SHORT) for hit in hits) < SHORT
 
 
 def _merge(steps: list[Step]) -> list[Hit]:

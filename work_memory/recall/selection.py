@@ -3,7 +3,9 @@
 import os
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import reduce
 from itertools import islice
+from operator import and_
 
 import orjson
 
@@ -11,8 +13,9 @@ from work_memory.errors import InputError
 from work_memory.model import EVENT_TYPES, ROLES, Filters
 from work_memory.recall import columns
 from work_memory.recall.columns import Column
+from work_memory.recall.mask import Mask
+from work_memory.store.index import counts, order
 from work_memory.store.index.snapshot import Snapshot
-from work_memory.store.index.sql import IN_LIST, as_list
 from work_memory.text.terms import facet
 from work_memory.times import DAY_MS, parse_time
 from work_memory.util import mounts
@@ -31,23 +34,20 @@ class Selection:
     since: int = _EARLIEST
     until: int = _LATEST
 
-    def narrowed(self, mask: Column) -> "Selection":
-        both = mask if self.mask is None else columns.masked(mask, self.mask)
-        return Selection(self.snapshot, both, self.since, self.until)
+    def narrowed(self, mask: Mask) -> "Selection":
+        return Selection(self.snapshot, self.keep(mask.column), self.since, self.until)
+
+    def __contains__(self, number: int) -> bool:
+        return self.mask is None or bool(self.mask[number])
 
     def keep(self, column: Column) -> Column:
         """The column, with zero for every event that is not selected."""
         return column if self.mask is None else columns.masked(column, self.mask)
 
     def newest_first(self) -> Iterator[int]:
-        order = "ORDER BY time DESC, position DESC, number DESC"
         if self.mask is not None and columns.count(self.mask) <= _FEW:
-            sql = f"SELECT number FROM events WHERE number {IN_LIST} AND +time NOT NULL {order}"
-            yield from (number for (number,) in self.snapshot.db.execute(sql, [as_list(columns.numbers_in(self.mask))]))
-            return
-        sql = f"SELECT number FROM events WHERE time BETWEEN ? AND ? {order}"
-        rows = self.snapshot.db.execute(sql, [self.since, self.until])
-        yield from (number for (number,) in rows if self.mask is None or self.mask[number])
+            return iter(order.sorted_newest_first(self.snapshot, columns.numbers_in(self.mask)))
+        return filter(self.__contains__, order.newest_first(self.snapshot, self.since, self.until))
 
     def numbers(self) -> list[int]:
         """Every selected event, in no particular order."""
@@ -66,26 +66,21 @@ def select(snapshot: Snapshot, filters: Filters, folder: str | None = None) -> S
         raise InputError(f"the dates select nothing: {filters.date_from} is after {filters.date_to}")
     as_of = parse_time(filters.as_of, end=True) if filters.as_of else None
     until = until if as_of is None else min(until, as_of)
-    masks: list[Column] = [snapshot.postings.column(terms) for terms in _facets(snapshot, filters, folder)]
+    masks = [Mask.with_terms(snapshot, *terms) for terms in _facets(snapshot, filters, folder)]
     if filters.session_ids:
-        sql = f"SELECT events.number FROM sessions JOIN events ON session = sessions.number WHERE sessions.id {IN_LIST}"
-        masks.append(columns.mask_of(snapshot.numbers(sql, as_list(filters.session_ids)), snapshot.size))
+        masks.append(Mask.of(snapshot, order.in_sessions(snapshot, *filters.session_ids)))
     if (since, until) != (_EARLIEST, _LATEST):
         masks.append(during(snapshot, since, until))
     if not filters.include_outdated and (outdated := snapshot.outdated(as_of, repo_places(snapshot, filters))):
-        masks.append(columns.cleared(visible(snapshot), outdated))
-    mask = columns.masked(*masks) if len(masks) > 1 else masks[0] if masks else None
-    return Selection(snapshot, mask, since, until)
+        masks.append(Mask.everything(snapshot) - Mask.of(snapshot, outdated))
+    return Selection(snapshot, reduce(and_, masks).column if masks else None, since, until)
 
 
-def during(snapshot: Snapshot, since: int, until: int) -> bytearray:
-    """A mask of a period's events, made from whichever are fewer: those inside it or those outside."""
-    sql = "SELECT total(events) FROM activity WHERE day BETWEEN ? AND ?"
-    if 2 * snapshot.value(sql, since // DAY_MS, until // DAY_MS) <= snapshot.totals.get("events", 0):
-        inside = snapshot.numbers("SELECT number FROM events WHERE time BETWEEN ? AND ?", since, until)
-        return columns.mask_of(inside, snapshot.size)
-    sql = "SELECT number FROM events WHERE time < ? UNION ALL SELECT number FROM events WHERE time > ?"
-    return columns.cleared(visible(snapshot), snapshot.numbers(sql, since, until))
+def during(snapshot: Snapshot, since: int, until: int) -> Mask:
+    """A period's events, found from whichever are fewer: those inside it or those outside."""
+    if 2 * counts.events_on(snapshot, since // DAY_MS, until // DAY_MS) <= snapshot.totals.get("events", 0):
+        return Mask.of(snapshot, order.inside(snapshot, since, until))
+    return Mask.everything(snapshot) - Mask.of(snapshot, order.outside(snapshot, since, until))
 
 
 def repo_places(snapshot: Snapshot, filters: Filters) -> set[str] | None:
@@ -94,12 +89,6 @@ def repo_places(snapshot: Snapshot, filters: Filters) -> set[str] | None:
     projects += [project for path in filters.repo_paths for project in snapshot.projects.at(path)]
     places = {place for project in projects if project for place in project.places}
     return places if filters.repo_names or filters.repo_paths else None
-
-
-def visible(snapshot: Snapshot) -> bytearray:
-    """A mask of every event that recall may see."""
-    hidden = snapshot.numbers("SELECT number FROM events WHERE time IS NULL")
-    return columns.cleared(bytearray(b"\xff" * snapshot.size), [0, *hidden])
 
 
 def _facets(snapshot: Snapshot, filters: Filters, folder: str | None) -> Iterator[list[str]]:

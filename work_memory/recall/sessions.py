@@ -10,8 +10,8 @@ from work_memory.recall import columns
 from work_memory.recall.excerpts import excerpt
 from work_memory.recall.search import name_projects
 from work_memory.recall.selection import Selection
+from work_memory.store.index import order
 from work_memory.store.index.snapshot import Snapshot
-from work_memory.store.index.sql import IN_LIST, as_list
 from work_memory.times import to_timestamp
 
 MIN_PREFIX = 6
@@ -35,8 +35,7 @@ def find_number(snapshot: Snapshot, event_id: str) -> int:
     number = snapshot.number_of(wanted)
     numbers = [] if number is None else [number]
     if not numbers and len(wanted) >= MIN_PREFIX:
-        sql = "SELECT number FROM events WHERE id >= ? AND id < ? LIMIT 2"
-        numbers = snapshot.numbers(sql, wanted.lower(), f"{wanted.lower()}~")
+        numbers = snapshot.numbers_starting(wanted.lower(), 2)
     if len(numbers) > 1:
         raise InputError(f"several events have an id that starts with {wanted}; give more of it")
     if not any(event.timestamp for event in snapshot.events(numbers).values()):
@@ -44,57 +43,39 @@ def find_number(snapshot: Snapshot, event_id: str) -> int:
     return numbers[0]
 
 
-def passage(snapshot: Snapshot, event_id: str, before: int, after: int) -> Surroundings:
+def surroundings(snapshot: Snapshot, event_id: str, before: int, after: int) -> Surroundings:
     number = find_number(snapshot, event_id)
-    place = snapshot.db.execute(
-        "SELECT session, time, position, number FROM events WHERE number = ?", [number]
-    ).fetchone()
-    sql = """SELECT number FROM events WHERE session = ? AND (time, position, number) {0} (?, ?, ?)
-             ORDER BY time {1}, position {1}, number {1} LIMIT ?"""
     event = snapshot.events([number])[number]
     sides = []
-    for comparison, order, count in (("<", "DESC", before), (">", "ASC", after)):
-        rows = snapshot.db.execute(sql.format(comparison, order), [*place, min(max(0, count), snapshot.size)])
-        neighbours = snapshot.events(each for (each,) in rows).values()
+    for count, is_after in ((before, False), (after, True)):
+        neighbours = snapshot.events(order.beside(snapshot, number, count, after=is_after)).values()
         sides.append([each for each in neighbours if _same_project(snapshot, each, event)])
     name_projects(snapshot, [event, *sides[0], *sides[1]])
     return Surroundings(event, sides[0][::-1], sides[1], snapshot.titles([event.session_id]).get(event.session_id))
 
 
-def session_numbers(snapshot: Snapshot, session_id: str) -> list[int]:
-    """The session's events in order."""
-    sql = "SELECT number FROM events WHERE session = (SELECT number FROM sessions WHERE id = ?) ORDER BY time, position"
-    return snapshot.numbers(sql, session_id)
-
-
 def list_sessions(selection: Selection, limit: int, offset: int) -> list[Json]:
     """The sessions that have a selected event, the one with the latest such event first."""
-    snapshot = selection.snapshot
-    page = list(islice(_latest_sessions(selection), offset, offset + limit))
-    sql = """SELECT sessions.id, min(time), ended, count(*),
-                    (SELECT json_group_array(number) FROM (
-                        SELECT number FROM events WHERE session = ?1 ORDER BY time, position LIMIT 3))
-             FROM sessions JOIN events ON session = sessions.number WHERE sessions.number = ?1"""
-    return [_describe(snapshot, *snapshot.db.execute(sql, [session]).fetchone()) for session in page]
+    return [_describe(selection.snapshot, each) for each in islice(latest_sessions(selection), offset, offset + limit)]
 
 
-def _latest_sessions(selection: Selection) -> Iterator[int]:
-    db = selection.snapshot.db
+def latest_sessions(selection: Selection) -> Iterator[int]:
+    """Their numbers."""
     if selection.mask is None:
-        yield from (
-            each for (each,) in db.execute("SELECT number FROM sessions WHERE ended NOT NULL ORDER BY ended DESC")
-        )
+        yield from order.latest_sessions(selection.snapshot)
     elif columns.count(selection.mask):
         numbers, seen = selection.newest_first(), set()
         while chunk := list(islice(numbers, _CHUNK)):
-            sessions = dict(db.execute(f"SELECT number, session FROM events WHERE number {IN_LIST}", [as_list(chunk)]))
+            sessions = order.sessions_of(selection.snapshot, chunk)
             fresh = [each for each in dict.fromkeys(map(sessions.__getitem__, chunk)) if each not in seen]
             seen.update(fresh)
             yield from fresh
 
 
-def _describe(snapshot: Snapshot, session_id: str, started: int, ended: int, events: int, opening: str) -> Json:
-    first = list(snapshot.events(map(int, opening.strip("[]").split(","))).values())
+def _describe(snapshot: Snapshot, session: int) -> Json:
+    started, ended, events = order.span_of(snapshot, session)
+    first = list(snapshot.events(order.events_of(snapshot, [session], 3)[session]).values())
+    session_id = first[0].session_id
     name_projects(snapshot, first)
     lead = next((event for event in first if event.role == "user"), first[0])
     return {

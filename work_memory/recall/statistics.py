@@ -4,16 +4,13 @@ from collections import Counter, defaultdict
 from itertools import islice
 from operator import itemgetter
 
-import orjson
-
 from work_memory.errors import InputError
 from work_memory.model import Json
-from work_memory.recall import columns
+from work_memory.recall.mask import Mask
 from work_memory.recall.search import Hit, hits_of, rank
 from work_memory.recall.selection import Selection
+from work_memory.store.index import counts, order
 from work_memory.store.index.snapshot import Snapshot
-from work_memory.store.index.sql import IN_LIST, as_list
-from work_memory.text.terms import facet
 from work_memory.times import DAY_MS, now_ms, to_timestamp
 
 _HIGHLIGHT = 120
@@ -24,18 +21,15 @@ def summarize_topic(selection: Selection, topic: str, limit: int) -> Json:
     if not topic.strip():
         raise InputError("name a topic, such as auth or deployment")
     snapshot = selection.snapshot
-    about = selection.narrowed(snapshot.postings.column([facet("topic", topic.strip())]))
-    if not columns.count(about.mask or b""):
+    about = selection.narrowed(Mask.having(snapshot, "topic", topic.strip()))
+    if not (numbers := about.numbers()):
         about = selection.narrowed(rank(selection, topic, phrases=False).complete())
-    numbers = about.numbers()
-    sql = f"SELECT DISTINCT repo, session FROM events WHERE number {IN_LIST}"
-    places = snapshot.db.execute(sql, [as_list(numbers)]).fetchall()
-    sql = f"SELECT id FROM sessions WHERE number {IN_LIST} ORDER BY id"
+        numbers = about.numbers()
     return {
         "topic": topic,
         "count": len(numbers),
-        "repos": sorted({project_name(snapshot, repo) for repo in {repo for repo, _ in places}}),
-        "sessions": [each for (each,) in snapshot.db.execute(sql, [as_list(session for _, session in places)])],
+        "repos": sorted({project_name(snapshot, place) for place in snapshot.places_of(numbers)}),
+        "sessions": sorted(order.session_ids(snapshot, set(order.sessions_of(snapshot, numbers).values())).values()),
         "highlights": [
             f"[{hit.event.repo_name}] {hit.event.timestamp} {hit.excerpt(_HIGHLIGHT)}"
             for hit in _telling(about, topic, min(limit, len(numbers)))
@@ -60,8 +54,7 @@ def _telling(about: Selection, topic: str, limit: int) -> list[Hit]:
 def list_projects(snapshot: Snapshot) -> list[Json]:
     """Every project that has events, the most recently active first. `likely_forks` share its first commit."""
     rows: dict[str, Json] = {}
-    sql = "SELECT repo, sum(events), max(day) FROM activity WHERE events GROUP BY repo ORDER BY 3 DESC, 1"
-    for key, events, day in snapshot.db.execute(sql):
+    for key, (events, day) in counts.by_place(snapshot).items():
         if project := snapshot.projects.of(key):
             listed = {"name": project.name, "key": project.key, "paths": project.paths, "remotes": project.remotes}
             row = rows.setdefault(project.key, listed | {"events": 0, "last_active": _date(day)})
@@ -77,16 +70,13 @@ def activity(snapshot: Snapshot, days: int) -> list[Json]:
 
     Days after tomorrow are left out, or one event from a wrong clock would push every real day out of the window.
     """
-    sql = """SELECT repo, json_group_object(date(day * 86400, 'unixepoch'), events) FROM activity
-             WHERE events AND day > (SELECT max(day) FROM activity WHERE events AND day <= ?2) - ?1
-             AND day <= ?2 GROUP BY repo"""
-    counts: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for key, by_day in snapshot.db.execute(sql, [days, now_ms() // DAY_MS + 1]):
+    totals: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for key, by_date in counts.by_place_and_date(snapshot, days, now_ms() // DAY_MS + 1).items():
         project = snapshot.projects.of(key)
-        counts[project.key if project else key].update(orjson.loads(by_day))
+        totals[project.key if project else key].update(by_date)
     rows = [
         {"key": key, "repo_name": project_name(snapshot, key), "events": by_day.total(), "days": by_day}
-        for key, by_day in counts.items()
+        for key, by_day in totals.items()
     ]
     return sorted(rows, key=itemgetter("events"), reverse=True)
 

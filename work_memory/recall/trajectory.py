@@ -56,11 +56,10 @@ def _recall(step: Step, hits: list[Hit], request: RecallRequest) -> Json:
     lines += [f"- {lead.kind} {lead.value}: {len(sub['results'])}" for lead, sub in zip(leads, subcalls, strict=True)]
     lines += [] if leads else [f"- [{hit.event.repo_name}] {hit.excerpt(_EXCERPT)}" for hit in hits[:_EXCERPTS]]
     response = "\n".join(lines)
-    lifted = f"; its short hits were weighed together, and tie it to: {', '.join(step.theme)}" if step.theme else ""
     iteration = {
         "prompt": prompt,
         "response": response,
-        "reason": (step.lead.reason if step.lead else "the question as it was asked") + lifted,
+        "reason": (step.lead.reason if step.lead else "the question as it was asked"),
         "filters": filters,
         "result_count": len(hits),
         "sample_event_ids": [hit.event.event_id for hit in hits[:_SAMPLES]],

@@ -10,10 +10,11 @@ from work_memory.errors import InputError, StoreError
 from work_memory.model import Json
 from work_memory.paths import Paths
 from work_memory.store import archive, records
-from work_memory.store.index import visibility
+from work_memory.store.index import views, visibility
 from work_memory.store.index.connections import RepairedError
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.store.index.transaction import Transaction
+from work_memory.store.index.views import Moment, Row, View
 from work_memory.store.index.visibility import PrivacyRules
 from work_memory.store.sync.background import Background
 from work_memory.store.write_path import WritePath
@@ -52,9 +53,15 @@ class Store(WritePath):
             self._keep_up()
         while True:
             with self.snapshot() as snapshot:
-                if self.lock.is_mine or self._may_be_shown(snapshot):
+                if is_shown := self.lock.is_mine or self._may_be_shown(snapshot):
                     yield snapshot
-                    return
+                    derived = [
+                        (view, new, views.moment_of(snapshot, view, new))
+                        for view, new in snapshot.unsaved.items()
+                        if new
+                    ]
+            if is_shown:
+                return self._save(derived)
             try:
                 self.update_visibility()
             except StoreError as error:
@@ -103,6 +110,13 @@ class Store(WritePath):
             self.update_visibility()
             with self.transaction() as transaction:
                 yield transaction
+
+    def _save(self, derived: list[tuple[View, dict[int, list[Row]], Moment]]) -> None:
+        """Keep what a reader derived, unless the store is busy or full. Then the next reader derives it again."""
+        if derived and not self.lock.is_mine:
+            with suppress(StoreError), self.locked(wait=0), self.transaction() as transaction:
+                for view, rows, then in derived:
+                    views.save(transaction, view, rows, then)
 
     def _may_be_shown(self, snapshot: Snapshot) -> bool:
         """While the settings cannot be read, the last ones hold for a user who can be told so."""

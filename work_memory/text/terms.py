@@ -58,8 +58,9 @@ def fold(text: str) -> str:
 
 
 def stem(word: str) -> str:
-    word = word.casefold()
-    stemmed: str = _stemmer.stemWord(BASE_FORMS.get(word, word))
+    """A word in capitals may be an acronym, such as SAT, so it is taken for no verb's past form."""
+    folded = word.casefold()
+    stemmed: str = _stemmer.stemWord(folded if word.isupper() else BASE_FORMS.get(folded, folded))
     return stemmed
 
 

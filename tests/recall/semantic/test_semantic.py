@@ -57,7 +57,7 @@ def texts(service, query, **filters):
 
 def vector_count(service):
     with closing(sqlite3.connect(service.paths.database)) as db:
-        return db.execute("SELECT count(*) FROM vectors").fetchone()[0]
+        return db.execute("SELECT count(*) FROM view_vectors").fetchone()[0]
 
 
 @pytest.mark.parametrize("path", ["", "/v1", "/api/embed"])

@@ -85,7 +85,7 @@ def _rivals(scope: Scope, chosen: list[Item]) -> dict[str, list[Item]]:
     ids = {item.id for item in chosen}
     noted = [(item, other) for item in chosen for other in sorted((item.others("conflict") | item.rivals) - ids)]
     if noted:
-        found = scope.items(scope.numbers(other for _, other in noted))
+        found = scope.with_ids(other for _, other in noted)
         others = {item.id: item for item in found if not item.barred and scope.sees(item)}
         pairs += [
             (item, others[other]) for item, other in noted if other in others and may_conflict(item, others[other])

@@ -8,12 +8,11 @@ from work_memory.knowledge.brief.assemble import assemble
 from work_memory.knowledge.brief.markdown import BriefEntry
 from work_memory.knowledge.coverage import ASKED, UNASKED, Coverage, Thresholds, asking_parts, telling_words
 from work_memory.knowledge.item import DOCUMENT_SOURCES, EXPORT_SOURCE, HAND_OFF, Item
-from work_memory.knowledge.scope import Scope, without
-from work_memory.recall import columns
-from work_memory.recall.columns import Column
+from work_memory.knowledge.scope import Scope
+from work_memory.recall.mask import Mask
 from work_memory.recall.ranking.ranker import Near, Ranking
 from work_memory.recall.search import Hit, hits_of, rank
-from work_memory.recall.sessions import session_numbers
+from work_memory.store.index import order
 from work_memory.times import DAY_MS, from_timestamp, is_future, now_ms
 
 SAME_MEANING = 0.55
@@ -61,13 +60,13 @@ def file_warnings(scope: Scope, request: BriefRequest) -> Brief:
     return assemble(scope, request, _linked(scope, request, "warning"), "the file has no warnings")
 
 
-def _standing(scope: Scope, eligible: Column, explain: bool) -> list[BriefEntry]:
+def _standing(scope: Scope, eligible: Mask, explain: bool) -> list[BriefEntry]:
     """Mined items are many and say what was done, so only the latest few stand beside what was written down."""
     mined = scope.having("source", "git")
-    written = without(eligible, columns.either([mined, scope.having("tag", HAND_OFF)], scope.snapshot.size))
+    written = eligible - mined - scope.having("tag", HAND_OFF)
     lasting = scope.of_kinds(*_KIND_WEIGHTS)
     items = scope.newest(written, lasting, limit=_STANDING, outdated=explain)
-    items += scope.newest(without(written, lasting), limit=_LATEST)
+    items += scope.newest(written - lasting, limit=_LATEST)
     found = [_candidate(scope, item, 1.0, "standing knowledge") for item in items]
     for kind in ("warning", "decision"):
         latest = scope.newest(mined, scope.of_kinds(kind), limit=_LATEST)
@@ -77,7 +76,7 @@ def _standing(scope: Scope, eligible: Column, explain: bool) -> list[BriefEntry]
 
 def _hand_off(scope: Scope) -> list[BriefEntry]:
     tagged = scope.having("tag", HAND_OFF)
-    latest = scope.newest(scope.own, tagged, limit=_ITEMS) if columns.count(tagged) else []
+    latest = scope.newest(scope.own, tagged, limit=_ITEMS) if tagged else []
     # One from a clock that runs ahead would otherwise stay the last until that date.
     latest.sort(key=lambda item: is_future(from_timestamp(item.event.timestamp)))
     latest = [item for item in latest if not item.is_held][:1]
@@ -112,14 +111,13 @@ def _matching_items(
 ) -> list[BriefEntry]:
     """An item stands alone, so the ranker's first step is enough: its others weigh a turn in its conversation."""
     selection = ranking.selection
-    scores = selection.keep(ranking.query_terms.scores(scope.snapshot.size))
-    numbers = list(islice(columns.descending(scores), _ITEMS))
+    scores = ranking.by_words(_ITEMS)
     cosines = near.similarities(near.nearest(selection, _NEAREST_ITEMS)) if near else {}
     found = []
-    for item in scope.items({*numbers, *cosines}):
+    for item in scope.items({*scores, *cosines}):
         share, needed = coverage.item_share(item, thresholds)
         share = _with_meaning(share, cosines.get(item.number, 0))
-        strength = max(scores[item.number] / scores[numbers[0]] if numbers else 0, cosines.get(item.number, 0))
+        strength = max(scores.get(item.number, 0), cosines.get(item.number, 0))
         found.append(_candidate(scope, item, share * strength, f"shares {share:.0%} with the task"))
         found[-1].left_out = _below(share, needed)
     found.sort(key=lambda each: (-each.score, each.event.event_id))
@@ -184,21 +182,18 @@ def _at_most(count: int, found: list[BriefEntry]) -> list[BriefEntry]:
     return found
 
 
-def _conversations(scope: Scope, request: BriefRequest) -> Column:
+def _conversations(scope: Scope, request: BriefRequest) -> Mask:
     """The project's turns and plain notes, without those of the caller's own session."""
-    mask = without(scope.own, scope.having("type", "command"), scope.every_item)
-    if not request.skip_session:
-        return mask
-    return without(mask, columns.mask_of(session_numbers(scope.snapshot, request.skip_session), scope.snapshot.size))
+    own_session = order.in_sessions(scope.snapshot, request.skip_session) if request.skip_session else []
+    return scope.own - scope.having("type", "command") - scope.every_item - Mask.of(scope.snapshot, own_session)
 
 
-def _without_unaccepted(scope: Scope) -> Column:
+def _without_unaccepted(scope: Scope) -> Mask:
     """Most of what waits for review goes here, or it would crowd out the rest. `Item.barred` has the last word."""
     outside = scope.having("source", *DOCUMENT_SOURCES, EXPORT_SOURCE)
-    if not columns.count(outside):
+    if not outside:
         return scope.knowledge
-    sql = "SELECT number FROM records JOIN events ON events.id = target WHERE kind IN ('accept', 'confirm')"
-    return without(scope.knowledge, without(outside, columns.mask_of(scope.snapshot.numbers(sql), scope.snapshot.size)))
+    return scope.knowledge - (outside - Mask.of(scope.snapshot, scope.snapshot.changed_by("accept", "confirm")))
 
 
 def _candidate(scope: Scope, item: Item, share: float, why: str) -> BriefEntry:

@@ -162,12 +162,7 @@ class Page:
         """A start of the id that `show` and the other commands take for it."""
         for size in (shortest, 13):
             start = event_id[:size]
-            if (
-                self._snapshot.value(
-                    "SELECT count(*) FROM (SELECT 1 FROM events WHERE id >= ? AND id < ? LIMIT 2)", start, f"{start}~"
-                )
-                < 2
-            ):
+            if len(self._snapshot.numbers_starting(start, 2)) < 2:
                 return start
         return event_id
 

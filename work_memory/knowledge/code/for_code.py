@@ -8,9 +8,8 @@ from work_memory.capture.origin import typed_file
 from work_memory.knowledge.brief.markdown import cited
 from work_memory.knowledge.code.worktree import Place, split_place
 from work_memory.knowledge.item import KINDS, Item
-from work_memory.knowledge.scope import Scope, without
+from work_memory.knowledge.scope import Scope
 from work_memory.model import Event, Json, Repo
-from work_memory.recall import columns
 from work_memory.recall.search import name_projects
 
 _SCANNED = 300
@@ -54,7 +53,7 @@ def repo_file(scope: Scope, place: str) -> str:
 
 def linked_items(scope: Scope, path: str, kinds: Sequence[str], limit: int, names: Sequence[str] = ()) -> list[Item]:
     """The project's items about the file or a folder above it, under any name it has had. The written come first."""
-    wanted = columns.masked(scope.own, scope.of_kinds(*kinds or KINDS))
+    wanted = scope.own & scope.of_kinds(*kinds or KINDS)
     mined = scope.having("source", "git")
     tree = scope.tree()
     if not names and tree.top:
@@ -63,8 +62,8 @@ def linked_items(scope: Scope, path: str, kinds: Sequence[str], limit: int, name
         names = [] if all(map(tree.has, files)) else tree.names_of(path)[0]
     names = names or [path]
     folders = {name.rsplit("/", depth)[0] for name in names for depth in range(1, name.count("/") + 1)}
-    about = columns.masked(wanted, scope.having("file", *names, *folders, *_files_below(scope, path)))
-    items = scope.newest(without(about, mined), limit=limit)
+    about = wanted & scope.having("file", *names, *folders, *_files_below(scope, path))
+    items = scope.newest(about - mined, limit=limit)
     return items + scope.newest(about, mined, limit=limit - len(items))
 
 
@@ -79,7 +78,7 @@ def for_code(scope: Scope, place: str, limit: int) -> CodeContext:
     ]
     located = [each for each in located if _touches(each, path, names, start, end)]
     located.sort(key=lambda each: not (start and any(place.link.start for place in each.places)))
-    spoken = without(scope.having("file", *names, *_files_below(scope, path)), scope.every_item)
+    spoken = scope.having("file", *names, *_files_below(scope, path)) - scope.every_item
     numbers = islice(scope.selection(scope.own, spoken).newest_first(), _SCANNED)
     latest: dict[str, Event] = {}
     for event in scope.snapshot.events(numbers).values():
@@ -105,7 +104,7 @@ def _files_below(scope: Scope, folder: str) -> list[str]:
 def _moved_from(scope: Scope, path: str) -> list[str]:
     """The files from which a linked symbol has moved into this one."""
     tree, defined = scope.tree(), scope.tree().names_defined(path)
-    items = scope.newest(without(scope.own, scope.having("source", "git")), limit=_SCANNED) if defined else []
+    items = scope.newest(scope.own - scope.having("source", "git"), limit=_SCANNED) if defined else []
     links = [link for item in items for link in item.links if link.symbol in defined and link.path != path]
     return [link.path for link in links if tree.follow(link).link.path == path]
 

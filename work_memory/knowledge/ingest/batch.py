@@ -47,7 +47,7 @@ class ItemBatch:
         with self.store.reading() as snapshot:
             if taken := snapshot.numbers_of(own).keys() | snapshot.forgotten(own):
                 return min(taken)
-            holder = snapshot.value("SELECT repo FROM events WHERE id = ?", first)
+            holder = next(iter(snapshot.places_of(snapshot.numbers_of([first]).values())), None)
         return first if holder in (None, self.repo.place) or holder in places else own[0]
 
     def add(self, event: Event, repo: Repo | None = None, *, updated: int = 0) -> None:

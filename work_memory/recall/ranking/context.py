@@ -7,12 +7,10 @@ from heapq import nlargest
 from math import log
 from operator import itemgetter
 
-import orjson
-
 from work_memory.recall.columns import Column
 from work_memory.recall.ranking.query_terms import QueryTerms
+from work_memory.store.index.order import events_of, sessions_of
 from work_memory.store.index.snapshot import Snapshot
-from work_memory.store.index.sql import IN_LIST, as_list
 
 BEFORE, AFTER, FARTHER = 0.7, 0.6, 0.4
 """How much a term counts when it is in the event before, the one after, or those two away."""
@@ -43,7 +41,7 @@ class Candidate:
 
 def in_conversation(snapshot: Snapshot, query_terms: QueryTerms, best: list[int], scores: Column) -> list[Candidate]:
     """The best matches and others of their sessions that have a score, with the signals that need no text."""
-    session_of = _session_of(snapshot, best)
+    session_of = sessions_of(snapshot, best)
     order, spans = _sessions(snapshot, set(session_of.values()))
     place = dict(zip(order, range(len(order)), strict=True))
     for leader in best[:LEADERS]:
@@ -80,13 +78,6 @@ def in_conversation(snapshot: Snapshot, query_terms: QueryTerms, best: list[int]
     return candidates
 
 
-def neighbours_of(snapshot: Snapshot, numbers: list[int]) -> dict[int, list[int]]:
-    """For each event, the one before it and the one after it in its session, or zero."""
-    order, _ = _sessions(snapshot, set(_session_of(snapshot, numbers).values()))
-    places = dict(zip(order, range(len(order)), strict=True))
-    return {number: [order[places[number] - 1], order[places[number] + 1]] for number in numbers}
-
-
 def _among_neighbours(
     number: int, session: int, order: list[int], at: int, rows: list[bytes], shares: list[float]
 ) -> Candidate:
@@ -120,22 +111,10 @@ def _session_score(rows: list[bytes], shares: list[float], start: int, end: int)
     return score
 
 
-def _session_of(snapshot: Snapshot, numbers: list[int]) -> dict[int, int]:
-    return dict(snapshot.db.execute(f"SELECT number, session FROM events WHERE number {IN_LIST}", [as_list(numbers)]))
-
-
 def _sessions(snapshot: Snapshot, sessions: Iterable[int]) -> tuple[list[int], dict[int, tuple[int, int]]]:
     """The sessions laid end to end, each in the order of its conversation, and where each lies."""
-    rows = snapshot.db.execute(
-        """SELECT value, (
-               SELECT json_group_array(number) FROM (
-                   SELECT number FROM events WHERE session = found.value ORDER BY time, position))
-           FROM json_each(?) AS found""",
-        [as_list(sessions)],
-    )
     order, spans = list(_MARGIN), {}
-    for session, listed in rows:
-        members = orjson.loads(listed)
+    for session, members in events_of(snapshot, sessions).items():
         spans[session] = len(order), len(order) + len(members)
         order += members + _MARGIN
     return order, spans

@@ -8,13 +8,15 @@ from string import ascii_lowercase
 
 from work_memory.recall import columns
 from work_memory.recall.columns import Column
+from work_memory.recall.mask import Mask
 from work_memory.recall.query import Query, Word
 from work_memory.recall.selection import Selection
+from work_memory.store.index import order
 from work_memory.store.index.postings import impact_of, read_impact
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.text.terms import stem
 
-MAX_NEEDLES = 32
+MAX_TERMS = 32
 """Of a longer query, the rarest terms are used."""
 SATURATION = 1.6
 LENGTH_EFFECT = 0.6
@@ -65,6 +67,15 @@ class QueryTerms:
         """For each word, whether an event with these query terms has it."""
         return [held & whole == whole or held & parts == parts for whole, parts in self.forms]
 
+    def of_event(self, number: int) -> set[str]:
+        """The terms that an event has."""
+        return {each.term for each in self.found if each.impacts[number]}
+
+    def of_any(self, events: Mask) -> set[str]:
+        """The terms that any of the events has."""
+        wanted = int.from_bytes(columns.masked(b"\xff" * len(events.column), events.column))
+        return {each.term for each in self.found if int.from_bytes(each.impacts) & wanted}
+
     def share_of(self, held: int) -> float:
         return sum([share for index, share in enumerate(self.shares) if held >> index & 1])
 
@@ -111,11 +122,11 @@ def find_query_terms(selection: Selection, query: Query) -> QueryTerms:
 def _rarest(selection: Selection, weights: dict[str, float]) -> set[str]:
     """As many terms as a search can use. If no selected event has one of them, the next rarest take their place."""
     terms = sorted(weights, key=lambda term: (-weights[term], term))
-    while len(terms) > MAX_NEEDLES and selection.mask is not None:
-        if columns.count(selection.keep(selection.snapshot.postings.column(terms[:MAX_NEEDLES]))):
+    while len(terms) > MAX_TERMS and selection.mask is not None:
+        if columns.count(selection.keep(selection.snapshot.postings.column(terms[:MAX_TERMS]))):
             break
-        del terms[:MAX_NEEDLES]
-    return set(terms[:MAX_NEEDLES])
+        del terms[:MAX_TERMS]
+    return set(terms[:MAX_TERMS])
 
 
 def _forms(word: Word, bits: dict[str, int]) -> tuple[int, int]:
@@ -127,22 +138,17 @@ def _forms(word: Word, bits: dict[str, int]) -> tuple[int, int]:
 
 def _frequencies(snapshot: Snapshot, terms: list[str]) -> dict[str, int]:
     found = snapshot.postings.frequencies(terms)
-    sql = "SELECT 1 FROM title_terms WHERE term = ?"
-    return found | {term: 1 for term in terms if term not in found and snapshot.value(sql, term)}
+    unknown = [term for term in terms if term not in found]
+    return found | dict.fromkeys(snapshot.postings.in_titles(unknown) if unknown else (), 1)
 
 
 def _query_term(snapshot: Snapshot, term: str, weight: float, spelling: str) -> QueryTerm:
     """A session's title counts as part of its first event."""
     impacts = snapshot.postings.column([term])
-    titles = snapshot.db.execute(
-        """SELECT number, (SELECT number FROM events WHERE session = sessions.number ORDER BY time, position LIMIT 1)
-           FROM title_terms JOIN sessions ON id = session_id
-           WHERE term = ? AND ended NOT NULL ORDER BY ended DESC LIMIT ?""",
-        [term, _MAX_TITLES],
-    ).fetchall()
-    for _, first in titles:
+    titles = order.titled_with(snapshot, term, _MAX_TITLES)
+    for first in titles.values():
         impacts[first] = impacts[first] or impact_of(1, 60)
-    return QueryTerm(term, weight, impacts, dict(titles), spelling)
+    return QueryTerm(term, weight, impacts, titles, spelling)
 
 
 @lru_cache(maxsize=8)

@@ -19,6 +19,7 @@ from work_memory.model import Json
 from work_memory.recall import columns, excerpts
 from work_memory.recall.columns import Column
 from work_memory.recall.dates import mentioned_period
+from work_memory.recall.mask import Mask
 from work_memory.recall.query import Query, comparable
 from work_memory.recall.ranking.context import Candidate, in_conversation
 from work_memory.recall.ranking.query_terms import QueryTerms
@@ -51,7 +52,6 @@ WEIGHTS = {
     "passage": 0.5,
     "order": 0.5,
     "answer": 0.5,
-    "subject": 0.3,
     "question": -0.1,
     "note": 0.2,
     "command": -0.1,
@@ -107,19 +107,25 @@ class Ranking:
         seen, floor = {each.number for each in candidates}, max(0.0, candidates[-1].score if candidates else 0)
         yield from (self._plain(number, floor * scores[number] / 255) for number in rest if number not in seen)
 
+    def by_words(self, limit: int) -> dict[int, float]:
+        """The best events by the first step alone, each with its share of the best score."""
+        scores = self.selection.keep(self.query_terms.scores(self.snapshot.size))
+        best = list(islice(columns.descending(scores), limit))
+        return {number: scores[number] / scores[best[0]] for number in best}
+
     def by_time(self) -> Iterator[Candidate]:
         """Newest first: the events with every word or, if there are none, those with any."""
         selection = self.selection
         if self.query.words:
             impacts = (query_term.impacts for query_term in self.query_terms.found)
-            matches = self.complete()
+            matches = self.complete().column
             if not columns.count(matches):
                 matches = self._matches(columns.either(impacts, self.snapshot.size))
-            selection = selection.narrowed(matches)
+            selection = selection.narrowed(Mask(matches))
         return (self._plain(number, 0.0) for number in self._with_phrases(selection.newest_first()))
 
-    def complete(self) -> Column:
-        """A mask of the selected events that have every word."""
+    def complete(self) -> Mask:
+        """The selected events that have every word."""
         size, found = self.snapshot.size, self.query_terms.found
         masks = []
         for forms in self.query_terms.forms:
@@ -127,12 +133,12 @@ class Ranking:
                 [each.impacts for index, each in enumerate(found) if form >> index & 1] for form in forms if form > 0
             )
             masks.append(columns.either((columns.masked(*impacts) for impacts in spelled), size))
-        return self._matches(columns.masked(*masks)) if masks else bytes(size)
+        return Mask(self._matches(columns.masked(*masks)) if masks else bytes(size))
 
     def _candidates(self, best: list[int], scores: Column, near: Near | None) -> list[Candidate]:
         """The best by words, joined by the best of a period that the query names and by the nearest in meaning."""
         period = mentioned_period(self.query.text, date.today())
-        dated = period and during(self.snapshot, period[0], period[1] + _TOLD_WITHIN)
+        dated = period and during(self.snapshot, period[0], period[1] + _TOLD_WITHIN).column
         pool = best + list(islice(columns.descending(columns.masked(scores, dated)), POOL // 2) if dated else ())
         if near:
             nearest = near.similarities(near.nearest(self.selection, NEAREST))
@@ -195,7 +201,6 @@ class Ranking:
             candidate.signals |= {
                 "passage": excerpts.best_passage(places, shares, excerpts.WINDOW)[0],
                 "order": excerpts.adjacency(places, shares),
-                "subject": bool(places) and places[0][0] == 0,
                 "answer": led[candidate.previous] * ("?" in before.get("text", "")[-_ENDING:]),
                 "question": record.get("text", "").endswith("?"),
                 "note": record["event_type"] == "note" and "channel" in record,

@@ -8,15 +8,14 @@ from itertools import islice
 import orjson
 
 from work_memory.model import Progress
-from work_memory.recall import columns
+from work_memory.recall.mask import Mask
 from work_memory.recall.selection import Selection
 from work_memory.recall.semantic.chunks import CHUNK, chunks_of
 from work_memory.recall.semantic.models import Vectors, open_model
 from work_memory.recall.semantic.nearest import Nearness, encode
-from work_memory.store.index import vectors
+from work_memory.store.index import vectors, views
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.store.store import Store
-from work_memory.text.terms import facet
 from work_memory.util.files import LockedError
 
 _BATCH = 128
@@ -38,7 +37,7 @@ class Embedder:
             self.model.embed(["test"])  # do not give up vectors for a model that does not work
             with self._store.writing() as transaction:
                 if vectors.model_of(transaction) != self.model.name:
-                    vectors.start_over(transaction, self.model.name)
+                    views.start(transaction, vectors.view_of(self.model.name))
 
     def fill(self, progress: Progress | None = None, *, seconds: float = float("inf")) -> int:
         """Embed waiting events, knowledge and the newest first, and return how many. Stopping early loses nothing."""
@@ -56,7 +55,7 @@ class Embedder:
     def keep_up(self) -> None:
         """Embed what is waiting, if that is only a few events and no writer is at work."""
         with self._store.reading() as snapshot:
-            few = snapshot.numbers("SELECT number FROM unembedded LIMIT ?", _BEFORE_SEARCH + 1)
+            few = list(views.waiting(snapshot, vectors.NAME, _BEFORE_SEARCH + 1))
             is_current = vectors.model_of(snapshot) == self.model.name
         if is_current and 0 < len(few) <= _BEFORE_SEARCH:
             with suppress(LockedError), self._store.lock.held(wait=0):
@@ -69,28 +68,21 @@ class Embedder:
         return Nearness(snapshot, query[0]) if vectors.model_of(snapshot) == self.model.name else None
 
     def _embed(self, numbers: list[int]) -> None:
+        view = vectors.view_of(self.model.name)
         with self._store.reading() as snapshot:
-            lines = snapshot.lines(numbers)
+            lines, then = snapshot.lines(numbers), views.moment_of(snapshot, view, numbers)
         chunks = {number: chunks_of(orjson.loads(line)) for number, line in lines.items()}
         texts = [text for each in chunks.values() for text in each]
-        found, start, rows = self.model.embed(texts) if texts else None, 0, []
+        found, start, rows = self.model.embed(texts) if texts else None, 0, {}
         for number, own in chunks.items():
-            rows.append(
-                (number, *(encode(found[start : start + len(own)]) if own and found is not None else (b"", b"")))
-            )
+            rows[number] = [encode(found[start : start + len(own)])] if own and found is not None else []
             start += len(own)
-        with self._store.writing() as transaction:
-            now = transaction.lines(numbers)  # an event that changed or went in the meantime gets no stale vector
-            if vectors.model_of(transaction) == self.model.name:
-                vectors.save(transaction, (row for row in rows if now.get(row[0]) == lines[row[0]]))
+        if then.stamps is not None:  # else the store has gone over to another model, or to none
+            with self._store.writing() as transaction:
+                views.save(transaction, view, rows, then)
 
 
 def _by_urgency(snapshot: Snapshot) -> Iterator[int]:
-    queued = columns.mask_of(snapshot.numbers("SELECT number FROM unembedded"), snapshot.size)
-    notes = columns.masked(queued, snapshot.postings.column([facet("type", "note")]))
-    for mask in (notes, bytes(queued)):
-        for number in Selection(snapshot, mask).newest_first():
-            if queued[number]:
-                queued[number] = 0
-                yield number
-    yield from columns.numbers_in(queued)  # withdrawn since they were queued
+    queued, notes = Mask.of(snapshot, views.waiting(snapshot, vectors.NAME)), Mask.having(snapshot, "type", "note")
+    for mask in (queued & notes, queued - notes):
+        yield from Selection(snapshot).narrowed(mask).newest_first()

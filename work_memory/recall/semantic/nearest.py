@@ -90,7 +90,7 @@ class Nearness:
 
     def _store_signs(self, words: int) -> Signs:
         totals, cache = self._snapshot.totals, self._snapshot.cache
-        state = totals.get("generation"), totals.get("vector model"), words
+        state = totals.get("generation"), vectors.model_of(self._snapshot), words
         kept: tuple[object, Signs] | None = cache.get("signs")
         if kept is None or kept[0] != state:
             kept = cache["signs"] = state, Signs(words)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from work_memory.errors import InputError, WorkMemoryError
 from work_memory.model import Json, Progress
-from work_memory.store.index import vectors
+from work_memory.store.index import vectors, views
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.store.store import Store
 from work_memory.util.files import Lock, write_atomically
@@ -43,7 +43,7 @@ class SemanticSearch:
     def turn_off(self) -> Json:
         self._switch.unlink(missing_ok=True)
         with self._store.writing() as transaction:
-            vectors.start_over(transaction, None)
+            views.stop(transaction, vectors.NAME)
         return self.status()
 
     def follow(self, progress: Progress | None = None, *, seconds: float = float("inf")) -> None:
@@ -78,7 +78,11 @@ class SemanticSearch:
 
     def status(self) -> Json:
         with self._store.reading() as snapshot:
-            return {"on": self.is_on, "model": vectors.model_of(snapshot), "waiting": vectors.waiting(snapshot)}
+            return {
+                "on": self.is_on,
+                "model": vectors.model_of(snapshot),
+                "waiting": len(views.waiting(snapshot, vectors.NAME)),
+            }
 
     def has_work(self) -> bool:
         """Decided without loading the model, since servers ask often."""
@@ -87,7 +91,7 @@ class SemanticSearch:
         with self._store.reading() as snapshot:
             name = vectors.model_of(snapshot) or ""
             wanted = self._settings().get("model", "")
-            return bool(vectors.waiting(snapshot, 1)) or not name or not name.startswith(wanted)
+            return bool(views.waiting(snapshot, vectors.NAME, 1)) or not name or not name.startswith(wanted)
 
     def _settings(self) -> dict[str, str]:
         from work_memory.config import load_config

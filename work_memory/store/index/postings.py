@@ -1,4 +1,4 @@
-"""The inverted index: for each term, the events that hold it. `batch.py` writes it.
+"""The inverted index: for each term, the events that hold it. `postings_writer.py` writes it.
 
 Events are numbered, and numbers are grouped in blocks. One row holds a term's entries for one block. An entry is
 four bytes: the event's offset in the block, its impact and a spare. A later entry overrides an earlier one, and an
@@ -75,12 +75,16 @@ class Postings:
         return column
 
     def frequencies(self, terms: Iterable[str]) -> dict[str, int]:
-        """At most how many events hold each term. Unknown terms are left out."""
+        """How many events hold each term. Unknown terms are left out."""
         sql = (
             f"SELECT term, sum(holders + length(entries) / {ENTRY_SIZE}) FROM postings"
             f" WHERE block {IN_LIST} AND term {IN_LIST} GROUP BY term"
         )
         return dict(self._db.execute(sql, [self._blocks, as_list(terms)]))
+
+    def in_titles(self, terms: Iterable[str]) -> list[str]:
+        sql = f"SELECT DISTINCT term FROM title_terms WHERE term {IN_LIST}"
+        return [term for (term,) in self._db.execute(sql, [as_list(terms)])]
 
     def starting_with(self, prefix: str) -> list[str]:
         sql = f"SELECT DISTINCT term FROM postings WHERE block {IN_LIST} AND term >= ? AND term < ? ORDER BY term"

@@ -35,6 +35,7 @@ class PostingsWriter:
         )
         self._bulk: BulkPostings | None = None
         self._inverted: set[int] = set()
+        self._shrunk: set[tuple[int, str]] = set()
         self._waiting = 0
         self.is_due = False
         """Whether waiting for more would gain little or take too much memory."""
@@ -64,6 +65,7 @@ class PostingsWriter:
         counts = terms.count_terms(terms.indexed_text(record))
         for term in chain(counts, terms.facets_of(record)):
             self._blocks[block][term].append(offset)
+            self._shrunk.add((block, term))
         return counts.total()
 
     def flush(self) -> None:
@@ -73,6 +75,9 @@ class PostingsWriter:
             self._append(block, inverted)
         if self._blocks:
             self._pack_where(f"length(entries) > {schema.LONG_ROW}")
+        for block, term in self._shrunk:
+            self._compact(block, term)
+        self._shrunk.clear()
         self._blocks.clear()
         self._inverted.clear()
         self._bulk, self._waiting, self.is_due = None, 0, False
@@ -93,23 +98,18 @@ class PostingsWriter:
         self._bulk = self._bulk or BulkPostings(self._cache)
         return self._bulk.add(block, texts)
 
-    def purge(self, numbers: Iterable[int]) -> None:
-        """Remove every entry that these events ever had, and the terms that no other event has.
-
-        Their removal must have been flushed.
-        """
-        db, offsets = self._db, defaultdict[int, set[int]](set)
-        for number in numbers:
-            offsets[number // postings.BLOCK].add(number % postings.BLOCK)
-        for block, gone in offsets.items():
-            self._pack_where(f"block = {block} AND packed NOT NULL AND length(entries) > 0")
-            rows = [
-                (array("I", [each for each in array("I", entries) if each % postings.BLOCK not in gone]), block, term)
-                for term, entries in db.execute("SELECT term, entries FROM postings WHERE block = ?", [block])
-                if not gone.isdisjoint(memoryview(entries).cast("H")[::2])
-            ]
-            db.executemany(f"UPDATE postings SET entries = ? WHERE {_ROW}", [row for row in rows if row[0]])
-            db.executemany(f"DELETE FROM postings WHERE {_ROW}", [row[1:] for row in rows if not row[0]])
+    def _compact(self, block: int, term: str) -> None:
+        """Drop a row's overridden entries, or the row. So a removed event leaves no trace, and counts for no term."""
+        db = self._db
+        row = db.execute(f"SELECT entries, packed FROM postings WHERE {_ROW}", [block, term]).fetchone()
+        if row and row[1] is not None:
+            self._pack(block, term, b"")
+        elif row:
+            last = {entry % _PRESENT: entry for entry in array("I", row[0])}
+            if kept := array("I", [entry for entry in last.values() if entry >= _PRESENT]):
+                db.execute(f"UPDATE postings SET entries = ? WHERE {_ROW}", [kept, block, term])
+            else:
+                db.execute(f"DELETE FROM postings WHERE {_ROW}", [block, term])
 
     def _append(self, block: int, rows: Iterable[tuple[str, bytearray]]) -> None:
         def short_rows() -> Iterator[tuple[str, bytearray]]:

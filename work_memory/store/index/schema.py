@@ -54,9 +54,9 @@ TABLES = {
     "title_terms": "(term TEXT, session_id TEXT, PRIMARY KEY (term, session_id)) WITHOUT ROWID",
     # Visible events by place (`Event.place`, as in `events.repo`) and by days since the epoch, in UTC.
     "activity": "(repo TEXT, day INTEGER, events INTEGER NOT NULL, PRIMARY KEY (repo, day)) WITHOUT ROWID",
-    # Empty until search by meaning is turned on; see vectors.py. A `sequence` is never used twice.
-    "vectors": "(sequence INTEGER PRIMARY KEY AUTOINCREMENT, number INTEGER NOT NULL UNIQUE, signs BLOB, codes BLOB)",
-    "unembedded": "(number INTEGER PRIMARY KEY)",
+    # See views.py. Each view has a table of its own too. A `stamp` is never used twice.
+    "views": "(name TEXT PRIMARY KEY, version TEXT NOT NULL, unit TEXT NOT NULL)",
+    "underived": "(stamp INTEGER PRIMARY KEY AUTOINCREMENT, view TEXT, subject INTEGER, UNIQUE (view, subject))",
     "totals": "(name TEXT PRIMARY KEY, value) WITHOUT ROWID",
 }
 INDEXES = {
@@ -66,7 +66,6 @@ INDEXES = {
     "records_by_segment": "records (segment)",
     "long_postings": f"postings (block, term) WHERE length(entries) > {LONG_ROW}",
     "sessions_by_end": "sessions (ended)",
-    "vector_signs": "vectors (sequence, number, signs)",
     "records_by_kind": "records (kind, target)",
     "records_by_target": "records (target)",
     "records_by_clock": "records (clock)",
@@ -87,8 +86,10 @@ def version_of(db: sqlite3.Connection) -> int:
 
 def create(db: sqlite3.Connection) -> None:
     """Replace the derived tables with empty ones, inside the caller's transaction."""
+    derived = "SELECT name FROM sqlite_master WHERE type = 'table' AND name != 'local' AND name NOT LIKE 'sqlite%'"
+    for (name,) in db.execute(derived).fetchall():
+        db.execute(f'DROP TABLE "{name}"')
     for name, definition in TABLES.items():
-        db.execute(f"DROP TABLE IF EXISTS {name}")
         db.execute(f"CREATE TABLE {name} {definition}")
     for name, definition in INDEXES.items():
         db.execute(f"CREATE INDEX {name} ON {definition}")

@@ -13,6 +13,7 @@ from work_memory.store.index.compression import decompress
 from work_memory.store.index.postings import Postings
 from work_memory.store.index.sql import EACH_LISTED, IN_LIST, as_list
 from work_memory.store.index.statuses import ACTIONS, Statuses, time_of
+from work_memory.store.index.views import Row, View
 
 _CHUNK = 1_000
 
@@ -24,6 +25,8 @@ class Snapshot:
         self.db = db
         self.cache = cache
         """Outlives the snapshot. Whoever keeps something here checks that it is still current."""
+        self.unsaved: dict[View, dict[int, list[Row]]] = {}
+        """What a reader has derived for the views. The store saves it when the snapshot ends."""
 
     @cached_property
     def size(self) -> int:
@@ -62,6 +65,22 @@ class Snapshot:
         sql = f"SELECT value, number FROM {EACH_LISTED} events ON events.id = value"
         return dict(self.db.execute(sql, [as_list(ids)]))
 
+    def numbers_starting(self, prefix: str, limit: int) -> list[int]:
+        """The events whose id starts so."""
+        return self.numbers("SELECT number FROM events WHERE id >= ?1 AND id < ?1 || '~' LIMIT ?2", prefix, limit)
+
+    def listed_numbers(self, ids: Iterable[str]) -> list[int]:
+        """The numbers of those of the events that recall shows."""
+        return self.numbers(f"SELECT number FROM events WHERE id {IN_LIST} AND +time NOT NULL", as_list(ids))
+
+    def places_of(self, numbers: Iterable[int]) -> list[str]:
+        return self.values(f"SELECT DISTINCT repo FROM events WHERE number {IN_LIST}", as_list(numbers))
+
+    def changed_by(self, *actions: str) -> list[int]:
+        """The events that have a change with one of these actions."""
+        sql = f"SELECT number FROM records JOIN events ON events.id = target WHERE kind {IN_LIST}"
+        return self.numbers(sql, as_list(actions))
+
     def lines(self, numbers: Iterable[int]) -> dict[int, bytes]:
         """The line of each event's winning revision, as it may be shown. A hidden event has none."""
         rows = self.db.execute(f"SELECT number, line FROM bodies WHERE number {IN_LIST}", [as_list(numbers)])
@@ -81,20 +100,11 @@ class Snapshot:
 
     def listed(self, ids: Iterable[str]) -> Iterator[Json]:
         """The records of those of the events that recall shows."""
-        sql = f"SELECT number FROM events WHERE id {IN_LIST} AND +time NOT NULL"
-        return self.each_record(self.numbers(sql, as_list(ids)))
+        return self.each_record(self.listed_numbers(ids))
 
     def unlisted(self) -> set[str]:
         """The ids of the events that recall does not show: withdrawn, displaced by their originals, or hidden."""
         return set(self.values("SELECT id FROM events WHERE time IS NULL AND id NOT NULL"))
-
-    def session_sizes(self, session_ids: Iterable[str]) -> dict[str, int]:
-        sql = f"""SELECT sessions.id, count(*) FROM sessions JOIN events ON session = sessions.number
-                  WHERE sessions.id {IN_LIST} GROUP BY 1"""
-        return dict(self.db.execute(sql, [as_list(session_ids)]))
-
-    def place_sizes(self) -> dict[str, int]:
-        return dict(self.db.execute("SELECT repo, sum(events) FROM activity GROUP BY repo"))
 
     def ids_about(self, targets: Iterable[str]) -> list[str]:
         """The ids of the titles and changes of these sessions and events."""

@@ -12,7 +12,7 @@ import orjson
 from work_memory.model import Json, place_of
 from work_memory.store import archive
 from work_memory.store.erasure.tombstones import Stage, TombstoneFilter, lowest_revisions
-from work_memory.store.index import postings_writer
+from work_memory.store.index import order, postings_writer, views
 from work_memory.store.index.compression import compress
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.store.index.sql import IN_LIST, as_list, insert_rows
@@ -141,61 +141,43 @@ class Transaction(Snapshot):
             self._counts.subtract({"events": 1, "terms": self._postings_writer.remove(number, record)})
             self._activity[place_of(record), from_timestamp(record["timestamp"]) // DAY_MS] -= 1
         self.db.execute(f"UPDATE events SET session = NULL, time = NULL WHERE number {IN_LIST}", [as_list(listed)])
+        views.invalidate(self.db, "event", listed)
         self._update_sessions(listed.values())
 
-    def show(self, changes: Sequence[tuple[Entry, Entry | None, Hidden]], before: Mapping[str, bytes]) -> set[int]:
-        """Show each stored entry in the form beside it or, with None, hide it. `before` is what was shown so far.
-
-        Returns the numbers of the events whose earlier words must now be purged.
-        """
+    def show(self, changes: Sequence[tuple[Entry, Entry | None, Hidden]], before: Mapping[str, bytes]) -> None:
+        """Show each stored entry in the form beside it or, with None, hide it. `before` is what was shown so far."""
         forms = {record_id(stored.record): form for stored, form, _ in changes}
         changed = {each: form for each, form in forms.items() if (form and form.line) != before.get(each)}
-        numbers = self._remove([each for each, form in changed.items() if not form])
-        numbers += self.numbers_of(changed.keys() & before.keys()).values()
+        self._remove([each for each, form in changed.items() if not form])
         self.apply([form for form in changed.values() if form])
         self.db.execute(f"DELETE FROM originals WHERE id {IN_LIST}", [as_list(forms)])
         rows = [(record_id(stored.record), why, stored.line) for stored, form, why in changes if form is not stored]
         self.db.executemany("INSERT INTO originals VALUES (?, ?, ?)", rows)
-        return set(numbers)
 
     def erase(self, ids: Iterable[str]) -> None:
-        """Remove records with every term that any of their revisions posted. The file still needs a VACUUM."""
+        """Remove records for good. The file still needs a VACUUM."""
         listed = as_list(ids := list(ids))
-        numbers = self._remove(ids)
+        self._remove(ids)
         for table in ("aliases", "originals", "excluded"):
             self.db.execute(f"DELETE FROM {table} WHERE id {IN_LIST}", [listed])
         self.db.execute(f"UPDATE events SET id = NULL WHERE id {IN_LIST}", [listed])
         self.db.execute("DELETE FROM sessions WHERE ended IS NULL")
-        self.purge_words(numbers)
 
-    def purge_words(self, numbers: Iterable[int]) -> None:
-        """Remove what these events posted before, and the terms that only they had. What they hold now stays."""
-        if not (numbers := list(numbers)):
-            return
-        sql = f"SELECT number FROM events WHERE number {IN_LIST} AND time NOT NULL"
-        listed = {
-            number: orjson.loads(line) for number, line in self.lines(self.numbers(sql, as_list(numbers))).items()
-        }
-        for number, record in listed.items():
-            self._postings_writer.remove(number, record)
-        self.flush()
-        self._postings_writer.purge(numbers)
-        self._postings_writer.add(listed, is_bulk=False)
-        self.flush()
-        self.db.execute("DELETE FROM activity WHERE events = 0")
-        self.set_total("generation", os.urandom(8))
-
-    def _remove(self, ids: list[str]) -> list[int]:
-        """Take records out of the index, and return the numbers of the events among them. Those keep their ids."""
+    def _remove(self, ids: list[str]) -> None:
+        """Take records out of the index. An event keeps its id and its number."""
         listed, numbers = as_list(ids), list(self.numbers_of(ids).values())
         self.unlist(numbers)
         titled = f"SELECT target FROM records WHERE kind = 'title' AND id {IN_LIST}"
+        self._retitled(self.values(titled, listed))
         self.db.execute(f"DELETE FROM title_terms WHERE session_id IN ({titled})", [listed])
         if self.db.execute(f"DELETE FROM records WHERE id {IN_LIST}", [listed]).rowcount:
             self.set_total("projects", os.urandom(8))
         self.db.execute(f"DELETE FROM bodies WHERE number {IN_LIST}", [as_list(numbers)])
         self.db.execute(f"UPDATE events SET repo = NULL, segment = 0 WHERE number {IN_LIST}", [as_list(numbers)])
-        return numbers
+        if numbers:
+            self.flush()
+            self.db.execute("DELETE FROM activity WHERE events = 0")
+            self.set_total("generation", os.urandom(8))
 
     def flush(self, *, with_postings: bool = True) -> None:
         """Write the postings and totals gathered so far."""
@@ -235,6 +217,7 @@ class Transaction(Snapshot):
             self.db.executemany("DELETE FROM title_terms WHERE term = ? AND session_id = ?", [(t, target) for t in old])
             new = terms.count_terms(record["text"])
             self.db.executemany("REPLACE INTO title_terms VALUES (?, ?)", [(term, target) for term in new])
+            self._retitled([record["target"]])
         elif kind in _PROJECT_KINDS:
             self.set_total("projects", os.urandom(8))  # tells every process that its cached projects are stale
         elif kind == "tombstone":
@@ -281,6 +264,7 @@ class Transaction(Snapshot):
         self._counts.update(events=len(listed), terms=self._postings_writer.add(listed, is_bulk=is_bulk))
         insert_rows(self.db, "REPLACE INTO events VALUES {}", "(?, ?, ?, ?, ?, ?, NULL)", rows)
         self.db.executemany("REPLACE INTO bodies VALUES (?, ?)", bodies)
+        views.invalidate(self.db, "event", listed)
         self._update_sessions(session for session, _ in sessions.values())
 
     def _open_sessions(self, records: list[Json]) -> dict[str, tuple[int, bool]]:
@@ -308,8 +292,12 @@ class Transaction(Snapshot):
         return self.aliases(each["event_id"] for each in records)
 
     def _update_sessions(self, numbers: Iterable[int]) -> None:
-        latest = "SELECT max(time) FROM events WHERE session = sessions.number"
-        self.db.execute(f"UPDATE sessions SET ended = ({latest}) WHERE number {IN_LIST}", [as_list(set(numbers))])
+        changed, latest = set(numbers), "SELECT max(time) FROM events WHERE session = sessions.number"
+        self.db.execute(f"UPDATE sessions SET ended = ({latest}) WHERE number {IN_LIST}", [as_list(changed)])
+        views.invalidate(self.db, "session", changed)
+
+    def _retitled(self, session_ids: Iterable[str]) -> None:
+        views.invalidate(self.db, "session", order.session_numbers(self, session_ids).values())
 
 
 def _beats(new: Entry, old: Entry, merging: bool) -> bool:

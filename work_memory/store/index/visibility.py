@@ -59,7 +59,7 @@ def update(transaction: Transaction, privacy: PrivacyRules) -> None:
     if transaction.totals.get("privacy") != privacy.key:
         db.execute("DELETE FROM excluded")
         db.execute("UPDATE segments SET is_stale = 1")  # what was left out of them may be wanted now
-    tombstone_filter, changed = TombstoneFilter(transaction, is_unswept_only=True), set[int]()
+    tombstone_filter = TombstoneFilter(transaction, is_unswept_only=True)
     for ids in _every_id(transaction) if is_whole else _unchecked_ids(transaction):
         stored = list(map(records.entry_from, transaction.stored(ids).values()))
         shown, excluded = transaction.shown(ids), _excluded(transaction, privacy, stored)
@@ -70,8 +70,7 @@ def update(transaction: Transaction, privacy: PrivacyRules) -> None:
             if wanted is not entry or shown.get(identity) != entry.line:
                 reason = Hidden.FORGOTTEN if wanted is kept else Hidden.SECRET if wanted else Hidden.EXCLUDED
                 changes.append((entry, wanted, reason))
-        changed |= transaction.show(changes, shown)
-    transaction.purge_words(changed)
+        transaction.show(changes, shown)
     db.execute("DELETE FROM unchecked")
     transaction.set_total("unchecked", Unchecked.NONE)
     transaction.set_total("privacy", privacy.key)
