@@ -11,12 +11,12 @@ from hypothesis import strategies as st
 from support import make_repo, run
 
 from work_memory import Event, Origin
-from work_memory.hooks.error_log import KEPT, log_error, log_path, recent_errors
+from work_memory.doctor.hook_errors import KEPT, log_error, log_path, recent_errors
 from work_memory.hooks.events import CLIENTS, answer, understand
 from work_memory.hooks.respond import respond
-from work_memory.hooks.shown import already_shown
 from work_memory.knowledge.statement import Statement
 from work_memory.paths import Paths
+from work_memory.store.shown import already_shown
 
 ERROR = "ModuleNotFoundError: No module named 'invoice_totals'"
 COPILOT = ERROR + "\n<shellId: 0 completed with exit code {}>"

@@ -10,8 +10,8 @@ from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from work_memory.capture.importing.importer import agent_sources
+from work_memory.doctor.hook_errors import log_path, recent_errors
 from work_memory.git.run import refusal
-from work_memory.hooks.error_log import log_path, recent_errors
 from work_memory.model import Json
 from work_memory.service import MemoryService
 from work_memory.times import now_ms, to_timestamp

@@ -109,7 +109,7 @@ def _kill_children() -> None:
 
 
 def _log(run: _Run, error: str) -> None:
-    from work_memory.hooks.error_log import log_error
+    from work_memory.doctor.hook_errors import log_error
 
     with suppress(Exception):  # there is nowhere left to report to
         log_error(run.paths, run.client, run.hook_event.name if run.hook_event else "", error)

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from pathlib import Path
 
 from work_memory.hooks.events import CLIENTS, HookEvent
-from work_memory.hooks.shown import already_shown
 from work_memory.knowledge.brief import Brief, BriefRequest
 from work_memory.model import Origin
 from work_memory.paths import Paths
 from work_memory.service import MemoryService
+from work_memory.store.shown import already_shown
 from work_memory.util.path_spelling import working_folder
 
 START_TOKENS, PROMPT_TOKENS = 800, 500

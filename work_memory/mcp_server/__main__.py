@@ -1,3 +1,3 @@
-from work_memory.mcp_server.command import main
+from work_memory.cli.commands.serve_mcp import main
 
 main()

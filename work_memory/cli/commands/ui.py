@@ -29,7 +29,7 @@ def ui(port: int | None, no_browser: bool) -> None:
 
     The link that it prints holds the store's token. The page is served to this machine only, until Ctrl+C.
     """
-    from work_memory.mcp_server.auto_import import keeping_fresh
+    from work_memory.auto_import import keeping_fresh
 
     with keeping_fresh(service()):
         open_page(service(), port, no_browser)

@@ -6,8 +6,8 @@ from contextlib import suppress
 
 import click
 
+from work_memory.auto_import import keeping_fresh
 from work_memory.cli.console import run
-from work_memory.mcp_server.auto_import import keeping_fresh
 from work_memory.service import MemoryService
 
 _EXAMPLES = """\b
