@@ -175,8 +175,7 @@ def check():
             faults += [f"lost: {word}" for word in entries["stored"] - entries["forgetting"] - words.keys()]
             faults += [f"doubled: {word}" for word, times in words.items() if times > 1 and word.startswith("w")]
             faults += memory.verify()["problems"]
-            with memory.store.reading() as snapshot:
-                digests.add(memory.sync.status(snapshot, digest=True)["digest"])
+            digests.add(memory.sync.status(digest=True)["digest"])
         faults += ["the stores differ"] * (len(digests) - 1)
     for path in (path for top in ("first", "second", "folder") for path in Path(top).rglob("*") if path.is_file()):
         data = path.read_bytes()

@@ -51,8 +51,7 @@ def configure(service, text):
 
 
 def digest(service):
-    with service.store.reading() as snapshot:
-        return service.sync.status(snapshot, digest=True)["digest"]
+    return service.sync.status(digest=True)["digest"]
 
 
 def contents(folder):

@@ -5,12 +5,15 @@ from importlib import import_module
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from work_memory.errors import WorkMemoryError
+    from work_memory.knowledge.brief import BriefRequest
+    from work_memory.knowledge.statement import Statement
     from work_memory.model import Event, Filters, Origin
     from work_memory.service import MemoryService
 
-__all__ = ["Event", "Filters", "MemoryService", "Origin", "WorkMemoryError"]
+__all__ = ["BriefRequest", "Event", "Filters", "MemoryService", "Origin", "Statement", "WorkMemoryError"]
 
 _MODULES = {"MemoryService": "service", "WorkMemoryError": "errors"}
+_MODULES |= {"BriefRequest": "knowledge.brief", "Statement": "knowledge.statement"}
 
 
 def __getattr__(name: str) -> object:

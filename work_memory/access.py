@@ -8,18 +8,22 @@ import re
 import socket
 from collections.abc import Awaitable, Callable, MutableMapping
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from work_memory.errors import InputError, WorkMemoryError
 from work_memory.paths import Paths
 from work_memory.store.write_path import make_data_folder
 from work_memory.util.files import Lock, write_atomically
 
+if TYPE_CHECKING:
+    import uvicorn
+
 Message = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
 App = Callable[[Message, Receive, Send], Awaitable[None]]
 
+PAGE_PORT = 8737
 _AUTHORITY = re.compile(r"(\[[0-9a-f:]+\]|[\w.-]+)(:\d{1,5})?", re.IGNORECASE)
 
 
@@ -68,6 +72,14 @@ def listen(host: str, port: int) -> socket.socket:
         ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # connections inherit it
     return listener
+
+
+def http_server(app: App, **settings: Any) -> "uvicorn.Server":
+    """A quiet server, since an access log would have the token and every query."""
+    import uvicorn
+
+    quiet: dict[str, Any] = {"log_level": "warning", "access_log": False, "ws": "none", "proxy_headers": False}
+    return uvicorn.Server(uvicorn.Config(app, timeout_graceful_shutdown=2, **quiet, **settings))
 
 
 def url_of(listener: socket.socket) -> str:

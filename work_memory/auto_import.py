@@ -1,4 +1,4 @@
-"""While a server runs, it keeps the followed sources up to date, off the path of requests."""
+"""While the server or the page runs, it keeps the followed sources up to date, off the path of requests."""
 
 import gc
 import logging
@@ -6,9 +6,15 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
+from operator import attrgetter
 
-from work_memory.mcp_server.import_process import run_in_child, stop_imports
+import orjson
+
+from work_memory.model import Json, Progress
+from work_memory.paths import Paths
 from work_memory.service import MemoryService
+from work_memory.util.child_process import Send, messages_from, stop_children
 
 FIRST_SECONDS = 0.5
 """Lets the client's first requests go ahead."""
@@ -39,7 +45,24 @@ def keeping_fresh(service: MemoryService) -> Iterator[None]:
         yield
     finally:
         stopped.set()
-        stop_imports()
+        stop_children()  # an import commits in batches, so the next one goes on where this stops
+
+
+def run_in_child(paths: Paths, method: str, progress: Progress | None = None, **arguments: object) -> Json:
+    """Call a method of the service, such as `importer.run`, where it holds neither our interpreter nor our memory."""
+    report: Json = {}
+    for message in messages_from(partial(_call, paths, method, arguments, bool(progress))):
+        if isinstance(message, dict):
+            report = message
+        elif message and progress:
+            progress(*message)
+    return report
+
+
+def _call(paths: Paths, method: str, arguments: Json, has_progress: bool, send: Send) -> None:
+    progress = {"progress": lambda *done: send(done)} if has_progress else {}
+    with MemoryService(paths) as service:
+        send(orjson.loads(orjson.dumps(attrgetter(method)(service)(**arguments, **progress))))
 
 
 def _keep_fresh(service: MemoryService, stopped: threading.Event) -> None:

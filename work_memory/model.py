@@ -4,12 +4,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
 from functools import lru_cache
 from hashlib import sha256
-from typing import Any, Self
+from typing import Annotated, Any, NamedTuple, Self, get_args
 from zlib import crc32
 
 from work_memory.util.path_spelling import normalise
 
 Json = dict[str, Any]
+Texts = Sequence[str]
 Progress = Callable[[int, int], None]
 """Told how much of some long work is done, and its total."""
 
@@ -140,6 +141,17 @@ class Origin:
     channel: str = "user"
 
 
+class Option(NamedTuple):
+    """How the interfaces offer a filter."""
+
+    spellings: str
+    meaning: str
+    placeholder: str | None = None
+    choices: Texts = ()
+    default: object = None
+    """The field's: an empty tuple makes it a list, and False a switch."""
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Filters:
     """Which events a call may see.
@@ -148,22 +160,29 @@ class Filters:
     and every listed tag, entity, topic, file and commit.
     """
 
-    repo_names: Sequence[str] = ()
-    repo_paths: Sequence[str] = ()
-    session_ids: Sequence[str] = ()
-    branch: str | None = None
-    source: str | None = None
-    types: Sequence[str] = ()
-    roles: Sequence[str] = ()
-    kinds: Sequence[str] = ()
-    tags: Sequence[str] = ()
-    entities: Sequence[str] = ()
-    topics: Sequence[str] = ()
-    files: Sequence[str] = ()
-    commit_refs: Sequence[str] = ()
-    date_from: str | None = None
-    date_to: str | None = None
-    as_of: str | None = None
-    """See the store as it stood at this time: later events are left out, and knowledge outdated since is back."""
-    include_outdated: bool = False
-    """Keep knowledge that was superseded, refuted or closed."""
+    repo_names: Annotated[Texts, Option("repo-name repo", "In this repository.", "NAME")] = ()
+    repo_paths: Annotated[Texts, Option("repo-path", "In the repository at this path.", "PATH")] = ()
+    session_ids: Annotated[Texts, Option("session-id session", "In this session.", "ID")] = ()
+    branch: Annotated[str | None, Option("branch", "On this branch.")] = None
+    source: Annotated[str | None, Option("source", "From this source, such as claude-code.")] = None
+    types: Annotated[Texts, Option("type", "Of this type.", choices=EVENT_TYPES)] = ()
+    roles: Annotated[Texts, Option("role", "Said by this role.", choices=ROLES)] = ()
+    kinds: Annotated[Texts, Option("kind", "Knowledge of this kind, such as decision.")] = ()
+    tags: Annotated[Texts, Option("tag", "With this tag.")] = ()
+    entities: Annotated[Texts, Option("entity", "That names this entity.")] = ()
+    topics: Annotated[Texts, Option("topic", "About this topic.")] = ()
+    files: Annotated[Texts, Option("file", "That names or edited this file.", "PATH")] = ()
+    commit_refs: Annotated[Texts, Option("commit-ref commit", "That names this commit.", "HASH")] = ()
+    date_from: Annotated[str | None, Option("date-from", "From this time: 2026-03-06, yesterday, 7d.", "DATE")] = None
+    date_to: Annotated[str | None, Option("date-to", "Up to this time. A day is included.", "DATE")] = None
+    as_of: Annotated[str | None, Option("as-of", "As the store stood then.", "DATE|COMMIT")] = None
+    """Later events are left out, and knowledge outdated since is back."""
+    include_outdated: Annotated[
+        bool, Option("include-outdated", "Keep knowledge that was superseded, refuted or closed.")
+    ] = False
+
+
+FILTER_OPTIONS: dict[str, Option] = {
+    each.name: get_args(each.type)[1]._replace(default=each.default) for each in fields(Filters)
+}
+"""By field. The command line's options, the tools' parameters and the page's address are all made from these."""

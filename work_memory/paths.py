@@ -53,6 +53,11 @@ class Paths:
         return [folder for folder in folders if folder != self.data and _holds_our_archive(folder)]
 
     @property
+    def options(self) -> list[str]:
+        """The command-line options that choose this store."""
+        return ["--root", str(self.root)] if self.root else ["--home", str(self.home)] if self.home else []
+
+    @property
     def database(self) -> Path:
         return self.data / "work_memory.db"
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -21,6 +22,7 @@ from work_memory.store.index import counts
 from work_memory.store.index.connections import retried_after_repair
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.store.store import Store
+from work_memory.util.files import append_lines
 from work_memory.util.path_spelling import working_folder
 
 if TYPE_CHECKING:
@@ -57,6 +59,15 @@ class MemoryService:
 
     def close(self) -> None:
         self.store.close()
+
+    @property
+    def notices(self) -> list[str]:
+        """What the store has to tell the user, such as that it repaired itself."""
+        return self.store.notices
+
+    def limit_waits(self, seconds: float) -> None:
+        """For a caller with a deadline: wait no longer for the lock or the sync folder, and leave upkeep to others."""
+        self.store.limit_waits(seconds)
 
     # The parts that searching does not need are loaded on use, with the settings as they are then.
 
@@ -135,9 +146,9 @@ class MemoryService:
         own = filters if named else replace(filters, repo_paths=[folder or working_folder()])
         results = self.search(query, own, folder=folder, **paging)
         if query.strip() and not results.more and not paging.get("offset"):
-            shown = {hit.event.event_id for hit in results.hits}
+            found = {hit.event.event_id for hit in results.hits}
             wide = self.search(query, replace(filters, repo_names=(), repo_paths=()), folder=folder).hits
-            if names := list(dict.fromkeys(hit.event.repo_name for hit in wide if hit.event.event_id not in shown)):
+            if names := list(dict.fromkeys(hit.event.repo_name for hit in wide if hit.event.event_id not in found)):
                 results.notes.append(f"Other repositories have hits: {', '.join(names[:5])}. Search all to see them.")
         return results
 
@@ -164,6 +175,26 @@ class MemoryService:
         if log_dir:
             trajectory.write_log(found, Path(log_dir).expanduser(), self.writer.preparer.value)
         return found
+
+    def complete_query(self, query: str) -> tuple[str, str] | None:
+        """If nothing has the query's last word: that word, and the query with the commonest word that starts so."""
+        from work_memory.recall.suggestions import completion
+
+        with self.store.reading() as snapshot:
+            return completion(snapshot, query)
+
+    def filter_choices(self, chosen_repo: str = "") -> tuple[dict[str, str], list[str]]:
+        """What there is to filter by: the repositories' labels by value, and the sources."""
+        from work_memory.recall.suggestions import repo_options, source_options
+
+        with self.store.reading() as snapshot:
+            return repo_options(snapshot, chosen_repo), source_options(snapshot)
+
+    def already_shown(self, session_id: str) -> AbstractContextManager[set[str]]:
+        """The ids of what an agent's session has been given, to be added to. Its other callers wait meanwhile."""
+        from work_memory.store.shown import already_shown
+
+        return already_shown(self.paths, session_id)
 
     def summarize_topic(self, topic: str, filters: Filters = Filters(), *, limit: int = 10) -> Json:
         with self.selecting(filters) as selection:
@@ -240,7 +271,7 @@ class MemoryService:
         """Where the store is, what it holds, and the health of its sources."""
         from work_memory.capture.importing.source_health import source_health
 
-        paths = self.paths
+        paths, sync = self.paths, self.sync.status()
         with self.store.reading() as snapshot:
             return {
                 "db_path": str(paths.database),
@@ -256,9 +287,25 @@ class MemoryService:
                 "records_with_secrets": snapshot.hidden().get("secret", 0),
                 "sources": source_health(paths, snapshot),
                 "embedding": self.meaning.status(),
-                "sync": self.sync.status(snapshot),
+                "sync": sync,
                 "legacy": detect.taken(paths),
             }
+
+    def check_writing(self, wait: float) -> bool:
+        """Commit a value under the lock and read it back. The value is no event, so recall never shows it."""
+        proof = os.urandom(8).hex()
+        with self.store.lock.held(wait=wait):
+            append_lines(self.paths.archive, b"")
+            with self.store.writing() as transaction:
+                transaction.set_local("doctor", "proof", proof)
+            with self.store.reading() as snapshot:
+                return bool(snapshot.local("doctor", "proof") == proof)
+
+    @contextmanager
+    def editing_config(self) -> Iterator[Path]:
+        """The settings file, under the store's lock. It is the file itself, so that a link to it stays a link."""
+        with self.store.locked():
+            yield self.paths.config.resolve()
 
     def is_behind(self, pause: Callable[[], None] = lambda: None) -> bool:
         """Whether `refresh` has work to do. It costs a look at each history file, and calls `pause` between them."""

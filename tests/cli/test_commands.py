@@ -113,7 +113,10 @@ def test_an_export_imports_back_with_every_field(service, home):
 
 
 def test_help_lists_every_command_and_completion_works():
-    listing = run("--help").stdout
+    short, listing = run("--help").stdout, run("--help-all").stdout
+    shown = [name for section in COMMANDS.values() for name in section if f"\n  {name} " in short]
+    assert shown == list(COMMANDS["Everyday"])
+    assert "`work-memory --help-all` lists all" in short
     assert all(f"\n  {name} " in listing for section in COMMANDS.values() for name in section)
     asking = {"_WORK_MEMORY_COMPLETE": "bash_complete", "COMP_WORDS": "work-memory recu", "COMP_CWORD": "1"}
     assert run(env=os.environ | asking).stdout.split() == ["plain,recursive-recall"]

@@ -2,9 +2,11 @@
 
 import asyncio
 import os
+import pickle
 import subprocess
 import sys
 from contextlib import asynccontextmanager
+from functools import partial
 from urllib.parse import quote, urlsplit
 
 import httpx2
@@ -15,6 +17,7 @@ from mcp.client.streamable_http import streamable_http_client
 from serving import COMMAND, MODES, checked, http_server, refusal, roots_of, stdio
 from support import make_repo, run
 
+from work_memory import auto_import
 from work_memory.util.files import Lock
 
 PING = {"jsonrpc": "2.0", "id": 1, "method": "ping"}
@@ -103,9 +106,12 @@ def test_the_flags_of_0_1_0(home):
 
 def test_an_import_ends_when_its_server_is_gone(service):
     service.status()
-    order = '{"root": null, "home": null, "job": "import", "names": ["codex"]}'
-    command = [sys.executable, "-m", "work_memory.mcp_server.import_process", order]
-    with Lock(service.paths.data / "import.lock").held(), subprocess.Popen(command, stdout=subprocess.PIPE) as child:
-        assert child.stdout.readline() == b"{}\n"
+    work = partial(auto_import._call, service.paths, "importer.run", {"names": ["codex"]}, False)
+    command = [sys.executable, "-c", "from work_memory.util.child_process import serve; serve()"]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with Lock(service.paths.data / "import.lock").held(), subprocess.Popen(command, **pipes) as child:
+        pickle.dump(work, child.stdin)
+        child.stdin.flush()
+        assert pickle.load(child.stdout) is None
         child.stdout.close()
         assert child.wait(60) == 1

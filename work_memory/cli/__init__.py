@@ -2,27 +2,28 @@
 
 import sys
 
-# By section of `--help`: each command's name, and its place as `module.object` in `commands`.
+# Each command's name, and its place as `module.object` in `commands`. `--help` shows the first section only.
 COMMANDS = {
-    "Start": {
+    "Everyday": {
         "setup": "setup.setup",
         "import": "imports.import_",
-        "demo": "demo.demo",
+        "search": "search.search",
+        "show": "show.show",
+        "sessions": "show.sessions",
+        "brief": "brief.brief",
+        "remember": "remember.remember",
+        "forget": "forget.forget",
         "ui": "ui.ui",
+        "doctor": "doctor.doctor",
     },
     "Recall": {
-        "search": "search.search",
         "recall-project": "search.recall_project",
         "recall-cross-project": "search.recall_cross_project",
         "recursive-recall": "search.recursive_recall",
         "summarize-topic": "search.summarize_topic",
-        "show": "show.show",
-        "sessions": "show.sessions",
     },
     "Knowledge": {
-        "brief": "brief.brief",
         "preview": "brief.preview",
-        "remember": "remember.remember",
         "decision": "remember.decision",
         "warn": "remember.warn",
         "goal": "remember.goal",
@@ -61,16 +62,15 @@ COMMANDS = {
         "sync": "sync.sync",
         "backup": "backup.backup",
         "restore": "backup.restore",
-        "forget": "forget.forget",
         "verify": "backup.verify",
         "rebuild": "status.rebuild",
         "init": "status.init",
     },
-    "Editors and shells": {
+    "Setting up": {
         "install": "install.install",
         "uninstall": "install.uninstall",
-        "doctor": "doctor.doctor",
         "shell-init": "shell_init.shell_init",
+        "demo": "demo.demo",
         "token": "token.token",
         "hook": "hook.hook",
         "completion": "status.completion",

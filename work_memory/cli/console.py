@@ -80,7 +80,7 @@ def use_service(memory: MemoryService) -> MemoryService:
 
     @ctx.call_on_close
     def tell_notices() -> None:
-        for notice in memory.store.notices:
+        for notice in memory.notices:
             tell(notice)
 
     ctx.meta["service"] = ctx.with_resource(memory)

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from work_memory.cli.console import Handler, Location
-from work_memory.model import EVENT_TYPES, ROLES, Filters, Origin
+from work_memory.model import FILTER_OPTIONS, Filters, Option, Origin
 from work_memory.service import MemoryService
 
 Decorator = Callable[[Handler], Handler]
@@ -60,31 +60,29 @@ def limit_option(default: int | None, help_text: str = "At most this many result
     return click.option("--limit", "-n", type=_count, default=default, show_default=True, metavar="N", help=help_text)
 
 
+store_options = stacked(
+    click.option("--root", metavar="DIR", help="Use a separate store, kept in DIR/data."),
+    click.option("--home", metavar="DIR", help="Use the store that syncs through DIR, as WORK_MEMORY_HOME does."),
+)
 offset_option = click.option("--offset", type=_count, default=0, metavar="N", help="Skip the first N.")
 
-_REPO_FILTERS = (
-    several("--repo-name --repo", "repo_names", "In this repository.", metavar="NAME", shell_complete=complete_repo),
-    several("--repo-path", "repo_paths", "In the repository at this path.", metavar="PATH"),
-    several("--session-id --session", "session_ids", "In this session.", metavar="ID"),
-    click.option("--branch", help="On this branch."),
-    click.option("--source", help="From this source, such as claude-code."),
-    several("--type", "types", "Of this type.", type=click.Choice(EVENT_TYPES, case_sensitive=False)),
-    several("--role", "roles", "Said by this role.", type=click.Choice(ROLES, case_sensitive=False)),
-    several("--kind", "kinds", "Knowledge of this kind, such as decision."),
-    several("--tag", "tags", "With this tag."),
-    several("--entity", "entities", "That names this entity."),
-)
-_TOPIC_FILTER = several("--topic", "topics", "About this topic.")
-_OTHER_FILTERS = (
-    several("--file", "files", "That names or edited this file.", metavar="PATH"),
-    several("--commit-ref --commit", "commit_refs", "That names this commit.", metavar="HASH"),
-    click.option("--date-from", metavar="DATE", help="From this time: 2026-03-06, yesterday, 7d."),
-    click.option("--date-to", metavar="DATE", help="Up to this time. A day is included."),
-    click.option("--as-of", metavar="DATE|COMMIT", help="As the store stood then."),
-    click.option("--include-outdated", is_flag=True, help="Keep knowledge that was superseded, refuted or closed."),
-)
-filter_options = gathered("filters", Filters, *_REPO_FILTERS, _TOPIC_FILTER, *_OTHER_FILTERS)
-filter_options_but_topic = gathered("filters", Filters, *_REPO_FILTERS, *_OTHER_FILTERS)
+
+def _filter_option(name: str, option: Option) -> Decorator:
+    return click.option(
+        *(f"--{spelling}" for spelling in option.spellings.split()),
+        name,
+        help=option.meaning,
+        metavar=option.placeholder,
+        multiple=option.default == (),
+        is_flag=option.default is False or None,
+        type=click.Choice(option.choices, case_sensitive=False) if option.choices else None,
+        shell_complete=complete_repo if name == "repo_names" else None,
+    )
+
+
+_FILTERS = {name: _filter_option(name, option) for name, option in FILTER_OPTIONS.items()}
+filter_options = gathered("filters", Filters, *_FILTERS.values())
+filter_options_but_topic = gathered("filters", Filters, *(_FILTERS[name] for name in _FILTERS if name != "topics"))
 
 origin_options = gathered(
     "origin",

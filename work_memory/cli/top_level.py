@@ -6,6 +6,7 @@ import click
 
 from work_memory.cli import COMMANDS
 from work_memory.cli.console import Location
+from work_memory.cli.options import store_options
 
 _PLACES = {name: place for section in COMMANDS.values() for name, place in section.items()}
 
@@ -32,14 +33,24 @@ class _LazyGroup(click.Group):
         return super().resolve_command(ctx, args)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        column = max(map(len, _PLACES))
-        for title, names in COMMANDS.items():
+        sections = list(COMMANDS.items())[: None if ctx.meta.get("all_commands") else 1]
+        column = max(len(name) for _, names in sections for name in names)
+        for title, names in sections:
             commands = {name: command for name in names if (command := self.get_command(ctx, name))}
             with formatter.section(title):
                 width = formatter.width - column - 4
                 formatter.write_dl(
                     [(name.ljust(column), each.get_short_help_str(width)) for name, each in commands.items()]
                 )
+        if len(sections) == 1:
+            formatter.write(f"\n`work-memory --help-all` lists all {len(_PLACES)} commands.\n")
+
+
+def _help_all(ctx: click.Context, _: click.Parameter, is_asked: bool) -> None:
+    if is_asked:
+        ctx.meta["all_commands"] = True
+        click.echo(ctx.get_help())
+        ctx.exit()
 
 
 @click.group(
@@ -47,9 +58,9 @@ class _LazyGroup(click.Group):
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
     epilog="Output is JSON when piped or with --json. `work-memory COMMAND --help` has options and examples.",
 )
-@click.option("--root", metavar="DIR", help="Use a separate store, kept in DIR/data.")
-@click.option("--home", metavar="DIR", help="Use the store that syncs through DIR, as WORK_MEMORY_HOME does.")
+@store_options
 @click.option("--json", "as_json", is_flag=True, hidden=True)
+@click.option("--help-all", is_flag=True, expose_value=False, callback=_help_all, help="List every command and exit.")
 @click.version_option(package_name="work-memory")
 @click.pass_context
 def work_memory(ctx: click.Context, root: str | None, home: str | None, as_json: bool) -> None:

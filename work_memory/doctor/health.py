@@ -1,7 +1,6 @@
 """What `doctor` checks about the store, the sources, the projects, sync and the hooks' log."""
 
 import os
-import secrets
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -16,7 +15,6 @@ from work_memory.model import Json
 from work_memory.service import MemoryService
 from work_memory.times import now_ms, to_timestamp
 from work_memory.util import mounts
-from work_memory.util.files import append_lines
 
 _LOCK_WAIT_SECONDS = 10
 _ERRORS_SHOWN = 3
@@ -32,16 +30,9 @@ class Check:
 
 
 def check_store(service: MemoryService) -> Iterator[Check]:
-    """Commit a value under the lock, read it back and search. The value is no event, so recall never shows it."""
-    status, store, proof = service.status(), service.store, secrets.token_hex(8)
-    with store.lock.held(wait=_LOCK_WAIT_SECONDS):
-        append_lines(service.paths.archive, b"")
-        with store.writing() as transaction:
-            transaction.set_local("doctor", "proof", proof)
-        with store.reading() as snapshot:
-            read_back = snapshot.local("doctor", "proof")
+    status, is_written = service.status(), service.check_writing(_LOCK_WAIT_SECONDS)
     service.search(limit=1)
-    if read_back == proof:
+    if is_written:
         yield Check("store", "ok", f"wrote to and read from {status['db_path']} (events: {status['events']:,})")
     else:
         yield Check("store", "fail", "a committed value was not read back", "Run `work-memory rebuild`.")

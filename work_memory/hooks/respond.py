@@ -8,7 +8,6 @@ from work_memory.knowledge.brief import Brief, BriefRequest
 from work_memory.model import Origin
 from work_memory.paths import Paths
 from work_memory.service import MemoryService
-from work_memory.store.shown import already_shown
 from work_memory.util.path_spelling import working_folder
 
 START_TOKENS, PROMPT_TOKENS = 800, 500
@@ -19,11 +18,11 @@ _CONTEXT_WAIT, _CAPTURE_WAIT = 0.3, 3.0
 
 def respond(hook_event: HookEvent, paths: Paths, give: Callable[[str], None]) -> None:
     with MemoryService(paths) as service:
-        service.store.limit_waits(_CAPTURE_WAIT if hook_event.moment == "capture" else _CONTEXT_WAIT)
+        service.limit_waits(_CAPTURE_WAIT if hook_event.moment == "capture" else _CONTEXT_WAIT)
         if hook_event.moment == "capture":
             _capture(service, hook_event)
             return
-        with already_shown(paths, hook_event.session_id) as shown:
+        with service.already_shown(hook_event.session_id) as shown:
             for folder in hook_event.folders[:_MOST_FOLDERS] or [working_folder()]:
                 if not (brief := _brief(service, hook_event, Origin(folder=folder), shown)).abstained:
                     give(brief.markdown.strip())

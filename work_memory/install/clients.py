@@ -9,8 +9,9 @@ from pathlib import Path
 
 from work_memory.install import vscode
 from work_memory.install.entries import Hooks, OwnFile, Part, Servers
-from work_memory.install.launch import Launch, Shell
+from work_memory.install.launch import Launch
 from work_memory.sources.base import Machine
+from work_memory.util.shell_quoting import Shell
 
 
 @dataclass(frozen=True, slots=True)

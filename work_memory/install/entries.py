@@ -11,9 +11,10 @@ from typing import Any
 
 from work_memory.errors import InputError
 from work_memory.install.config_files import settings_file
-from work_memory.install.launch import SERVER_MODULE, Launch, Shared, Shell, command_line
+from work_memory.install.launch import SERVER_MODULE, Launch, Shared
 from work_memory.model import Json
 from work_memory.paths import HOME_VARIABLE
+from work_memory.util.shell_quoting import Shell, command_line
 
 _HOOK_COMMAND = re.compile(r"\bwork[_-]memory(?:\.exe)?['\"]? (?:.* )?hook '?[a-z-]+'?(?: \|\| true|; exit 0)?$")
 
@@ -125,7 +126,7 @@ class Servers(Part):
         data = settings_file.parse(self.path, text)
         name = self.name_in(data, launch.name)
         for entry in self.entries(data):
-            if entry.name == name and entry.store not in (None, *launch.store):
+            if entry.name == name and entry.store not in (None, *launch.paths.options):
                 yield (
                     f"The earlier entry in {self.path} used the store at {entry.store}. To stay with that store, "
                     f"run `install` again with {HOME_VARIABLE} or --root set to it."

@@ -2,12 +2,10 @@
 
 import os
 import re
-import shlex
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from work_memory.errors import InputError
 from work_memory.paths import Paths, default_data
@@ -15,8 +13,6 @@ from work_memory.paths import Paths, default_data
 NAME = "work-memory"
 PORT = 8000
 SERVER_MODULE = "work_memory.mcp_server"
-
-Shell = Literal["posix", "powershell"]
 
 _DATA_VARIABLE = "XDG_DATA_HOME"
 
@@ -51,12 +47,6 @@ class Launch:
             return {}
         return {_DATA_VARIABLE: str(default_data().parent)}
 
-    @property
-    def store(self) -> list[str]:
-        """The options that choose the store."""
-        root, home = self.paths.root, self.paths.home
-        return ["--root", str(root)] if root else ["--home", str(home)] if home else []
-
     def stdio_server(self) -> list[str]:
         return self._module(SERVER_MODULE, "--transport", "stdio")
 
@@ -73,21 +63,10 @@ class Launch:
 
     def _module(self, module: str, *args: str) -> list[str]:
         # -E and -P keep a project's PYTHONPATH and working directory from shadowing the product's modules.
-        return [str(self.python), "-E", "-P", "-m", module, *self.store, *args]
+        return [str(self.python), "-E", "-P", "-m", module, *self.paths.options, *args]
 
 
 def check_name(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,63}", name, re.ASCII):
         raise InputError(f"{name!r} cannot name a server: use up to 64 letters, digits, dots and hyphens")
     return name
-
-
-def command_line(command: Sequence[str], shell: Shell) -> str:
-    if shell == "posix":
-        return shlex.join(command)
-    return "& " + " ".join(part if part.isalnum() else powershell_string(part) for part in command)
-
-
-def powershell_string(text: str) -> str:
-    """PowerShell also ends a string at a typographic quote."""
-    return "'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", text) + "'"

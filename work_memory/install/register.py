@@ -74,7 +74,7 @@ def install(
         report.service = {"path": str(service.file.path), "definition": definition, "enable": service.enable}
     if not names and not chosen:
         report.notes.append("No client was found. Name one with --client, or add this entry to yours by hand.")
-    report.snippets += [_AIDER.format(command=shlex.join([NAME, *launch.store]))] if "aider" in names else []
+    report.snippets += [_AIDER.format(command=shlex.join([NAME, *launch.paths.options]))] if "aider" in names else []
     report.snippets += [snippet(launch)] if "other" in names or not (names or chosen) else []
     report.notes = list(dict.fromkeys(report.notes))
     return report

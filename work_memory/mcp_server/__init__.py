@@ -1,1 +1,1 @@
-"""The MCP server. `command.main` runs it, and `server.build_server` makes one for a service."""
+"""The MCP server. `transports.serve` runs it, and `server.build_server` makes one for a service."""

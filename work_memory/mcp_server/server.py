@@ -57,7 +57,7 @@ def build_server(service: MemoryService, *, read_only: bool = False, shared: boo
             result = await _call(ctx, tools[params.name], Call(service, window, _reporter(ctx)), params.arguments or {})
             if result is None:
                 return types.InputRequiredResult(input_requests={"roots": types.ListRootsRequest()})
-            return _success(result, service.store.notices, told)
+            return _success(result, service.notices, told)
         except (WorkMemoryError, OSError) as error:
             return _failure(str(error))
         except Exception as error:

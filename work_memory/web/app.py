@@ -1,11 +1,12 @@
 """The page's routes, and serving them."""
 
 import signal
-import socket
+import sys
+import threading
+import webbrowser
 from contextlib import suppress
 from importlib.resources import files
 
-import uvicorn
 from starlette.applications import Starlette
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
@@ -13,6 +14,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 from starlette.types import ASGIApp
 
+from work_memory.access import PAGE_PORT, http_server, listen, read_token, url_of
 from work_memory.errors import ExcludedError, InputError, NotFoundError, WorkMemoryError
 from work_memory.service import MemoryService
 from work_memory.web import forms, pages, search
@@ -53,23 +55,20 @@ def build_app(service: MemoryService, keys: Keys) -> ASGIApp:
     return gated(app, keys)
 
 
-def server_of(service: MemoryService, keys: Keys) -> uvicorn.Server:
-    quiet = uvicorn.Config(
-        build_app(service, keys),
-        lifespan="off",
-        ws="none",
-        log_level="warning",  # the access log would have the token and every query
-        proxy_headers=False,
-        timeout_graceful_shutdown=2,
-    )
-    return uvicorn.Server(quiet)
-
-
-def serve(service: MemoryService, keys: Keys, listener: socket.socket) -> None:
-    """Returns when the process is interrupted or told to end, so that the caller can clean up."""
+def serve(service: MemoryService, port: int | None, no_browser: bool) -> None:
+    """Print the link, and serve until the process is interrupted or told to end, so that the caller can clean up."""
+    listener = None
+    if port is None:
+        with suppress(WorkMemoryError):
+            listener = listen("127.0.0.1", PAGE_PORT)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt):
-        server_of(service, keys).run([listener])
+    with listener or listen("127.0.0.1", port or 0) as listener, suppress(KeyboardInterrupt):
+        keys, link = Keys(read_token(service.paths)), f"{url_of(listener)}/?token="
+        print(link + keys.token, flush=True)
+        print("Open this link to browse your memory. Ctrl+C stops the page.", file=sys.stderr)
+        if not no_browser:  # some browsers return only when they are closed
+            threading.Thread(target=webbrowser.open, args=[link + keys.ticket()], daemon=True).start()
+        http_server(build_app(service, keys), lifespan="off").run([listener])
 
 
 def _static(request: Request) -> Response:

@@ -8,9 +8,8 @@ from starlette.responses import Response
 
 from work_memory.errors import InputError
 from work_memory.knowledge.item import KINDS
-from work_memory.model import Event, Filters
+from work_memory.model import FILTER_OPTIONS, Event, Filters
 from work_memory.recall.search import Results
-from work_memory.recall.suggestions import completion, repo_options, source_options
 from work_memory.service import MemoryService
 from work_memory.times import parse_time, to_local, to_timestamp
 from work_memory.web.conversation import MARKED_WORDS
@@ -18,6 +17,14 @@ from work_memory.web.requests import number_in, service_of
 from work_memory.web.templating import address, agent_name, render
 
 HITS = 20
+_FIELDS = {"agent": "source", "from": "date_from", "to": "date_to", "repo": "repo_names"}
+"""The parameters that have a field in the form, with their filters. `kind` is the page's own."""
+_OTHERS = {
+    option.spellings.split()[-1]: name
+    for name, option in FILTER_OPTIONS.items()
+    if name not in (*_FIELDS.values(), "kinds")
+}
+"""The remaining filters, which an address may have. Each shows as a box that can be unticked."""
 _KINDS: dict[str, tuple[str, dict[str, Any]]] = {
     "user": ("Prompts", {"roles": ["user"]}),
     "assistant": ("Answers", {"roles": ["assistant"]}),
@@ -46,8 +53,7 @@ def search(request: Request) -> Response:
 
 
 def _results(service: MemoryService, query: str, filters: Filters, **paging: Any) -> Results:
-    with service.store.reading() as snapshot:
-        half_typed, query = completion(snapshot, query) or ("", query)
+    half_typed, query = service.complete_query(query) or ("", query)
     results = service.search(query, filters, limit=HITS, **paging)
     if half_typed:
         results.notes.insert(0, f"Nothing has {half_typed!r}; searched for a word that starts so.")
@@ -59,10 +65,11 @@ def _filters(request: Request) -> Filters:
     kind = asked.get("kind", "").lower()
     if kind and kind not in _KINDS:
         raise InputError(f"the kind must be one of {', '.join(_KINDS)}")
-    one_of = {"repo_names": asked.get("repo"), "session_ids": asked.get("session"), "files": asked.get("file")}
-    lists: dict[str, Any] = {name: [value] for name, value in one_of.items() if value}
-    lists |= _KINDS[kind][1] if kind else {}
-    return Filters(source=asked.get("agent"), date_from=asked.get("from"), date_to=asked.get("to"), **lists)
+    given: dict[str, Any] = {}
+    for parameter, name in (_FIELDS | _OTHERS).items():
+        if value := asked.get(parameter):
+            given[name] = [value] if FILTER_OPTIONS[name].default == () else value
+    return Filters(**given | (_KINDS[kind][1] if kind else {}))
 
 
 def _day(typed: str, *, end: bool) -> str:
@@ -71,10 +78,10 @@ def _day(typed: str, *, end: bool) -> str:
 
 
 def _options(service: MemoryService, chosen_repo: str) -> dict[str, Any]:
-    with service.store.reading() as snapshot:
-        repos, sources = repo_options(snapshot, chosen_repo), source_options(snapshot)
+    repos, sources = service.filter_choices(chosen_repo)
     kinds = {kind: label for kind, (label, _) in _KINDS.items()}
-    return {"repos": repos, "agents": {source: agent_name(source) for source in sources}, "kinds": kinds}
+    agents = {source: agent_name(source) for source in sources}
+    return {"repos": repos, "agents": agents, "kinds": kinds, "other_filters": _OTHERS}
 
 
 def _hit_address(event: Event, excerpt: str, spans: Sequence[tuple[int, int]]) -> str:

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Iterator, MutableMapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any
 
 import click
@@ -72,7 +71,7 @@ def path() -> None:
 @json_option
 def edit() -> None:
     """Open the file in $VISUAL or $EDITOR, then check it."""
-    with _locked_file() as file:
+    with service().editing_config() as file:
         if not file.exists():
             write_atomically(file, TEMPLATE.encode())
     click.edit(filename=str(file))
@@ -125,19 +124,12 @@ def set_(key: str, values: Sequence[str]) -> None:
 
 
 @contextmanager
-def _locked_file() -> Iterator[Path]:
-    """The file itself, so that a link into the user's dotfiles stays a link."""
-    with service().store.locked():
-        yield service().paths.config.resolve()
-
-
-@contextmanager
 def _changing(key: str) -> Iterator[tuple[MutableMapping[str, Any], str]]:
     """The table that holds the key, and its name there. The file is written only if the result is valid."""
     import tomlkit
 
     section, _, name = setting_key(key).partition(".")
-    with _locked_file() as file:
+    with service().editing_config() as file:
         text = read_config(file) or TEMPLATE
         try:
             document = tomlkit.parse(text)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import click
 
-from work_memory.cli.commands.ui import open_page, page_options
+from work_memory.cli.commands.ui import page_options
 from work_memory.cli.console import emit, examples, json_option
 from work_memory.cli.render import counted, hit_lines
 from work_memory.model import Origin
@@ -27,7 +27,9 @@ def demo(ui: bool, port: int | None, no_browser: bool) -> None:
 
     with demo_service() as service:
         if ui:
-            open_page(service, port, no_browser)
+            from work_memory.web.app import serve
+
+            serve(service, port, no_browser)
         else:
             _tour(service)
 

@@ -1,13 +1,14 @@
 """The `work-memory-mcp` command."""
 
 import gc
-import sys
 from contextlib import suppress
+from typing import Any
 
 import click
 
 from work_memory.auto_import import keeping_fresh
 from work_memory.cli.console import run
+from work_memory.cli.options import store_options
 from work_memory.service import MemoryService
 
 _EXAMPLES = """\b
@@ -17,8 +18,7 @@ Examples:
 
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"], "show_default": True}, epilog=_EXAMPLES)
-@click.option("--root", metavar="DIR", help="Use a separate store, kept in DIR/data.")
-@click.option("--home", metavar="DIR", help="Use the store that syncs through DIR, as WORK_MEMORY_HOME does.")
+@store_options
 @click.option("--transport", type=click.Choice(["stdio", "streamable-http"]), default="stdio")
 @click.option("--read-only", is_flag=True, help="Serve only the tools that read.")
 @click.option("--host", default="127.0.0.1", help="HTTP: a loopback address.")
@@ -28,34 +28,17 @@ Examples:
 @click.option("--stateful-http", is_flag=True, help="HTTP: keep sessions, so that clients can tell their roots.")
 @click.option("--no-auth", is_flag=True, help="HTTP: want no token. Any user of this machine can then connect.")
 @click.version_option(package_name="work-memory")
-def work_memory_mcp(
-    root: str | None,
-    home: str | None,
-    transport: str,
-    read_only: bool,
-    host: str,
-    port: int,
-    mount_path: str,
-    json_response: bool,
-    stateful_http: bool,
-    no_auth: bool,
-) -> None:
+def work_memory_mcp(root: str | None, home: str | None, **options: Any) -> None:
     """Serve Work Memory to editors and agents over MCP. `work-memory install` registers it with them."""
     # Loading the SDK makes many objects and no garbage, so collecting meanwhile only delays the first answer.
     gc.disable()
-    from work_memory.mcp_server import transports
-    from work_memory.mcp_server.server import build_server
+    from work_memory.mcp_server.transports import serve
 
     gc.freeze()
     gc.enable()
     with MemoryService(root, home=home) as service, keeping_fresh(service), suppress(KeyboardInterrupt):
-        server = build_server(service, read_only=read_only, shared=transport != "stdio")
-        if transport == "stdio":
-            transports.serve_stdio(server)
-        else:
-            endpoint = transports.HttpAddress(host, port, mount_path, json_response, stateful_http, not no_auth)
-            transports.serve_http(server, endpoint, service.paths)
+        serve(service, **options)
 
 
 def main() -> None:
-    run(work_memory_mcp, "work-memory-mcp", sys.argv[1:])
+    run(work_memory_mcp, "work-memory-mcp")

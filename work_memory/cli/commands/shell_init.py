@@ -12,6 +12,7 @@ import click
 from work_memory.cli.console import service
 from work_memory.install.launch import Launch
 from work_memory.paths import Paths
+from work_memory.util.shell_quoting import powershell_string
 
 _SNIPPETS = {"bash": "init.bash", "zsh": "init.zsh", "fish": "init.fish", "powershell": "init.ps1"}
 # Returns at once. What it starts is no job of the user's shell, and outlasts a Ctrl-C, the terminal and the folder.
@@ -22,7 +23,7 @@ def snippet(shell: str, paths: Paths) -> str:
     """The command travels on standard input: it is not yet redacted, and anyone may see a process's arguments."""
     # -E and -P keep a project's own modules from being imported in place of ours.
     launch = Launch(Path(sys.executable), paths)
-    words = launch.with_env([sys.executable, "-E", "-P", "-X", "utf8", "-m", "work_memory", *launch.store])
+    words = launch.with_env([sys.executable, "-E", "-P", "-X", "utf8", "-m", "work_memory", *paths.options])
     words += ["store-command", "--command", "-", "--source", "shell"]
     if shell == "powershell":
         from subprocess import list2cmdline
@@ -44,7 +45,7 @@ def _quote_fish(word: str) -> str:
 def _quote_powershell(text: str) -> str:
     """In ASCII, since PowerShell decodes a program's output by the console's code page."""
     if text.isascii():
-        return "'" + text.replace("'", "''") + "'"
+        return powershell_string(text)
     return f"([Text.Encoding]::UTF8.GetString(@({','.join(map(str, text.encode()))})))"
 
 

@@ -31,8 +31,7 @@ def sync(folder: str | None, encrypt: bool, status: bool, off: bool) -> None:
             left, lambda: [plain(f"No longer syncing through {left['left']}.") if left["left"] else "Sync is off."]
         )
     if status:
-        with service().store.reading() as snapshot:
-            state = service().sync.status(snapshot, digest=True)
+        state = service().sync.status(digest=True)
         return emit(state or {"folder": None}, lambda: _status_lines(state))
     with progress_bar("Syncing") as progress:
         done = service().sync.exchange(folder, encrypt=encrypt, passphrase=ask_passphrase, progress=progress)

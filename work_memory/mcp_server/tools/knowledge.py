@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
+from work_memory.auto_import import run_in_child
 from work_memory.capture.origin import NOWHERE
 from work_memory.errors import InputError
 from work_memory.knowledge.brief import DEFAULT_TOKENS, BriefRequest
 from work_memory.knowledge.item import KINDS
 from work_memory.knowledge.statement import Statement
-from work_memory.mcp_server.import_process import run_in_child
 from work_memory.mcp_server.result_size import BUDGET, leading, size, trimmed, without_empty
 from work_memory.mcp_server.tools.definition import NEEDED_TEXT, OFFSET, REPOSITORY, TEXT, TEXTS, Call, Parameter, tool
 from work_memory.mcp_server.workspace import NO_FOLDER, UnknownWindowError
@@ -183,7 +183,7 @@ def manage_session(call: Call, action: str, text: str, **arguments: Any) -> Json
 @tool("Mine a repository", "adds", **REPOSITORY)
 def mine_repository(call: Call, **arguments: Any) -> Json:
     """Call this in a repository that has no knowledge yet: learns from its git history and decision records."""
-    return run_in_child(call.service.paths, "mine", call.progress, origin=call.window.origin(**arguments))
+    return run_in_child(call.service.paths, "knowledge.mine", call.progress, origin=call.window.origin(**arguments))
 
 
 TOOLS = (

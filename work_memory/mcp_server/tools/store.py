@@ -3,13 +3,14 @@
 import os
 from typing import Any
 
+from work_memory.auto_import import run_in_child
 from work_memory.errors import InputError
-from work_memory.mcp_server.import_process import run_in_child
 from work_memory.mcp_server.result_size import BUDGET, leading, without_empty
 from work_memory.mcp_server.tools.definition import NEEDED_TEXT, OFFSET, REPOSITORY, TEXT, TEXTS, Call, Parameter, tool
 from work_memory.model import Event, Json
 from work_memory.paths import Paths
 from work_memory.service import MemoryService
+from work_memory.util.shell_quoting import command_line
 
 _FILES = Parameter("integer", "New or changed files to read", 200)
 _MOST_FORGOTTEN = 10
@@ -97,7 +98,7 @@ TOOLS = (
 
 def _import(call: Call, source: str, limit: int) -> Json:
     call.service.status()  # a first use happens here, where its notices reach the caller
-    report = run_in_child(call.service.paths, "import", call.progress, names=[source], limit=limit)
+    report = run_in_child(call.service.paths, "importer.run", call.progress, names=[source], limit=limit)
     return {key: value for key, value in report.items() if value or key in ("imported", "skipped", "sources")}
 
 
@@ -109,9 +110,6 @@ def _is_an_agents(service: MemoryService, event: Event) -> bool:
 
 def _forget_command(paths: Paths, ids: list[str]) -> str:
     """Quoted for this system's shell, since an id from an imported file can be any text."""
-    from work_memory.install.launch import command_line
-
-    store = ["--root", str(paths.root)] if paths.root else ["--home", str(paths.home)] if paths.home else []
     plain = not any(each.startswith("-") for each in ids)
-    words = ["work-memory", *store, "forget", *([] if plain else ["--"]), *ids]
+    words = ["work-memory", *paths.options, "forget", *([] if plain else ["--"]), *ids]
     return command_line(words, "powershell" if os.name == "nt" else "posix")

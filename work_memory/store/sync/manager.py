@@ -80,10 +80,14 @@ class Sync:
                 transaction.set_local(*WRITER, None)
         return {"folder": None, "left": before and str(before.folder)}
 
-    def status(self, snapshot: Snapshot, *, digest: bool = False) -> Json | None:
+    def status(self, *, digest: bool = False) -> Json | None:
         """None if the store does not sync. Two stores with the same `digest` hold the same records."""
         if not (chosen := settings.load(self._paths)):
             return None
+        with self._store.reading() as snapshot:
+            return self._state(snapshot, chosen, digest)
+
+    def _state(self, snapshot: Snapshot, chosen: Settings, digest: bool) -> Json:
         own = (snapshot.local(*WRITER) or {}).get("id")
         writers: dict[str, Json] = {}
         for name, cursor in positions.every(snapshot).items():
