@@ -6,7 +6,19 @@ from pathlib import Path
 import work_memory
 
 LAYERS = [
-    {"cli", "mcp_server", "hooks", "web", "install", "doctor", "demo", "auto_import", "__main__", "__init__"},
+    {
+        "cli",
+        "mcp_server",
+        "hooks",
+        "web",
+        "install",
+        "doctor",
+        "demo",
+        "auto_import",
+        "clients",
+        "__main__",
+        "__init__",
+    },
     {"service", "forget", "access"},
     {"knowledge"},
     {"recall", "capture", "migrate"},

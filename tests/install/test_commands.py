@@ -15,12 +15,12 @@ from support import make_repo, run
 
 from work_memory.cli.commands.install import install_vscode
 from work_memory.cli.top_level import work_memory
+from work_memory.clients.config_files.launch import Launch
+from work_memory.clients.config_files.settings_file import read_data
+from work_memory.clients.known import known_clients
+from work_memory.clients.vscode import VSCodeServers
 from work_memory.doctor.probe import served_database
 from work_memory.install import runtime
-from work_memory.install.clients import known_clients
-from work_memory.install.config_files.settings_file import read_data
-from work_memory.install.launch import Launch
-from work_memory.install.vscode import VSCodeServers
 from work_memory.paths import Paths
 from work_memory.sources import this_machine
 
@@ -28,7 +28,7 @@ from work_memory.sources import this_machine
 @pytest.fixture(autouse=True)
 def only_what_the_test_sets_up(monkeypatch):
     monkeypatch.setattr(runtime, "_lasts", lambda: True)
-    monkeypatch.setattr("work_memory.install.clients._on_path", lambda *_: False)
+    monkeypatch.setattr("work_memory.clients.known._on_path", lambda *_: False)
 
 
 def invoke(*args, status=0, stdin=None):

@@ -9,9 +9,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from work_memory.install.clients import NAMES, known_clients
-from work_memory.install.config_files.settings_file import read_data
-from work_memory.install.launch import Launch, Shared
+from work_memory.clients.config_files.launch import Launch, Shared
+from work_memory.clients.config_files.settings_file import read_data
+from work_memory.clients.known import NAMES, known_clients
 from work_memory.install.register import install, uninstall
 from work_memory.paths import Paths, default_data
 from work_memory.sources.base import Machine

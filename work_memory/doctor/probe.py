@@ -11,8 +11,8 @@ import httpx2
 from mcp import Client, StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
+from work_memory.clients.config_files.entries import ServerEntry
 from work_memory.errors import WorkMemoryError
-from work_memory.install.entries import ServerEntry
 
 TIMEOUT_SECONDS = 45
 

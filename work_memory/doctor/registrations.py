@@ -7,14 +7,15 @@ from functools import partial
 from pathlib import Path
 
 from work_memory.access import read_token
+from work_memory.clients import vscode
+from work_memory.clients.config_files import settings_file
+from work_memory.clients.config_files.entries import Hooks, ServerEntry, Servers
+from work_memory.clients.known import Client
 from work_memory.doctor import health
 from work_memory.doctor.health import Check
 from work_memory.doctor.probe import served_database
 from work_memory.errors import WorkMemoryError
-from work_memory.install import runtime, vscode
-from work_memory.install.clients import Client
-from work_memory.install.config_files import settings_file
-from work_memory.install.entries import Hooks, ServerEntry, Servers
+from work_memory.install import runtime
 from work_memory.install.register import registered_names, remembered_clients
 from work_memory.install.user_service import user_service
 from work_memory.paths import Paths

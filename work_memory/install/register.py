@@ -7,14 +7,14 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from work_memory.clients.config_files import settings_file
+from work_memory.clients.config_files.entries import Part, ServerEntry, Servers, snippet
+from work_memory.clients.config_files.launch import NAME, Launch
+from work_memory.clients.config_files.settings_file import Rewrite
+from work_memory.clients.known import Client, known_clients
+from work_memory.clients.vscode import VSCodeServers
 from work_memory.errors import InputError
-from work_memory.install.clients import Client, known_clients
-from work_memory.install.config_files import settings_file
-from work_memory.install.config_files.settings_file import Rewrite
-from work_memory.install.entries import Part, ServerEntry, Servers, snippet
-from work_memory.install.launch import NAME, Launch
 from work_memory.install.user_service import user_service
-from work_memory.install.vscode import VSCodeServers
 from work_memory.model import Json
 from work_memory.sources.base import Machine
 

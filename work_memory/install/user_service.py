@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.sax.saxutils import escape
 
-from work_memory.install.entries import OwnFile
-from work_memory.install.launch import Launch
+from work_memory.clients.config_files.entries import OwnFile
+from work_memory.clients.config_files.launch import Launch
 from work_memory.paths import default_data
 from work_memory.sources.base import Machine
 from work_memory.util.shell_quoting import powershell_string

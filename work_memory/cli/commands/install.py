@@ -20,9 +20,9 @@ from work_memory.cli.console import (
     service,
     tell,
 )
+from work_memory.clients.config_files.launch import NAME, PORT, Launch, Shared, check_name
+from work_memory.clients.known import NAMES
 from work_memory.install import register
-from work_memory.install.clients import NAMES
-from work_memory.install.launch import NAME, PORT, Launch, Shared, check_name
 from work_memory.install.register import InstallReport
 from work_memory.install.runtime import discard_runtime, has_runtime, lasting_python, remove_unfinished
 from work_memory.sources import this_machine

@@ -12,8 +12,8 @@ from work_memory.cli.commands.imports import show_report
 from work_memory.cli.commands.install import InstallRequest, hooks_option, report_lines, tell_errors
 from work_memory.cli.console import emit, examples, json_option, plain, progress_bar, service, wants_json
 from work_memory.cli.render import counted
+from work_memory.clients.known import known_clients
 from work_memory.errors import InputError
-from work_memory.install.clients import known_clients
 from work_memory.sources import this_machine
 
 

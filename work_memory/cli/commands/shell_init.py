@@ -10,7 +10,7 @@ from pathlib import Path
 import click
 
 from work_memory.cli.console import service
-from work_memory.install.launch import Launch
+from work_memory.clients.config_files.launch import Launch
 from work_memory.paths import Paths
 from work_memory.util.shell_quoting import powershell_string
 

@@ -6,8 +6,8 @@ import tomlkit
 from hypothesis import given
 from hypothesis import strategies as st
 
+from work_memory.clients.config_files.settings_file import edit, parse
 from work_memory.errors import InputError
-from work_memory.install.config_files.settings_file import edit, parse
 
 JSON, TOML = Path("settings.json"), Path("config.toml")
 ENTRY = {"command": 'C:\\a "b"\\é.exe', "args": ["-m", "x"], "env": {"A": "1"}}

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
 
-from work_memory.install import vscode
-from work_memory.install.entries import Hooks, OwnFile, Part, Servers
-from work_memory.install.launch import Launch
+from work_memory.clients import vscode
+from work_memory.clients.config_files.entries import Hooks, OwnFile, Part, Servers
+from work_memory.clients.config_files.launch import Launch
 from work_memory.sources.base import Machine
 from work_memory.util.shell_quoting import Shell
 

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from work_memory.clients.config_files import settings_file
+from work_memory.clients.config_files.launch import SERVER_MODULE, Launch, Shared
 from work_memory.errors import InputError
-from work_memory.install.config_files import settings_file
-from work_memory.install.launch import SERVER_MODULE, Launch, Shared
 from work_memory.model import Json
 from work_memory.paths import HOME_VARIABLE
 from work_memory.util.shell_quoting import Shell, command_line

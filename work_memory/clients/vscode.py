@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
 
-from work_memory.install.config_files import settings_file
-from work_memory.install.entries import ServerEntry, Servers
-from work_memory.install.launch import Launch, Shared
+from work_memory.clients.config_files import settings_file
+from work_memory.clients.config_files.entries import ServerEntry, Servers
+from work_memory.clients.config_files.launch import Launch, Shared
 from work_memory.model import Json
 from work_memory.sources.base import Machine
 from work_memory.sources.editor_folders import user_folders

@@ -12,8 +12,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
+from work_memory.clients.config_files import edit_json, edit_toml
 from work_memory.errors import InputError
-from work_memory.install.config_files import edit_json, edit_toml
 from work_memory.model import Json
 from work_memory.paths import default_data
 from work_memory.util.files import make_private_folder, write_atomically

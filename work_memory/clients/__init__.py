@@ -1,0 +1,1 @@
+"""The editors and agents that Work Memory registers with."""
