@@ -11,8 +11,9 @@ from hypothesis import strategies as st
 from support import make_repo, run
 
 from work_memory import Event, Origin
+from work_memory.clients import CLIENTS
 from work_memory.doctor.hook_errors import KEPT, log_error, log_path, recent_errors
-from work_memory.hooks.events import CLIENTS, answer, understand
+from work_memory.hooks.events import answer, understand
 from work_memory.hooks.respond import respond
 from work_memory.knowledge.statement import Statement
 from work_memory.paths import Paths
@@ -239,7 +240,7 @@ def test_help_describes_the_command_and_every_clients_source_exists():
     from work_memory.sources import SOURCES
 
     assert "claude-code" in run("hook", "--help").stdout
-    assert set(CLIENTS.values()) <= SOURCES.keys()
+    assert {client.source for client in CLIENTS.values()} <= SOURCES.keys()
 
 
 def test_a_locked_store_is_still_read(service, repo):

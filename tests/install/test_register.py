@@ -9,9 +9,10 @@ from xml.etree import ElementTree
 
 import pytest
 
+from work_memory.clients import CLIENTS
 from work_memory.clients.config_files.launch import Launch, Shared
 from work_memory.clients.config_files.settings_file import read_data
-from work_memory.clients.known import NAMES, known_clients
+from work_memory.clients.known import known_clients
 from work_memory.install.register import install, uninstall
 from work_memory.paths import Paths, default_data
 from work_memory.sources.base import Machine
@@ -63,10 +64,10 @@ def entries(machine, name):
 @pytest.mark.parametrize("shared", [None, SHARED], ids=["stdio", "http"])
 def test_a_second_install_changes_nothing_and_uninstall_gives_back_every_byte(home, machine, launch, files, shared):
     write(home, files)
-    before, launch, names = snapshot(home), replace(launch, shared=shared), () if files else NAMES
+    before, launch, names = snapshot(home), replace(launch, shared=shared), () if files else list(CLIENTS)
     report = install(machine, launch, names)
-    assert (report.clients, report.failed) == (list(NAMES), False)
-    over_http = [name for name in NAMES if entries(machine, name)["work-memory"].url]
+    assert (report.clients, report.failed) == (list(CLIENTS), False)
+    over_http = [name for name in CLIENTS if entries(machine, name)["work-memory"].url]
     assert over_http == (["vscode", "claude-code", "codex", "cursor", "opencode"] if shared else [])
     assert {file["action"] for file in install(machine, launch, names).files} == {"unchanged"}
     uninstall(machine, "work-memory")
@@ -77,14 +78,14 @@ def test_changing_the_transport_leaves_no_stale_key_and_still_leads_back(home, m
     write(home, SETTINGS)
     before = snapshot(home)
     install(machine, launch)
-    over_stdio = {name: entries(machine, name) for name in NAMES}
+    over_stdio = {name: entries(machine, name) for name in CLIENTS}
     install(machine, replace(launch, shared=SHARED))
     assert read_data(home / ".codex/config.toml")["mcp_servers"]["work-memory"] == {
         "url": "http://127.0.0.1:8123/mcp",
         "http_headers": {"Authorization": "Bearer not-a-real-token"},
     }
     install(machine, launch)
-    assert {name: entries(machine, name) for name in NAMES} == over_stdio
+    assert {name: entries(machine, name) for name in CLIENTS} == over_stdio
     uninstall(machine, "work-memory")
     assert snapshot(home) == before
 
@@ -156,8 +157,8 @@ def test_the_store_is_carried_into_the_entry_and_the_hooks(home, machine, launch
 @pytest.mark.parametrize("platform", ["linux", "win32"])
 def test_hook_commands_are_found_again_whatever_the_path(home, launch, platform):
     machine, python = Machine(home, {}, platform), home / "O'Neil $HOME" / "python"
-    install(machine, replace(launch, python=python), NAMES)
-    for name in set(NAMES) - {"opencode"}:
+    install(machine, replace(launch, python=python), list(CLIENTS))
+    for name in set(CLIENTS) - {"opencode"}:
         hooks = known_clients(machine)[name].hooks
         assert [hooks.program(command) for command in hooks.commands(read_data(hooks.path))] == [str(python)]
 

@@ -3,13 +3,15 @@
 import os
 import platform
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path, PureWindowsPath
 
 from work_memory.clients.config_files import settings_file
 from work_memory.clients.config_files.entries import ServerEntry, Servers
 from work_memory.clients.config_files.launch import Launch, Shared
+from work_memory.clients.copilot import hooks_in
+from work_memory.clients.known import ClientFiles, files_of
 from work_memory.model import Json
 from work_memory.sources.base import Machine
 from work_memory.sources.editor_folders import user_folders
@@ -87,13 +89,17 @@ def local_folders(machine: Machine) -> list[Path]:
     return [folder for folder in folders if not any(map(folder.is_relative_to, machine.windows_homes))]
 
 
-def server_lists(machine: Machine, folders: Sequence[Path] = ()) -> list[Servers]:
-    """Those of the given user folders, else of the ones found, else of the one a first start will make."""
-    return [
+def files(machine: Machine, *folders: Path) -> ClientFiles:
+    """The lists of the given user folders, else of the ones found, else of the one that a first start will make."""
+    found = folders or local_folders(machine)
+    servers = [
         VSCodeServers(profile / "mcp.json", synced=(folder / "sync").is_dir())
-        for folder in folders or local_folders(machine) or [_default_folder(machine)]
+        for folder in found or [_default_folder(machine)]
         for profile in [folder, *_profiles(folder)]
     ]
+    # VS Code and Copilot CLI read one hooks folder, where a second file would fire every hook twice.
+    owner = "copilot" if files_of("copilot", machine).found else "vscode"
+    return ClientFiles(bool(found), servers, hooks_in(machine, machine.home / ".copilot", owner))
 
 
 def _default_folder(machine: Machine) -> Path:

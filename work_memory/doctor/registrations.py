@@ -10,7 +10,7 @@ from work_memory.access import read_token
 from work_memory.clients import vscode
 from work_memory.clients.config_files import settings_file
 from work_memory.clients.config_files.entries import Hooks, ServerEntry, Servers
-from work_memory.clients.known import Client
+from work_memory.clients.known import ClientFiles
 from work_memory.doctor import health
 from work_memory.doctor.health import Check
 from work_memory.doctor.probe import served_database
@@ -59,7 +59,7 @@ class _Registrations:
         self._machine = machine
         self._calls: dict[str, Check] = {}
 
-    def check(self, name: str, client: Client) -> Iterator[Check]:
+    def check(self, name: str, client: ClientFiles) -> Iterator[Check]:
         reinstall = f"Run `work-memory install --client {name}`."
         registered = False
         for servers in client.servers:

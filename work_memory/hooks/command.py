@@ -13,8 +13,9 @@ from typing import NoReturn
 
 import orjson
 
+from work_memory.clients import CLIENTS
 from work_memory.errors import InputError
-from work_memory.hooks.events import CLIENTS, HookEvent, answer, understand
+from work_memory.hooks.events import HookEvent, answer, understand
 from work_memory.paths import Paths
 
 DEADLINE_SECONDS = 4.0

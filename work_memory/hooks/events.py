@@ -8,29 +8,19 @@ from typing import Any, Literal
 
 import orjson
 
+from work_memory.clients import CLIENTS, FLAT, NESTED
 from work_memory.errors import InputError
 from work_memory.model import Json
 
 Moment = Literal["start", "prompt", "edit", "failure", "capture"]
 
-CLIENTS = {
-    "vscode": "vscode-chat-session",
-    "claude-code": "claude-code",
-    "codex": "codex",
-    "cursor": "cursor",
-    "gemini": "gemini",
-    "copilot": "copilot-cli",
-    "opencode": "opencode",
-}
-"""Each client with the source that holds its chats."""
-
-_MOMENTS: dict[str, Moment] = {
+_MOMENTS = {
     "sessionstart": "start",
-    **dict.fromkeys(("userpromptsubmit", "beforesubmitprompt", "beforeagent"), "prompt"),
-    **dict.fromkeys(("stop", "afteragent", "sessionend", "precompact", "precompress"), "capture"),
-}
-_EDITING_EVENTS = ("pretooluse", "aftertool")  # Gemini CLI takes no context before a tool
-_RESULT_EVENTS = ("posttooluse", "posttoolusefailure", "aftertool")
+    "userpromptsubmit": "prompt",
+    "pretooluse": "edit",
+    **dict.fromkeys(("posttooluse", "posttoolusefailure"), "failure"),
+    **dict.fromkeys(("stop", "sessionend", "precompact"), "capture"),
+} | {name: moments for client in CLIENTS.values() for name, moments in client.moments.items()}
 _EDITOR = re.compile(r"edit|write|replace|patch|create", re.IGNORECASE)
 _SHELL = re.compile(r"bash|shell|terminal", re.IGNORECASE)
 _EXIT_CODE = re.compile(r"(?:^Exit [Cc]ode:?|(?:completed with exit|exited with) code:?) ?(-?\d+)>?", re.M)
@@ -59,45 +49,37 @@ class HookEvent:
 
 
 def understand(client: str, event: Any) -> HookEvent:
-    """Clients read each other's hook settings, so the event itself has the last word on its dialect."""
     name = _text(event, "hook_event_name", "hookEventName")
     if not name:
         raise InputError("the event has no hook_event_name")
     roots = event.get("workspace_roots")
     folders = [root for root in roots if isinstance(root, str)] if isinstance(roots, list) else []
     hook_event = HookEvent(
-        "cursor" if "cursor_version" in event else client,
+        next((other for other, each in CLIENTS.items() if each.marker and each.marker in event), client),
         name,
         _text(event, "session_id", "sessionId", "conversation_id"),
         [cwd] if (cwd := _text(event, "cwd")) else folders,
-        _MOMENTS.get(name.lower()),
         transcript=_text(event, "transcript_path"),
     )
-    tool, kind = _text(event, "tool_name"), name.lower()
-    if hook_event.moment == "prompt":
+    tool, moments = _text(event, "tool_name"), _MOMENTS.get(name.lower(), "")
+    if moments in ("start", "capture"):
+        hook_event.moment = "start" if moments == "start" else "capture"
+    elif moments == "prompt":
         hook_event.text = _typed(_text(event, "prompt"))
         hook_event.moment = "prompt" if hook_event.text else None
-    elif kind in _RESULT_EVENTS and _SHELL.search(tool):
-        hook_event.text = _failure(event, kind == "posttoolusefailure")
+    elif "failure" in moments and _SHELL.search(tool):
+        hook_event.text = _failure(event, name.lower() == "posttoolusefailure")
         hook_event.moment = "failure" if hook_event.text else None
-    elif kind in _EDITING_EVENTS and _EDITOR.search(tool):
+    elif "edit" in moments and _EDITOR.search(tool):
         hook_event.files = list(dict.fromkeys(_edited(event.get("tool_input"))))
         hook_event.moment = "edit" if hook_event.files else None
     return hook_event
 
 
 def answer(hook_event: HookEvent, context: str) -> Json:
-    """Codex refuses an answer with keys that it does not know, so each client gets only its own."""
-    flat = {"additionalContext": context}
-    nested = {"hookSpecificOutput": {"hookEventName": hook_event.name} | flat}
-    match hook_event.client:
-        case "cursor":
-            return {"additional_context": context} | ({"continue": True} if hook_event.moment == "prompt" else {})
-        case "opencode":
-            return flat
-        case "vscode" | "copilot":  # they share one settings file, and each reads one of the forms
-            return nested | flat
-    return nested
+    client, nested = CLIENTS[hook_event.client], {"hookEventName": hook_event.name, FLAT: context}
+    given = {key: nested if key == NESTED else context for key in client.context_keys}
+    return {**given, **(client.prompt_answer if hook_event.moment == "prompt" else {})}
 
 
 def _typed(prompt: str) -> str:

@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from work_memory.hooks.events import CLIENTS, HookEvent
+from work_memory.clients import CLIENTS
+from work_memory.hooks.events import HookEvent
 from work_memory.knowledge.brief import Brief, BriefRequest
 from work_memory.model import Origin
 from work_memory.paths import Paths
@@ -46,7 +47,7 @@ def _capture(service: MemoryService, hook_event: HookEvent) -> None:
 
     transcript = Path(hook_event.transcript).expanduser()
     if not hook_event.transcript:
-        service.importer.run([CLIENTS[hook_event.client]])
+        service.importer.run([CLIENTS[hook_event.client].source])
     # A transcript that is missing or in no agent's format has not been written yet, or the client keeps none.
     elif transcript.is_file() and recognise(transcript).kind != "generic":
         service.importer.import_path(transcript, resume=True)

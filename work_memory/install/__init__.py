@@ -1,1 +1,1 @@
-"""Registers the server and the hooks with editors and agents, and checks that they work."""
+"""Registers the server and the hooks with editors and agents."""

@@ -11,7 +11,7 @@ from work_memory.clients.config_files import settings_file
 from work_memory.clients.config_files.entries import Part, ServerEntry, Servers, snippet
 from work_memory.clients.config_files.launch import NAME, Launch
 from work_memory.clients.config_files.settings_file import Rewrite
-from work_memory.clients.known import Client, known_clients
+from work_memory.clients.known import ClientFiles, known_clients
 from work_memory.clients.vscode import VSCodeServers
 from work_memory.errors import InputError
 from work_memory.install.user_service import user_service
@@ -111,7 +111,7 @@ def registered_names() -> list[str]:
     return list(dict.fromkeys([*(receipt.name for receipt in settings_file.receipts()), NAME]))
 
 
-def remembered_clients(machine: Machine) -> dict[str, Client]:
+def remembered_clients(machine: Machine) -> dict[str, ClientFiles]:
     """The known clients, VS Code's also with the folders that `--user-dir` once named."""
     known = known_clients(machine)
     editor = known["vscode"]
@@ -120,7 +120,7 @@ def remembered_clients(machine: Machine) -> dict[str, Client]:
     return known | {"vscode": replace(editor, servers=[*editor.servers, *map(VSCodeServers, extra)])}
 
 
-def _by_file(clients: Mapping[str, Client]) -> list[tuple[str, Path, list[Part]]]:
+def _by_file(clients: Mapping[str, ClientFiles]) -> list[tuple[str, Path, list[Part]]]:
     """Each file with its client and its parts. A file that two clients share counts as the later one's."""
     files: dict[Path, tuple[str, Path, list[Part]]] = {}
     for name, client in clients.items():
@@ -129,12 +129,12 @@ def _by_file(clients: Mapping[str, Client]) -> list[tuple[str, Path, list[Part]]
     return list(files.values())
 
 
-def _hooks_in_use(path: Path, known: Mapping[str, Client], chosen: Mapping[str, Client], name: str) -> bool:
+def _hooks_in_use(path: Path, known: Mapping[str, ClientFiles], chosen: Mapping[str, ClientFiles], name: str) -> bool:
     """Whether a client that stays registered has its hooks in the file."""
     return any(key not in chosen and c.hooks.path == path and _entries(c, name) for key, c in known.items())
 
 
-def _entries(client: Client, name: str) -> list[ServerEntry]:
+def _entries(client: ClientFiles, name: str) -> list[ServerEntry]:
     found: list[ServerEntry] = []
     for servers in client.servers:
         with suppress(InputError):

@@ -5,8 +5,8 @@ import sys
 import click
 
 from work_memory.cli.console import examples
+from work_memory.clients import CLIENTS
 from work_memory.hooks.command import main
-from work_memory.hooks.events import CLIENTS
 
 
 @click.command(epilog=examples("hook claude-code < event.json"))

@@ -20,8 +20,8 @@ from work_memory.cli.console import (
     service,
     tell,
 )
+from work_memory.clients import CLIENTS
 from work_memory.clients.config_files.launch import NAME, PORT, Launch, Shared, check_name
-from work_memory.clients.known import NAMES
 from work_memory.install import register
 from work_memory.install.register import InstallReport
 from work_memory.install.runtime import discard_runtime, has_runtime, lasting_python, remove_unfinished
@@ -84,7 +84,7 @@ class InstallRequest:
 @click.option(
     "--client",
     "clients",
-    type=click.Choice([*NAMES, *register.BY_HAND], case_sensitive=False),
+    type=click.Choice([*CLIENTS, *register.BY_HAND], case_sensitive=False),
     multiple=True,
     help="Only this client, found or not. `aider` and `other` print a snippet.",
 )
@@ -118,7 +118,9 @@ def install(**options: Any) -> None:
 
 
 @click.command(epilog=examples("uninstall", "uninstall --client cursor --dry-run"))
-@click.option("--client", "names", type=click.Choice(NAMES, case_sensitive=False), multiple=True, help="Only this one.")
+@click.option(
+    "--client", "names", type=click.Choice(CLIENTS, case_sensitive=False), multiple=True, help="Only this one."
+)
 @click.option("--server-name", "name", help="Only the entry with this name.")
 @_user_dir_option
 @_dry_run_option

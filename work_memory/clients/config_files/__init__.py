@@ -1,1 +1,1 @@
-"""Editing other programs' settings files in place, so that it can be undone exactly."""
+"""What gets registered in a client's settings, and editing those files without disturbing the rest."""
