@@ -29,7 +29,7 @@ class Location(NamedTuple):
     home: str | None = None
 
 
-def run(command: click.Command, name: str, arguments: list[str] | None = None) -> NoReturn:
+def run(program: click.Command, name: str, arguments: list[str] | None = None) -> NoReturn:
     """Run a command as a program. An expected failure is one line, and exit status 2 for bad input, else 1."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # NumPy would start a thread for each core, all spinning
     gc.set_threshold(100_000)  # commands make many objects and few cycles
@@ -37,7 +37,7 @@ def run(command: click.Command, name: str, arguments: list[str] | None = None) -
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="replace")
     try:
-        command.main(arguments, name, complete_var="_WORK_MEMORY_COMPLETE", windows_expand_args=False)
+        program.main(arguments, name, complete_var="_WORK_MEMORY_COMPLETE", windows_expand_args=False)
     except (WorkMemoryError, OSError) as error:
         click.echo(f"Error: {plain(str(error))}", err=True)
         sys.exit(2 if isinstance(error, InputError) else 1)
@@ -87,12 +87,31 @@ def use_service(memory: MemoryService) -> MemoryService:
     return memory
 
 
-def json_option(command: Handler) -> Handler:
-    def note(ctx: click.Context, _: click.Parameter, value: bool) -> None:
-        ctx.meta["json"] = value or ctx.meta.get("json")
+class _JsonCommand(click.Command):
+    def __init__(self, *arguments: Any, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        meaning = "Print JSON, as when the output is piped."
+        self.params.append(
+            click.Option(["--json"], is_flag=True, expose_value=False, callback=_note_json, help=meaning)
+        )
 
-    help_text = "Print JSON, as when the output is piped."
-    return click.option("--json", is_flag=True, expose_value=False, callback=note, help=help_text)(command)
+
+class _JsonGroup(_JsonCommand, click.Group):
+    command_class = _JsonCommand
+
+
+def _note_json(ctx: click.Context, _: click.Parameter, is_given: bool) -> None:
+    ctx.meta["json"] = is_given or ctx.meta.get("json")
+
+
+def command(*uses: str, **settings: Any) -> Callable[[Handler], click.Command]:
+    """A command that takes `--json`, and shows these uses in its help."""
+    return click.command(cls=_JsonCommand, epilog=examples(*uses), **settings)
+
+
+def group(*uses: str, **settings: Any) -> Callable[[Handler], click.Group]:
+    """As `command`, with subcommands that take `--json` too."""
+    return click.group(cls=_JsonGroup, epilog=examples(*uses), **settings)
 
 
 def asked_for_json() -> bool:

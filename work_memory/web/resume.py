@@ -6,9 +6,9 @@ import shlex
 
 from work_memory.model import Event
 from work_memory.sources import resume_words
+from work_memory.util.shell_quoting import powershell_string
 
 _BARE = re.compile(r"(?:--[a-z]+=?)?\w[\w.-]*", re.ASCII)
-_POWERSHELL_QUOTE = re.compile("['‘’‚‛]")
 
 
 def resume_command(event: Event, *, powershell: bool = os.name == "nt") -> str | None:
@@ -31,6 +31,4 @@ def _is_quotable(word: str, powershell: bool) -> bool:
 
 
 def _quoted(word: str, powershell: bool) -> str:
-    if powershell and not _BARE.fullmatch(word):
-        return "'" + _POWERSHELL_QUOTE.sub(r"\g<0>\g<0>", word) + "'"
-    return shlex.quote(word)
+    return powershell_string(word) if powershell and not _BARE.fullmatch(word) else shlex.quote(word)

@@ -10,9 +10,8 @@ from work_memory.cli.commands.sync import PASSPHRASE_VARIABLE, ask_passphrase
 from work_memory.cli.console import (
     asked_for_json,
     cleaning_up_when_stopped,
+    command,
     emit,
-    examples,
-    json_option,
     plain,
     print_json,
     progress_bar,
@@ -28,12 +27,11 @@ from work_memory.paths import Paths
 from work_memory.service import MemoryService
 
 
-@click.command(epilog=examples("backup --destination ~/Backups --keep 10", "backup --destination E:\\ --encrypt"))
+@command("backup --destination ~/Backups --keep 10", "backup --destination E:\\ --encrypt")
 @click.option("--destination", required=True, metavar="DIR", help="The folder for the zip.")
 @click.option("--source-home", metavar="DIR", help="Back up the store in this folder, not the usual one.")
 @click.option("--keep", type=click.IntRange(min=1), metavar="N", help="Then delete all but this store's newest N.")
 @click.option("--encrypt", is_flag=True, help=f"With a passphrase, which is asked for or is {PASSPHRASE_VARIABLE}.")
-@json_option
 def backup(destination: str, source_home: str | None, keep: int | None, encrypt: bool) -> None:
     """Write a verified zip of the archive, and print its path."""
     if source_home and not Path(source_home).expanduser().is_dir():
@@ -49,11 +47,10 @@ def backup(destination: str, source_home: str | None, keep: int | None, encrypt:
         click.echo(path)
 
 
-@click.command(epilog=examples("restore --backup ~/Backups/work-memory-backup-20260306-090000.zip"))
+@command("restore --backup ~/Backups/work-memory-backup-20260306-090000.zip")
 @click.option("--backup", "path", required=True, metavar="ZIP", help="A backup of this version or of 0.1.0.")
 @click.option("--destination-home", metavar="DIR", help="Restore into the store in this folder, not the usual one.")
 @click.option("--force", is_flag=True, expose_value=False, help="Accepted and not needed: nothing is overwritten.")
-@json_option
 def restore(path: str, destination_home: str | None) -> None:
     """Check a backup and merge it into the store, and print the store's folder."""
     memory = _service_at(destination_home)
@@ -69,8 +66,7 @@ def restore(path: str, destination_home: str | None) -> None:
         tell(f"Skipped {counted(result['skipped'], 'line')}: damaged before the backup, or from a newer Work Memory.")
 
 
-@click.command(epilog=examples("verify"))
-@json_option
+@command("verify")
 def verify() -> None:
     """Check every checksum, and that the archive and the index agree."""
     with progress_bar("Verifying") as progress:

@@ -6,16 +6,7 @@ from typing import Any
 import click
 
 from work_memory.cli.commands.remember import project_options
-from work_memory.cli.console import (
-    asked_for_json,
-    emit,
-    examples,
-    json_option,
-    print_json,
-    service,
-    tell,
-    text_or_stdin,
-)
+from work_memory.cli.console import asked_for_json, command, emit, print_json, service, tell, text_or_stdin
 from work_memory.cli.options import several, stacked
 from work_memory.cli.render import SHORT_ID, table
 from work_memory.knowledge.brief import DEFAULT_TOKENS, BriefRequest
@@ -29,11 +20,10 @@ _brief_options = stacked(
     click.option("--tokens", type=int, default=DEFAULT_TOKENS, show_default=True, metavar="N", help="The budget."),
     as_of_option,
     project_options,
-    json_option,
 )
 
 
-@click.command(epilog=examples("brief", 'brief "add retries to webhook delivery" --file src/webhooks.py --tokens 600'))
+@command("brief", 'brief "add retries to webhook delivery" --file src/webhooks.py --tokens 600')
 @_brief_options
 def brief(words: tuple[str, ...], origin: Origin, **request: Any) -> None:
     """Print a cited brief for an agent's task.
@@ -50,7 +40,7 @@ def brief(words: tuple[str, ...], origin: Origin, **request: Any) -> None:
         click.echo(made.markdown, nl=False)
 
 
-@click.command(epilog=examples('preview "add retries to webhook delivery"'))
+@command('preview "add retries to webhook delivery"')
 @_brief_options
 @click.option("--hook", "unasked", is_flag=True, help="Use the higher bar of a prompt hook.")
 def preview(words: tuple[str, ...], origin: Origin, **request: Any) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from work_memory.cli.console import asked_for_json, emit, examples, json_option, plain, print_json, service, tell
+from work_memory.cli.console import asked_for_json, emit, group, plain, print_json, service, tell
 from work_memory.cli.render import counted
 from work_memory.config import LIST_KEYS, TEXT_KEYS, Config, parse_config, read_config, setting_key
 from work_memory.errors import InputError, NotFoundError
@@ -35,17 +35,14 @@ _key_argument = click.argument(
 )
 
 
-@click.group(
+@group(
+    "config",
+    "config add exclude.repos payroll",
+    "config add exclude.paths '*.env' ~/clients",
+    "config add redact.patterns 'ACME-[0-9]{6}'",
+    "config add topics.billing invoice refund",
     invoke_without_command=True,
-    epilog=examples(
-        "config",
-        "config add exclude.repos payroll",
-        "config add exclude.paths '*.env' ~/clients",
-        "config add redact.patterns 'ACME-[0-9]{6}'",
-        "config add topics.billing invoice refund",
-    ),
 )
-@json_option
 @click.pass_context
 def config(ctx: click.Context) -> None:
     """Show or change exclusions, redaction patterns and topics.
@@ -58,7 +55,6 @@ def config(ctx: click.Context) -> None:
 
 
 @config.command()
-@json_option
 def path() -> None:
     """Print where the file is."""
     if asked_for_json():
@@ -68,7 +64,6 @@ def path() -> None:
 
 
 @config.command()
-@json_option
 def edit() -> None:
     """Open the file in $VISUAL or $EDITOR, then check it."""
     with service().editing_config() as file:
@@ -82,7 +77,6 @@ def edit() -> None:
 @config.command()
 @_key_argument
 @click.argument("values", nargs=-1, required=True)
-@json_option
 def add(key: str, values: Sequence[str]) -> None:
     """Add VALUES to the list KEY."""
     if setting_key(key) in TEXT_KEYS:
@@ -97,7 +91,6 @@ def add(key: str, values: Sequence[str]) -> None:
 @config.command()
 @_key_argument
 @click.argument("values", nargs=-1)
-@json_option
 def remove(key: str, values: Sequence[str]) -> None:
     """Remove VALUES from the list KEY. A topic or an embedding key can be removed whole, by naming no value."""
     if not values and setting_key(key) in LIST_KEYS:
@@ -115,7 +108,6 @@ def remove(key: str, values: Sequence[str]) -> None:
 @config.command("set")
 @_key_argument
 @click.argument("values", nargs=-1, required=True)
-@json_option
 def set_(key: str, values: Sequence[str]) -> None:
     """Replace what KEY holds."""
     is_text = setting_key(key) in TEXT_KEYS and len(values) == 1

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import click
 
 from work_memory.cli.commands.ui import page_options
-from work_memory.cli.console import emit, examples, json_option
+from work_memory.cli.console import command, emit
 from work_memory.cli.render import counted, hit_lines
 from work_memory.model import Origin
 from work_memory.service import MemoryService
@@ -14,10 +14,9 @@ _QUERIES = ("why did we drop the redis cache", "rounding off by a cent", "too ma
 _TASK, _REPO = "stop webhooks from charging twice", "billing"
 
 
-@click.command(epilog=examples("demo", "demo --ui"))
+@command("demo", "demo --ui")
 @click.option("--ui", is_flag=True, help="Open the page on it.")
 @page_options
-@json_option
 def demo(ui: bool, port: int | None, no_browser: bool) -> None:
     """Try it on a made-up history.
 

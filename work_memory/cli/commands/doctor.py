@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import click
 
-from work_memory.cli.console import emit, examples, json_option, plain, service
+from work_memory.cli.console import command, emit, plain, service
 from work_memory.doctor.health import Check
 from work_memory.model import Json
 from work_memory.sources import this_machine
@@ -13,8 +13,7 @@ from work_memory.sources import this_machine
 _COLOURS = {"ok": "green", "warn": "yellow", "fail": "red"}
 
 
-@click.command(epilog=examples("doctor", "doctor --json"))
-@json_option
+@command("doctor", "doctor --json")
 def doctor() -> None:
     """Check that the store, capture and each registration work.
 

@@ -2,15 +2,12 @@
 
 import click
 
-from work_memory.cli.console import cleaning_up_when_stopped, emit, examples, json_option, plain, progress_bar, service
+from work_memory.cli.console import cleaning_up_when_stopped, command, emit, plain, progress_bar, service
 from work_memory.cli.render import counted
 
 
-@click.command(
-    epilog=examples("embed", "config set embedding.model /opt/models/minilm && work-memory embed", "embed --off")
-)
+@command("embed", "config set embedding.model /opt/models/minilm && work-memory embed", "embed --off")
 @click.option("--off", is_flag=True, help="Go back to words alone, and drop the vectors.")
-@json_option
 def embed(off: bool) -> None:
     """Turn on search by meaning.
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import click
 
-from work_memory.cli.console import emit, examples, json_option, plain, service, tell, text_or_stdin
+from work_memory.cli.console import command, emit, plain, service, tell, text_or_stdin
 from work_memory.cli.options import filter_options
 from work_memory.cli.render import SHORT_ID, counted, local_time
 from work_memory.model import Filters, Json
@@ -13,14 +13,12 @@ from work_memory.model import Filters, Json
 _MOST_NAMED = 20
 
 
-@click.command(
-    epilog=examples(
-        "forget 3f2a9c1e",
-        "forget --session 0b6f3c52-7a1e-4d90-9c55-2f8e1d4a6b70",
-        "forget --repo billing --date-to 2026-03 --dry-run",
-        "forget --text - --yes < leaked.txt",
-        "forget --secrets",
-    )
+@command(
+    "forget 3f2a9c1e",
+    "forget --session 0b6f3c52-7a1e-4d90-9c55-2f8e1d4a6b70",
+    "forget --repo billing --date-to 2026-03 --dry-run",
+    "forget --text - --yes < leaked.txt",
+    "forget --secrets",
 )
 @click.argument("ids", nargs=-1, metavar="[ID]...")
 @click.option("--text", metavar="TEXT", help="Erase this text wherever it occurs. With -, read it from standard input.")
@@ -30,7 +28,6 @@ _MOST_NAMED = 20
 @click.option("--with-items", is_flag=True, help="Also erase the knowledge that cites or repeats the events.")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 @click.option("--dry-run", is_flag=True, help="Only show what would go.")
-@json_option
 def forget(ids: tuple[str, ...], text: str | None, filters: Filters, yes: bool, dry_run: bool, **choices: bool) -> None:
     """Erase events, a leaked text or stored secrets, here and on every synced machine."""
     plan = service().preview_forget(ids, filters, text and text_or_stdin(text), None, **choices)

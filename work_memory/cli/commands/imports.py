@@ -8,7 +8,7 @@ import click
 
 from work_memory.capture.importing.importer import agent_sources
 from work_memory.capture.importing.report import ImportReport
-from work_memory.cli.console import emit, examples, json_option, plain, progress_bar, service, tell, wants_json
+from work_memory.cli.console import command, emit, plain, progress_bar, service, tell, wants_json
 from work_memory.cli.options import limit_option, origin_options, several
 from work_memory.cli.render import counted, table
 from work_memory.model import Origin
@@ -20,14 +20,11 @@ _dry_run_option = click.option("--dry-run", is_flag=True, help="Show what would 
 _files_option = limit_option(None, "Read at most this many new or changed files.")
 
 
-@click.command(
-    "import", epilog=examples("import", "import --dry-run", "import --shell", "import --source codex --watch")
-)
+@command("import", "import --dry-run", "import --shell", "import --source codex --watch", name="import")
 @several("--source", "names", "Only this source.", type=click.Choice(list(SOURCES)), metavar="NAME")
 @click.option("--shell", is_flag=True, help="Also import shell history.")
 @click.option("--watch", is_flag=True, help="Keep importing until interrupted.")
 @_dry_run_option
-@json_option
 def import_(names: tuple[str, ...], shell: bool, watch: bool, dry_run: bool) -> None:
     """Import every agent history on this machine.
 
@@ -46,9 +43,7 @@ def import_(names: tuple[str, ...], shell: bool, watch: bool, dry_run: bool) -> 
                 show_report(fresh)
 
 
-@click.command(
-    epilog=examples("import-path ~/Downloads/chatgpt-export.zip", "import-path --path notes/ --repo-name billing")
-)
+@command("import-path ~/Downloads/chatgpt-export.zip", "import-path --path notes/ --repo-name billing")
 @click.argument("argument", required=False, metavar="[PATH]")
 @click.option("--path", metavar="PATH", help="The file, or a folder to walk.")
 @click.option(
@@ -61,7 +56,6 @@ def import_(names: tuple[str, ...], shell: bool, watch: bool, dry_run: bool) -> 
 )
 @origin_options
 @_dry_run_option
-@json_option
 def import_path(argument: str | None, path: str | None, name: str, origin: Origin, dry_run: bool) -> None:
     """Import a history file, an export or a folder."""
     if bool(argument) == bool(path):
@@ -73,25 +67,22 @@ def import_path(argument: str | None, path: str | None, name: str, origin: Origi
     show_report(report)
 
 
-@click.command(epilog=examples("import-vscode-sessions"))
+@command("import-vscode-sessions")
 @_files_option
-@json_option
 def import_vscode_sessions(limit: int | None) -> None:
     """Import VS Code's chats only."""
     _import(["vscode-chat-session"], limit=limit)
 
 
-@click.command(epilog=examples("import-vscode-copilot"))
+@command("import-vscode-copilot")
 @_files_option
-@json_option
 def import_vscode_copilot(limit: int | None) -> None:
     """Import Copilot Chat's large tool results."""
     _import(["vscode-copilot-chat"], limit=limit)
 
 
-@click.command(epilog=examples("discover-sources --limit 500"))
+@command("discover-sources --limit 500")
 @limit_option(50)
-@json_option
 def discover_sources(limit: int) -> None:
     """List the history files on this machine."""
     found = service().importer.discover(limit + 1)

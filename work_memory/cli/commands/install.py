@@ -12,9 +12,8 @@ from work_memory.access import read_token
 from work_memory.cli.console import (
     asked_for_json,
     cleaning_up_when_stopped,
+    command,
     emit,
-    examples,
-    json_option,
     plain,
     run,
     service,
@@ -78,9 +77,7 @@ class InstallRequest:
         )
 
 
-@click.command(
-    epilog=examples("install", "install --client codex --dry-run", "install --transport http", "install --client other")
-)
+@command("install", "install --client codex --dry-run", "install --transport http", "install --client other")
 @click.option(
     "--client",
     "clients",
@@ -101,7 +98,6 @@ class InstallRequest:
 @_user_dir_option
 @_runtime_option
 @_dry_run_option
-@json_option
 def install(**options: Any) -> None:
     """Register with the editors and agents on this machine."""
     request = InstallRequest(**options)
@@ -117,14 +113,13 @@ def install(**options: Any) -> None:
         _finish(report)
 
 
-@click.command(epilog=examples("uninstall", "uninstall --client cursor --dry-run"))
+@command("uninstall", "uninstall --client cursor --dry-run")
 @click.option(
     "--client", "names", type=click.Choice(CLIENTS, case_sensitive=False), multiple=True, help="Only this one."
 )
 @click.option("--server-name", "name", help="Only the entry with this name.")
 @_user_dir_option
 @_dry_run_option
-@json_option
 def uninstall(names: Sequence[str], name: str | None, user_folders: Sequence[Path], dry_run: bool) -> None:
     """Undo `install`. The store stays."""
     if not dry_run:

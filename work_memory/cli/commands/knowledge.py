@@ -8,7 +8,7 @@ import click
 
 from work_memory.cli.commands.brief import as_of_option
 from work_memory.cli.commands.remember import KIND, change, ids_argument, project_options
-from work_memory.cli.console import Handler, emit, examples, json_option, plain, service, tell, text_or_stdin
+from work_memory.cli.console import Handler, command, emit, group, plain, service, tell, text_or_stdin
 from work_memory.cli.options import limit_option, several
 from work_memory.cli.render import SHORT_ID, heading
 from work_memory.cli.render_knowledge import (
@@ -27,18 +27,18 @@ from work_memory.knowledge.queries import Explanation, Review
 from work_memory.model import Origin
 
 
-def _scope_options(command: Handler) -> Handler:
+def _scope_options(handler: Handler) -> Handler:
     """The command gets `origin`, which is None for every project."""
 
-    @wraps(command)
+    @wraps(handler)
     def scoped(origin: Origin, everywhere: bool, **values: Any) -> None:
-        command(origin=None if everywhere else origin, **values)
+        handler(origin=None if everywhere else origin, **values)
 
     everywhere = click.option("--all-repos", "everywhere", is_flag=True, help="In every repository.")
-    return project_options(everywhere(json_option(scoped)))
+    return project_options(everywhere(scoped))
 
 
-@click.command(epilog=examples("timeline retries", "timeline --kind goal --current"))
+@command("timeline retries", "timeline --kind goal --current")
 @click.argument("words", nargs=-1, metavar="[TOPIC]")
 @several("--kind", "kinds", "Only this kind.", type=KIND)
 @click.option("--current", is_flag=True, help="Leave out what is outdated.")
@@ -51,7 +51,7 @@ def timeline(words: tuple[str, ...], origin: Origin | None, current: bool, **opt
     _emit_items(service().knowledge.timeline(" ".join(words), origin, outdated=not current, **options))
 
 
-@click.command(epilog=examples("why 3f2a9c", "why sqlite"))
+@command("why 3f2a9c", "why sqlite")
 @click.argument("words", nargs=-1, required=True, metavar="ID|WORDS")
 @as_of_option
 @_scope_options
@@ -61,7 +61,7 @@ def why(words: tuple[str, ...], origin: Origin | None, as_of: str | None) -> Non
     emit(explanation.to_json(), lambda: explanation_lines(explanation))
 
 
-@click.command(epilog=examples("about AuthService", "about postgres --all-repos"))
+@command("about AuthService", "about postgres --all-repos")
 @click.argument("words", nargs=-1, required=True, metavar="ENTITY")
 @as_of_option
 @limit_option(20)
@@ -75,19 +75,18 @@ def about(words: tuple[str, ...], origin: Origin | None, **options: Any) -> None
     emit(found.to_json(), lambda: lines[1:] or ["Nothing names it."])
 
 
-@click.command(epilog=examples("for-code src/billing/tax.py", "for-code src/billing/tax.py:120"))
+@command("for-code src/billing/tax.py", "for-code src/billing/tax.py:120")
 @click.argument("place", metavar="PATH[:LINE]")
 @as_of_option
 @limit_option(10, "At most this many of each.")
 @project_options
-@json_option
 def for_code(place: str, origin: Origin, **options: Any) -> None:
     """Give what is known about a file or line."""
     found = service().knowledge.for_code(place, origin, **options)
     emit(found.to_json(), lambda: _code_lines(found))
 
 
-@click.command(epilog=examples("stale"))
+@command("stale")
 @_scope_options
 def stale(origin: Origin | None) -> None:
     """List the items whose code has changed or gone."""
@@ -96,11 +95,10 @@ def stale(origin: Origin | None) -> None:
     emit([each.to_json() for each in found], lambda: [*located_lines(found), advice if found else "Nothing is stale."])
 
 
-@click.command(epilog=examples("find-error \"No module named 'yaml'\"", "find-error < build.log"))
+@command("find-error \"No module named 'yaml'\"", "find-error < build.log")
 @click.argument("words", nargs=-1, metavar="[TEXT]")
 @limit_option(5)
 @project_options
-@json_option
 def find_error(words: tuple[str, ...], origin: Origin, limit: int) -> None:
     """Find failures like this one, and their fixes."""
     text = text_or_stdin(" ".join(words) or None, "error")
@@ -110,7 +108,7 @@ def find_error(words: tuple[str, ...], origin: Origin, limit: int) -> None:
         tell("No earlier failure is like it.")
 
 
-@click.command(epilog=examples("audit 3f2a9c", "audit"))
+@command("audit 3f2a9c", "audit")
 @click.argument("item_id", required=False, metavar="[ID]")
 @limit_option(50)
 @_scope_options
@@ -123,9 +121,8 @@ def audit(item_id: str | None, origin: Origin | None, limit: int) -> None:
     emit(listed[0] if item_id else listed, lambda: (line for each in explanations for line in _audit_lines(each)))
 
 
-@click.group(
-    invoke_without_command=True,
-    epilog=examples("review", "review accept 3f2a9c", "review accept --all", "review keep 3f2a9c 81d0be"),
+@group(
+    "review", "review accept 3f2a9c", "review accept --all", "review keep 3f2a9c 81d0be", invoke_without_command=True
 )
 @_scope_options
 def review(origin: Origin | None) -> None:
@@ -145,7 +142,6 @@ def list_(origin: Origin | None) -> None:
 @click.argument("ids", nargs=-1, metavar="[ID]...")
 @click.option("--all", "all_held", is_flag=True, help="Every item from outside files in this repository.")
 @project_options
-@json_option
 def accept(ids: tuple[str, ...], all_held: bool, origin: Origin) -> None:
     """Let outside items into briefs, or do what an agent proposed."""
     if bool(ids) == all_held:
@@ -157,7 +153,6 @@ def accept(ids: tuple[str, ...], all_held: bool, origin: Origin) -> None:
 
 @review.command()
 @ids_argument
-@json_option
 def reject(ids: tuple[str, ...]) -> None:
     """Refute outside items, or turn down what an agent proposed."""
     change("reject", *ids)
@@ -166,7 +161,6 @@ def reject(ids: tuple[str, ...]) -> None:
 @review.command()
 @click.argument("one")
 @click.argument("other")
-@json_option
 def keep(one: str, other: str) -> None:
     """Say that two items do not conflict."""
     change("keep", one, by=other)

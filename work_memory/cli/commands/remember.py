@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from work_memory.cli.console import emit, examples, json_option, plain, progress_bar, service, tell, text_or_stdin
+from work_memory.cli.console import command, emit, group, plain, progress_bar, service, tell, text_or_stdin
 from work_memory.cli.options import complete_repo, gathered, origin_options, several, stacked
 from work_memory.cli.render import SHORT_ID, counted
 from work_memory.cli.render_knowledge import item_lines, section
@@ -36,17 +36,14 @@ _detail_options = stacked(
     click.option("--priority", type=int, metavar="0..10", help="Higher comes first in a brief. By default, 1."),
     click.option("--global", "is_global", is_flag=True, help="It holds in every repository."),
     origin_options,
-    json_option,
 )
-_change_options = stacked(click.option("--reason", default="", help="Why, for the record."), json_option)
+_reason_option = click.option("--reason", default="", help="Why, for the record.")
 ids_argument = click.argument("ids", nargs=-1, required=True, metavar="ID...")
 
 
-@click.command(
-    epilog=examples(
-        'remember "Money is stored in cents" --kind convention',
-        'remember "Retry five times" --kind decision --symbol send_webhook --supersedes 3f2a9c',
-    )
+@command(
+    'remember "Money is stored in cents" --kind convention',
+    'remember "Retry five times" --kind decision --symbol send_webhook --supersedes 3f2a9c',
 )
 @click.argument("text", required=False)
 @click.option("--kind", type=KIND, default="fact", show_default=True)
@@ -57,7 +54,7 @@ def remember(text: str | None, origin: Origin, **details: Any) -> None:
     _remember(Statement(text_or_stdin(text), **details), origin)
 
 
-@click.command(epilog=examples('decision "Use SQLite" "There is no server to run" --alt Postgres'))
+@command('decision "Use SQLite" "There is no server to run" --alt Postgres')
 @click.argument("what")
 @click.argument("why")
 @_detail_options
@@ -66,7 +63,7 @@ def decision(what: str, why: str, origin: Origin, **details: Any) -> None:
     _remember(Statement(what, "decision", why, **details), origin)
 
 
-@click.command(epilog=examples('warn src/billing/tax.py "Rounding must match the ledger"'))
+@command('warn src/billing/tax.py "Rounding must match the ledger"')
 @click.argument("path")
 @click.argument("text")
 @_rationale_option
@@ -76,7 +73,7 @@ def warn(path: str, text: str, origin: Origin, files: tuple[str, ...], **details
     _remember(Statement(text, "warning", files=[path, *files], **details), origin)
 
 
-@click.command(epilog=examples('goal "Ship CSV export" --priority 3 --constraint "No new dependency"'))
+@command('goal "Ship CSV export" --priority 3 --constraint "No new dependency"')
 @click.argument("text")
 @_rationale_option
 @_detail_options
@@ -86,13 +83,13 @@ def goal(text: str, origin: Origin, **details: Any) -> None:
 
 
 def _status_command(action: str, summary: str) -> click.Command:
-    @click.command(action, help=summary, epilog=examples(f"{action} 3f2a9c"))
+    @command(f"{action} 3f2a9c", name=action, help=summary)
     @ids_argument
-    @_change_options
-    def command(ids: tuple[str, ...], reason: str) -> None:
+    @_reason_option
+    def change_status(ids: tuple[str, ...], reason: str) -> None:
         change(action, *ids, reason=reason)
 
-    return command
+    return change_status
 
 
 confirm = _status_command("confirm", "Say that an item still holds.")
@@ -101,16 +98,16 @@ close = _status_command("close", "Close a goal.")
 reinstate = _status_command("reinstate", "Undo a supersede, refute or close.")
 
 
-@click.command(epilog=examples("supersede 3f2a9c 81d0be", 'remember "Retry five times" --supersedes 3f2a9c'))
+@command("supersede 3f2a9c 81d0be", 'remember "Retry five times" --supersedes 3f2a9c')
 @click.argument("old")
 @click.argument("new")
-@_change_options
+@_reason_option
 def supersede(old: str, new: str, reason: str) -> None:
     """Replace the item OLD by the item NEW."""
     change("supersede", old, by=new, reason=reason)
 
 
-@click.group(epilog=examples('session start "CSV export"', 'session end "Export works; quoting is still to do"'))
+@group('session start "CSV export"', 'session end "Export works; quoting is still to do"')
 def session() -> None:
     """Start a named session, or hand it off."""
 
@@ -118,7 +115,6 @@ def session() -> None:
 @session.command()
 @click.argument("name")
 @project_options
-@json_option
 def start(name: str, origin: Origin) -> None:
     """Open a session that this repository's writes join."""
     opened = service().knowledge.start_session(name, origin)
@@ -128,17 +124,15 @@ def start(name: str, origin: Origin) -> None:
 @session.command()
 @click.argument("summary", required=False)
 @project_options
-@json_option
 def end(summary: str | None, origin: Origin) -> None:
     """End the session. The next brief offers the summary."""
     stored = service().knowledge.end_session(text_or_stdin(summary, "summary"), origin)
     emit(stored.to_json() | {"session_id": stored.item.event.session_id}, lambda: _stored_lines(stored))
 
 
-@click.command(epilog=examples("mine", "mine ~/src/billing"))
+@command("mine", "mine ~/src/billing")
 @click.argument("path", required=False, type=click.Path(exists=True, file_okay=False))
 @project_options
-@json_option
 def mine(path: str | None, origin: Origin) -> None:
     """Learn from a repository's history and files."""
     with progress_bar("Mining") as progress:
@@ -146,10 +140,9 @@ def mine(path: str | None, origin: Origin) -> None:
     emit(report, lambda: report_lines(report))
 
 
-@click.command(epilog=examples("import-knowledge visp-export.json", "import-knowledge build/junit.xml"))
+@command("import-knowledge visp-export.json", "import-knowledge build/junit.xml")
 @click.argument("file", type=click.Path(exists=True, dir_okay=False))
 @project_options
-@json_option
 def import_knowledge(file: str, origin: Origin) -> None:
     """Import from Visp, NervaPack or JUnit XML."""
     report = service().knowledge.import_file(file, origin)

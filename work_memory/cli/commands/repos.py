@@ -4,18 +4,20 @@ from collections.abc import Iterator
 
 import click
 
-from work_memory.cli.console import emit, examples, json_option, plain, service, tell
+from work_memory.cli.console import emit, group, plain, service, tell
 from work_memory.cli.options import complete_repo
 from work_memory.cli.render import table
 from work_memory.model import Json
 from work_memory.projects import Project
 
 
-@click.group(
+@group(
+    "repos",
+    "repos rename api billing-api",
+    "repos merge old new",
+    "repos split ~/src/fork",
     invoke_without_command=True,
-    epilog=examples("repos", "repos rename api billing-api", "repos merge old new", "repos split ~/src/fork"),
 )
-@json_option
 @click.pass_context
 def repos(ctx: click.Context) -> None:
     """List, rename, merge and split projects."""
@@ -24,7 +26,6 @@ def repos(ctx: click.Context) -> None:
 
 
 @repos.command("list")
-@json_option
 def list_() -> None:
     """List the projects, the latest active first."""
     projects = service().projects()
@@ -50,7 +51,6 @@ def fork_notes(projects: list[Json]) -> Iterator[str]:
 @repos.command()
 @click.argument("project", shell_complete=complete_repo)
 @click.argument("name")
-@json_option
 def rename(project: str, name: str) -> None:
     """Give a project, named by its name, key or path, a new NAME."""
     _changed(service().rename_project(project, name))
@@ -59,7 +59,6 @@ def rename(project: str, name: str) -> None:
 @repos.command()
 @click.argument("project", shell_complete=complete_repo)
 @click.argument("into", shell_complete=complete_repo)
-@json_option
 def merge(project: str, into: str) -> None:
     """Make PROJECT part of the project INTO."""
     _changed(service().merge_projects(project, into))
@@ -67,7 +66,6 @@ def merge(project: str, into: str) -> None:
 
 @repos.command()
 @click.argument("part", shell_complete=complete_repo)
-@json_option
 def split(part: str) -> None:
     """Make PART a project of its own: a checkout's path, a remote, or a project that was merged into another."""
     _changed(service().split_project(part))

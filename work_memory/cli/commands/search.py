@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from work_memory.cli.console import emit, examples, json_option, plain, service, tell, text_or_stdin, wants_json
+from work_memory.cli.console import command, emit, examples, plain, service, tell, text_or_stdin, wants_json
 from work_memory.cli.options import filter_options, filter_options_but_topic, limit_option, offset_option, stacked
 from work_memory.cli.render import counted, heading, hit_lines
 from work_memory.model import Event, Filters, Json
@@ -22,16 +22,13 @@ _search_options = stacked(
     offset_option,
     click.option("--sort", type=click.Choice(SORTS), default=SORTS[0], show_default=True, help="The order."),
     click.option("--explain", is_flag=True, help="Show what each ranking signal added to a hit's score."),
-    json_option,
 )
 
 
-@click.command(
-    epilog=examples(
-        "search why did we drop the redis cache",
-        """search '"connection refused"' --type command --date-from 7d""",
-        "search --query=--no-verify --repo-name billing",
-    )
+@command(
+    "search why did we drop the redis cache",
+    """search '"connection refused"' --type command --date-from 7d""",
+    "search --query=--no-verify --repo-name billing",
 )
 @_search_options
 def search(words: tuple[str, ...], query: str | None, filters: Filters, explain: bool, **paging: Any) -> None:
@@ -51,21 +48,20 @@ recall_cross_project = click.Command(
 )
 
 
-@click.command(epilog=examples("recall-project", "recall-project flaky test --repo-name billing"))
+@command("recall-project", "recall-project flaky test --repo-name billing")
 @_search_options
 def recall_project(words: tuple[str, ...], query: str | None, filters: Filters, explain: bool, **paging: Any) -> None:
     """Search the current repository, or a named one."""
     _show(service().recall_project(_query(words, query), filters, **paging), explain, paging["offset"])
 
 
-@click.command(epilog=examples("recursive-recall why do invoices round wrongly, and what fixed it --log-dir logs"))
+@command("recursive-recall why do invoices round wrongly, and what fixed it --log-dir logs")
 @_query_options
 @click.option(
     "--max-depth", type=click.IntRange(min=0), default=2, show_default=True, help="Steps away from the query."
 )
 @click.option("--branch-limit", type=click.IntRange(min=0), default=3, show_default=True, help="Leads for each step.")
 @click.option("--log-dir", metavar="DIR", help="Also write the steps to a JSONL file there.")
-@json_option
 def recursive_recall(words: tuple[str, ...], query: str | None, filters: Filters, **bounds: Any) -> None:
     """Split a question and follow leads from its hits."""
     recall = service().recursive_recall(_query(words, query), filters, **bounds)
@@ -79,12 +75,11 @@ def recursive_recall(words: tuple[str, ...], query: str | None, filters: Filters
         tell("Nothing matches. Try other words or fewer filters.")
 
 
-@click.command(epilog=examples("summarize-topic --topic auth", "summarize-topic deployment --date-from 30d"))
+@command("summarize-topic --topic auth", "summarize-topic deployment --date-from 30d")
 @click.argument("words", nargs=-1, metavar="[TOPIC]")
 @click.option("--topic", help="The topic, or any words.")
 @filter_options_but_topic
 @limit_option(10, "At most this many excerpts.")
-@json_option
 def summarize_topic(words: tuple[str, ...], topic: str | None, filters: Filters, limit: int) -> None:
     """Count a topic's events and quote the most telling."""
     summary = service().summarize_topic(_query(words, topic), filters, limit=limit)

@@ -10,17 +10,16 @@ from work_memory.capture.importing.importer import agent_sources
 from work_memory.cli.commands.doctor import check_lines, examine
 from work_memory.cli.commands.imports import show_report
 from work_memory.cli.commands.install import InstallRequest, hooks_option, report_lines, tell_errors
-from work_memory.cli.console import emit, examples, json_option, plain, progress_bar, service, wants_json
+from work_memory.cli.console import command, emit, plain, progress_bar, service, wants_json
 from work_memory.cli.render import counted
 from work_memory.clients.known import known_clients
 from work_memory.errors import InputError
 from work_memory.sources import this_machine
 
 
-@click.command(epilog=examples("setup", "setup --yes --no-hooks"))
+@command("setup", "setup --yes --no-hooks")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 @hooks_option
-@json_option
 def setup(yes: bool, hooks: bool) -> None:
     """Import your histories, register with your clients, and check both."""
     for line in _plan(hooks):

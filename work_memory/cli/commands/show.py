@@ -4,17 +4,16 @@ from collections.abc import Iterator
 
 import click
 
-from work_memory.cli.console import emit, examples, json_option, plain, service, tell
+from work_memory.cli.console import command, emit, plain, service, tell
 from work_memory.cli.options import filter_options, limit_option, offset_option
 from work_memory.cli.render import heading, local_time, table
 from work_memory.model import Event, Filters
 from work_memory.recall.excerpts import excerpt
 
 
-@click.command(epilog=examples("show 3f9c2a71", "show 3f9c2a71 --context 5"))
+@command("show 3f9c2a71", "show 3f9c2a71 --context 5")
 @click.argument("event_id", metavar="ID")
 @click.option("--context", "-C", type=click.IntRange(min=0), default=2, show_default=True, help="Events on each side.")
-@json_option
 def show(event_id: str, context: int) -> None:
     """Read one event whole, with those around it.
 
@@ -40,11 +39,10 @@ def show(event_id: str, context: int) -> None:
     emit(event.to_json() | {"session_title": passage.session_title} | around, readable)
 
 
-@click.command(epilog=examples("sessions", "sessions --repo-name billing --date-from 7d"))
+@command("sessions", "sessions --repo-name billing --date-from 7d")
 @filter_options
 @limit_option(20)
 @offset_option
-@json_option
 def sessions(filters: Filters, limit: int, offset: int) -> None:
     """List sessions, the latest first."""
     found = service().sessions(filters, limit=limit, offset=offset)

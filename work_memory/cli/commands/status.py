@@ -5,24 +5,22 @@ from collections.abc import Iterator
 import click
 
 from work_memory.cli.commands.sync import summary
-from work_memory.cli.console import emit, examples, json_option, plain, progress_bar, service, tell
+from work_memory.cli.console import command, emit, examples, plain, progress_bar, service, tell
 from work_memory.cli.render import counted, local_time, table
 from work_memory.errors import ExcludedError
 from work_memory.model import Json
 from work_memory.util.path_spelling import working_folder
 
 
-@click.command(epilog=examples("status"))
-@json_option
+@command("status")
 def status() -> None:
     """Show where the store is, what it holds and its health."""
     state = service().status()
     emit(state, lambda: _status_lines(state))
 
 
-@click.command(epilog=examples("init", "--root . init"))
+@command("init", "--root . init")
 @click.option("--no-mine", is_flag=True, help="Do not read this repository's history and files.")
-@json_option
 def init(no_mine: bool) -> None:
     """Create the store now and, in a git repository, mine it."""
     from work_memory.cli.commands.remember import report_lines
@@ -40,8 +38,7 @@ def init(no_mine: bool) -> None:
     emit(printed, lambda: [*_status_lines(state), *(report_lines(mined) if mined else ())])
 
 
-@click.command(epilog=examples("rebuild"))
-@json_option
+@command("rebuild")
 def rebuild() -> None:
     """Derive the index again from the archive."""
     with progress_bar("Rebuilding") as progress:

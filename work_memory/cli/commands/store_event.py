@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from work_memory.cli.console import emit, examples, json_option, plain, service, text_or_stdin
+from work_memory.cli.console import command, emit, plain, service, text_or_stdin
 from work_memory.cli.options import origin_options, several, stacked
 from work_memory.model import ROLES, Event, Origin
 
@@ -21,15 +21,10 @@ _event_options = stacked(
     several("--topic", "topics", "A topic."),
     several("--file", "files", "A file that it is about.", metavar="PATH"),
     several("--commit-ref --commit", "commit_refs", "A commit that it is about.", metavar="HASH"),
-    json_option,
 )
 
 
-@click.command(
-    epilog=examples(
-        'store-note --title Deploys --text "Staging deploys need the VPN" --tag ops', "store-note < notes.md"
-    )
-)
+@command('store-note --title Deploys --text "Staging deploys need the VPN" --tag ops', "store-note < notes.md")
 @_text_options
 @click.option("--title", help="A title.")
 @_event_options
@@ -38,7 +33,7 @@ def store_note(argument: str | None, text: str | None, title: str | None, origin
     _stored(service().store_note(_text(argument, text), title, origin, **fields))
 
 
-@click.command(epilog=examples('store-turn --role user --text "Why does the build need node 22?"'))
+@command('store-turn --role user --text "Why does the build need node 22?"')
 @_text_options
 @click.option("--role", type=click.Choice(ROLES, case_sensitive=False), required=True, help="Who said it.")
 @_event_options
@@ -47,7 +42,7 @@ def store_turn(argument: str | None, text: str | None, role: str, origin: Origin
     _stored(service().store_turn(_text(argument, text), role, origin, **fields))
 
 
-@click.command(epilog=examples('store-command --command "make release" --exit-code 0'))
+@command('store-command --command "make release" --exit-code 0')
 @click.argument("argument", required=False, metavar="[COMMAND]")
 @click.option("--command", help="The command line. Without any, or with `-`, it is read from standard input.")
 @click.option("--cwd", metavar="DIR", help="The folder that it ran in, which also gives its repository.")

@@ -6,21 +6,20 @@ from collections.abc import Iterator
 
 import click
 
-from work_memory.cli.console import emit, examples, json_option, plain, progress_bar, service, tell
+from work_memory.cli.console import command, emit, plain, progress_bar, service, tell
 from work_memory.cli.render import counted, local_time, table
 from work_memory.model import Json
 
 PASSPHRASE_VARIABLE = "WORK_MEMORY_PASSPHRASE"
 
 
-@click.command(epilog=examples("sync --folder ~/Dropbox/work-memory --encrypt", "sync", "sync --status"))
+@command("sync --folder ~/Dropbox/work-memory --encrypt", "sync", "sync --status")
 @click.option("--folder", metavar="DIR", help="Sync through this folder from now on.")
 @click.option(
     "--encrypt", is_flag=True, help=f"Encrypt the folder. The passphrase is asked for, or is {PASSPHRASE_VARIABLE}."
 )
 @click.option("--status", is_flag=True, help="Show each writer's last record, and a digest to compare machines by.")
 @click.option("--off", is_flag=True, help="Stop syncing. The store and the folder keep what they have.")
-@json_option
 def sync(folder: str | None, encrypt: bool, status: bool, off: bool) -> None:
     """Exchange records with your other machines through a synced folder."""
     if (folder is not None or encrypt) + status + off > 1:

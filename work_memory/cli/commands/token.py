@@ -3,11 +3,10 @@
 import click
 
 from work_memory.access import read_token
-from work_memory.cli.console import asked_for_json, examples, json_option, print_json, service
+from work_memory.cli.console import asked_for_json, command, print_json, service
 
 
-@click.command(epilog=examples("token"))
-@json_option
+@command("token")
 def token() -> None:
     """Print the bearer token of the HTTP server.
 

@@ -186,19 +186,6 @@ def mine_repository(call: Call, **arguments: Any) -> Json:
     return run_in_child(call.service.paths, "knowledge.mine", call.progress, origin=call.window.origin(**arguments))
 
 
-TOOLS = (
-    prepare_task,
-    remember,
-    update_knowledge,
-    explain_knowledge,
-    list_knowledge,
-    recall_for_code,
-    find_error,
-    manage_session,
-    mine_repository,
-)
-
-
 def _repository(arguments: Json) -> Json:
     """Takes the arguments that name a repository out of the others."""
     return {name: arguments.pop(name) for name in REPOSITORY if name in arguments}

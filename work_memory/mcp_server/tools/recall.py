@@ -138,16 +138,6 @@ def get_memory(call: Call, event_id: str, offset: int, before: int, after: int) 
     return shown | {"text": text, "total_chars": len(event.text)} | without_empty(rest)
 
 
-TOOLS = (
-    search_memory,
-    recall_project_memory,
-    recall_cross_project_memory,
-    recursive_recall_memory,
-    summarize_memory_topic,
-    get_memory,
-)
-
-
 def _paging(arguments: Json) -> Json:
     """Takes the paging arguments out of the others."""
     limit, sort = min(arguments.pop("limit"), _MOST_HITS), arguments.pop("sort", SORTS[0])

@@ -86,16 +86,6 @@ def import_vscode_copilot_resources(call: Call, limit: int) -> Json:
     return _import(call, "vscode-copilot-chat", limit)
 
 
-TOOLS = (
-    store_memory_note,
-    forget_memory,
-    memory_status,
-    discover_memory_sources,
-    import_vscode_sessions,
-    import_vscode_copilot_resources,
-)
-
-
 def _import(call: Call, source: str, limit: int) -> Json:
     call.service.status()  # a first use happens here, where its notices reach the caller
     report = run_in_child(call.service.paths, "importer.run", call.progress, names=[source], limit=limit)
