@@ -1,0 +1,67 @@
+"""Boilerplate: text that a tool or a template puts into the prompts of many sessions, and that nobody has listed."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import groupby, islice
+from zlib import crc32
+
+from work_memory.recall.mask import Mask
+from work_memory.store.index import order, views
+from work_memory.store.index.snapshot import Snapshot
+
+MANY_SESSIONS = 4
+"""A session that was forked or resumed repeats its prompts once or twice, which makes them no template."""
+SHORTEST = 160
+"""Characters in a row. Anything shorter may be an instruction that the user really gives again and again."""
+_SESSIONS, _PROMPTS, _SENTENCES = 1_000, 12, 150
+"""So many of the latest sessions are compared, by so many of their prompts, which bounds the work in any store."""
+_SENTENCE_END = re.compile(r"(?<=\n)|(?<=[.!?] )|(?<=[。！？])")
+_PATH = re.compile(r" [`'\"(]?(?:~?/|[A-Z]:\\)\S*")
+
+
+def without_boilerplate(snapshot: Snapshot, prompt: str) -> str:
+    """What the user really said in a prompt, which may be nothing. The prompt need not be stored."""
+    if len(prompt) < SHORTEST:
+        return prompt
+    sentences = [(sentence, _fingerprint(sentence)) for sentence in _SENTENCE_END.split(prompt)]
+    recurring = _recurring(snapshot, {key for _, key in sentences if key})
+    runs = groupby(sentences, key=lambda each: not each[1] or each[1] in recurring)
+    if not any(recurs and sum(len(sentence.strip()) for sentence, _ in run) >= SHORTEST for recurs, run in runs):
+        return prompt
+    return "".join(sentence for sentence, key in sentences if key not in recurring).strip()
+
+
+def _fingerprint(sentence: str) -> int:
+    """Zero for a blank. Paths are left out, since a wrapper often names the folder of each session."""
+    return crc32(" ".join(_PATH.sub(" /", sentence).split()).encode(errors="replace"))
+
+
+def _recurring(snapshot: Snapshot, keys: set[int]) -> set[int]:
+    kept: tuple[object, set[int], dict[int, bool]] | None = snapshot.cache.get("boilerplate")
+    if kept is None or kept[0] != snapshot.totals:
+        kept = snapshot.cache["boilerplate"] = (
+            snapshot.totals,
+            set(islice(order.latest_sessions(snapshot), _SESSIONS)),
+            {},
+        )
+    _, sessions, known = kept
+    if unknown := keys - known.keys():
+        holders = Counter(key for _, key, _ in views.find(snapshot, PROMPT_SENTENCES, unknown, sessions))
+        known |= {key: holders[key] >= MANY_SESSIONS for key in unknown}
+    return {key for key in keys if known[key]}
+
+
+def _prompt_sentences(snapshot: Snapshot, session: int) -> Iterator[views.Row]:
+    kept = snapshot.cache.get("prompts")
+    if kept is None or kept[0] != snapshot.totals:
+        kept = snapshot.cache["prompts"] = snapshot.totals, Mask.having(snapshot, "role", "user")
+    prompts = [number for number in order.events_of(snapshot, [session])[session] if number in kept[1]]
+    texts = [record.get("text", "") for record in snapshot.each_record(prompts[:_PROMPTS])]
+    keys: set[int] = set()
+    for sentences in (_SENTENCE_END.split(text) for text in texts if len(text) >= SHORTEST):
+        keys.update(map(_fingerprint, sentences[:_SENTENCES] + sentences[_SENTENCES:][-_SENTENCES:]))
+    return ((key, None) for key in sorted(keys) if key)
+
+
+PROMPT_SENTENCES = views.View("prompt_sentences", "2", "session", _prompt_sentences)
