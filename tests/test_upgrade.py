@@ -3,8 +3,10 @@
 import io
 import json
 import os
+import sqlite3
 import subprocess
 import zipfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -154,3 +156,30 @@ def test_the_release_syncs_both_ways_and_keeps_the_richer_revisions(old, transcr
     assert {"from the old machine", "Prompt 1", "walrus plan"} <= set(ours)
     assert not any("injected" in text for text in ours)
     old("--root", "a", "verify")
+
+
+def test_an_upgrade_erases_the_secrets_that_were_forgotten_elsewhere(old, home):
+    old("--root", "old", "store-note", "badge ACME-123456")
+    old("--root", "old", "sync", "--folder", home / "cloud")
+    run("--root", "new", "sync", "--folder", home / "cloud")
+    run("--root", "new", "config", "add", "redact.patterns", "ACME-[0-9]+")
+    run("--root", "new", "forget", "--secrets", "--yes")
+    old("--root", "old", "sync")
+    assert texts(exported(old, "--root", "old")) == ["badge [REDACTED:custom]"]
+    run("--root", "old", "status")
+    assert traces("123456", home) == []
+
+
+def test_an_upgrade_keeps_the_cursors_and_the_writer(old, home):
+    def cursors():
+        with closing(sqlite3.connect(home / "a/data/work_memory.db")) as db:
+            return db.execute("SELECT key FROM local WHERE area = 'cursor'").fetchall()
+
+    write(home / ".claude/projects/walrus/s1.jsonl", [claude(1, "user", "Hello")])
+    old("--root", "a", "import")
+    old("--root", "a", "sync", "--folder", home / "cloud")
+    run("--root", "a", "store-note", "More")
+    upgraded = cursors()
+    run("--root", "a", "import")
+    assert cursors() == upgraded and "walrus" not in str(upgraded)
+    assert len(list(home.glob("cloud/segments/*"))) == 1

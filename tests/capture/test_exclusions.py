@@ -1,14 +1,14 @@
 import shutil
 
 import pytest
-from histories import claude, write
-from stores import configure, texts, traces
-from support import git, make_repo
+from histories import claude, tool_result, tool_use, write
+from stores import configure, forget, texts, traces
+from support import git, make_repo, run
 
 from work_memory.capture.exclusions import Exclusions
 from work_memory.config import Config
 from work_memory.git.identity import identify
-from work_memory.model import Repo
+from work_memory.model import Event, Origin, Repo
 
 
 @pytest.mark.parametrize(
@@ -98,3 +98,68 @@ def test_an_exclusion_outlives_its_clone_and_worktree(service, home, is_excluded
     configure(service, "")
     chat(3, clone / "src")
     assert "turn 3" in texts(service)
+
+
+def test_a_link_to_an_excluded_checkout_is_remembered(service, home):
+    (home / "link").symlink_to(make_repo(home / "volume/payroll"))
+    configure(service, '[exclude]\nrepos = ["payroll"]\n')
+    assert Exclusions(service.config).folder(str(home / "link"))
+    (home / "link").unlink()
+    assert Exclusions(service.config).folder(str(home / "link/src"))
+
+
+def test_a_folder_of_the_home_is_excluded_in_another_machines_home():
+    exclusions = Exclusions(Config(exclude_repos=["~/work/private"]))
+    inside = ["/Users/me/work/private/a", "C:\\Users\\me\\work\\private"]
+    assert list(filter(exclusions.folder, [*inside, "/srv/work/private"])) == inside
+
+
+def test_a_command_that_enters_an_excluded_folder_is_excluded():
+    exclusions, shop = Exclusions(Config(exclude_repos=["payroll"])), Repo("1", "shop", "/code/shop")
+    inside = ["cd ../payroll && make", "(cd '/code/payroll/src'; ls)", "git -C /code/payroll log"]
+    commands = [*inside, "cd src && grep payroll *"]
+    assert [each for each in commands if exclusions.event(Event(command_text=each), shop)] == inside
+
+
+def test_a_note_goes_with_the_subfolder_that_it_was_written_in(service, home):
+    (make_repo(home / "app") / "hr").mkdir()
+    for folder in ("app", "app/hr"):
+        service.store_note(folder, origin=Origin(folder=str(home / folder)))
+    configure(service, '[exclude]\npaths = ["hr"]\n')
+    assert texts(service) == ["app"]
+
+
+def test_a_stored_turn_goes_when_its_edit_of_an_excluded_file_arrives(service, home):
+    configure(service, '[exclude]\npaths = ["*.env"]\n')
+    log = [
+        claude(1, "user", "go"),
+        claude(2, "assistant", "Setting the value in prod.env"),
+        claude(3, "assistant", [tool_use("a", "Edit", file_path="/code/prod.env", old_string="a", new_string="b")]),
+        claude(4, "user", [tool_result("a", "ok")]),
+    ]
+    for lines, shown in ((log[:2], ["Setting the value in prod.env", "go"]), (log, ["go"])):
+        service.importer.import_path(write(home / "s1.jsonl", lines), resume=True)
+        assert texts(service) == shown
+    service.rebuild()
+    assert texts(service) == ["go"]
+
+
+def test_a_mined_commit_goes_with_a_file_that_has_since_moved(service, home):
+    repo = make_repo(home / "app")
+    write(repo / "hr/pay.py", "rate = 1")
+    git(repo, "add", ".")
+    git(repo, "commit", "-qm", "Use flat rates because audits need them")
+    git(repo, "mv", "hr/pay.py", "pay.py")
+    git(repo, "commit", "-qm", "wip")
+    run("mine", cwd=repo)
+    assert len(texts(service)) == 1
+    configure(service, '[exclude]\npaths = ["hr"]\n')
+    assert texts(service) == []
+
+
+def test_forgetting_what_is_excluded_takes_its_remote(service, home):
+    clone = make_repo(home / "site", "git@github.com:client/walrus.git")
+    service.store_note("terms", origin=Origin(folder=str(clone)))
+    configure(service, '[exclude]\nrepos = ["github.com/client"]\n')
+    forget(service, excluded=True)
+    assert b"walrus" not in service.paths.archive.read_bytes()

@@ -255,3 +255,12 @@ def check_invariants(service, may_refute):
     for one, other in combinations([items[each] for each in holding], 2):
         if other.id in one.others("supersede", "override") and other.id not in one.others("keep"):
             assert {one.id, other.id} in shown or one.others("dismiss", "propose")
+
+
+def test_a_hand_off_that_repeats_a_refuted_sentence_is_not_handed_over(knowledge, remember, brief):
+    said = "The webhook gateway retries forever"
+    item = remember(said).item
+    knowledge.end_session(f"Did the queue. {said}.")
+    assert "Did the queue" in brief().markdown
+    knowledge.change("refute", item.id)
+    assert "retries forever" not in brief().markdown

@@ -4,12 +4,15 @@ import shutil
 
 import pytest
 from histories import claude, write
+from stores import merge, texts
 from support import cli, git, make_repo, run
 
 from work_memory.cli.commands.repos import fork_notes
 from work_memory.errors import NotFoundError
+from work_memory.knowledge.statement import Statement
 from work_memory.model import Filters, Origin
 from work_memory.service import MemoryService
+from work_memory.store import records
 
 REMOTE = "https://github.com/acme/api.git"
 
@@ -237,3 +240,20 @@ def test_merges_and_splits_reach_other_machines(service, home, clone, note):
         service.restore(other.backup(home / "second"))
         assert len(service.projects()) == 2
         assert service.projects() == other.projects()
+
+
+def test_a_turn_in_another_checkout_belongs_to_its_project(service, home):
+    shop, ledger = make_repo(home / "shop"), make_repo(home / "ledger")
+    folders = {"start": shop, "nested": make_repo(shop / "vendor"), "plain": home, "moved": ledger}
+    turns = [claude(number, "user", text, cwd=str(folders[text])) for number, text in enumerate(folders, 1)]
+    service.importer.import_path(write(home / "s1.jsonl", turns))
+    assert texts(service, repo_names=["shop"]) == ["nested", "plain", "start"]
+    assert texts(service, repo_names=["ledger"]) == ["moved"]
+
+
+def test_an_item_is_not_outdated_by_one_of_another_project(service):
+    one, other = (service.knowledge.remember(Statement(name), Origin(repo_name=name)).item.id for name in ("a", "b"))
+    merge(service, records.change_record("c1", "supersede", one, 1, "user", {"by": other}))
+    assert texts(service) == ["a", "b"]
+    service.merge_projects("a", "b")
+    assert texts(service) == ["b"]

@@ -15,9 +15,11 @@ from work_memory.git.identity import checkout_around, identify, is_missing
 from work_memory.model import Event, Json, Repo
 from work_memory.times import from_timestamp
 from work_memory.util import mounts
-from work_memory.util.path_spelling import base_name, enclosing, is_absolute, normalise, normalise_remote
+from work_memory.util.path_spelling import base_name, enclosing, is_absolute, normalise, normalise_remote, tidy
 
 _WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+_ENTERED = re.compile(r"""(?:\b(?:cd|pushd|Set-Location)|\b(?:git|make) -C) +(?:"([^"]+)"|'([^']+)'|([^\s;&|)]+))""")
+_HOMES = ("/root", "/home/*", "/Users/*", "c:/users/*")
 _NEVER, _ALWAYS = -math.inf, math.inf
 
 
@@ -44,14 +46,18 @@ class Exclusions:
         return self._until(path) == _ALWAYS
 
     def event(self, event: Event, repo: Repo) -> bool:
-        """Whether an event of an allowed repository is excluded by its source, its directory or a file it lists."""
+        """Whether an event of an allowed repository is excluded by its source, a folder that it works in, or a file."""
         if self.source(event.source):
             return True
         if not self._entries:
             return False
         until = max(self._until(event.cwd or ""), self._until(repo.path))
         is_in_folder = until != _NEVER and from_timestamp(event.timestamp) / 1000 <= until
-        return is_in_folder or any(self.path(file, repo.path) for file in event.files)
+        if is_in_folder or any(self.path(file, repo.path) for file in event.files):
+            return True
+        entered = ["".join(found) for found in _ENTERED.findall(event.command_text or "")]
+        folders = [_within(event.cwd or repo.path, folder) for folder in entered]
+        return any(map(self.folder, folders + [os.path.dirname(_within(repo.path, file)) for file in event.edited]))
 
     def record(self, record: Json, sightings: Sequence[Repo]) -> bool:
         """Whether a stored event is excluded, given what was seen of its repository at its path.
@@ -65,6 +71,7 @@ class Exclusions:
             event.files = [
                 file for file in event.files if file in event.edited or base_name(file).casefold() not in said
             ]
+            event.files += record.get("touched", ())
         is_clone = any(map(self._is_foreign_clone, sightings))
         return any(map(self.repo, [*sightings, repo])) or is_clone or self.event(event, repo)
 
@@ -100,7 +107,7 @@ class Exclusions:
         checkouts = list(_checkouts_around(path))
         is_inside = bool(checkouts) and not is_missing(path)
         # In a checkout, the name of a mere subfolder is not that of a repository.
-        if self._holds(path, by_name=not is_inside) or any(map(self._covers_checkout, checkouts)):
+        if self._holds(path, by_name=not is_inside) or any(self._covers_checkout(each, path) for each in checkouts):
             return _ALWAYS
         until, tops = _NEVER, {normalise(str(each.top)) for each in checkouts}
         for folder in enclosing(normalise(path)):
@@ -109,13 +116,14 @@ class Exclusions:
                 until = max(until, known[1] if is_replaced else _ALWAYS)
         return until
 
-    def _covers_checkout(self, checkout: Checkout) -> bool:
+    def _covers_checkout(self, checkout: Checkout, reached_as: str) -> bool:
         remote, main = checkout.remote(), str(checkout.main)
         facts = Facts(checkout.main.name.removesuffix(".git"), remote, "", [str(checkout.top), main])
         if not self._covers(facts):
             return False
-        for folder in {checkout.top, checkout.main, *checkout.worktrees()}:
-            if self._covers(own := facts._replace(folders=[str(folder), main])):
+        links = [each for each in enclosing(reached_as) if os.path.realpath(each) == str(checkout.top)]
+        for folder in {str(each) for each in (checkout.top, checkout.main, *checkout.worktrees(), *links)}:
+            if self._covers(own := facts._replace(folders=[folder, main])):
                 self._checkouts.remember(own, is_present=True)
         return True
 
@@ -165,6 +173,11 @@ def _checkouts_around(path: str) -> Iterator[Checkout]:
         path = str(checkout.top.parent)
 
 
+def _within(folder: str, path: str) -> str:
+    spelled = tidy(os.path.expanduser(path))
+    return spelled if is_absolute(spelled) or not folder else tidy(f"{folder}/{spelled}")
+
+
 def _expanded(pattern: str) -> str:
     return os.path.expanduser(os.path.expandvars(pattern).replace("\\", "/"))
 
@@ -189,6 +202,10 @@ def _path_forms(pattern: str) -> Iterator[str]:
         yield _at_any_depth(normalise(expanded))
         return
     yield _with_contents(normalise(expanded))
+    if pattern[:2] in ("~/", "~\\"):  # what sync brings lies in the user's home on another machine
+        beside = normalise(str(Path.home().parent)).rstrip("/")
+        for home in [*_HOMES, *([f"{beside}/*"] if "/" in beside else [])]:
+            yield _with_contents(normalise(f"{home}/{pattern[2:]}"))
     if os.path.isabs(expanded) and mounts.answers(expanded):
         yield _with_contents(normalise(os.path.realpath(expanded)))
 

@@ -15,7 +15,7 @@ from work_memory.store import records
 from work_memory.store.index.transaction import Transaction
 from work_memory.store.store import Store
 from work_memory.times import now_ms, parse_time, to_timestamp
-from work_memory.util.path_spelling import working_folder
+from work_memory.util.path_spelling import normalise, working_folder
 
 OPEN_SESSIONS = "open session"
 """The local area that holds, by place, the session that writes in its project join when they name none."""
@@ -41,6 +41,7 @@ class Writer:
             open_session = next((opened[place] for place in opened if project and place in project.places), None)
             key = session_key(snapshot, repo)
         folder = absolute(origin.repo_path or ".", origin.folder or working_folder())
+        is_below = normalise(folder).startswith(f"{normalise(repo.path)}/") and bool(repo.path)
         event = replace(
             event,
             event_id=event.event_id or str(uuid.uuid4()),
@@ -50,6 +51,7 @@ class Writer:
             timestamp=to_timestamp(parse_time(event.timestamp) if event.timestamp else now_ms()),
             position=event.position or time_ns() // 1000,
             channel=origin.channel,
+            cwd=event.cwd or (folder if is_below else None),
             topics=[*event.topics, *event.tags],
             files=[typed_file(file, repo, folder) for file in event.files],
         )

@@ -36,6 +36,7 @@ class Planner:
         self._places: Counter[str] = Counter()
         self._sessions: Counter[str] = Counter()
         """For each session that loses an event, how many of those recall shows."""
+        self._excluded_places: set[str] = set()
         self._chats: set[str] = set()
         self._copied: dict[str, list[Json]] = {}
 
@@ -91,6 +92,8 @@ class Planner:
             if record["event_id"] not in plan.ids and (is_copy or is_withdrawn or matches(record)):
                 plan.hidden += 1
                 self._take(record)
+            elif record["event_id"] not in plan.ids and snapshot.is_excluded(record["event_id"]):
+                self._excluded_places.add(place_of(record))
         emptied = self._emptied(list(self._sessions))
         plan.closed_sessions = self._chats & emptied & set(named)
         plan.ids |= dict.fromkeys(session_mark("imports", each) for each in plan.closed_sessions)
@@ -114,6 +117,7 @@ class Planner:
     def _take(self, record: Json) -> None:
         session = record.get("session_id", "")
         self._sessions[session] += 0
+        self._places[place_of(record)] += 0
         ids = [record["event_id"], *record.get("same_as", ())]
         if "copy" in record:
             self._copied.setdefault(session, []).append(record)
@@ -158,7 +162,11 @@ class Planner:
         sizes, projects = counts.by_place(self._snapshot), self._snapshot.projects
         for place in self._places:
             project = projects.of(place)
-            if project and all(sizes.get(each, (0, 0))[0] <= self._places[each] for each in project.places):
+            if (
+                project
+                and project.places.isdisjoint(self._excluded_places)
+                and all(sizes.get(each, (0, 0))[0] <= self._places[each] for each in project.places)
+            ):
                 yield from projects.record_ids(project)
 
     def _titles(self, numbers: list[int], emptied: set[str]) -> dict[str, str]:

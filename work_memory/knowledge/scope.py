@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 from work_memory.capture.origin import NOWHERE, absolute, projects_at
 from work_memory.errors import InputError
 from work_memory.git.identity import checkout_around, is_present
-from work_memory.knowledge.item import KINDS, Item, find_item, items_of
+from work_memory.knowledge.item import HAND_OFF, KINDS, Item, find_item, items_of
 from work_memory.model import Event, Filters, Origin
 from work_memory.projects import Project
 from work_memory.recall.mask import Mask
@@ -76,7 +76,7 @@ class Scope:
     def retraction(self, event: Event) -> Item | None:
         """The refuted or superseded item that this event is, was the evidence for, or repeats word for word."""
         by_event, by_words = self._retracted
-        if event.event_id in by_event or event.knowledge or not by_words:
+        if event.event_id in by_event or (event.knowledge and HAND_OFF not in event.tags) or not by_words:
             return by_event.get(event.event_id)
         said = _words(event.text)
         return next((item for words, item in by_words.items() if words in said), None)

@@ -1,6 +1,5 @@
 """Noticing a store of work-memory-mcp 0.1.0 that has not been taken in as it is now."""
 
-import threading
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,7 +10,7 @@ from work_memory.model import Json
 from work_memory.paths import Paths
 from work_memory.store import old_files
 from work_memory.store.store import Store
-from work_memory.store.sync.background import STALL_SECONDS
+from work_memory.util import mounts
 from work_memory.util.files import write_atomically
 
 
@@ -56,9 +55,8 @@ def _migrate(store: Store, folder: Path) -> int:
 def _stamps_in_time(paths: Paths) -> dict[str, list[int]]:
     """With `WORK_MEMORY_HOME`, the old files lie in the sync folder, which may hang."""
     found: dict[str, list[int]] = {}
-
-    def look() -> None:
-        for folder in old_files.folders(paths):
+    for folder in old_files.folders(paths):
+        if folder != paths.home or not mounts.silent_folder(folder):
             stamp = []
             for name in (old_files.DATABASE, old_files.ARCHIVE):
                 with suppress(OSError):
@@ -67,13 +65,7 @@ def _stamps_in_time(paths: Paths) -> dict[str, list[int]]:
             if stamp:
                 found[str(folder)] = stamp
 
-    if paths.home:
-        thread = threading.Thread(target=look, daemon=True)
-        thread.start()
-        thread.join(STALL_SECONDS / 2)
-    else:
-        look()
-    return dict(found)
+    return found
 
 
 def _known(paths: Paths) -> dict[str, Json]:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+from work_memory.store.index import counts
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.text.terms import stem
 
@@ -26,7 +27,8 @@ def completion(snapshot: Snapshot, query: str) -> tuple[str, str] | None:
 
 def repo_options(snapshot: Snapshot, chosen: str) -> dict[str, str]:
     """Labels by value. The value is the name, unless two projects have it or the address already has the key."""
-    projects = list(snapshot.projects)
+    places = counts.by_place(snapshot)
+    projects = [each for each in snapshot.projects if not each.places.isdisjoint(places)]
     namesakes = Counter(each.name.casefold() for each in projects)
     options = {}
     for project in projects:

@@ -41,7 +41,7 @@ _TYPES: dict[str, type] = {
         str: "id event_id event_type repo_name repo_path repo_key branch session_id source timestamp role title text"
         " command_text cwd external_ref outcome channel target action",
         int: "position updated undo length clock",
-        list: "tags entities topics files commit_refs same_as ids edited fingerprints forgotten_with",
+        list: "tags entities topics files commit_refs same_as ids edited fingerprints forgotten_with touched",
         dict: "knowledge repo data strike below",
     }.items()
     for name in names.split()

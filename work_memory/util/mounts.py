@@ -57,7 +57,7 @@ def require_answer(path: str | os.PathLike[str]) -> None:
 
 def call(path: str | os.PathLike[str], work: Callable[[], _T]) -> _T:
     """Do work on a folder that may stop answering at any moment. A folder that is only slow gets a minute."""
-    if folder := _known_to_hang(os.path.abspath(path)):
+    if folder := silent_folder(path, 3 * PATIENCE_SECONDS):  # a thread that is stuck in FUSE keeps us from exiting
         raise NotAnsweringError(folder)
     results: list[_T] = []
     errors: list[BaseException] = []
@@ -81,7 +81,7 @@ def call(path: str | os.PathLike[str], work: Callable[[], _T]) -> _T:
     return results[0]
 
 
-def silent_folder(path: str | os.PathLike[str]) -> str:
+def silent_folder(path: str | os.PathLike[str], patience: float = 0) -> str:
     """The mount, or else the folder, on the way to the path that is not answering. Empty if all of them answer."""
     try:
         whole = os.path.abspath(path)
@@ -94,7 +94,7 @@ def silent_folder(path: str | os.PathLike[str]) -> str:
     probe = _Probe(whole)
     probe.start()
     waiting = sum(each.is_alive() for each in list(_hanging.values()))
-    probe.join(max(PATIENCE_SECONDS / 2 ** min(waiting, 10), _LEAST_SECONDS))
+    probe.join(max(PATIENCE_SECONDS / 2 ** min(waiting, 10), _LEAST_SECONDS, patience))
     if probe.is_alive():
         folder = _mount_of(probe.reached)
         _hanging[folder] = probe

@@ -8,11 +8,12 @@ import threading
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from stores import imported
 
 from work_memory import Filters, MemoryService
 from work_memory.capture.importing import read, write
 from work_memory.capture.labels.extract import Extractor
-from work_memory.store import archive
+from work_memory.store import archive, records
 from work_memory.store.index import postings, postings_bulk, schema
 from work_memory.text import bulk_tokens, terms
 from work_memory.text.bulk_tokens import BulkTokens
@@ -186,3 +187,11 @@ def test_a_holder_learns_that_the_lock_is_wanted(home):
         assert holder.is_wanted
     thread.join()
     assert not holder.is_wanted
+
+
+def test_an_event_that_is_revised_within_one_piece_of_bulk_work_loses_its_old_words(service):
+    with service.store.writing() as transaction:
+        transaction.is_bulk = True
+        for revision, text in enumerate(["kangaroo", "wombat"]):
+            service.store.append(transaction, [records.entry_of(imported("e1", text, updated=revision))])
+    assert [len(service.search(word).hits) for word in ("kangaroo", "wombat")] == [0, 1]

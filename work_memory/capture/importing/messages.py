@@ -1,15 +1,11 @@
 """From a source's message to an event."""
 
-import os
-from functools import lru_cache
-
 from work_memory.capture.exclusions import Exclusions
 from work_memory.capture.fingerprints import edit_fingerprints
 from work_memory.capture.outcome.evidence import evidence_of
 from work_memory.capture.prepare import Preparer
 from work_memory.model import Event, Repo, derive_id
 from work_memory.sources.base import Chat, Message, Source
-from work_memory.sources.parsing.files import folder_within
 from work_memory.store.erasure.tombstones import session_mark
 from work_memory.tags import SUMMARY
 from work_memory.times import to_timestamp
@@ -50,14 +46,7 @@ def add_work(event: Event, message: Message, preparer: Preparer) -> None:
 
 def is_excluded(event: Event, message: Message, repo: Repo, exclusions: Exclusions) -> bool:
     """An edit in an excluded place takes its turn along, since the turn is likely to tell of it."""
-    if exclusions.event(event, repo) or (message.moved_to and exclusions.folder(message.moved_to)):
-        return True
-    return bool(event.edited) and any(exclusions.folder(_folder_of(file, repo.path)) for file in event.edited)
-
-
-@lru_cache(maxsize=4096)
-def _folder_of(file: str, base: str) -> str:
-    return os.path.dirname(folder_within(base, file) or "")
+    return exclusions.event(event, repo) or bool(message.moved_to and exclusions.folder(message.moved_to))
 
 
 def forgotten_with(message: Message, chat: Chat, source: Source, session_id: str) -> list[str]:

@@ -23,6 +23,7 @@ from work_memory.store import records
 from work_memory.store.archive import CHUNK_BYTES
 from work_memory.store.index.compression import bodies_of
 from work_memory.tags import SUMMARY, TASK_LIST
+from work_memory.util.path_spelling import normalise
 
 MAX_PROBLEMS = 20
 """Listed for one file. More are only counted."""
@@ -65,6 +66,8 @@ class FilePart:
     bodies: dict[bytes, bytes] = field(default_factory=dict)
     contents: list[ChatContents] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+    excluded_edits: dict[str, list[str]] = field(default_factory=dict)
+    """The edited files of each turn that was left out. An earlier read may have stored it before it had any."""
     cursor: Cursor | None = None
     """To be saved with these lines."""
     is_last: bool = False
@@ -103,6 +106,7 @@ class _Encoder:
         self._labels = order.labels
         self._preparer = Preparer(order.config)
         self._repo = lru_cache(maxsize=4096)(self._find_repo)
+        self._repo_at = lru_cache(maxsize=4096)(self._other_repo)
         self._silent_mount = lru_cache(maxsize=4096)(silent_mount)
         self._is_bulk = is_bulk
         self._drafts: list[_Draft] = []
@@ -173,7 +177,7 @@ class _Encoder:
         place = chat.cwd or (os.path.dirname(job.path) if is_generic else None)
         if place and preparer.exclusions.folder(place):
             return
-        if labels.repo_path or labels.repo_name:
+        if is_labelled := bool(labels.repo_path or labels.repo_name):
             chat_repo = self._repo(labels.repo_path, labels.repo_name)
             if chat.cwd and self._repo(chat.cwd, remote=chat.remote) is None:
                 return
@@ -198,9 +202,12 @@ class _Encoder:
             event.session_id, event.source = session_id, source_name
             event.branch = labels.branch or message.branch or chat.branch or ("import" if is_generic else "unknown")
             repo = self._restate(event, message, chat_repo) if message.stated else chat_repo
+            if repo and message.cwd and message.cwd != chat.cwd and not (message.stated or is_labelled):
+                repo = self._repo_at(message.cwd, repo)
             event_ids.append(event.event_id)
             if repo is None or is_excluded(event, message, repo, preparer.exclusions):
                 excluded += 1
+                part.excluded_edits |= {event_id: list(map(preparer.label, event.edited))} if event.edited else {}
                 continue
             if message.beside is not None and (excluded or titles.has_excluded(session_id)) and _retells(message):
                 continue
@@ -239,6 +246,13 @@ class _Encoder:
         for name_of_field, value in stated.items():
             setattr(event, name_of_field, value)
         return self._repo(path, name, key=key) if name or path else chat_repo
+
+    def _other_repo(self, folder: str, chat_repo: Repo) -> Repo | None:
+        """A turn in another repository's checkout belongs to that one, unless it is nested in the chat's."""
+        is_nested = chat_repo.is_git and f"{normalise(folder)}/".startswith(f"{normalise(chat_repo.path)}/")
+        own = chat_repo if is_nested else self._repo(folder)
+        is_same = own and (own.key, own.remote) == (chat_repo.key, chat_repo.remote)
+        return chat_repo if own and (is_same or not own.is_git) else own
 
     def _find_repo(
         self, path: str | None, name: str | None = None, remote: str | None = None, key: str | None = None

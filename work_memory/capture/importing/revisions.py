@@ -76,6 +76,19 @@ def follow_renames(transaction: Transaction, entries: list[Entry]) -> Iterator[E
         yield entry
 
 
+def with_excluded_edits(transaction: Transaction, edited: dict[str, list[str]]) -> list[Entry]:
+    """New revisions of the stored turns that have since edited an excluded file, by which the index hides them."""
+    stored = _stored(transaction, set(edited)) if edited else {}
+    transaction.recheck(stored)
+    revised = (
+        {name: value for name, value in old.items() if name != "crc"}
+        | {"edited": edited[event_id], "files": [*old.get("files", ()), *edited[event_id]]}
+        | {"updated": old.get("updated", 0) + 1}
+        for event_id, old in stored.items()
+    )
+    return list(map(records.entry_of, revised))
+
+
 def without_forgotten_titles(transaction: Transaction, entries: list[Entry]) -> list[Entry]:
     """A fork of a chat has its title too, under another session's id."""
     if not transaction.totals.get("tombstones"):

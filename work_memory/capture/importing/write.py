@@ -16,6 +16,7 @@ from work_memory.capture.importing.revisions import (
     follow_moves,
     follow_renames,
     follow_undo,
+    with_excluded_edits,
     without_forgotten_titles,
     without_unchanged,
 )
@@ -81,8 +82,9 @@ def _store_batch(
         own = follow_moves(transaction, part.contents, list(map(records.entry_from, part.lines)))
         own = without_forgotten_titles(transaction, own)
         own = own if report.dry_run else _follow(transaction, part, jobs[part.job], own)
-        entries += own
+        entries += own + ([] if report.dry_run else with_excluded_edits(transaction, part.excluded_edits))
         job_of |= {entry.record.get("event_id", ""): part.job for entry in own}
+        job_of |= dict.fromkeys(part.excluded_edits, part.job)
         _report_part(report, part, jobs[part.job])
     if not was_empty:
         entries = without_unchanged(transaction, entries)

@@ -80,6 +80,7 @@ def _hand_off(scope: Scope) -> list[BriefEntry]:
     # One from a clock that runs ahead would otherwise stay the last until that date.
     latest.sort(key=lambda item: is_future(from_timestamp(item.event.timestamp)))
     latest = [item for item in latest if not item.is_held][:1]
+    latest = [item for item in latest if not scope.retraction(item.event)]
     return [replace(_candidate(scope, item, 1.0, "the last hand-off"), section="hand-off") for item in latest]
 
 

@@ -1,8 +1,10 @@
 """Many items taken in at once, from git or from files. Their ids are derived, so a second run adds nothing."""
 
 from collections import Counter
+from collections.abc import Sequence
 
 from work_memory.capture.origin import project_of, session_key
+from work_memory.capture.prepare import MAX_LABELS
 from work_memory.capture.writer import Writer
 from work_memory.errors import ExcludedError
 from work_memory.knowledge.item import items_of
@@ -50,8 +52,11 @@ class ItemBatch:
             holder = next(iter(snapshot.places_of(snapshot.numbers_of([first]).values())), None)
         return first if holder in (None, self.repo.place) or holder in places else own[0]
 
-    def add(self, event: Event, repo: Repo | None = None, *, updated: int = 0) -> None:
-        """Redact and queue an event, unless the settings exclude it."""
+    def add(self, event: Event, repo: Repo | None = None, *, updated: int = 0, touched: Sequence[str] = ()) -> None:
+        """Redact and queue an event, unless the settings exclude it.
+
+        `touched` are files that it is about without being linked to them, which a later exclusion has to find.
+        """
         preparer, repo = self.writer.preparer, repo or self.repo
         if preparer.exclusions.event(event, repo) or (repo is not self.repo and preparer.exclusions.repo(repo)):
             self.skipped["excluded"] += 1
@@ -61,8 +66,10 @@ class ItemBatch:
             self._pending.append(records.repo_record(self._repos[repo]))
         event.branch = event.branch or "unknown"
         key = self.session_key if repo is self.repo else repo.key
-        event.session_id = event.session_id or f"{repo.name}-{key[:4]}-{event.source}"
-        self._pending.append(records.event_record(preparer.prepare(event, self._repos[repo]), updated=updated))
+        event.session_id = event.session_id or f"{event.source}-{key[:8]}"
+        record = records.event_record(preparer.prepare(event, self._repos[repo]), updated=updated)
+        unlinked = [preparer.label(file) for file in touched[:MAX_LABELS] if file not in event.files]
+        self._pending.append(record | {"touched": unlinked} if unlinked else record)
         if len(self._pending) >= _BATCH:
             self._store_events()
 

@@ -111,7 +111,7 @@ def _add_commit(batch: ItemBatch, commit: Commit, files: list[str]) -> str:
     rationale = excerpt(batch.writer.preparer.text(commits.rationale(commit)), (), commits.MAX_RATIONALE)
     event = _from_git(batch, Statement(text, kind, rationale), files, [commit.hash, *commit.reverted[:5]], time)
     event.event_id = batch.event_id("commit", commit.hash)
-    batch.add(event)
+    batch.add(event, touched=commit.files)
     return ""
 
 

@@ -15,6 +15,7 @@ from work_memory.store.erasure.tombstones import Stage
 from work_memory.store.index import schema, vectors
 from work_memory.store.index.compression import bodies_of
 from work_memory.store.index.snapshot import Snapshot
+from work_memory.store.index.sql import IN_LIST, as_list
 from work_memory.store.index.transaction import Transaction, Unchecked
 from work_memory.util import files
 
@@ -45,7 +46,7 @@ def replay(transaction: Transaction, path: Path, progress: Progress | None = Non
         transaction.is_bulk = False
         transaction.flush()
     if transaction.forgotten_seen:
-        _sweep_everything(transaction)
+        _sweep(transaction, "tombstone", "strike")
     mark_read(transaction, path)
 
 
@@ -93,7 +94,9 @@ def rebuild(transaction: Transaction, old: Snapshot, path: Path, progress: Progr
     with suppress(sqlite3.DatabaseError, ZstdError):  # what cannot be read is embedded again
         vectors.carry_over(transaction, old)
     if transaction.forgotten_seen:
-        _sweep_everything(transaction)
+        _sweep(transaction, "tombstone", "strike")
+    elif version != schema.VERSION and transaction.totals.get("tombstones"):
+        _sweep(transaction, "tombstone")  # an older release may not have known all that they name
     elif was_read and version == schema.VERSION and not (recovered or old.totals.get("unchecked")):
         with suppress(sqlite3.DatabaseError, KeyError):  # only what the old index hid has to be looked at again
             hidden, privacy = old.values("SELECT id FROM originals"), old.totals["privacy"]
@@ -104,9 +107,9 @@ def rebuild(transaction: Transaction, old: Snapshot, path: Path, progress: Progr
     return recovered
 
 
-def _sweep_everything(transaction: Transaction) -> None:
-    """The archive holds something that was forgotten, and any tombstone may be the one that names it."""
-    transaction.db.execute("REPLACE INTO unswept SELECT id FROM records WHERE kind IN ('tombstone', 'strike')")
+def _sweep(transaction: Transaction, *kinds: str) -> None:
+    """Have the tombstones of these kinds carried out again, since the archive may hold something that they name."""
+    transaction.db.execute(f"REPLACE INTO unswept SELECT id FROM records WHERE kind {IN_LIST}", [as_list(kinds)])
     transaction.set_total("erasing", Stage.SWEEP)
 
 

@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence, Set
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import orjson
@@ -130,9 +131,25 @@ class Snapshot:
         """What the changes made by then say of each item."""
         key = as_of, self.db.total_changes  # a transaction sees its own writes
         if key not in self._statuses:
-            changes = self.records(*ACTIONS)
+            changes = self._within_projects(self.records(*ACTIONS))
             self._statuses[key] = Statuses(each for each in changes if as_of is None or time_of(each) <= as_of)
         return self._statuses[key]
+
+    def _within_projects(self, changes: list[Json]) -> list[Json]:
+        """Without those by which an item superseded one that is now in another project, as after a split."""
+        pairs = {
+            each["id"]: (each["target"], each["data"].get("by")) for each in changes if each["action"] == "supersede"
+        }
+        sql = f"SELECT id, repo FROM events WHERE id {IN_LIST}"
+        places = dict(self.db.execute(sql, [as_list(chain(*pairs.values()))])) if pairs else {}
+
+        def crosses(*ids: str) -> bool:
+            own = {places.get(each) for each in ids}
+            if None in own or len(own) < 2 or len({id(self.projects.of(place or "")) for place in own}) < 2:
+                return False
+            return not any(event and (event.knowledge or {}).get("global") for event in map(self.event, ids))
+
+        return [each for each in changes if not (each["id"] in pairs and crosses(*pairs[each["id"]]))]
 
     @cached_property
     def _statuses(self) -> dict[tuple[int | None, int], Statuses]:
