@@ -222,6 +222,8 @@ class MemoryService:
     def selecting(self, filters: Filters, folder: str | None = None) -> Iterator[Selection]:
         """The events that the filters let through, in one consistent view of the store."""
         with self.store.reading() as snapshot:
+            if typed := filters.session_ids:
+                filters = replace(filters, session_ids=[sessions.whole_session_id(snapshot, each) for each in typed])
             if filters.as_of:
                 from work_memory.knowledge.scope import with_time_of_commit
 

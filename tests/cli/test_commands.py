@@ -8,6 +8,7 @@ import sys
 import pytest
 from support import cli, git, make_repo, run
 
+from work_memory import Origin
 from work_memory.cli import COMMANDS
 
 EVENT_KEYS = {
@@ -143,3 +144,23 @@ def test_a_search_loads_nothing_heavy(service):
     }
     assert "click" in loaded
     assert loaded.isdisjoint({"mcp", "filelock", "numpy", "cryptography", "re2", "work_memory.sources"})
+
+
+def test_a_session_filter_takes_the_start_of_an_id_but_forget_does_not(service):
+    for session in ("0b6f2c1e-aaaa", "0b6f2c1f-bbbb", "review", "review-2"):
+        service.store_note(f"in {session}", None, Origin(session_id=session))
+
+    def exported(session):
+        return [json.loads(line)["text"] for line in run("export", "--session", session).stdout.splitlines()]
+
+    assert exported("0b6f2c1e") == ["in 0b6f2c1e-aaaa"]
+    assert exported("review") == ["in review"]
+    assert exported("revie") == []
+    assert "several sessions" in run("search", "--session", "0b6f2c1", check=False).stderr
+    assert "nothing was forgotten" in run("forget", "--session", "0b6f2c1e", "--yes", check=False).stderr
+    assert service.status()["events"] == 4
+
+
+def test_a_preference_is_found_by_that_kind():
+    run("remember", "Indent with tabs", "--kind", "preference")
+    assert [hit["text"] for hit in json.loads(run("search", "--kind", "preference").stdout)] == ["Indent with tabs"]

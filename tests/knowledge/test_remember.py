@@ -74,6 +74,16 @@ def test_superseded_items_stay_only_in_the_past(remember, brief, knowledge, serv
     assert set(brief().event_ids) == {old, new}
 
 
+def test_a_timeline_applies_since_before_its_limit(remember, knowledge, monkeypatch):
+    then = now_ms() - 10 * DAY_MS
+    with monkeypatch.context() as earlier:
+        earlier.setattr(time, "time_ns", lambda: then * 10**6)
+        old = remember("Retry webhooks").item.id
+    new = remember("Log every webhook that the billing worker has to retry, with its invoice and customer").item.id
+    assert [each.id for each in knowledge.timeline("retry webhooks", limit=1)] == [old]
+    assert [each.id for each in knowledge.timeline("retry webhooks", since="2d", limit=1)] == [new]
+
+
 def test_as_of_takes_a_date_or_a_commit(remember, brief, service, repo, monkeypatch):
     then = now_ms() - 10 * DAY_MS
     with monkeypatch.context() as earlier:

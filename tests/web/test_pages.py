@@ -85,6 +85,8 @@ def test_filters_narrow_the_search(demo, visit):
     chosen = client.get("/search?repo=billing&agent=codex&kind=user&to=2020-02-03").text
     assert re.findall(r'value="([^"]+)" selected', chosen) == ["billing", "codex", "user"]
     assert 'value="2020-02-03"' in chosen
+    assert hits(client, agent="codex", type="command") == hits(client, agent="codex", kind="command")
+    assert 'name="type" value="command" form="search" checked' in client.get("/search?type=command").text
 
 
 def test_a_half_typed_word_is_completed(demo, visit):

@@ -13,6 +13,7 @@ from work_memory.knowledge.brief.candidates import file_warnings, make_brief
 from work_memory.knowledge.item import HAND_OFF, KINDS, Item, find_item, kind_of
 from work_memory.knowledge.scope import Scope, scope_of
 from work_memory.model import Json, Origin, Progress
+from work_memory.recall.selection import during
 from work_memory.store.index.connections import retried_after_repair
 from work_memory.store.store import Store
 from work_memory.times import from_timestamp, parse_time
@@ -191,7 +192,9 @@ class Knowledge:
 
         with self._scope(origin, as_of, or_everywhere=True) as scope:
             wanted = scope.of_kinds(*map(kind_of, kinds or KINDS))
+            wanted = wanted & during(scope.snapshot, parse_time(since)) if since else wanted
             found = timeline(scope, topic, wanted, limit, outdated=outdated)
+        # The items that those replaced come along, and may be older.
         return [item for item in found if not since or from_timestamp(item.event.timestamp) >= parse_time(since)]
 
     def about(

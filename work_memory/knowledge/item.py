@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
 from work_memory.errors import InputError
-from work_memory.model import Event, Json, derive_id
+from work_memory.model import KIND_SYNONYMS, Event, Json, derive_id
 from work_memory.projects import Project
 from work_memory.recall.search import name_projects
 from work_memory.recall.sessions import find_number
@@ -30,7 +30,7 @@ _STATUSES = {"supersede": "superseded", "override": "superseded", "refute": "ref
 
 
 def kind_of(name: str) -> str:
-    kind = name.strip().lower().replace("preference", "convention")
+    kind = KIND_SYNONYMS.get(typed := name.strip().lower(), typed)
     if kind not in KINDS:
         raise InputError(f"the kind must be one of {', '.join(KINDS)} or preference, not {name!r}")
     return kind

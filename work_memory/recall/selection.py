@@ -10,7 +10,7 @@ from operator import and_
 import orjson
 
 from work_memory.errors import InputError
-from work_memory.model import EVENT_TYPES, ROLES, Filters
+from work_memory.model import EVENT_TYPES, KIND_SYNONYMS, ROLES, Filters
 from work_memory.recall import columns
 from work_memory.recall.columns import Column
 from work_memory.recall.mask import Mask
@@ -76,7 +76,7 @@ def select(snapshot: Snapshot, filters: Filters, folder: str | None = None) -> S
     return Selection(snapshot, reduce(and_, masks).column if masks else None, since, until)
 
 
-def during(snapshot: Snapshot, since: int, until: int) -> Mask:
+def during(snapshot: Snapshot, since: int, until: int = _LATEST) -> Mask:
     """A period's events, found from whichever are fewer: those inside it or those outside."""
     if 2 * counts.events_on(snapshot, since // DAY_MS, until // DAY_MS) <= snapshot.totals.get("events", 0):
         return Mask.of(snapshot, order.inside(snapshot, since, until))
@@ -100,7 +100,7 @@ def _facets(snapshot: Snapshot, filters: Filters, folder: str | None) -> Iterato
         "source": [filters.source] if filters.source else [],
         "type": _checked("type", filters.types, EVENT_TYPES),
         "role": _checked("role", filters.roles, ROLES),
-        "kind": filters.kinds,
+        "kind": [KIND_SYNONYMS.get(kind.strip().lower(), kind) for kind in filters.kinds],
     }
     yield from ([facet(name, value.strip()) for value in values] for name, values in any_of.items() if values)
     all_of = {"tag": filters.tags, "entity": filters.entities, "topic": filters.topics}

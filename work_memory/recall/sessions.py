@@ -43,6 +43,16 @@ def find_number(snapshot: Snapshot, event_id: str) -> int:
     return numbers[0]
 
 
+def whole_session_id(snapshot: Snapshot, typed: str) -> str:
+    """The id of the one session that starts so. A whole id stays as it is, and so does one that nothing has."""
+    if len(typed) < MIN_PREFIX or not typed.isprintable() or order.session_numbers(snapshot, [typed]):
+        return typed
+    found = order.sessions_starting(snapshot, typed, 2)
+    if len(found) > 1:
+        raise InputError(f"several sessions have an id that starts with {typed}; give more of it")
+    return found[0] if found else typed
+
+
 def surroundings(snapshot: Snapshot, event_id: str, before: int, after: int) -> Surroundings:
     number = find_number(snapshot, event_id)
     event = snapshot.events([number])[number]

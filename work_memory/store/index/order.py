@@ -67,6 +67,11 @@ def session_numbers(snapshot: Snapshot, session_ids: Iterable[str]) -> dict[str,
     return dict(snapshot.db.execute(f"SELECT id, number FROM sessions WHERE id {IN_LIST}", [as_list(session_ids)]))
 
 
+def sessions_starting(snapshot: Snapshot, prefix: str, limit: int) -> list[str]:
+    sql = "SELECT id FROM sessions WHERE id >= ?1 AND id < ?1 || char(0x10ffff) AND ended NOT NULL LIMIT ?2"
+    return snapshot.values(sql, prefix, limit)
+
+
 def session_ids(snapshot: Snapshot, sessions: Iterable[int]) -> dict[int, str]:
     return dict(snapshot.db.execute(f"SELECT number, id FROM sessions WHERE number {IN_LIST}", [as_list(sessions)]))
 
