@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from work_memory.config import Config
     from work_memory.forget.plan import Plan
     from work_memory.knowledge.api import Knowledge
+    from work_memory.recall.trajectory import Trajectory
     from work_memory.store.sync.manager import Sync
 
 _EXPORT_CHUNK = 500
@@ -152,7 +153,7 @@ class MemoryService:
                 results.notes.append(f"Other repositories have hits: {', '.join(names[:5])}. Search all to see them.")
         return results
 
-    def recursive_recall(
+    def follow_leads(
         self,
         query: str = "",
         filters: Filters = Filters(),
@@ -160,21 +161,27 @@ class MemoryService:
         limit: int = 20,
         max_depth: int = 2,
         branch_limit: int = 3,
-        log_dir: str | Path | None = None,
         folder: str | None = None,
-    ) -> Json:
-        """Split the question and follow leads from its hits. Returns the results with the steps that found them."""
-        from work_memory.recall import trajectory
+    ) -> Trajectory:
+        """Split the question and follow leads from its hits. Returns the hits with the steps that found them."""
+        from work_memory.recall.recursive import explore
+        from work_memory.recall.trajectory import Trajectory
 
-        if log_dir:  # the steps take a query apart, after which a secret in it could no longer be recognised
-            query = self.writer.preparer.text(query)
-        request = trajectory.RecallRequest(query, filters, limit, max_depth, branch_limit)
         nearness = self.meaning.lookup(query, [])
         with self.selecting(filters, folder) as selection:
-            found = trajectory.recall(selection, request, nearness(selection.snapshot))
-        if log_dir:
-            trajectory.write_log(found, Path(log_dir).expanduser(), self.writer.preparer.value)
-        return found
+            root, hits = explore(selection, query, limit, max_depth, branch_limit, nearness(selection.snapshot))
+        return Trajectory(root, hits, filters, limit, max_depth, branch_limit)
+
+    def recursive_recall(
+        self, query: str = "", filters: Filters = Filters(), *, log_dir: str | Path | None = None, **bounds: Any
+    ) -> Json:
+        """The JSON of `follow_leads`, which is also written to a file in `log_dir`."""
+        if not log_dir:
+            return self.follow_leads(query, filters, **bounds).to_json()
+        preparer = self.writer.preparer
+        # The steps take a query apart, after which a secret in it could no longer be recognised.
+        trajectory = self.follow_leads(preparer.text(query), filters, **bounds)
+        return trajectory.write_log(Path(log_dir).expanduser(), preparer.value)
 
     def complete_query(self, query: str) -> tuple[str, str] | None:
         """If nothing has the query's last word: that word, and the query with the commonest word that starts so."""

@@ -31,6 +31,10 @@ class Step:
     steps: list["Step"] = field(default_factory=list)
     seconds: float = 0.0
 
+    @property
+    def reason(self) -> str:
+        return self.lead.reason if self.lead else "the question as it was asked"
+
 
 def explore(
     selection: Selection, question: str, limit: int, max_depth: int, branch_limit: int, near: Near | None = None

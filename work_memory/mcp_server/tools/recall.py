@@ -1,6 +1,5 @@
 """The tools that search and read history."""
 
-from functools import partial
 from typing import Any
 
 from work_memory.errors import InputError
@@ -71,24 +70,18 @@ def recall_cross_project_memory(call: Call, **arguments: Any) -> Json:
     max_depth=Parameter("integer", default=2),
     branch_limit=Parameter("integer", default=3),
 )
-def recursive_recall_memory(
-    call: Call, limit: int, max_depth: int, branch_limit: int, query: str = "", **arguments: Any
-) -> Json:
+def recursive_recall_memory(call: Call, limit: int, query: str = "", **arguments: Any) -> Json:
     """For a question with several parts, or when a search finds only half the answer: splits the question,
     follows files and names in the hits, and returns the merged results with the steps taken.
     """
-    recall = call.service.recursive_recall(
-        query,
-        _filters(call, arguments),
-        limit=min(limit, _MOST_HITS),
-        max_depth=max_depth,
-        branch_limit=branch_limit,
-        folder=NO_FOLDER,
-    )
-    hits = recall["results"]
-    steps = next((each for each in map(partial(_steps, recall), (2, 1)) if size(each) <= _TRAJECTORY), None)
-    steps = fit(steps or _steps(recall, 0), _TRAJECTORY)
-    found = [result_events.Found(hit, partial(clip, hit["excerpt"])) for hit in hits]
+    bounds = {name: arguments.pop(name) for name in ("max_depth", "branch_limit")} | {"limit": min(limit, _MOST_HITS)}
+    trajectory = call.service.follow_leads(query, _filters(call, arguments), folder=NO_FOLDER, **bounds)
+    for detail in ("ids", "tree", "names"):
+        steps: Json = trajectory.to_json(detail) | {"results": []}
+        if size(steps) <= _TRAJECTORY:
+            break
+    steps, hits = fit(steps, _TRAJECTORY), trajectory.hits
+    found = list(map(result_events.from_hit, hits))
     shown = result_events.listed(found, BUDGET - size(steps) - _ADVICE)
     dropped = [f"Only {len(shown)} of {len(hits)} results fit. search_memory has pages."] * (len(shown) < len(hits))
     return steps | {"results": shown} | without_empty({"notes": [_EXCERPTED] * bool(shown) + dropped})
@@ -161,28 +154,3 @@ def _page(results: Results, offset: int) -> Json:
     more = results.more or len(shown) < len(results.hits)
     rest = {"next_offset": offset + len(shown) if more else None, "notes": notes}
     return {"count": len(shown), "results": shown} | without_empty(rest)
-
-
-def _steps(recall: Json, detail: int) -> Json:
-    """A Recall without its results. Detail 2 has every key; 1 has no repeats in subcalls; 0 only names them."""
-    iteration = dict(recall["metadata"]["iterations"][0])
-    for key in ("prompt", "filters"):
-        iteration[key] = without_empty({name: value for name, value in iteration[key].items() if value is not False})
-    iteration["subcalls"] = [_subcall(each, detail) for each in iteration["subcalls"]]
-    iteration["iteration_time"] = round(iteration["iteration_time"], 4)
-    return {
-        "prompt": iteration["prompt"],
-        "response": recall["response"],
-        "execution_time": round(recall["execution_time"], 4),
-        "metadata": recall["metadata"] | {"iterations": [iteration]},
-    }
-
-
-def _subcall(recall: Json, detail: int) -> Json:
-    steps = _steps(recall, detail)
-    if detail == 2:
-        return steps | {"results": [{"event_id": hit["event_id"]} for hit in recall["results"]]}
-    iteration = steps["metadata"]["iterations"][0]
-    kept = {key: iteration[key] for key in ("reason", "result_count", "subcalls")[: 2 + detail]}
-    prompt = {"depth": recall["prompt"]["depth"], "text": clip(recall["prompt"]["text"] or "", 120)}
-    return {"prompt": prompt, "metadata": {"iterations": [without_empty(kept)]}}
