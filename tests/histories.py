@@ -45,7 +45,7 @@ class Reading:
                 self.problems.append(item)
             elif isinstance(item, Unknown):
                 self.unknown.append(item.kind)
-            else:
+            elif isinstance(item, Bookmark):
                 self.bookmark = Bookmark(item.offset, json.loads(json.dumps(item.state)))
         return self
 
@@ -69,6 +69,11 @@ class Reading:
 
 def kept_output(message):
     return evidence_of(message.command, message.result, str).text.removeprefix(message.command).strip()
+
+
+def tagged(found):
+    """The turns that have tags, each as its text and then its tags."""
+    return [(message.text, *message.tags) for message in found.messages if message.role and message.tags]
 
 
 def edited(message):

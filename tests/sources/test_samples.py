@@ -1,6 +1,7 @@
 """Every outside sample against what its collection says it holds: as read, as imported, and as discovered."""
 
 import json
+import re
 import shutil
 
 import pytest
@@ -38,7 +39,8 @@ def samples(shared):
 
 
 def check(expected, said, commands):
-    prompts = [text[:60] for role, text in said if role == "user"]
+    # A reply, which quotes its question, is not among the prompts that the collection counts.
+    prompts = [text[:60] for role, text in said if role == "user" and not re.match(r"(> .*\n)+\n", text)]
     assert len(prompts) == expected["prompts"]
     if prompts:
         assert (prompts[0], prompts[-1]) == (expected["first_prompt"], expected["last_prompt"])

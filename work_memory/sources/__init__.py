@@ -2,12 +2,12 @@
 
 import os
 import sys
-from codecs import BOM_UTF8
 from collections.abc import Iterator, Mapping, Sequence
 from importlib import import_module
 from pathlib import Path
 
 from work_memory.sources.base import Machine, Source
+from work_memory.sources.parsing.files import as_utf8
 from work_memory.sources.wsl import windows_homes
 
 _HEAD = 64 * 1024
@@ -19,6 +19,7 @@ _REGISTRY = {
     "vscode-chat-session": "agents.vscode.SOURCE",
     "codex": "agents.codex.SOURCE",
     "vscode-transcript": "agents.copilot.TRANSCRIPT",
+    "vscode-agent-host": "agents.copilot.IN_VSCODE",
     "copilot-cli": "agents.copilot.CLI",
     "cursor": "agents.cursor.SOURCE",
     "cursor-transcript": "agents.cursor_transcript.SOURCE",
@@ -78,7 +79,7 @@ def resume_words(source_name: str, session_id: str) -> list[str] | None:
 def recognise(path: Path) -> Source:
     """The format of a file, by content or name. Plain text takes whatever no other does. Raises OSError."""
     with path.open("rb") as stream:
-        head = stream.read(_HEAD).removeprefix(BOM_UTF8)
+        head = as_utf8(stream.read(_HEAD))
     return next(source for source in SOURCES.values() if source.recognises(path, head))
 
 

@@ -100,6 +100,21 @@ class Problem:
     place: str
     """Within the file, such as `line 12`; empty for the file as a whole."""
     reason: str
+    is_temporary: bool = False
+    """The next import tries the file again, even if it has not changed."""
+
+
+@dataclass(frozen=True, slots=True)
+class Listing:
+    """For a history that is not read as whole chats. A message that drops out of its listing was deleted."""
+
+    name: str
+    native_ids: Sequence[str]
+    session_id: str | None = None
+    """If given, messages that are stored under another session are left alone, since forks share them."""
+    updated: int = 0
+    is_addition: bool = False
+    """These come on top of those listed before."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -118,7 +133,7 @@ class Bookmark:
     """Small, and free of message text: it is stored without redaction."""
 
 
-Item = Chat | Problem | Unknown | Bookmark
+Item = Chat | Listing | Problem | Unknown | Bookmark
 
 
 @dataclass(frozen=True, slots=True)
@@ -162,6 +177,8 @@ class Source:
     """The command that takes a session up again, with `{}` for the session's id."""
     kind: Literal["agent", "shell", "tool results", "generic"] = "agent"
     """A plain `import` takes the agents. Generic files name no project, so they take that of the working folder."""
+    part_of: str = ""
+    """The source that its events are stored under and imported with, if this is one more format of the same tool."""
     describe: Callable[[Path], Mapping[str, str]] = lambda path: {}
     """What `discover-sources` says of a file, where that differs from the usual."""
     version: int = 1

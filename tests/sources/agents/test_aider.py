@@ -72,3 +72,14 @@ def test_prefixes_change_nothing(home, cuts):
     for cut in [*sorted(cuts), len(HISTORY)]:
         stepwise.read(write(home / "a.md", HISTORY[:cut]), SOURCE)
     assert (stepwise.by_id, stepwise.problems) == (read(home / "a.md").by_id, [])
+
+
+def test_a_report_of_several_lines_is_no_answer(home):
+    answer = "> A quote\n\na.py\n```\n<<<<<<< SEARCH\nold\n=======\nnew\n>>>>>>> REPLACE\n```"
+    history = (
+        f"# aider chat started at 2026-03-06 10:00:00\n\n#### Why?$\n\n{answer}\n\n> Applied edit to a.py$\n"
+        "> # 1 block failed!\n\nResend it.$\n\nAgain.\n\n> Tokens: 2k\nCost: none$\n> Linting$\n> One\nTwo$\n"
+    )
+    found = read(write(home / ".aider.chat.history.md", history.replace("$", "  ")))
+    assert found.said == [("user", "Why?"), ("assistant", answer), ("assistant", "Again.")]
+    assert found.messages[1].edits == [("a.py", "old\n", "\nnew\n")]

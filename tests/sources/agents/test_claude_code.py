@@ -85,3 +85,11 @@ def test_discovery(home, monkeypatch):
     for name in (*wanted, ".claude/history.jsonl", ".claude/projects/-a/s/tool-results/rows.jsonl"):
         write(home / name, "")
     assert list(SOURCE.find(this_machine())) == [home / name for name in wanted]
+
+
+def test_a_typed_command_gets_its_output(home):
+    log = [
+        claude(1, "user", "<bash-input>pytest</bash-input>"),
+        claude(2, "user", "<bash-stdout>=== 3 passed in 0.1s ===</bash-stdout><bash-stderr></bash-stderr>"),
+    ]
+    assert read(write(home / "a.jsonl", log)).commands == [("pytest", None, "=== 3 passed in 0.1s ===")]

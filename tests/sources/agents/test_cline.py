@@ -1,6 +1,6 @@
 import json
 
-from histories import START, edited, read, tool_result, tool_use, write
+from histories import START, edited, read, tagged, tool_result, tool_use, write
 
 from work_memory.sources import recognise, this_machine
 from work_memory.sources.agents.cline import CLINE, ROO
@@ -77,3 +77,36 @@ def test_a_session_of_the_sdk(home):
     )
     assert found.commands == [("ls", 0, ""), ("make all", 2, "Command exited with code 2")]
     assert (found.chats[0].cwd, found.chats[0].title) == ("/code/shop", "Build")
+
+
+def test_a_call_is_judged_by_the_entries_after_it(home):
+    def edit(way, path):
+        blocks = "------- SEARCH\nold\n=======\nnew\n+++++++ REPLACE"
+        return way, "tool", {"tool": "editedExistingFile", "path": path, "content": blocks}
+
+    def told(result):
+        return "say", "api_req_started", {"request": f"[tool] Result:\n\n{result}"}
+
+    entries = [
+        ("say", "task", "Why?"),
+        *(edit("ask", "denied.py"), told("The user denied this operation.")),
+        *(edit("say", "missed.py"), ("say", "diff_error", "missed.py"), told("No match")),
+        *(edit("ask", "total.py"), told("Saved")),
+        *(("ask", "command", "git push"), told("The user denied this operation.")),
+        *(("ask", "command", "make"), ("say", "command_output", "no rule"), told("Command failed with exit code 2.")),
+        ("say", "task_progress", "- [x] Convert"),
+        edit("ask", "waiting.py"),
+        ("ask", "resume_task", ""),
+        ("ask", "followup", {"question": "Which?", "selected": "SQLite"}),
+    ]
+    found = read(task(home / "tasks/1", *entries))
+    assert found.messages[0].edits == [("total.py", "old\n", "\nnew\n")]
+    assert found.commands == [("make", 2, "no rule")]
+    assert tagged(found) == [("- [x] Convert", "task-list"), ("> Which?\n\nSQLite", "reply")]
+
+
+def test_roos_successor_and_a_moved_session_folder(home, monkeypatch):
+    path = task(home / STORAGE / "zoocodeorganization.zoo-code/tasks/1", ("say", "text", "Why?"))
+    monkeypatch.setenv("CLINE_SESSION_DATA_DIR", str(home / "moved"))
+    session = write(home / "moved/s/s.messages.json", {})
+    assert (list(ROO.find(this_machine())), list(CLINE.find(this_machine()))) == ([path], [session])

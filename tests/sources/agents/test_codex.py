@@ -221,3 +221,23 @@ def test_automatic_sessions_go_under_the_thread_that_the_user_began(home, servic
         write(home_file(home, thread), [opening, *codex_turn(1, "Review", "Fine.")])
     assert service.importer.run().imported == 4
     assert {event.session_id for event in service.events()} == {"t1"}
+
+
+def test_a_patch_after_cd_is_an_edit_and_a_refused_script_ran_nothing(home):
+    patch = "cd src && apply_patch <<'EOF'\n*** Begin Patch\n*** Add File: a.py\n+cents\n*** End Patch\nEOF"
+    applied = "Exit code: 0\nOutput:\nSuccess. Updated the following files:\nA a.py"
+    refused = [{"text": "Script failed\nOutput:\n"}, {"text": 'Script error:\nRejected("rejected by user")'}]
+    script = "await tools.exec_command({cmd: 'git push'})"
+    log = [
+        rollout(0, "session_meta", id="t1", cwd="/code/shop"),
+        *codex_turn(1, "Why?", "Patching."),
+        rollout(
+            2, "response_item", type="function_call", name="shell_command", call_id="a", arguments={"command": patch}
+        ),
+        rollout(3, "response_item", type="function_call_output", call_id="a", output=applied),
+        rollout(4, "response_item", type="custom_tool_call", name="exec", call_id="b", input=script),
+        rollout(5, "response_item", type="custom_tool_call_output", call_id="b", output=refused),
+    ]
+    found = read(write(home / "rollout.jsonl", log))
+    assert found.messages[1].edits == [("/code/shop/src/a.py", "", "cents")]
+    assert [command for command, *_ in found.commands] == [patch]

@@ -3,7 +3,7 @@ import re
 from uuid import UUID
 
 import pytest
-from histories import START, assert_prefixes_change_nothing, at, edited, read, tool_use, write
+from histories import START, assert_prefixes_change_nothing, at, edited, read, tagged, tool_use, write
 from hypothesis import given
 from hypothesis import strategies as st
 from other_databases import execute
@@ -135,3 +135,40 @@ def test_the_text_form(home):
 @given(st.lists(st.floats(0, 1), max_size=4))
 def test_prefixes_of_a_transcript_change_nothing(home, cuts):
     assert_prefixes_change_nothing(home / "renamed.jsonl", TRANSCRIPT, cuts, cursor_transcript.SOURCE)
+
+
+def test_replies_plans_tasks_summaries_and_diffs(database):
+    question = {"id": "q", "prompt": "Which store?", "options": [{"id": "a", "label": "SQLite"}]}
+    bubbles = [
+        {"type": 1, "text": "Why?"},
+        tool("ask_question", {"questions": [question]}, {"answers": [{"questionId": "q", "selectedOptionIds": ["a"]}]}),
+        tool("create_plan", {"plan": "Use cents"}),
+        tool("todo_write", {"todos": [{"id": "1", "content": "Convert", "status": "pending"}]}),
+        tool("todo_write", {"todos": [{"id": "1", "status": "completed"}], "merge": True}),
+        tool("search_replace", {"relativeWorkspacePath": "a.py"}, {"diff": {"chunks": [{"diffString": "-old\n+new"}]}}),
+        tool("search_replace", {"relativeWorkspacePath": "missed.py"}, {"rejected": True}),
+        tool("remote_shell", {"command": "ls"}),
+    ]
+    found = read(store(database, "c1", *bubbles, latestConversationSummary={"summary": {"summary": "So far"}}))
+    assert tagged(found) == [
+        ("> Which store?\n\nSQLite", "reply"),
+        ("Use cents", "plan"),
+        ("- [x] Convert", "task-list"),
+        ("So far", "summary", "compaction-summary"),
+    ]
+    assert (found.messages[0].edits, found.unknown) == ([("a.py", "old", "new")], ["tool remote_shell"])
+
+
+@pytest.mark.parametrize(
+    "spelled",
+    [
+        "Friday, Mar 6, 2026, 12:00 PM (UTC+2)",
+        "Friday, March 6, 2026, 3:30 PM (UTC+5:30)",
+        "Friday, Mar 6, 2026, 12:00\u202fAM (UTC-10)",
+        "Friday, Mar 6, 2026, 10:00 AM (UTC)",
+    ],
+)
+def test_a_transcript_has_the_time_of_each_prompt(home, spelled):
+    text = f"<timestamp>{spelled}</timestamp>\n<user_query>Why?</user_query>"
+    (message,) = read(write(home / "a.jsonl", [{"role": "user", "message": {"content": text}}])).messages
+    assert (message.text, message.time) == ("Why?", START)

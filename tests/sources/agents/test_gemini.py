@@ -1,7 +1,7 @@
 import json
 from hashlib import sha256
 
-from histories import assert_prefixes_change_nothing, at, edited, jsonl, read, write
+from histories import assert_prefixes_change_nothing, at, edited, jsonl, read, tagged, write
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -67,11 +67,17 @@ def test_replacing_the_messages_undoes_them_unless_they_were_summarised(home):
     replaced = [*start, {"$set": {"messages": [said(2, "user", "new")]}}]
     summarised = [*start, {"$set": {"messages": [said(2, "user", "<state_snapshot>so far</state_snapshot>")]}}]
     assert read(write(home / "a.jsonl", replaced)).said == [("user", "new")]
-    assert read(write(home / "b.jsonl", summarised)).said == [("user", "old")]
+    assert read(write(home / "b.jsonl", summarised)).said == [("user", "old"), ("assistant", "so far")]
 
 
 def test_only_typed_words_are_prompts(home):
-    texts = ["/memory show", "?", "/etc/hosts is wrong", "see @a.py\n--- Content from referenced files ---\nx = 1"]
+    texts = [
+        "/help",
+        "System: Please continue.",
+        "?",
+        "/etc/hosts is wrong",
+        "see @a.py\n--- Content from referenced files ---\nx = 1",
+    ]
     log = [HEADER, *(said(number, "user", text) for number, text in enumerate(texts))]
     log.append(said(9, "user", "expanded", displayContent=[{"text": "typed"}]))
     assert [text for _, text in read(write(home / "a.jsonl", log)).said] == [
@@ -103,3 +109,31 @@ def test_discovery_prefers_the_log_and_finds_the_folder(home):
     paths = [write(top / "tmp" / file, [HEADER]) for file in files]
     assert sorted(SOURCE.find(this_machine())) == paths
     assert [SOURCE.locate(path) for path in paths] == ["/code/blog", "/code/shop", "/code/shop"]
+
+
+def test_replies_plans_tasks_and_what_the_user_ran(home):
+    def used(name, output="", **arguments):
+        return shell("", "success", output) | {"name": name, "args": arguments}
+
+    calls = [
+        used("ask_user", '{"answers": {"0": "SQLite"}}', questions=[{"question": "Which store?"}]),
+        used("write_file", file_path="/plans/total.md", content="Use floats"),
+        used(
+            "exit_plan_mode", "Plan rejected. User feedback: No\n\nThe plan is stored at: x", plan_filename="total.md"
+        ),
+        used("replace", file_path="/plans/total.md", old_string="floats", new_string="cents"),
+        used("exit_plan_mode", "Plan approved. Switching mode.", plan_filename="total.md"),
+        used("write_todos", todos=[{"description": "Convert", "status": "completed"}]),
+    ]
+    ran = "I ran the following shell command:\n```sh\nls\n```\n\nThis produced the following result:\n```\na.py\n```"
+    log = [HEADER, said(1, "user", "/review totals"), said(2, "gemini", "", toolCalls=calls), said(3, "user", ran)]
+    found = read(write(home / "a.jsonl", log))
+    assert tagged(found) == [
+        ("/review totals", "slash-command"),
+        ("> Which store?\n\nSQLite", "reply"),
+        ("Use floats", "plan", "plan-rejected"),
+        ("No", "rejection"),
+        ("Use cents", "plan", "plan-approved"),
+        ("- [x] Convert", "task-list"),
+    ]
+    assert (len(found.said), found.commands) == (6, [("ls", None, "")])

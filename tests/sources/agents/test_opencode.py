@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from histories import START, edited, read, write
+from histories import START, edited, read, tagged, write
 from other_databases import execute
 
 from work_memory.sources import this_machine
@@ -61,7 +61,7 @@ def store(path, session, messages, parent=None):
 def test_an_export(home):
     found = read(write(home / "export.json", export(*MESSAGES)))
     assert (found.said, found.commands) == (
-        [("user", "Fix the build"), ("assistant", "Building")],
+        [("user", "Fix the build"), ("assistant", "Building"), ("assistant", "The story so far")],
         [("make", 2, "no rule")],
     )
     assert [(each.ref, each.tags, edited(each)) for each in found.messages[1:2]] == [
@@ -131,3 +131,22 @@ def test_damage_is_located_and_the_rest_goes_in(home, database):
     assert not found.chats[0].whole
     (problem,) = read(write(home / "cut.db", database.read_bytes()[:200]), SOURCE).problems
     assert problem.reason.startswith("cannot read the database")
+
+
+def test_replies_reasons_and_tasks(home):
+    refusal = "The user rejected permission to use this specific tool call with the following feedback: Keep it"
+    parts = [
+        tool("question", input={"questions": [{"question": "Which?"}]}, metadata={"answers": [["A", "B"]]}),
+        tool("edit", "error", input={"filePath": "a.py"}, error=refusal),
+        tool("todowrite", input={"todos": [{"content": "Convert", "status": "pending"}]}),
+    ]
+    found = read(write(home / "export.json", export(MESSAGES[0], message(2, "assistant", *parts))))
+    assert tagged(found) == [("> Which?\n\nA, B", "reply"), ("Keep it", "rejection"), ("- [ ] Convert", "task-list")]
+    assert edited(found.messages[0]) == []
+
+
+def test_a_subagent_is_stored_under_its_parent(service, database):
+    store(database, "ses_1", MESSAGES[:1])
+    store(database, "ses_2", [message(7, "user", "Look around")], parent="ses_1")
+    service.importer.run()
+    assert [(each.session_id, each.role) for each in service.events()] == [("ses_1", "user"), ("ses_1", "system")]

@@ -109,3 +109,42 @@ def test_large_tool_results_are_notes_unless_they_are_our_own(home):
         read(write(path, {"results": [{"event_id": "0b6f2c1e", "event_type": "turn", "repo_name": "api"}]})).messages
         == []
     )
+
+
+def test_replies_plans_tasks_pastes_summaries_and_edits(home):
+    def todos(status):
+        listed = {"kind": "todoList", "todoList": [{"title": "Convert", "status": status}]}
+        return {"kind": "toolInvocationSerialized", "toolSpecificData": listed}
+
+    asked = {"kind": "questionCarousel", "questions": [{"id": "q", "title": "Which store?"}]}
+    first = request(
+        1,
+        "Why?",
+        asked | {"data": {"q": {"selectedValue": "SQLite"}}},
+        asked | {"data": {"q": "Predicted"}, "autoReply": True},
+        {"kind": "planReview", "content": "Use floats", "data": {"rejected": True, "feedback": "No floats"}},
+        todos("not-started"),
+        {"kind": "systemNotification"},
+        variableData={"variables": [{"kind": "paste", "code": "KeyError: vat"}, {"kind": "file", "code": "other"}]},
+    )
+    second = request(
+        2,
+        "Go on",
+        todos("in-progress"),
+        {"kind": "textEditGroup", "uri": uri("/code/missed.py"), "edits": [[], []]},
+        {"kind": "textEditGroup", "uri": uri("/code/total.py"), "edits": [[], [{"text": "cents = 1"}]]},
+        {"kind": "externalEdit", "uri": uri("/code/tax.py")},
+        "Done.",
+        result={"metadata": {"summary": {"text": "So far, cents."}}},
+    )
+    found = read(write(home / "v1.jsonl", [{"kind": 0, "v": vscode_session(first, second)}]))
+    assert [(each.text, each.tags[-1]) for each in found.messages if each.beside is not None] == [
+        ("KeyError: vat", "attachment"),
+        ("> Which store?\n\nSQLite", "reply"),
+        ("Use floats", "plan-rejected"),
+        ("No floats", "rejection"),
+        ("- [~] Convert", "task-list"),
+        ("So far, cents.", "compaction-summary"),
+    ]
+    assert found.messages[-1].edits == [("/code/total.py", "", "cents = 1"), ("/code/tax.py", "", "")]
+    assert found.unknown == []

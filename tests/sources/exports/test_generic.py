@@ -123,8 +123,27 @@ def test_a_text_file_is_one_note_from_any_path(home):
 
 
 @pytest.mark.parametrize("form", ["text", "json", "jsonl"])
-@pytest.mark.parametrize("content", [b"\x89PNG\r\n\x1a\n\0\0", '{"text": "é"}\n'.encode("utf-16")])
+@pytest.mark.parametrize("content", [b"\x89PNG\r\n\x1a\n\0\0", '{"text": "é"}\n'.encode("utf-16-le")])
 def test_what_is_not_utf8_is_a_problem(home, form, content):
     found = read(write(home / "a", content), SOURCES[form])
     assert found.messages == []
     assert "UTF-8" in found.problems[0].reason
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+@pytest.mark.parametrize(
+    ("name", "text"), [("a.txt", "café\r\n"), ("a.json", '[{"text": "café"}]'), ("a.jsonl", '{"text": "café"}\r\n')]
+)
+def test_utf16_with_a_byte_order_mark(home, encoding, name, text):
+    found = read(write(home / name, f"\ufeff{text}".encode(encoding)))
+    assert (found.said, found.problems) == ([(None, "café")], [])
+
+
+def test_wrappers_leave_prompts_and_commands_get_an_outcome(service, home):
+    records = [
+        {"role": "user", "text": "<system_instruction>Be brief</system_instruction>Why?"},
+        {"role": "user", "text": "<system-reminder>Rules</system-reminder>"},
+        {"command": "make", "exit_code": 2, "text": "no rule"},
+    ]
+    service.importer.import_path(write(home / "a.jsonl", records))
+    assert [(each.text, each.outcome) for each in service.events()] == [("Why?", None), ("make\nno rule", "failed")]

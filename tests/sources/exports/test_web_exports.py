@@ -92,3 +92,33 @@ def test_memory_does_not_grow_with_the_export(home):
         assert tracemalloc.get_traced_memory()[1] < 10_000_000
     finally:
         tracemalloc.stop()
+
+
+@pytest.mark.parametrize(
+    ("leaf", "kept"), [(None, ["ask", "retry", "gap", "last"]), ("first", ["ask", "first", "gap", "last"])]
+)
+def test_a_claude_chat_is_its_current_branch_even_across_a_gap(home, leaf, kept):
+    links = [("ask", "root"), ("first", "ask"), ("gap", "missing"), ("last", "gap"), ("retry", "ask")]
+    messages = [
+        {"uuid": name, "parent_message_uuid": parent, "sender": "human", "text": name, "created_at": at(number)}
+        for number, (name, parent) in enumerate(links)
+    ]
+    chat = {"uuid": "c1", "chat_messages": messages, "current_leaf_message_uuid": leaf}
+    assert {text for _, text in read(write(home / "a.json", json.dumps([chat]))).said} == set(kept)
+
+
+def test_pasted_text_is_a_turn_of_the_user(home):
+    chat = claude()
+    chat["chat_messages"][0] |= {"text": "", "attachments": [{"extracted_content": "KeyError: vat"}]}
+    assert read(write(home / "a.json", json.dumps([chat]))).said == [("user", "KeyError: vat"), ("assistant", "Teal.")]
+
+
+def test_a_manifest_says_what_to_download(home):
+    found = read(write(home / "manifest.json", {"data_files": [{"export_url": "https://example.com/a"}]}))
+    assert (found.messages, "download the conversations zip" in found.problems[0].reason) == ([], True)
+
+
+def test_an_export_inside_another_archive(home):
+    with zipfile.ZipFile(home / "portal.zip", "w", zipfile.ZIP_DEFLATED) as outer:
+        outer.write(archive(home / "inner.zip", {"conversations-000.json": [tree()]}), "Activity/Conversations.zip")
+    assert read(home / "portal.zip").said == [("user", "Name a colour"), ("assistant", "Teal.")]

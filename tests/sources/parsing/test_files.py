@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from work_memory.sources.base import Problem
 from work_memory.sources.parsing import files
-from work_memory.sources.parsing.files import JsonLines, JsonStream, Unreadable, open_database, to_ms
+from work_memory.sources.parsing.databases import open_database
+from work_memory.sources.parsing.files import JsonLines, JsonStream, Unreadable, to_ms
 
 
 def test_lines_as_programs_and_people_write_them():

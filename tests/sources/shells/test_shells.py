@@ -1,3 +1,7 @@
+import sqlite3
+from contextlib import closing
+from functools import partial
+
 import pytest
 from histories import START, Reading, read, write
 from hypothesis import given
@@ -65,10 +69,9 @@ def test_appending_yields_only_what_is_new_and_trimming_adds_and_erases_nothing(
     assert commands(found.read(write(path, "ls\nmake\npwd\n"))) == ["make", "ls", "make", "make", "pwd"]
 
 
-def test_a_stray_byte_costs_one_character_and_utf16_is_refused(home):
+def test_a_stray_byte_costs_one_character_and_utf16_is_read(home):
     assert commands(read(write(home / ".bash_history", b"echo \xff\n\0\0ls\n"))) == ["echo \ufffd", "ls"]
-    (problem,) = read(write(home / ".bash_history", "ls\n".encode("utf-16"))).problems
-    assert "UTF-8" in problem.reason
+    assert commands(read(write(home / ".bash_history", "echo é\r\n".encode("utf-16")))) == ["echo é"]
 
 
 @pytest.mark.parametrize("name", ["chat_history.txt", "bash_history_tips.md"])
@@ -91,3 +94,39 @@ def test_atuin_rows_finish_and_are_deleted(home):
     execute(path, "UPDATE history SET exit = 2 WHERE id = 'a'")
     execute(path, "UPDATE history SET deleted_at = 1 WHERE id = 'b'")
     assert found.read(path).commands == [("make", 2, "")]
+
+
+def atuin_with(home, *names):
+    path = home / ".local/share/atuin/history.db"
+    execute(path, "CREATE TABLE history (id PRIMARY KEY, timestamp, exit, command, cwd, session, deleted_at)")
+    execute(path, "CREATE TABLE _sqlx_migrations AS SELECT ? AS installed_on", names[0])
+    for name in names:
+        execute(
+            path, "INSERT INTO history VALUES (?, ?, 0, ?, 'unknown', ?, NULL)", name, START + ord(name[0]), name, name
+        )
+    return path
+
+
+def recalled(service):
+    service.importer.run(["atuin"])
+    return sorted(event.command_text for event in service.events())
+
+
+def test_a_row_that_atuin_deletes_leaves_recall_but_a_fresh_install_takes_nothing(service, home):
+    path = atuin_with(home, "cat", "ls", "make")
+    assert recalled(service) == ["cat", "ls", "make"]
+    execute(path, "DELETE FROM history WHERE id = 'cat'")
+    execute(path, "UPDATE history SET rowid = 999 WHERE id = 'ls'")
+    assert recalled(service) == ["ls", "make"]
+    path.unlink()
+    atuin_with(home, "pwd")
+    assert recalled(service) == ["ls", "make", "pwd"]
+
+
+def test_a_locked_database_is_tried_again_although_it_has_not_changed(service, home, monkeypatch):
+    with closing(sqlite3.connect(atuin_with(home, "ls"))) as owner:
+        owner.execute("BEGIN EXCLUSIVE")
+        monkeypatch.setattr(sqlite3, "connect", partial(sqlite3.connect, timeout=0))
+        (problem,) = service.importer.run(["atuin"]).problems
+    assert "locked" in problem["reason"]
+    assert recalled(service) == ["ls"]

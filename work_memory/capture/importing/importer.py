@@ -96,7 +96,12 @@ class Importer:
         return names if names and not 0 <= time.time() - source_health.last_import(self._store.paths) < every else []
 
     def _allowed(self, names: Iterable[str]) -> list[Source]:
-        return [source_named(name) for name in names if not self._exclusions.source(name)]
+        named = [source_named(name).name for name in names]
+        parts = [name for name, source in SOURCES.items() if source.part_of in named]
+        return [SOURCES[name] for name in dict.fromkeys(named + parts) if self._is_allowed(SOURCES[name])]
+
+    def _is_allowed(self, source: Source) -> bool:
+        return not any(map(self._exclusions.source, filter(None, (source.name, source.part_of))))
 
     def import_path(
         self,
@@ -120,7 +125,7 @@ class Importer:
                 found.append((source or recognise(file), file))
             except OSError as error:
                 report.add_problem(file, "", error.strerror or str(error))
-        found = [each for each in found if not self._exclusions.source(each[0].name)]
+        found = [each for each in found if self._is_allowed(each[0])]
         self._import(self._jobs(found, report, resume=resume), self._resolved(labels), report, progress)
         return report
 

@@ -42,6 +42,10 @@ def add_work(event: Event, message: Message, preparer: Preparer) -> None:
         event.fingerprints = edit_fingerprints(message.edits, preparer.text)
     elif message.command and not message.stated:
         event.outcome, event.text, event.commit_refs = evidence_of(message.command, message.result, preparer.text)
+    elif message.command and "event_id" not in (
+        message.stated or ()
+    ):  # A generic record keeps the text that it states.
+        event.outcome = evidence_of(message.command, message.result, preparer.text).outcome
 
 
 def is_excluded(event: Event, message: Message, repo: Repo, exclusions: Exclusions) -> bool:

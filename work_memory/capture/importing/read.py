@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import NamedTuple
 from work_memory.capture.importing.cursors import Cursor
 from work_memory.capture.importing.messages import VERSION_STEP, add_work, event_of, forgotten_with, is_excluded
 from work_memory.capture.importing.titles import Titles
+from work_memory.capture.importing.worktrees import removed_worktree
 from work_memory.capture.origin import named_repo
 from work_memory.capture.prepare import NO_REPO, Preparer
 from work_memory.config import Config
@@ -18,7 +19,7 @@ from work_memory.errors import WorkMemoryError
 from work_memory.git.identity import identify, silent_mount
 from work_memory.model import Event, Json, Origin, Repo, derive_id
 from work_memory.sources import SOURCES
-from work_memory.sources.base import Bookmark, Chat, Message, Problem, Source, Unknown
+from work_memory.sources.base import Bookmark, Chat, Item, Listing, Message, Problem, Source, Unknown
 from work_memory.store import records
 from work_memory.store.archive import CHUNK_BYTES
 from work_memory.store.index.compression import bodies_of
@@ -49,12 +50,13 @@ class ImportRequest(NamedTuple):
 
 
 class ChatContents(NamedTuple):
-    """Every message that a whole chat holds."""
+    """Every message that a whole chat or a `Listing` holds."""
 
     chat: str
-    session_id: str
+    session_id: str | None
     updated: int
     event_ids: list[str]
+    is_addition: bool = False
 
 
 @dataclass
@@ -105,8 +107,8 @@ class _Encoder:
     def __init__(self, order: ImportRequest, is_bulk: bool) -> None:
         self._labels = order.labels
         self._preparer = Preparer(order.config)
-        self._repo = lru_cache(maxsize=4096)(self._find_repo)
         self._repo_at = lru_cache(maxsize=4096)(self._other_repo)
+        self._repo: Callable[..., Repo | None] = lru_cache(maxsize=4096)(self._find_repo)
         self._silent_mount = lru_cache(maxsize=4096)(silent_mount)
         self._is_bulk = is_bulk
         self._drafts: list[_Draft] = []
@@ -132,15 +134,17 @@ class _Encoder:
     def parts(self, number: int, job: FileToRead) -> Iterator[FilePart]:
         source, cursor, part = SOURCES[job.source], job.cursor, FilePart(number)
         unknown, problems = Counter(cursor.unknown), cursor.problems
-        is_resumable, titles, silent = False, Titles(cursor.allows_title), ""
+        is_resumable, titles, delay = False, Titles(cursor.allows_title), ""
         for item in _read(source, job):
             if isinstance(item, Chat) and (mount := self._mount_awaited(item)):
-                silent = mount
+                delay = f"{mount} is not answering"
             elif isinstance(item, Chat):
                 if part.lines:
                     yield part
                     part = FilePart(number)
                 self._encode(item, source, job, part, titles)
+            elif isinstance(item, Listing):
+                part.contents.append(self._contents(item, source))
             elif isinstance(item, Bookmark):
                 is_resumable = True
                 cursor = replace(cursor, bookmark=item, unknown=dict(unknown), problems=problems)
@@ -148,10 +152,12 @@ class _Encoder:
                     cursor = replace(cursor, allows_title=titles.is_allowed)
                 else:  # The file is no growing log, so the chats before the bookmark are complete.
                     part.lines += titles.take_lines()
-                if part.lines and not silent:
+                if part.lines and not delay:
                     part.cursor = cursor.reached(job.path, is_done=False)
             elif isinstance(item, Unknown):
                 unknown[self._preparer.label(item.kind)[:60] if len(unknown) < 50 else "others"] += 1
+            elif item.is_temporary:
+                delay = item.reason
             else:
                 problems += 1
                 if problems - job.cursor.problems <= MAX_PROBLEMS:
@@ -159,12 +165,18 @@ class _Encoder:
         part.lines += titles.take_lines()
         if not is_resumable:
             cursor = replace(cursor, bookmark=Bookmark())
-        if silent:  # The cursor stays before the chat that had to wait.
-            part.problems.append(Problem("", f"left for the next import, since {silent} is not answering"))
+        if delay:  # The cursor stays before what had to wait.
+            part.problems.append(Problem("", f"left for the next import: {delay}"))
         else:
             part.cursor = replace(cursor, unknown=dict(unknown), problems=problems).reached(job.path, is_done=True)
         part.is_last = True
         yield part
+
+    def _contents(self, listing: Listing, source: Source) -> ChatContents:
+        session_id = listing.session_id and self._preparer.label(self._labels.session_id or listing.session_id)
+        event_ids = [derive_id(source.family, native_id) for native_id in listing.native_ids]
+        name = derive_id(source.family, listing.name)
+        return ChatContents(name, session_id, listing.updated, event_ids, listing.is_addition)
 
     def _mount_awaited(self, chat: Chat) -> str:
         """A mount that hangs, and so hides which project the chat belongs to or whether it is excluded."""
@@ -184,7 +196,7 @@ class _Encoder:
         else:
             chat_repo = self._repo(chat.cwd or (labels.folder if is_generic else None), remote=chat.remote)
         session_id = preparer.label(labels.session_id or chat.parent or chat.session_id)
-        source_name = labels.source or ("import-file" if is_generic else source.name)
+        source_name = labels.source or ("import-file" if is_generic else source.part_of or source.name)
         time = chat.started or job.cursor.modified // 1_000_000
         repos: dict[Repo, None] = {}
         event_ids = []
@@ -260,6 +272,11 @@ class _Encoder:
         """None if the settings exclude it."""
         without_folder = named_repo(name) if name else NO_REPO
         repo = identify(path, remote=remote, name=name) if path else without_folder
+        if not (repo.remote or repo.root_commit or name) and (layout := removed_worktree(repo.path)):
+            main = self._repo(layout.main)
+            if main is None:
+                return None
+            repo = replace(main, path=layout.top)
         if self._preparer.exclusions.repo(repo) or self._preparer.exclusions.path(path or ""):
             return None
         return self._preparer.repo(Repo(key, name or repo.name, path or "") if key and key != repo.key else repo)
@@ -275,7 +292,7 @@ def _retells(message: Message) -> bool:
     return SUMMARY in message.tags or TASK_LIST in message.tags
 
 
-def _read(source: Source, job: FileToRead) -> Iterator[Chat | Problem | Unknown | Bookmark]:
+def _read(source: Source, job: FileToRead) -> Iterator[Item]:
     """Whatever goes wrong in one file becomes a problem of that file, and the import goes on."""
     try:
         yield from source.read(Path(job.path), job.cursor.bookmark)

@@ -24,13 +24,14 @@ def follow_undo(transaction: Transaction, content: ChatContents, path: str, entr
     before = transaction.local(_CHAT_CONTENTS, content.chat)
     if before and before["path"] != path and content.updated <= before["updated"]:
         return entries
-    transaction.set_local(
-        _CHAT_CONTENTS, content.chat, {"path": path, "updated": content.updated, "ids": content.event_ids}
-    )
+    listed = before["ids"] if before else []
+    ids = list(dict.fromkeys([*listed, *content.event_ids])) if content.is_addition else content.event_ids
+    transaction.set_local(_CHAT_CONTENTS, content.chat, {"path": path, "updated": content.updated, "ids": ids})
     if not before:
         return entries
-    present = set(content.event_ids)
-    stored = _stored(transaction, present | set(before["ids"]))
+    gone = set(listed).difference(ids)
+    at_hand = {*listed, *ids}.intersection(entry.record.get("event_id") for entry in entries)
+    stored = _stored(transaction, gone | at_hand)
     revised = []
     for entry in entries:
         old = stored.get(entry.record.get("event_id", ""), {})
@@ -39,7 +40,7 @@ def follow_undo(transaction: Transaction, content: ChatContents, path: str, entr
             entry = records.entry_of(entry.record | {"undo": undo})
         revised.append(entry)
     for event_id, old in stored.items():
-        if event_id not in present and old.get("session_id") == content.session_id:
+        if event_id in gone and "session_id" in old and content.session_id in (None, old["session_id"]):
             aliases = {"same_as": old["same_as"]} if "same_as" in old else {}
             revised.append(records.entry_of(records.withdrawal_record(event_id, old.get("undo", 0) + 1) | aliases))
     return revised

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from work_memory.model import derive_id
 from work_memory.sources.base import Bookmark, Chat, Edit, Item, Machine, Message, Problem, Source
+from work_memory.sources.parsing.edits import replacement_blocks
 from work_memory.sources.parsing.files import to_ms
 from work_memory.sources.parsing.whole_chat import Conversation, load_text
 
@@ -17,6 +18,7 @@ _MODEL = re.compile(r"(?:Main model|Models?): (\S+)")
 _MODE = re.compile(r"/(?:ask|code|architect|context)\s+")
 _SHELL = re.compile(r"!|/(?:run|test)\s+|/(?=git\s)")
 _CONFIRMATION = re.compile(r"\? \(Y\)es/\(N\)o.{0,80}\]:")
+_REPORT_END = re.compile(r"  \n(?=\n|> )")
 _INPUT, _OUTPUT, _ANSWER = "####", ">", ""
 
 
@@ -29,8 +31,17 @@ def _blocks(run: str, ending: str) -> Iterator[tuple[str, str]]:
 
     for kind, lines in groupby(run.split("\n"), kind_of):
         bare = (line[len(kind) + 1 :].removesuffix(ending) if kind else line for line in lines)
-        if text := "\n".join(bare).strip():
-            yield kind, text
+        if (text := "\n".join(bare)).strip():
+            yield kind, _without_reports(text) if ending and kind == _ANSWER else text.strip()
+
+
+def _without_reports(text: str) -> str:
+    """Aider marks only the start and the end of a report of several lines. An answer stands between empty lines."""
+    while text.startswith("> "):
+        text = text[end.end() :] if (end := _REPORT_END.search(text)) else ""
+    if text.endswith("  ") and "\n\n> " in text:
+        text = text.rpartition("\n\n> ")[0]
+    return text.strip()
 
 
 def _read_run(started: str, blocks: list[tuple[str, str]], cwd: str | None) -> Iterator[Item]:
@@ -40,12 +51,15 @@ def _read_run(started: str, blocks: list[tuple[str, str]], cwd: str | None) -> I
     session_id = derive_id("aider", started, first_input.partition("\n")[0].strip())
     conversation = Conversation(Chat(session_id, [], cwd=cwd, started=to_ms(started)))
     model = echo = None
+    answer = ""
     for number, (kind, text) in enumerate(blocks):
         conversation.enter(Message(f"{session_id}:{number}", "", time=conversation.chat.started), model)
         if kind == _OUTPUT:
-            model = _take_output(conversation, text) or model
+            model = _take_output(conversation, text, answer) or model
+        elif not text:
+            conversation.injected()
         elif kind == _ANSWER:
-            conversation.answer(text)
+            conversation.answer(answer := text)
             echo = None
         elif mode := _MODE.match(text):
             echo = text[mode.end() :]  # which Aider logs again as the input of that mode
@@ -57,17 +71,27 @@ def _read_run(started: str, blocks: list[tuple[str, str]], cwd: str | None) -> I
     yield from conversation.items()
 
 
-def _take_output(conversation: Conversation, text: str) -> str | None:
+def _take_output(conversation: Conversation, text: str, answer: str) -> str | None:
     """Take the commands and edits that Aider reports. Returns the model, if it names one."""
     model = None
     for number, line in enumerate(text.split("\n")):
         if line.startswith("Running "):
             conversation.command(number, line.removeprefix("Running "))
         elif line.startswith("Applied edit to "):
-            conversation.edited([Edit(line.removeprefix("Applied edit to ").strip())])
+            conversation.edited(_edits(line.removeprefix("Applied edit to ").strip(), answer))
         elif named := _MODEL.match(line):
             model = named[1]
     return model
+
+
+def _edits(path: str, answer: str) -> list[Edit]:
+    """An answer names a file just above each of its blocks."""
+    blocks = replacement_blocks(answer)
+    named = ((lead.split("\n")[-4:], before, after) for lead, before, after in blocks)
+    edits = [
+        Edit(path, before, after) for lines, before, after in named if path in (line.strip("`*#: ") for line in lines)
+    ]
+    return edits or [Edit(path)]
 
 
 def _locate(path: Path) -> str | None:
@@ -99,4 +123,4 @@ def _recognises(path: Path, head: bytes) -> bool:
     return path.name.endswith(_NAME) or head.lstrip().startswith(b"# aider chat started at ")
 
 
-SOURCE = Source("aider", "aider", _find, _recognises, _read, _locate, label="Aider")
+SOURCE = Source("aider", "aider", _find, _recognises, _read, _locate, label="Aider", version=2)

@@ -13,7 +13,8 @@ from typing import Any
 from work_memory import tags
 from work_memory.model import Json, derive_id
 from work_memory.sources.agents.claude_code_tools import take_call, take_notification, take_result
-from work_memory.sources.base import Bookmark, Chat, Item, Machine, Message, Source
+from work_memory.sources.base import Bookmark, Chat, Item, Machine, Message, Result, Source
+from work_memory.sources.parsing.builder import ChatBuilder
 from work_memory.sources.parsing.cleaning import strip_injected, typed_text
 from work_memory.sources.parsing.content_blocks import block_text, block_texts, blocks_of
 from work_memory.sources.parsing.files import dig, head_objects, string, to_ms
@@ -27,6 +28,7 @@ _BOOKKEEPING = {
     *("atis-latch", "api-request", "api-request-shape", "api-request-blob", "tools-used", "cost-state"),
     *("api-request-route", "call-started", "bridge-session"),
 }
+_TYPED = "typed command"
 _CONTINUED = "This session is being continued from"
 _APPROVED_PLAN = "Implement the following plan:"
 _PLAN_FEEDBACK = "\nUser feedback on this plan:"
@@ -102,7 +104,7 @@ class _Transcript(GrowingLog):
             for number, result in enumerate(results):
                 take_result(self, number, result, record.get("toolUseResult") if len(results) == 1 else None)
         if record.get("isCompactSummary"):
-            self._take_compaction(_text(content))
+            take_compaction(self, _text(content))
         else:
             self._take_sent(record, content)
 
@@ -117,6 +119,8 @@ class _Transcript(GrowingLog):
         sent = _text(content)
         if "<task-notification>" in sent:
             take_notification(self, sent)
+        if sent.startswith(("<bash-stdout>", "<bash-stderr>")):
+            self.finish(_TYPED, Result(None, f"{element(sent, 'bash-stdout')}\n{element(sent, 'bash-stderr')}"))
         if not sent or record.get("isMeta") or record.get("commandMode", "prompt") != "prompt" or not _is_human(record):
             return
         text = strip_injected(sent)
@@ -125,21 +129,16 @@ class _Transcript(GrowingLog):
                 sent = "\n\n".join(filter(typed_text, block_texts(content))) or sent
             self.prompt(sent)
         elif text.startswith(_CONTINUED):
-            self._take_compaction(text)
+            take_compaction(self, text)
         elif text.startswith(("<command-name>", "<command-message>")):
-            if arguments := _element(text, "command-args"):
-                self.slash_command(f"{_element(text, 'command-name')} {arguments}")
+            if arguments := element(text, "command-args"):
+                self.slash_command(f"{element(text, 'command-name')} {arguments}")
         elif text.startswith("<bash-input>"):
-            self.command(0, _element(text, "bash-input"))
+            self.command(0, element(text, "bash-input"), call_id=_TYPED)
         elif text.startswith(_APPROVED_PLAN):
             self._take_approved_plan(record, sent)
         elif text.startswith(_HOOK_FEEDBACK):
             self.injected()
-
-    def _take_compaction(self, text: str) -> None:
-        _, has_summary, summary = text.partition("\nSummary:")
-        summary = summary if has_summary else text.partition("\n")[2] if text.startswith(_CONTINUED) else text
-        self.summary(_AFTERWORD.split(summary)[0], tags.COMPACTION)
 
     def _take_approved_plan(self, record: Json, sent: str) -> None:
         """When the user approves a plan and clears the context, the harness sends it as the first prompt."""
@@ -151,6 +150,12 @@ class _Transcript(GrowingLog):
         self.plan("approved", plan)
         self.decide("approved", approved=True)
         self.reply("plan", feedback or "".join(afterword).partition(_PLAN_FEEDBACK)[2])
+
+
+def take_compaction(chat: ChatBuilder, text: str) -> None:
+    _, has_summary, summary = text.partition("\nSummary:")
+    summary = summary if has_summary else text.partition("\n")[2] if text.startswith(_CONTINUED) else text
+    chat.summary(_AFTERWORD.split(summary)[0], tags.COMPACTION)
 
 
 def _text(content: Any) -> str:
@@ -168,7 +173,7 @@ def _is_human(record: Json) -> bool:
     return "origin" not in record or dig(record, "origin", "kind") in ("human", None)
 
 
-def _element(text: str, name: str) -> str:
+def element(text: str, name: str) -> str:
     return text.partition(f"<{name}>")[2].partition(f"</{name}>")[0].strip()
 
 

@@ -15,7 +15,7 @@ _SHELLS = ("Bash", "PowerShell")
 _EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _TASK_TOOLS = ("TodoWrite", "TaskCreate", "TaskUpdate")
 _NOT_SHELLS = ("SlashCommand", "Skill")
-_REFUSALS = ("The user doesn't want to", "Permission to use", "Permission for this", "<tool_use_error>")
+REFUSALS = ("The user doesn't want to", "Permission to use", "Permission for this", "<tool_use_error>")
 _REASON = re.compile(r"(?:the user said|following reason for the rejection):\s*", re.IGNORECASE)
 _REASON_END = re.compile(r"\n+Note: The user's next message may contain")
 _EXIT_CODE = re.compile(r"(?:Error: )?Exit code (-?\d{1,10})\s*")
@@ -46,8 +46,8 @@ def take_call(chat: ChatBuilder, number: int, call: Json) -> None:
     elif name in _EDITORS or name in _TASK_TOOLS or name.endswith(("AskUserQuestion", "ExitPlanMode")):
         if call_id and isinstance(arguments, dict):
             chat.expect(call_id, _Use(name, arguments))
-    elif command and name not in _NOT_SHELLS:
-        chat.unknown(f"tool {name}")
+    elif name not in _NOT_SHELLS:
+        chat.other_tool(name, arguments)
 
 
 def take_result(chat: ChatBuilder, number: int, result: Json, details: Any) -> None:
@@ -58,7 +58,7 @@ def take_result(chat: ChatBuilder, number: int, result: Json, details: Any) -> N
         _take_background_result(chat, dig(details, "task"))
         return
     text = block_text(result.get("content"))
-    reason = _reason(text) if is_error else ""
+    reason = rejection_reason(text) if is_error else ""
     if isinstance(subject, Message) and subject.command:
         _take_output(chat, call_id, text, is_error, details)
     elif isinstance(subject, Message):
@@ -80,13 +80,13 @@ def take_notification(chat: ChatBuilder, text: str) -> None:
         chat.finish(f"task {task}", Result(int(exit_code)))
 
 
-def _reason(text: str) -> str:
-    found = _REASON.search(text, 0, 400) if text.startswith(_REFUSALS[:3]) else None
+def rejection_reason(text: str) -> str:
+    found = _REASON.search(text, 0, 400) if text.startswith(REFUSALS[:3]) else None
     return _REASON_END.split(text[found.end() :])[0].strip() if found else ""
 
 
 def _take_output(chat: ChatBuilder, call_id: str, text: str, is_error: bool, details: Any) -> None:
-    if is_error and text.startswith(_REFUSALS):
+    if is_error and text.startswith(REFUSALS):
         chat.refuse(call_id)
     elif is_error:
         stated = _EXIT_CODE.match(text)
@@ -151,4 +151,9 @@ def _answers(arguments: Json, text: str, details: Any) -> list[tuple[str, str]]:
     if text.startswith("User responses:"):  # as Conductor's tool words it
         questions = (string(dig(each, "question")) or "" for each in arguments.get("questions", ()))
         return list(zip(questions, _NUMBERED.split(text)[1:], strict=False))
+    return worded_answers(text)
+
+
+def worded_answers(text: str) -> list[tuple[str, str]]:
+    """The questions and answers in the text that the model is given."""
     return _ANSWERED.findall(text) if len(text) <= _MAX_ANSWERS else []

@@ -7,23 +7,25 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from work_memory.model import Json, derive_id
+from work_memory import tags
+from work_memory.model import derive_id
 from work_memory.sources.agents import cline_sdk
-from work_memory.sources.base import Bookmark, Chat, Edit, Item, Machine, Message, Problem, Source
+from work_memory.sources.agents.cline_tools import aftermath, take_command, take_tool
+from work_memory.sources.base import Bookmark, Chat, Item, Machine, Message, Problem, Source
 from work_memory.sources.editor_folders import CURSOR, VSCODE, user_folders
 from work_memory.sources.parsing.files import dig, load_json, load_side_file, parse_json, string, to_ms
+from work_memory.sources.parsing.task_list import checklist
 from work_memory.sources.parsing.whole_chat import Conversation, numbered
 
 _CLINE = ("saoudrizwan.claude-dev",)
-_ROO = ("rooveterinaryinc.roo-cline", "rooveterinaryinc.roo-code-nightly")
+_ROO = ("rooveterinaryinc.roo-cline", "rooveterinaryinc.roo-code-nightly", "zoocodeorganization.zoo-code")
 _HOSTS = (*VSCODE, *CURSOR, "Windsurf")
 _ANSWERS = ("text", "completion_result", "plan_completion_result")
 _QUESTIONS = ("followup", "plan_mode_respond", "act_mode_respond")
-_EDITS = ("editedExistingFile", "newFileCreated", "fileDeleted", "appliedDiff", "insertContent", "searchAndReplace")
 _QUIET = re.compile(
     r"(?:api_req|browser|mcp|checkpoint|resume|hook|condense|shell_integration|subagent|auto_approval|error|use)"
     r"(?:_\w+)?|\w+_error|reasoning|image|info|command_output|command_permission_denied|user_feedback_diff"
-    r"|user_edit_todos|task_progress|new_task|subtask_result|summarize_task|compaction|sliding_window_truncation"
+    r"|user_edit_todos|new_task|subtask_result|summarize_task|compaction|sliding_window_truncation"
     r"|deleted_api_reqs|mistake_limit_reached|report_bug|load_mcp_documentation|conditional_rules_applied"
     r"|codebase_search_result|too_many_tools_warning|generate_explanation"
 )
@@ -33,12 +35,15 @@ _FOLDER = re.compile(r"# Current (?:Working|Workspace) Directory \((.{1,1000}?)\
 class _Task:
     """Takes one task's entries in order. They are known by their time, within the task that began alike."""
 
-    def __init__(self, first: Any) -> None:
+    def __init__(self, entries: list[Any]) -> None:
+        first = entries[0]
+        self._entries = entries
         self.opening = derive_id(dig(first, "ts"), dig(first, "text"))
         self._first = first
         self._times: Counter[int] = Counter()
 
-    def take(self, conversation: Conversation, entry: Json) -> None:
+    def take(self, conversation: Conversation, index: int) -> None:
+        entry = self._entries[index]
         kind, text, time = entry[entry["type"]], entry.get("text") or "", int(entry["ts"])
         self._times[time] += 1
         record = Message(f"{self.opening}:{time}:{self._times[time]}", "", time=to_ms(time))
@@ -51,12 +56,18 @@ class _Task:
         elif kind in _QUESTIONS:
             asked = parse_json(text) if text.startswith('{"') else {"question": text}
             conversation.answer(asked.get("question") or asked.get("response") or "")
+            if not any(later.get("say") == "user_feedback" for later in aftermath(self._entries, index)):
+                conversation.reply(0, string(asked.get("selected")) or "", string(asked.get("question")) or "")
         elif kind == "command":
-            conversation.command(0, text.removesuffix("REQ_APP"), finished=record.finished)
+            take_command(conversation, entry, aftermath(self._entries, index))
         elif kind == "tool":
-            if record.finished and (tool := parse_json(text or "{}")).get("tool") in _EDITS:
-                paths = (string(each.get("path")) for each in (tool, *tool.get("batchDiffs", ())))
-                conversation.edited(Edit(path) for path in paths if path)
+            if record.finished:
+                take_tool(conversation, entry, aftermath(self._entries, index))
+        elif kind == "task_progress":
+            if tasks := checklist(text):
+                conversation.tasks(tasks, is_whole=True)
+        elif kind in ("condense", "condense_context"):
+            conversation.summary(string(dig(entry, "contextCondense", "summary")) or text, tags.COMPACTION)
         elif kind == "api_req_started":
             if found := _FOLDER.search(text):
                 folder = found[1].replace("\\\\", "\\")
@@ -84,13 +95,14 @@ def _read(path: Path, bookmark: Bookmark) -> Iterator[Item]:
     elif not isinstance(entries, list):
         yield entries if isinstance(entries, Problem) else Problem("", "not a list of messages")
     elif entries:
-        folder, task = path.absolute().parent, _Task(entries[0])
+        folder, task = path.absolute().parent, _Task(entries)
         item = _history_item(folder)
         chat = Chat(folder.name if folder.parent.name == "tasks" else task.opening, [], whole=True)
         chat.started, chat.updated = to_ms(dig(entries[0], "ts")), to_ms(dig(item, "ts"))
         chat.cwd = string(dig(item, "cwdOnTaskInitialization")) or string(dig(item, "workspace"))
-        conversation = Conversation(chat, subagent=bool(dig(item, "parentTaskId")))
-        conversation.take_each(numbered("message", entries), task.take)
+        chat.parent = string(dig(item, "parentTaskId"))
+        conversation = Conversation(chat, subagent=bool(chat.parent))
+        conversation.take_each(numbered("message", range(len(entries))), task.take)
         yield from conversation.items()
 
 
@@ -106,6 +118,8 @@ def _find_cline(machine: Machine) -> Iterator[Path]:
     for data in dict.fromkeys([*moved, *(home / "data" for home in machine.tool_folders(".cline", "CLINE_DIR"))]):
         yield from data.glob("tasks/*/ui_messages.json")
         yield from data.glob("sessions/*/*.messages.json")
+    if sessions := machine.env.get("CLINE_SESSION_DATA_DIR"):
+        yield from Path(sessions).glob("*/*.messages.json")
 
 
 def _is_task(path: Path, head: bytes) -> bool:
@@ -122,5 +136,5 @@ def _is_cline(path: Path, head: bytes) -> bool:
     return _is_task(path, head) or cline_sdk.recognises(path, head)
 
 
-ROO = Source("roo", "cline", partial(_find_tasks, _ROO), _is_roo, _read, label="Roo")
-CLINE = Source("cline", "cline", _find_cline, _is_cline, _read, label="Cline")
+ROO = Source("roo", "cline", partial(_find_tasks, _ROO), _is_roo, _read, label="Roo", version=2)
+CLINE = Source("cline", "cline", _find_cline, _is_cline, _read, label="Cline", version=2)

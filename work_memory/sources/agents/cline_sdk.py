@@ -6,11 +6,12 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from work_memory import tags
 from work_memory.model import Json
 from work_memory.sources.base import Chat, Item, Message, Problem, Result
 from work_memory.sources.parsing.content_blocks import block_text, blocks_of
 from work_memory.sources.parsing.edits import edits_in
-from work_memory.sources.parsing.files import dig, load_side_file, string, to_ms
+from work_memory.sources.parsing.files import dig, json_object, load_side_file, string, to_ms
 from work_memory.sources.parsing.whole_chat import Conversation, numbered
 
 _WRAPPER = re.compile(r"</?user_(?:input|command)(?: [^<>]{0,200})?>|<mode_notice>[^<]*</mode_notice>")
@@ -47,9 +48,12 @@ def read_session(path: Path, document: Json) -> Iterator[Item]:
 
 def _take(results: dict[str | None, Json], conversation: Conversation, message: Json) -> None:
     content = message["content"]
-    native_id = f"{conversation.chat.session_id}:{message.get('id') or len(conversation.chat.messages)}"
+    native_id = f"{conversation.chat.session_id}:{message.get('id') or conversation.count}"
     conversation.enter(Message(native_id, "", time=to_ms(message.get("ts"))), string(dig(message, "modelInfo", "id")))
-    if message["role"] == "user":
+    if message["role"] == "user" and dig(message, "metadata", "kind") == "compaction_summary":
+        conversation.injected()
+        conversation.summary(block_text(content), tags.COMPACTION)
+    elif message["role"] == "user":
         conversation.prompt(_WRAPPER.sub("", block_text(content)))
     elif message["role"] == "assistant":
         conversation.answer(block_text(content))
@@ -57,8 +61,18 @@ def _take(results: dict[str | None, Json], conversation: Conversation, message: 
             result = results.get(call.get("id"))
             if call["name"] == "run_commands":
                 _take_commands(conversation, number, call["input"], result)
-            elif call["name"] in ("editor", "apply_patch") and result and not result.get("is_error"):
+            elif call["name"] == "submit_and_exit":
+                conversation.final_answer(number, string(dig(call, "input", "summary")) or "")
+            elif not result or result.get("is_error") or json_object(result.get("content")).get("success") is False:
+                continue
+            elif call["name"] in ("editor", "apply_patch"):
                 conversation.edited(edits_in(call["input"]))
+            elif call["name"] in ("ask_question", "ask_followup_question"):
+                conversation.reply(
+                    number, block_text(result.get("content")), block_text(dig(call, "input", "question"))
+                )
+            else:
+                conversation.other_tool(call["name"], call.get("input"))
     else:
         conversation.unknown(message["role"])
 

@@ -7,7 +7,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from work_memory.model import Json
-from work_memory.sources.parsing.files import JsonLines, dig, open_database, string
+from work_memory.sources.parsing.databases import open_database
+from work_memory.sources.parsing.files import JsonLines, dig, string
 
 FOLDERS = ("sessions", "archived_sessions")
 _MAX_NESTING = 5

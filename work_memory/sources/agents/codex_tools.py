@@ -1,5 +1,6 @@
 """Codex's tool calls and their results: commands, patches, questions and tasks, also from inside scripts."""
 
+import posixpath
 import re
 import shlex
 from collections.abc import Iterator
@@ -26,6 +27,8 @@ _EXIT_CODE = re.compile(r"^(?:Exit code:|Process exited with code) (-?\d{1,10})$
 _RUNNING = re.compile(r"^Process running with session ID (\d+)$", re.MULTILINE)
 _RUNNING_SCRIPT = re.compile(r"Script running with cell ID (\S+)")
 _REFUSED = re.compile(r".{0,60}rejected by user")
+_PATCH_AFTER_CD = re.compile(r"""cd\s+(["']?)([^\n"'&]+?)\1\s*&&\s*apply_patch\b""")
+_SCRIPT_REFUSED = re.compile(r"Script error:\n.{0,200}?(?:Rejected\(|rejected by user)")
 _NOT_RUN = ("exec_command failed", "failed to parse function arguments", "execution error", "failed in sandbox")
 
 
@@ -69,6 +72,9 @@ def take_call(log: GrowingLog, name: str, call: Json) -> None:
         command = "" if name == "apply_patch" else _command_line(dig(arguments, "cmd") or arguments["command"])
         if command and not command.startswith("apply_patch"):
             _add_command(log, command, string(dig(arguments, "workdir")), call_id)
+            if moved := _PATCH_AFTER_CD.match(command):
+                edits = [edit._replace(path=posixpath.join(moved[2], edit.path)) for edit in edits_in(command)]
+                log.expect(f"patch {call_id}", _Patch(edits))
         else:
             listed = dig(arguments, "command")
             log.expect(call_id, _Patch(edits_in(listed[-1] if isinstance(listed, list) else command or arguments)))
@@ -96,6 +102,8 @@ def take_output(log: GrowingLog, call_id: str, output: Any) -> None:
         log.refuse(call_id)
     elif not text.startswith("write_stdin failed"):
         _take_command_output(log, call_id, text)
+    if (patch := log.resolve(f"patch {call_id}")) and "Success. Updated the following files" in text:
+        log.edited(patch.edits)
 
 
 def take_execution(log: GrowingLog, event: Json) -> None:
@@ -195,6 +203,8 @@ def _take_script_output(log: GrowingLog, call_id: str, script: _Script, texts: l
     is_complete = header.startswith("Script completed")
     if is_complete and not any("apply_patch verification failed" in text for text in script.texts):
         log.edited(script.edits)
+    if len(script.calls) == 1 and script.calls[0].startswith(call_id) and any(map(_SCRIPT_REFUSED.match, script.texts)):
+        log.refuse(script.calls[0])
     results = [result for text in script.texts for result in _results_in(text)]
     if not results and len(script.calls) == 1 and script.texts:
         results = ["\n".join(script.texts)]

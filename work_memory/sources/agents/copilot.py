@@ -1,32 +1,27 @@
-"""Copilot's event logs: the CLI's sessions, and the transcripts that VS Code writes beside its own chats."""
+"""Copilot's event logs: the sessions of its CLI and of its runtime in VS Code, and VS Code's transcripts."""
 
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any
 
+from work_memory import tags
 from work_memory.model import Json, derive_id
-from work_memory.sources.base import Bookmark, Chat, Item, Machine, Message, Result, Source
+from work_memory.sources.agents.copilot_tools import take_call, take_final_answer, take_notification, take_result
+from work_memory.sources.base import Bookmark, Chat, Item, Listing, Machine, Message, Problem, Source
 from work_memory.sources.editor_folders import user_folders, workspace_folder
 from work_memory.sources.parsing.cleaning import strip_injected
-from work_memory.sources.parsing.content_blocks import block_text, blocks_of
-from work_memory.sources.parsing.edits import edits_in
-from work_memory.sources.parsing.files import dig, head_objects, integer, parse_json, read_text, string, to_ms
+from work_memory.sources.parsing.files import dig, head_objects, read_text, string, to_ms
 from work_memory.sources.parsing.growing_log import GrowingLog
 
-_SHELLS = ("bash", "powershell", "local_shell", "run_in_terminal")
-_EDITORS = {
-    *("create", "edit", "apply_patch", "create_file", "insert_edit_into_file", "edit_notebook_file"),
-    *("replace_string_in_file", "multi_replace_string_in_file"),
-}
 _FAMILIES = {
     *("session", "assistant", "tool", "hook", "system", "subagent", "permission", "skill", "abort", "model"),
     *("user_input", "elicitation", "external_tool", "command", "exit_plan_mode", "pending_messages", "mcp"),
 }
 """What the types of the events that hold no message begin with."""
-_EXIT_CODE = re.compile(r"<[^<>]{0,60}(?:exited|completed) with exit code (-?\d{1,10})>\s*\Z")
 _TITLE = re.compile(r"^(?:name|summary): *(?![|>])(['\"]?)(\S.*)\1$", re.MULTILINE)
+_FROM_VSCODE = re.compile(r"^client_name: *['\"]?vscode", re.MULTILINE)
 
 
 class _Events(GrowingLog):
@@ -41,9 +36,15 @@ class _Events(GrowingLog):
         elif kind == "assistant.message":
             self.answer(data.get("content") or "")
         elif kind in ("tool.execution_start", "tool.user_requested"):
-            self._take_call(data)
+            take_call(self, data)
         elif kind == "tool.execution_complete":
-            self._take_result(data)
+            take_result(self, data)
+        elif kind == "system.notification":
+            take_notification(self, data.get("kind"))
+        elif kind == "session.task_complete":
+            take_final_answer(self, data)
+        elif kind == "session.compaction_complete":
+            self.summary(string(data.get("summaryContent")) or "", tags.COMPACTION)
         elif kind == "session.start":
             self._chosen_model = string(data.get("selectedModel"))
             self.begin(self._opened(data))
@@ -76,34 +77,15 @@ class _Events(GrowingLog):
 
     def _take_prompt(self, data: Json) -> None:
         text = strip_injected(data["content"])
-        if self.subagent or not (data.get("isAutopilotContinuation") or _is_injected(data, text)):
+        source = string(data.get("source")) or "user"
+        if self.subagent:
             self.prompt(data["content"])
-
-    def _take_call(self, data: Json) -> None:
-        name, call_id = data["toolName"], str(data["toolCallId"])
-        if name in _SHELLS and not self.expected(call_id):
-            self.command(None, string(dig(_arguments(data), "command")) or "", call_id=call_id)
-        elif name in _EDITORS:
-            arguments = _arguments(data)
-            self.edited(edit for each in dig(arguments, "replacements") or [arguments] for edit in edits_in(each))
-
-    def _take_result(self, data: Json) -> None:
-        call_id, result = str(data["toolCallId"]), data.get("result")
-        if not self.expected(call_id):
-            return
-        if dig(data, "error", "code") in ("denied", "rejected"):
-            self.refuse(call_id)
-            return
-        output = block_text(
-            dig(result, "content") or dig(result, "text_result_for_llm") or dig(data, "error", "message")
-        )
-        codes = [dig(data, "shellExecution", "exitCode")]
-        codes += [block.get("exitCode") for block in blocks_of(dig(result, "contents"), "shell_exit")]
-        if stated := _EXIT_CODE.search(output):
-            codes.append(int(stated[1]))
-            output = output[: stated.start()]
-        exit_code = next((code for code in map(integer, codes) if code is not None), None)
-        self.finish(call_id, Result(exit_code, output, data.get("success") is False or None))
+        elif not text or data.get("isAutopilotContinuation") or _is_notice(source, text):
+            return  # No reader ever stored these, so there is nothing to withdraw.
+        elif source == "user" and not data.get("agentAuthored"):
+            self.prompt(data["content"])
+        else:  # An automation's prompt, or a reply that was predicted for an absent user.
+            self.injected()
 
 
 class _CopilotTranscript(_Events):
@@ -117,21 +99,24 @@ def _is_from_subagent(record: Json) -> bool:
     return bool(record.get("agentId") or dig(record, "data", "parentToolCallId"))
 
 
-def _is_injected(data: Json, text: str) -> bool:
-    source = string(data.get("source")) or ""
+def _is_notice(source: str, text: str) -> bool:
     return source.startswith(("skill", "agent", "system")) or bool(re.match(r"\[Terminal \S+ notification:", text))
 
 
-def _arguments(data: Json) -> Any:
-    arguments = data.get("arguments")
-    return parse_json(arguments) if isinstance(arguments, str) and arguments.startswith("{") else arguments
+def _workspace(path: Path) -> str:
+    """The text of the file in which the runtime describes a session."""
+    with suppress(OSError, ValueError):
+        if path.name == "events.jsonl":
+            return read_text(path.with_name("workspace.yaml"))
+    return ""
 
 
 def _title(path: Path) -> str | None:
-    with suppress(OSError, ValueError):
-        if path.name == "events.jsonl" and (stated := _TITLE.search(read_text(path.with_name("workspace.yaml")))):
-            return stated[2]
-    return None
+    return stated[2] if (stated := _TITLE.search(_workspace(path))) else None
+
+
+def _is_from_vscode(path: Path) -> bool:
+    return bool(_FROM_VSCODE.search(_workspace(path)))
 
 
 def _locate_transcript(path: Path) -> str | None:
@@ -139,10 +124,10 @@ def _locate_transcript(path: Path) -> str | None:
     return workspace_folder(folder.parent.parent) if folder.name == "transcripts" else None
 
 
-def _find_sessions(machine: Machine) -> Iterator[Path]:
+def _find_sessions(machine: Machine, *, from_vscode: bool = False) -> Iterator[Path]:
     for home in machine.tool_folders(".copilot", "COPILOT_HOME"):
         for pattern in ("session-state/*/events.jsonl", "session-state/*.jsonl"):
-            yield from home.glob(pattern)
+            yield from (path for path in home.glob(pattern) if _is_from_vscode(path) == from_vscode)
 
 
 def _find_transcripts(machine: Machine) -> Iterator[Path]:
@@ -162,7 +147,18 @@ def _is_transcript(path: Path, head: bytes) -> bool:
 
 
 def _read_session(path: Path, bookmark: Bookmark) -> Iterator[Item]:
-    return _Events(path, bookmark).read()
+    """Restoring a checkpoint cuts the log, which is then read from its start: what it lists no more was undone."""
+    log, is_whole = _Events(path, bookmark), not bookmark.offset
+    every_id: list[str] = []
+    for item in log.read():
+        yield item
+        is_whole &= not isinstance(item, Problem)
+        if isinstance(item, Chat):
+            ids = [message.native_id for message in item.messages if not message.withdrawn]
+            every_id += ids
+            yield Listing(item.session_id, ids, item.session_id, log.time or 0, is_addition=True)
+    if is_whole and log.has_begun:
+        yield Listing(log.chat.session_id, every_id, log.chat.session_id, log.time or 0)
 
 
 def _read_transcript(path: Path, bookmark: Bookmark) -> Iterator[Item]:
@@ -176,7 +172,18 @@ CLI = Source(
     _is_session,
     _read_session,
     label="Copilot CLI",
+    version=2,
     resume="copilot --resume={}",
+)
+IN_VSCODE = Source(
+    "vscode-agent-host",
+    "copilot",
+    partial(_find_sessions, from_vscode=True),
+    lambda path, head: _is_from_vscode(path) and _is_session(path, head),
+    _read_session,
+    label="VS Code",
+    version=2,
+    part_of="vscode-chat-session",
 )
 TRANSCRIPT = Source(
     "vscode-transcript",
@@ -186,4 +193,5 @@ TRANSCRIPT = Source(
     _read_transcript,
     _locate_transcript,
     label="VS Code",
+    version=2,
 )

@@ -8,17 +8,16 @@ from pathlib import Path
 from typing import Any
 from zlib import crc32
 
+from work_memory import tags
 from work_memory.model import Json, derive_id
-from work_memory.sources.base import Bookmark, Chat, Edit, Item, Machine, Message, Result, Source
+from work_memory.sources.agents.cursor_tools import take_stored_call
+from work_memory.sources.base import Bookmark, Chat, Item, Machine, Message, Source
 from work_memory.sources.editor_folders import CURSOR, uri_to_path, user_folders, workspace_folder
-from work_memory.sources.parsing.databases import accepts_query, read_changed
-from work_memory.sources.parsing.edits import edits_in
+from work_memory.sources.parsing.databases import accepts_query, open_database, read_changed
 from work_memory.sources.parsing.files import (
     MALFORMED,
     dig,
-    integer,
     malformed,
-    open_database,
     parse_json,
     string,
     to_ms,
@@ -26,8 +25,6 @@ from work_memory.sources.parsing.files import (
 from work_memory.sources.parsing.whole_chat import Conversation, numbered
 
 _USER, _ASSISTANT = 1, 2
-_SHELLS = ("run_terminal_cmd", "run_terminal_command", "run_terminal_command_v2")
-_EDITORS = ("edit_file", "edit_file_v2", "search_replace", "apply_patch", "write", "delete_file", "MultiEdit")
 
 # Only the index and two rows of each conversation are read. A bubble that is written again gets a new rowid,
 # unless it is updated in place, as the last one is while its answer grows.
@@ -74,49 +71,31 @@ def _read_composer(folders: Callable[[], Json], database: sqlite3.Connection, co
         else:
             _take(conversation, header | bubble, composer)
 
-    conversation = Conversation(chat, subagent=bool(dig(composer, "subagentInfo", "parentComposerId")))
+    chat.parent = string(dig(composer, "subagentInfo", "parentComposerId"))
+    conversation = Conversation(chat, subagent=bool(chat.parent))
     conversation.take_each(numbered(f"conversation {composer_id}, bubble", headers), take)
+    if summary := string(dig(composer, "latestConversationSummary", "summary", "summary")):
+        conversation.enter(Message(derive_id(composer_id, summary), ""))
+        conversation.summary(summary, tags.COMPACTION)
     yield from conversation.items()
 
 
 def _take(conversation: Conversation, bubble: Json, composer: Json) -> None:
-    bubble_id = string(bubble.get("bubbleId")) or derive_id(bubble["type"], len(conversation.chat.messages))[:8]
+    bubble_id = string(bubble.get("bubbleId")) or derive_id(bubble["type"], conversation.count)[:8]
     time = to_ms(bubble.get("createdAt")) or to_ms(dig(bubble, "timingInfo", "clientRpcSendTime"))
     record = Message(conversation.scoped(bubble_id), "", time=time)
     model = string(dig(bubble, "modelInfo", "modelName")) or string(dig(composer, "modelConfig", "modelName"))
     conversation.enter(record, None if model == "default" else model)
-    if bubble["type"] == _USER:
+    if bubble["type"] == _USER and bubble.get("isSimulatedMsg") and bubble.get("text"):
+        conversation.injected()
+    elif bubble["type"] == _USER:
         conversation.prompt(bubble.get("text") or "")
     elif bubble["type"] == _ASSISTANT:
         conversation.answer(bubble.get("text") or "")
         if tool := bubble.get("toolFormerData"):
-            _take_tool(conversation, tool)
+            take_stored_call(conversation, tool)
     else:
         conversation.unknown(f"bubble type {bubble['type']}")
-
-
-def _take_tool(conversation: Conversation, tool: Json) -> None:
-    name, status = tool.get("name"), tool.get("status")
-    if name not in _SHELLS + _EDITORS or tool.get("userDecision") == "rejected":
-        return
-    arguments, result = _object(tool.get("rawArgs")) | _object(tool.get("params")), _object(tool.get("result"))
-    if name in _SHELLS and not result.get("rejected"):
-        exit_code = integer(result.get("exitCodeV2", result.get("exitCode")))
-        ended = Result(exit_code, string(result.get("output")), status == "error" or None)
-        command, cwd = string(arguments.get("command")) or "", string(arguments.get("cwd"))
-        conversation.command(0, command, ended, cwd=cwd, finished=status != "loading")
-    elif name in _EDITORS and status in ("completed", None):
-        path = string(arguments.get("relativeWorkspacePath"))
-        conversation.edited([Edit(path)] if path else edits_in(arguments))
-
-
-def _object(field: object) -> Json:
-    """A tool's JSON field, which is cut short when the call was interrupted."""
-    try:
-        value = parse_json(field) if isinstance(field, str) else field
-    except ValueError:
-        return {}
-    return value if isinstance(value, dict) else {}
 
 
 def _composer_folders(path: Path) -> Json:
@@ -153,4 +132,4 @@ def _recognises(path: Path, head: bytes) -> bool:
     return accepts_query(path, head, _STAMPS)
 
 
-SOURCE = Source("cursor", "cursor", _find, _recognises, _read, label="Cursor")
+SOURCE = Source("cursor", "cursor", _find, _recognises, _read, label="Cursor", version=2)

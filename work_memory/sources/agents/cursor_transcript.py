@@ -1,16 +1,19 @@
-"""Cursor's agent transcripts, as JSONL or in the older text form. They have no ids, times or tool results."""
+"""Cursor's agent transcripts, as JSONL or in the older text form. They have no ids or tool results."""
 
 import os
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 from pathlib import Path
 
 from work_memory.model import Json, derive_id
+from work_memory.sources.agents.cursor_tools import take_other_call
 from work_memory.sources.base import Bookmark, Chat, Item, Machine, Message, Problem, Source
 from work_memory.sources.parsing.content_blocks import block_text, blocks_of
 from work_memory.sources.parsing.edits import edited_files, edits_in
-from work_memory.sources.parsing.files import JsonLines, dig, load_side_file, string
+from work_memory.sources.parsing.files import JsonLines, Unreadable, dig, json_object, load_side_file, open_utf8, string
+from work_memory.sources.parsing.spelled_times import read_time
 from work_memory.sources.parsing.whole_chat import UUID, Conversation, folders_named, load_text
 from work_memory.util import mounts
 
@@ -19,6 +22,7 @@ _SHELLS = ("Shell", "run_terminal_cmd")
 _EDITORS = ("Write", "StrReplace", "Edit", "MultiEdit", "ApplyPatch", "Delete", "EditNotebook")
 _ROLE = re.compile(r"^(user|assistant|A):[ \t]*$", re.MULTILINE)
 _ASIDE = re.compile(r"^\[(Thinking|Tool call|Tool result)\] ?(.*)((?:\n[ \t].*)*)", re.MULTILINE)
+_TIMESTAMP = re.compile(r"<timestamp>(?:\w+, )?([^<>()]{1,60}?) \((?:UTC|GMT)(?:([+-])(\d\d?):?(\d\d)?)?\)</timestamp>")
 _ARGUMENT = re.compile(r"^  (\w+): (.*)", re.MULTILINE)
 
 
@@ -38,7 +42,7 @@ def _load(path: Path) -> tuple[list[tuple[str, Json | Problem]], bool]:
     if path.suffix == ".txt":
         text = load_text(path)
         return ([("", text)] if isinstance(text, Problem) else [*_text_records(text)]), False
-    with path.open("rb") as stream:
+    with open_utf8(path) as stream:
         lines = JsonLines(stream)
         return [(lines.place, record) for record in lines], lines.torn
 
@@ -55,12 +59,15 @@ def _take(conversation: Conversation, record: Json | Problem) -> None:
     content = record["message"]["content"]
     text = block_text(content)
     # The text is part of the id, so that a turn written in the place of an undone one is another event.
-    native_id = derive_id(conversation.chat.session_id, len(conversation.chat.messages), text)
-    conversation.enter(Message(native_id, ""))
+    native_id = derive_id(conversation.chat.session_id, conversation.count, text)
     if role == "user":
-        _, wrapped, query = text.partition("<user_query>")
-        conversation.prompt((query.rpartition("</user_query>")[0] or query) if wrapped else text)
+        context, wrapped, query = text.partition("<user_query>")
+        conversation.enter(Message(native_id, "", time=_time_in(context)))
+        conversation.prompt(
+            (query.rpartition("</user_query>")[0] or query) if wrapped else _TIMESTAMP.sub("", text) or text
+        )
         return
+    conversation.enter(Message(native_id, ""))
     conversation.answer(text.replace("[REDACTED]", ""))
     for number, call in enumerate(blocks_of(content, "tool_use")):
         if call["name"] in _SHELLS:
@@ -68,6 +75,17 @@ def _take(conversation: Conversation, record: Json | Problem) -> None:
             conversation.command(number, string(dig(call, "input", "command")) or "", cwd=cwd)
         elif call["name"] in _EDITORS:
             conversation.edited(edits_in(call.get("input")))
+        else:
+            take_other_call(conversation, number, call["name"], json_object(call.get("input")))
+
+
+def _time_in(context: str) -> int | None:
+    """Cursor tells the model the time before each prompt, as `Monday, Jun 1, 2026, 2:15 PM (UTC+2)`."""
+    if stated := _TIMESTAMP.search(context):
+        spelled, sign, hours, minutes = stated.groups("")
+        with suppress(Unreadable):
+            return read_time(f"{spelled} {sign or '+'}{hours:0>2}:{minutes:0>2}")
+    return None
 
 
 def _encode(folder: str) -> str:
@@ -124,8 +142,10 @@ def _read(path: Path, bookmark: Bookmark) -> Iterator[Item]:
     # The file's name is the conversation's id, unless it was renamed.
     session_id = path.stem if UUID.fullmatch(path.stem) or _project(path) else derive_id(records[0][1])
     chat = Chat(session_id, [], cwd=_locate(path) or _folder_from_tools(path, records), whole=not torn, is_copy=True)
-    conversation = Conversation(chat, subagent=path.parent.name == "subagents")
+    chat.parent = path.absolute().parent.parent.name if path.parent.name == "subagents" else None
+    conversation = Conversation(chat, subagent=bool(chat.parent))
     conversation.take_each(records, _take)
+    chat.started = next((message.time for message in chat.messages if message.time), None)
     yield from conversation.items()
 
 
@@ -142,4 +162,4 @@ def _recognises(path: Path, head: bytes) -> bool:
     return bool(is_text or is_log) and (b"<user_query>" in head or _project(path) is not None)
 
 
-SOURCE = Source("cursor-transcript", "cursor-transcript", _find, _recognises, _read, _locate, label="Cursor")
+SOURCE = Source("cursor-transcript", "cursor-transcript", _find, _recognises, _read, _locate, label="Cursor", version=2)

@@ -8,10 +8,12 @@ from itertools import chain
 from pathlib import Path
 from typing import Any
 
+from work_memory import tags
 from work_memory.model import Json, derive_id
+from work_memory.sources.agents.gemini_tools import report_of, take_call
 from work_memory.sources.base import Bookmark, Chat, Item, Machine, Message, Problem, Result, Source, Unknown
 from work_memory.sources.parsing.content_blocks import block_texts
-from work_memory.sources.parsing.edits import edited_files, edits_in
+from work_memory.sources.parsing.edits import edited_files
 from work_memory.sources.parsing.files import (
     MALFORMED,
     JsonLines,
@@ -20,22 +22,19 @@ from work_memory.sources.parsing.files import (
     load_json,
     load_side_file,
     malformed,
+    open_utf8,
     string,
     to_ms,
 )
 from work_memory.sources.parsing.whole_chat import Conversation, folders_named, numbered
 
 _NOTICES = ("info", "warning", "error")
-_ENDED = ("success", "error", "cancelled", None)
 _NOT_TYPED = re.compile(r"/[\w:.-]*(?:\s|$)|\?|<session_context>|<state_snapshot>")
-_REFERENCED_FILES = "--- Content from referenced files ---"
-_EXIT_CODE = re.compile(r"^Exit Code: (-?\d{1,10})$", re.MULTILINE)
-_NO_EXIT = re.compile(r"^(?:Signal|Error|Exit Code): ", re.MULTILINE)
-_OUTPUT = re.compile(r"^(?:Output|Stdout): ", re.MULTILINE)
-_FRAME = re.compile(
-    r"^(?:(?:Exit Code|Signal|Background PIDs|Process Group PGID): .*|Error: \(none\)|\(empty\)|</untrusted_context>)$",
-    re.MULTILINE,
+_RAN = re.compile(
+    r"I ran the following shell command:\n```sh\n(.*?)\n```\s*This produced the following result:\n```\n(.*)```",
+    re.DOTALL,
 )
+_REFERENCED_FILES = "--- Content from referenced files ---"
 
 
 @dataclass
@@ -94,43 +93,29 @@ def _take(conversation: Conversation, message: Json) -> None:
     conversation.enter(record, string(message.get("model")))
     text = _text(message.get("displayContent") or message.get("content"))
     if message["type"] == "user":
-        if not _NOT_TYPED.match(text.lstrip()):
-            conversation.prompt(text.partition(_REFERENCED_FILES)[0])
+        _take_sent(conversation, text.strip())
     elif message["type"] == "gemini":
         conversation.answer(text)
         for number, call in enumerate(message.get("toolCalls") or ()):
-            if call["name"] == "run_shell_command":
-                _take_command(conversation, number, call)
-            elif call["name"] in ("write_file", "replace") and call.get("status") in ("success", None):
-                conversation.edited(edits_in(call.get("args")))
+            take_call(conversation, number, call)
     elif message["type"] not in _NOTICES:
         conversation.unknown(message["type"])
 
 
-def _take_command(conversation: Conversation, number: int, call: Json) -> None:
-    status, report = call.get("status"), _report(call)
-    opening = _OUTPUT.search(report)
-    if status == "cancelled" and not opening:
-        return
-    exit_code = None
-    if stated := _EXIT_CODE.findall(report):
-        exit_code = int(stated[-1])
-    elif status == "success" and opening and not _NO_EXIT.search(report):
-        exit_code = 0  # which current versions leave out
-    output = _FRAME.sub("", report[opening.end() if opening else 0 :]) if report else None
-    result = Result(exit_code, output, status == "error" or None, is_cut_short=status == "cancelled")
-    command = string(dig(call, "args", "command")) or ""
-    cwd = string(dig(call, "args", "dir_path")) or string(dig(call, "args", "directory"))
-    conversation.command(number, command, result, cwd=cwd, finished=status in _ENDED)
-
-
-def _report(call: Any) -> str:
-    result = dig(call, "result")
-    for part in result if isinstance(result, list) else [result]:
-        response = dig(part, "functionResponse", "response")
-        if report := string(dig(response, "output")) or string(dig(response, "error")):
-            return report
-    return ""
+def _take_sent(conversation: Conversation, text: str) -> None:
+    typed = text.partition(_REFERENCED_FILES)[0].strip()
+    if text.startswith("<state_snapshot>"):
+        conversation.summary(text.removeprefix("<state_snapshot>").removesuffix("</state_snapshot>"), tags.COMPACTION)
+    elif not_typed := _NOT_TYPED.match(text):
+        if text.startswith("/") and typed[not_typed.end() :]:
+            conversation.slash_command(typed, is_extra=True)
+    elif ran := _RAN.fullmatch(text):
+        conversation.injected()
+        conversation.command(0, ran[1], Result(None, ran[2]), is_extra=True)
+    elif text == "System: Please continue.":
+        conversation.injected()
+    else:
+        conversation.prompt(typed)
 
 
 def _project(path: Path) -> Path | None:
@@ -158,14 +143,14 @@ def _folder_by_digest(session: _GeminiSession) -> str | None:
     """Older sessions name their folder only by its SHA-256, but their tools mention paths inside it."""
     listed = (message.get("toolCalls") for _, message in session.messages.values())
     calls = chain.from_iterable(each for each in listed if isinstance(each, list))
-    texts = (text for call in calls for text in (*edited_files(dig(call, "args")), _report(call)[:1000]))
+    texts = (text for call in calls for text in (*edited_files(dig(call, "args")), report_of(call)[:1000]))
     return next((each for each in folders_named(texts) if _digest(each) == session.details.get("projectHash")), None)
 
 
 def _replay(path: Path) -> tuple[_GeminiSession, bool]:
     """The session, and whether its writer is in the middle of a line."""
     session = _GeminiSession()
-    with path.open("rb") as stream:
+    with open_utf8(path) as stream:
         lines = JsonLines(stream)
         if path.suffix == ".jsonl" or isinstance(next(iter(JsonLines(stream)), None), dict):
             stream.seek(0)
@@ -190,6 +175,8 @@ def _read(path: Path, bookmark: Bookmark) -> Iterator[Item]:
     chat.title = string(details.get("summary"))
     chat.cwd = _locate(path) or _folder_by_digest(session)
     conversation = Conversation(chat, subagent=details.get("kind") == "subagent")
+    if conversation.subagent and path.absolute().parent.parent.name == "chats":
+        chat.parent = path.absolute().parent.name
     for report in session.reports:
         conversation.report(report)
     conversation.take_each(session.messages.values(), _take)
@@ -217,4 +204,6 @@ def _recognises(path: Path, head: bytes) -> bool:
     )
 
 
-SOURCE = Source("gemini", "gemini", _find, _recognises, _read, _locate, label="Gemini CLI", resume="gemini --resume {}")
+SOURCE = Source(
+    "gemini", "gemini", _find, _recognises, _read, _locate, label="Gemini CLI", version=2, resume="gemini --resume {}"
+)

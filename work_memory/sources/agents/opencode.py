@@ -69,7 +69,8 @@ def _read_stored(database: sqlite3.Connection, session_id: str) -> Iterator[Item
         info = row | {"time": {"created": row.get("time_created"), "updated": row.get("time_updated")}}
         info["revert"] = parsed(row.get("revert") or "{}")
         # Deleting a session deletes its subagents, so one that has outlived its parent is not a subagent.
-        info["parentID"] = _rows(database, "SELECT id FROM session WHERE id = ?", row.get("parent_id"))
+        if _rows(database, "SELECT id FROM session WHERE id = ?", row.get("parent_id")):
+            info["parentID"] = row["parent_id"]
         yield from read_session(info, messages, problems)
 
 
@@ -125,4 +126,6 @@ def _recognises(path: Path, head: bytes) -> bool:
     )
 
 
-SOURCE = Source("opencode", "opencode", _find, _recognises, _read, label="OpenCode", resume="opencode --session {}")
+SOURCE = Source(
+    "opencode", "opencode", _find, _recognises, _read, label="OpenCode", version=2, resume="opencode --session {}"
+)

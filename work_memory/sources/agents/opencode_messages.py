@@ -4,11 +4,13 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from work_memory import tags
 from work_memory.model import Json, derive_id
 from work_memory.sources.base import Chat, Item, Message, Problem, Result
 from work_memory.sources.parsing.content_blocks import block_text
 from work_memory.sources.parsing.edits import edits_in
 from work_memory.sources.parsing.files import dig, integer, string, to_ms
+from work_memory.sources.parsing.task_list import listed_tasks
 from work_memory.sources.parsing.whole_chat import Conversation, numbered
 
 _SHELLS = ("bash", "shell")
@@ -17,14 +19,7 @@ _QUIET_PARTS = (
     *("text", "reasoning", "file", "agent", "subtask", "compaction", "retry"),
     *("step-start", "step-finish", "snapshot", "patch"),
 )
-_QUIET_MESSAGES = (
-    "synthetic",
-    "system",
-    "skill",
-    "compaction",
-    "agent-switched",
-    "model-switched",
-)
+_QUIET_MESSAGES = ("synthetic", "system", "skill", "agent-switched", "model-switched")
 _REFUSALS = ("The user rejected permission", "The user has specified a rule")
 
 
@@ -44,6 +39,10 @@ class _Messages:
         if role not in ("user", "assistant", "shell"):
             if role == "location-switched":
                 conversation.move(string(dig(info, "location", "directory")))
+            elif role == "compaction":
+                time = to_ms(dig(info, "time", "created"))
+                conversation.enter(Message(f"{self._opening}:{time}", "", time=time))
+                conversation.summary(string(info.get("summary")) or "", tags.COMPACTION)
             elif role not in _QUIET_MESSAGES:
                 conversation.unknown(role)
             return
@@ -57,7 +56,9 @@ class _Messages:
             exit_code, output = integer(info.get("exit")), string(dig(info, "output", "output"))
             finished = dig(info, "time", "completed") is not None
             conversation.command(0, info["command"], Result(exit_code, output), finished=finished)
-        elif info.get("summary") is not True:  # which marks a compaction
+        elif info.get("summary") is True:
+            conversation.summary(text, tags.COMPACTION)
+        else:
             conversation.answer(text)
         for number, part in enumerate(parts):
             if part["type"] == "tool":
@@ -87,12 +88,10 @@ def _taken_apart(message: Json) -> tuple[Json, str, list[Json]]:
 def _take_tool(conversation: Conversation, number: int, part: Json) -> None:
     name, state = part.get("tool") or part["name"], part["state"]
     status, arguments = state.get("status"), state.get("input")
-    if name in _EDITORS and status == "completed":
-        conversation.edited(edits_in(arguments))
+    error = string(state.get("error")) or string(dig(state, "error", "message")) or ""
+    if any(refusal in error for refusal in _REFUSALS):
+        conversation.rejection(number, error.partition("with the following feedback:")[2])
     elif name in _SHELLS:
-        error = string(state.get("error")) or string(dig(state, "error", "message")) or ""
-        if any(refusal in error for refusal in _REFUSALS):
-            return
         exit_code = integer(dig(state, "metadata", "exit"))
         result = Result(
             exit_code, block_text(state.get("output") or state.get("content")) or error or None, bool(error) or None
@@ -100,6 +99,18 @@ def _take_tool(conversation: Conversation, number: int, part: Json) -> None:
         command = string(dig(arguments, "command")) or ""
         cwd = string(dig(arguments, "workdir"))
         conversation.command(number, command, result, cwd=cwd, finished=status in ("completed", "error"))
+    elif status != "completed":
+        return
+    elif name in _EDITORS:
+        conversation.edited(edits_in(arguments))
+    elif name == "todowrite":
+        conversation.tasks(listed_tasks(dig(arguments, "todos") or (), "content"), is_whole=True)
+    elif name == "question":
+        answers = dig(state, "metadata", "answers") or dig(state, "structured", "answers") or ()
+        for index, (question, chosen) in enumerate(zip(dig(arguments, "questions") or (), answers, strict=False)):
+            conversation.reply(f"{number}:{index}", ", ".join(chosen or ()), string(dig(question, "question")) or "")
+    elif name != "task":  # whose `command` names the slash command that started it
+        conversation.other_tool(name, arguments)
 
 
 def read_session(info: Json, messages: list[Any], problems: list[Problem]) -> Iterator[Item]:
@@ -108,7 +119,8 @@ def read_session(info: Json, messages: list[Any], problems: list[Problem]) -> It
     chat = Chat(session_id, [], title=string(info.get("title")), whole=True)
     chat.cwd = string(info.get("directory")) or string(dig(info, "location", "directory"))
     chat.started, chat.updated = to_ms(dig(info, "time", "created")), to_ms(dig(info, "time", "updated"))
-    conversation = Conversation(chat, subagent=bool(info.get("parentID")))
+    chat.parent = string(info.get("parentID"))
+    conversation = Conversation(chat, subagent=bool(chat.parent))
     for problem in problems:
         conversation.report(problem)
     # After `/undo` the messages stay until the next prompt, in case of a `/redo`.

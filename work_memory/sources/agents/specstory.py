@@ -5,8 +5,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from work_memory.model import derive_id
+from work_memory.sources.agents.claude_code import element, take_compaction
+from work_memory.sources.agents.claude_code_tools import REFUSALS, rejection_reason, worded_answers
 from work_memory.sources.base import Bookmark, Chat, Edit, Item, Machine, Message, Problem, Result, Source
+from work_memory.sources.parsing.edits import diff_edit
 from work_memory.sources.parsing.files import to_ms
+from work_memory.sources.parsing.task_list import checklist
 from work_memory.sources.parsing.whole_chat import Conversation, load_text
 
 _SESSION = re.compile(r"<!-- [^\n<>]{0,60}?Session (\S+)(?: \(([^()\n]*)\))? -->")
@@ -16,22 +20,53 @@ _TIME = re.compile(r"\d{4}-\d\d-\d\d[ T]\d\d:\d\d(?::\d\d)?(?:Z|[+-]\d\d:?\d\d)?
 _MODEL = re.compile(r"\((?:model )?([A-Za-z][^\s,()]*)")
 _ASIDE = re.compile(r"^(?:<think>.*?(?:</think>|\Z)|<tool-use\b(.*?)(?:</tool-use>|\Z))", re.MULTILINE | re.DOTALL)
 _CODE = re.compile(r"^```(?:bash|sh|shell|zsh|powershell)\n(.*?)(?:\n```|\Z)|^`([^`\n][^\n]*)`$", re.M | re.DOTALL)
-_FAILURE = re.compile(r"^```\w*\nExit code (-?\d{1,10})\n", re.MULTILINE)
+_FENCED = re.compile(r"^```(\w*)\n(.*)```", re.MULTILINE | re.DOTALL)
+_EXIT_CODE = re.compile(r"Exit code (-?\d{1,10})\n")
+_REFUSED = re.compile(rf"^(?:{'|'.join(REFUSALS)}|User decision: \**rejected|Status: \**(?:error|cancelled))", re.M)
 _EDITED = re.compile(r"(?:Edit|Write|Create) file: ([^<\n]+)|</summary>\s*`([^`\n]+)`")
-_NOT_TYPED = (
-    *("<command-name>", "<command-message>", "<bash-input>", "[Request interrupted by user"),
-    *("Caveat: The messages below", "This session is being continued from"),
-)
+_SLASH = ("<command-name>", "<command-message>")
+_NOTICES = ("[Request interrupted by user", "Caveat: The messages below")
+_EXPANSIONS = ("Base directory for this skill:", "Stop hook feedback:")
 
 
 def _take_tool(conversation: Conversation, number: int, tool: str) -> None:
-    attributes = tool.partition(">")[0]
-    if 'type="shell"' in attributes and (code := _CODE.search(tool)):
-        failed = _FAILURE.search(tool, code.end())
-        result = Result(int(failed[1]), tool[failed.end() :].rpartition("```")[0]) if failed else None
+    attributes, refused = tool.partition(">")[0], _REFUSED.search(tool)
+    code = _CODE.search(tool) if 'type="shell"' in attributes else None
+    fenced = _FENCED.search(tool, code.end() if code else 0)
+    if code and not (fenced and fenced[2].startswith(REFUSALS)):
+        failed = _EXIT_CODE.match(fenced[2]) if fenced else None
+        result = Result(int(failed[1]), failed.string[failed.end() :]) if failed else fenced and Result(None, fenced[2])
         conversation.command(number, code[1] or code[2] or "", result)
+    elif refused:
+        conversation.rejection(number, rejection_reason(tool[refused.start() :].partition("\n```")[0]))
     elif 'type="write"' in attributes and (named := _EDITED.search(tool)):
-        conversation.edited([Edit((named[1] or named[2]).strip())])
+        path, (language, text) = (named[1] or named[2]).strip(), fenced.groups() if fenced else ("", "")
+        text = text.replace("&#96;", "`")
+        conversation.edited([diff_edit(path, text.split("\n")) if language == "diff" else Edit(path, "", text)])
+    elif "todo" in attributes.lower() and (tasks := checklist(tool)):
+        conversation.tasks(tasks, is_whole=True)
+    elif "AskUserQuestion" in attributes:
+        for index, (question, answer) in enumerate(worded_answers(tool)):
+            conversation.reply(f"{number}:{index}", answer, question)
+
+
+def _take_sent(conversation: Conversation, body: str, time: int | None) -> None:
+    """SpecStory shows as the user's all that Claude Code sent in their name."""
+    slash = conversation.resolve("slash")
+    # A command that expands into a prompt opens with its message. Others, such as `/clear`, open with their name.
+    is_expansion = slash and (slash[0].startswith("<command-message>") or (time and time == slash[1]))
+    if body.startswith(_SLASH):
+        conversation.expect("slash", (body, time))
+        if arguments := element(body, "command-args"):
+            conversation.slash_command(f"{element(body, 'command-name')} {arguments}", is_extra=True)
+    elif body.startswith("<bash-input>"):
+        conversation.command(0, element(body, "bash-input"), is_extra=True)
+    elif body.startswith("This session is being continued from"):
+        take_compaction(conversation, body)
+    elif is_expansion or body.startswith(_EXPANSIONS):
+        conversation.injected()
+    elif not body.startswith(_NOTICES):
+        conversation.prompt(body)
 
 
 def _take_turn(conversation: Conversation, number: int, role: str, details: str, body: str) -> None:
@@ -43,11 +78,12 @@ def _take_turn(conversation: Conversation, number: int, role: str, details: str,
     conversation.subagent = "sidechain" in details
     body = body.strip().removesuffix("---")
     if role != "User":
+        conversation.resolve("slash")
         conversation.answer(_ASIDE.sub("", body))
         for index, tool in enumerate(_ASIDE.findall(body)):
             _take_tool(conversation, index, tool)
-    elif not body.startswith(_NOT_TYPED):
-        conversation.prompt(body)
+    else:
+        _take_sent(conversation, body, time)
 
 
 def _locate(path: Path) -> str | None:
@@ -84,4 +120,4 @@ def _recognises(path: Path, head: bytes) -> bool:
     return head.lstrip().startswith(b"<!-- Generated by SpecStory") or (path.suffix == ".md" and bool(_locate(path)))
 
 
-SOURCE = Source("specstory", "specstory", _find, _recognises, _read, _locate, label="SpecStory")
+SOURCE = Source("specstory", "specstory", _find, _recognises, _read, _locate, label="SpecStory", version=2)

@@ -10,7 +10,8 @@ from work_memory.model import Json, derive_id
 from work_memory.sources.agents.vscode_requests import ChatRequest
 from work_memory.sources.base import Bookmark, Chat, Item, Machine, Message, Problem, Source, Unknown
 from work_memory.sources.editor_folders import uri_to_path, user_folders, workspace_folders
-from work_memory.sources.parsing.files import MALFORMED, JsonLines, dig, load_json, malformed, string, to_ms
+from work_memory.sources.parsing.files import MALFORMED, JsonLines, dig, load_json, malformed, open_utf8, string, to_ms
+from work_memory.sources.parsing.whole_chat import Conversation
 
 _FOLDERS = ("workspaceStorage/*/chatSessions", "globalStorage/emptyWindowChatSessions")
 _LOG = re.compile(rb'\s*\{\s*"kind"\s*:\s*[0-3]\s*,\s*"[kv]"\s*:|\s*\{\s*"v"\s*:[^\n]*"kind"\s*:\s*0\s*\}')
@@ -19,11 +20,11 @@ _REQUESTS = re.compile(rb'"requests"\s*:\s*\[')
 _POSITIONS = 1000
 """Positions set aside for one request's messages."""
 _UNREAD = {
-    *("inputState", "pendingRequests", "agent", "variableData", "contentReferences", "parts", "resultDetails"),
+    *("inputState", "pendingRequests", "agent", "variables", "contentReferences", "parts", "resultDetails"),
     *("toolCallRounds", "toolCallResults", "renderedUserMessage", "renderedGlobalContext", "codeBlocks"),
 }
 """Keys that hold most of a log's bytes and nothing that is kept. They are dropped as it is replayed."""
-_BULK: dict[str | None, str] = {"thinking": "value", "textEditGroup": "edits", "notebookEditGroup": "edits"}
+_BULK: dict[str | None, str] = {"thinking": "value", "notebookEditGroup": "edits"}
 """The same, for one kind of response part."""
 
 
@@ -35,7 +36,7 @@ class _Session:
     is_partial: bool = False
 
     def replay(self, path: Path) -> Iterator[Problem | Unknown]:
-        with path.open("rb") as stream:
+        with open_utf8(path) as stream:
             lines = JsonLines(stream)
             for edit in lines:
                 if isinstance(edit, Problem):
@@ -80,7 +81,10 @@ class _Session:
 def _without_unread(value: Any) -> Any:
     if isinstance(value, dict):
         bulk = _BULK.get(string(value.get("kind")))
-        return {key: _without_unread(inner) for key, inner in value.items() if key not in _UNREAD and key != bulk}
+        kept = {key: _without_unread(inner) for key, inner in value.items() if key not in _UNREAD and key != bulk}
+        if isinstance(variables := value.get("variables"), list):
+            kept["variables"] = [each for each in variables if dig(each, "kind") == "paste"]
+        return kept
     return [_without_unread(inner) for inner in value] if isinstance(value, list) else value
 
 
@@ -88,7 +92,7 @@ def _read(path: Path, bookmark: Bookmark) -> Iterator[Item]:
     if _is_replaced_by_log(path):
         return
     session = _Session()
-    with path.open("rb") as stream:
+    with open_utf8(path) as stream:
         head = stream.read(4096).decode("utf-8-sig", errors="ignore").encode()
     if _LOG.match(head) or (path.suffix == ".jsonl" and not _REQUESTS.search(head)):
         yield from session.replay(path)
@@ -115,35 +119,44 @@ def _chat(session: _Session, path: Path) -> Iterator[Item]:
         whole=not session.is_partial,
     )
     found: dict[str, Message] = {}
+    conversation = _scratch()
     for number, entry in enumerate(data["requests"]):
         try:
-            yield from _add_request(chat, found, entry, number, is_export="sessionId" not in data)
+            yield from _add_request(chat, conversation, found, entry, number, is_export="sessionId" not in data)
         except MALFORMED as error:
             chat.whole = False
             yield malformed(f"request {number + 1}", error)
     for entry in session.removed:
         try:
-            for message in ChatRequest(entry).messages():
+            for message in ChatRequest(entry).messages(_scratch()):
                 if not _is_inherited(message, chat):
                     found.setdefault(message.native_id, Message(message.native_id, "", withdrawn=True))
                     chat.updated = max(chat.updated or 0, message.updated) or None
         except MALFORMED:
             continue  # it was never imported
+    yield from (item for item in conversation.items() if isinstance(item, Unknown))
     chat.messages = list(found.values())
     chat.cwd = uri_to_path(data.get("workingDirectory")) or _busiest_folder(path, chat.messages)
     yield chat
 
 
-def _add_request(chat: Chat, found: dict[str, Message], entry: Json, number: int, is_export: bool) -> Iterator[Unknown]:
+def _scratch() -> Conversation:
+    """Builds messages that get their place in the chat afterwards, by their request."""
+    return Conversation(Chat("", []))
+
+
+def _add_request(
+    chat: Chat, conversation: Conversation, found: dict[str, Message], entry: Json, number: int, is_export: bool
+) -> Iterator[Unknown]:
     request = ChatRequest(entry)
     request.id = request.id or f"{chat.session_id}-{number}"
     if request.native_id("user") in found or request.native_id("assistant") in found:
         request.seconds = None  # the same words twice in one second are still two requests
-    for offset, message in enumerate(request.messages()):
+    for offset, message in enumerate(request.messages(_scratch() if request.is_undone else conversation)):
         chat.updated = max(chat.updated or 0, message.updated) or None
         last = message.native_id == request.native_id("assistant")
         message.position = number * _POSITIONS + (_POSITIONS - 1 if last else min(offset, _POSITIONS - 2))
-        message.withdrawn = request.is_undone
+        message.withdrawn |= request.is_undone
         # Of equal messages, the one in the session where it was said has to win: it knows the repository.
         if message.updated and (is_export or _is_inherited(message, chat)):
             message.updated -= 1
@@ -211,4 +224,4 @@ def _recognises(path: Path, head: bytes) -> bool:
     return head.lstrip().startswith(b"{") and bool(_REQUESTS.search(head) and _SESSION_KEYS.search(head))
 
 
-SOURCE = Source("vscode-chat-session", "vscode", _find, _recognises, _read, _locate, label="VS Code")
+SOURCE = Source("vscode-chat-session", "vscode", _find, _recognises, _read, _locate, label="VS Code", version=2)

@@ -1,27 +1,31 @@
 """One request of a VS Code chat, which is a prompt together with its answer, as messages."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import Any
 
+from work_memory import tags
 from work_memory.model import Json, derive_id
 from work_memory.sources.base import Edit, Message, Result
 from work_memory.sources.editor_folders import uri_to_path
-from work_memory.sources.parsing.cleaning import strip_injected, strip_own
+from work_memory.sources.parsing.cleaning import strip_own
 from work_memory.sources.parsing.files import dig, integer, string, to_ms
-from work_memory.tags import SUBAGENT
+from work_memory.sources.parsing.task_list import listed_tasks
+from work_memory.sources.parsing.whole_chat import Conversation
 
 _TAGS = ("import", "vscode-chat", "chat-history")
 _UNFINISHED = (0, 4)
 _NOT_RUN = (0, 5)
+_NOT_TYPED = ("confirmation", "isSystemInitiated", "hiddenFromTranscript", "requestHiddenFromTranscript")
 _TOOL_CALL = "toolInvocationSerialized"
 _MARKDOWN = (None, "markdown", "markdownContent", "markdownVuln")
-_EDITS = ("textEditGroup", "notebookEditGroup", "workspaceEdit")
+_EDITS = ("textEditGroup", "notebookEditGroup", "workspaceEdit", "externalEdit")
 _INTERFACE = {
     *("thinking", "codeblockUri", "prepareToolInvocation", "mcpServersStarting", "undoStop", "command", "warning"),
     *("progressMessage", "progressTask", "progressTaskSerialized", "confirmation", "elicitationSerialized", "hook"),
     *("elicitation", "questionCarousel", "treeData", "multiDiffData", "pullRequest", "extensions", "info"),
+    *("disabledClaudeHooks", "autoModeResolution", "planReview", "systemNotification", "clearToPreviousToolInvocation"),
 }
 _KNOWN = {*_MARKDOWN, *_EDITS, *_INTERFACE, _TOOL_CALL, "inlineReference"}
 # An edit is drawn inside a code fence of its own. While the text is put together, a NUL stands for the edit.
@@ -58,30 +62,36 @@ class ChatRequest:
     def unknown_kinds(self) -> list[str]:
         return [str(part["kind"]) for part in self._parts if part.get("kind") not in _KNOWN]
 
-    def messages(self) -> list[Message]:
-        """The prompt, what tools did, and the answer."""
-        model = string(dig(self._data, "result", "metadata", "resolvedModel")) or string(self._data.get("modelId"))
-        tags = (*_TAGS, model.rpartition("/")[2]) if model else _TAGS
-        prompt = replace(self._message("user", self._typed(), "user"), tags=tags, finished=True)
-        answer = replace(self._message("assistant", self._answer(), "assistant"), tags=tags)
-        (answer if answer.text else prompt).edits = list(map(Edit, dict.fromkeys(self._edited_files())))
-        return [message for message in (prompt, *self._tool_messages(), answer) if message.text or message.command]
+    def messages(self, conversation: Conversation) -> list[Message]:
+        """Add the prompt, what tools did, and the answer to a conversation, and return them."""
+        start, metadata = len(conversation.chat.messages), dig(self._data, "result", "metadata")
+        model = string(dig(metadata, "resolvedModel")) or string(self._data.get("modelId"))
+        labels = [model.rpartition("/")[2]] if model else []
+        edits, answer = list(self._edits()), self._answer()
+        self._enter(conversation, "user", *labels).finished = True
+        if not any(map(self._data.get, _NOT_TYPED)):
+            conversation.prompt(self._prompt)
+        for number, variable in enumerate(dig(self._data, "variableData", "variables") or ()):
+            if dig(variable, "kind") == "paste":
+                conversation.attachment(variable.get("id", number), string(variable.get("code")) or "")
+        if not answer:
+            conversation.edited(edits)
+        self._take_parts(conversation)
+        self._enter(conversation, "assistant", *labels)
+        summaries = dig(metadata, "summaries") or [dig(metadata, "summary")]
+        conversation.summary(string(dig(summaries[-1], "text")) or "", tags.COMPACTION)
+        if answer:
+            conversation.answer(answer)
+            conversation.edited(edits)
+        return conversation.chat.messages[start:]
 
-    def _message(self, name: str, text: str, role: str | None) -> Message:
-        return Message(
-            self.native_id(name),
-            text,
-            role,
-            self.time,
-            tags=_TAGS,
-            finished=dig(self._data, "modelState", "value") not in _UNFINISHED,
-            updated=self.ended or self.time or 0,
-            ref=f"{self.id}:{name}",
-        )
-
-    def _typed(self) -> str:
-        flags = ("confirmation", "isSystemInitiated", "hiddenFromTranscript", "requestHiddenFromTranscript")
-        return "" if any(map(self._data.get, flags)) else strip_injected(self._prompt)
+    def _enter(self, conversation: Conversation, name: str, *labels: str, subagent: bool = False) -> Message:
+        record = Message(self.native_id(name), "", time=self.time, tags=(*_TAGS, *labels), ref=f"{self.id}:{name}")
+        record.finished = dig(self._data, "modelState", "value") not in _UNFINISHED
+        record.updated = self.ended or self.time or 0
+        conversation.enter(record)
+        conversation.subagent = subagent
+        return record
 
     def _answer(self) -> str:
         pieces = [""]
@@ -95,39 +105,80 @@ class ChatRequest:
                 after_tool = False
         return strip_own(_EDIT_FENCE.sub("\n", "".join(pieces)).replace("\0", ""))
 
-    def _edited_files(self) -> Iterator[str]:
-        for part in filter(_is_edit, self._parts):
-            uris = [part.get("uri")]
-            if part["kind"] == "workspaceEdit":
-                uris = [edit.get(side) for edit in part["edits"] for side in ("oldResource", "newResource")]
-            yield from filter(None, map(uri_to_path, uris))
-
-    def _tool_messages(self) -> Iterator[Message]:
-        calls = (part for part in self._parts if part.get("kind") == _TOOL_CALL)
-        for number, call in enumerate(calls):
-            kind = dig(call, "toolSpecificData", "kind")
-            confirmed = call.get("isConfirmed")
-            if confirmed is False or dig(confirmed, "type") in _NOT_RUN:
+    def _edits(self) -> Iterator[Edit]:
+        """An edit that failed leaves its heading, and a group without changes. The old text is not recorded."""
+        for part in self._parts:
+            if part.get("kind") not in _EDITS:
                 continue
-            if kind == "terminal":
-                yield self._command(call, f"command-{number}")
-            elif kind == "subagent":
-                for key, role in (("prompt", "system"), ("result", "assistant")):
-                    text = strip_own(string(call["toolSpecificData"].get(key)) or "")
-                    yield replace(self._message(f"{key}-{number}", text, role), tags=(*_TAGS, SUBAGENT))
+            uris, groups = [part.get("originalUri"), part.get("uri")], part.get("edits") or ()
+            if part["kind"] == "workspaceEdit":
+                uris = [edit.get(side) for edit in groups for side in ("oldResource", "newResource")]
+            elif groups and not any(groups):
+                continue
+            changes = (change for group in groups if isinstance(group, list) for change in group)
+            after = "\n".join(string(dig(change, "text")) or "" for change in changes)
+            yield from (Edit(path, "", after) for path in map(uri_to_path, uris) if path)
 
-    def _command(self, call: Json, name: str) -> Message:
-        data = call["toolSpecificData"]
-        lines = (dig(data, "commandLine", "userEdited"), dig(data, "commandLine", "original"), data.get("command"))
-        message = self._message(name, "", None)
-        message.command = next(filter(string, lines), "").strip()
-        message.cwd = uri_to_path(data.get("cwd"))
-        if (exit_code := integer(dig(data, "terminalCommandState", "exitCode"))) is not None:
-            message.result = Result(exit_code, string(dig(data, "terminalCommandOutput", "text")))
-            message.updated += 1  # a background command ends after its request
-        if call.get("subAgentInvocationId") or call.get("fromSubAgent"):
-            message.tags = (*_TAGS, SUBAGENT)
-        return message
+    def _take_parts(self, conversation: Conversation) -> None:
+        numbers: Counter[str] = Counter()
+        for part in self._parts:
+            kind = part.get("kind", "")
+            number, numbers[kind] = numbers[kind], numbers[kind] + 1
+            if kind == _TOOL_CALL:
+                self._take_call(conversation, number, part)
+            elif kind == "questionCarousel" and not part.get("autoReply") and not part.get("terminalId"):
+                self._enter(conversation, f"questions-{number}")
+                for index, question in enumerate(part.get("questions") or ()):
+                    asked = _markdown(question.get("message")) or _markdown(question.get("title"))
+                    conversation.reply(index, _chosen(dig(part, "data", question["id"])), asked)
+            elif kind == "planReview":
+                self._enter(conversation, f"review-{number}")
+                rejected, feedback = dig(part, "data", "rejected"), string(dig(part, "data", "feedback")) or ""
+                conversation.plan("review", _markdown(part.get("content")), 0)
+                # Feedback without an action asks for another plan.
+                is_refused = bool(rejected or (feedback and not dig(part, "data", "action")))
+                conversation.decide("review", approved=None if rejected is None else not is_refused)
+                (conversation.rejection if is_refused else conversation.reply)(0, feedback)
+
+    def _take_call(self, conversation: Conversation, number: int, call: Json) -> None:
+        data, confirmed = call.get("toolSpecificData"), call.get("isConfirmed")
+        kind, subagent = dig(data, "kind"), bool(call.get("subAgentInvocationId") or call.get("fromSubAgent"))
+        if confirmed is False or dig(confirmed, "type") in _NOT_RUN:
+            return
+        if kind == "terminal":
+            record = self._enter(conversation, f"command-{number}", subagent=subagent)
+            lines = (dig(data, "commandLine", "userEdited"), dig(data, "commandLine", "original"), dig(data, "command"))
+            exit_code = integer(dig(data, "terminalCommandState", "exitCode"))
+            output = string(dig(data, "terminalCommandOutput", "text"))
+            record.updated += exit_code is not None  # A background command ends after its request.
+            is_running = exit_code is None and bool(dig(data, "isBackground"))
+            result = None if exit_code is None and not output else Result(exit_code, output, is_cut_short=is_running)
+            line, cwd = next(filter(string, lines), ""), uri_to_path(dig(data, "cwd"))
+            conversation.command(None, line, result, cwd=cwd, finished=record.finished)
+        elif kind == "subagent":
+            self._enter(conversation, f"prompt-{number}", subagent=True)
+            conversation.prompt(string(dig(data, "prompt")) or "")
+            self._enter(conversation, f"result-{number}", subagent=True)
+            conversation.answer(string(dig(data, "result")) or "")
+        elif kind == "todoList" and not subagent:
+            self._enter(conversation, f"list-{number}")
+            conversation.tasks(listed_tasks(dig(data, "todoList") or (), "title"), is_whole=True)
+        else:
+            conversation.other_tool(call.get("toolId"), dig(data, "rawInput") or data)
+
+
+def _markdown(value: Any) -> str:
+    return string(value) or string(dig(value, "value")) or ""
+
+
+def _chosen(answer: Any) -> str:
+    picked = [
+        answer,
+        dig(answer, "selectedValue"),
+        *(dig(answer, "selectedValues") or ()),
+        dig(answer, "freeformValue"),
+    ]
+    return "\n".join(filter(None, map(string, picked)))
 
 
 def _is_edit(part: Json) -> bool:

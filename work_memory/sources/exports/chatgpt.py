@@ -83,4 +83,4 @@ def _read(path: Path, bookmark: Bookmark) -> Iterator[Item]:
     return read_export(path, _read_conversation)
 
 
-SOURCE = Source("chatgpt", "chatgpt", lambda machine: (), _recognises, _read, label="ChatGPT")
+SOURCE = Source("chatgpt", "chatgpt", lambda machine: (), _recognises, _read, label="ChatGPT", version=2)

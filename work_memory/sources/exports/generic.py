@@ -8,8 +8,8 @@ from typing import Any
 
 from work_memory.model import Json, derive_id
 from work_memory.sources.base import Bookmark, Chat, Item, Machine, Message, Problem, Source, Unknown
-from work_memory.sources.exports.generic_records import Record, folded, read_time
-from work_memory.sources.parsing.cleaning import strip_own
+from work_memory.sources.exports.generic_records import Record, folded
+from work_memory.sources.parsing.cleaning import strip_own, typed_text
 from work_memory.sources.parsing.files import (
     MALFORMED,
     JsonLines,
@@ -17,9 +17,11 @@ from work_memory.sources.parsing.files import (
     Unreadable,
     head_objects,
     malformed,
+    open_utf8,
     read_text,
     string,
 )
+from work_memory.sources.parsing.spelled_times import read_time
 
 _LIST_KEYS = ("messages", "turns", "items", "events", "conversation", "conversations")
 _BATCH_MESSAGES = 500
@@ -95,6 +97,8 @@ class _Conversation:
             message.time, message.position, message.stated = time, self._count, labels
             message.cwd = string(record.fields.get("cwd"))
             self._identify(message, record.fields.get("id"), labels)
+            if message.role == "user" and (typed := typed_text(message.text)) != message.text:
+                message.text, message.withdrawn, message.updated = typed, not typed, 1
             self._add(message)
 
     def _identify(self, message: Message, own_id: object, labels: Json) -> None:
@@ -143,10 +147,11 @@ def _numbered(values: Iterable[Any], within: str = "") -> Entries:
 
 
 def _read_jsonl(path: Path, bookmark: Bookmark) -> Iterator[Item]:
-    with path.open("rb") as stream:
-        if b"\0" in stream.peek()[:2] or stream.peek().startswith((b"\xff\xfe", b"\xfe\xff")):
+    with open_utf8(path) as stream:
+        if b"\0" in stream.read(2):
             yield Problem("", "not UTF-8 text: save it as UTF-8")
             return
+        stream.seek(0)
         lines = JsonLines(stream)
         yield from _Conversation({}).read((lines.place, record) for record in lines)
         if lines.torn:
@@ -160,7 +165,7 @@ def _read_json(path: Path, bookmark: Bookmark) -> Iterator[Item]:
     except Unreadable as error:
         yield error.problem
         return
-    with path.open("rb") as stream:
+    with open_utf8(path) as stream:
         yield from conversation.read(_numbered(_json_values(JsonStream(stream), key)))
 
 
@@ -168,7 +173,7 @@ def _outline(path: Path) -> tuple[Json, str | None]:
     """If the file is an object around a list of records: its other members, and the key of that list."""
     header: Json = {}
     found = None
-    with path.open("rb") as stream:
+    with open_utf8(path) as stream:
         document = JsonStream(stream)
         try:
             for key in document.keys() if document.peek() == "{" else ():

@@ -2,9 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import asdict
-from datetime import datetime
 from typing import Any
 
 from work_memory.model import EVENT_KEYS, EVENT_TYPES, OUTCOMES, ROLES, Event, Json
@@ -25,13 +23,6 @@ _BLANK_EVENT = asdict(Event())
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 _FINGERPRINTS = re.compile(r"(?:[0-9a-f]{1,8}+ ?| |\[REDACTED:[a-z-]+\])*+")
 _SEPARATORS = str.maketrans("", "", "_- ")
-_DAYS = ("%Y/%m/%d", "%Y-%m-%d", "%Y.%m.%d", "%Y%m%d", "%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%b %d %Y", "%B %d %Y")
-_EITHER_ORDER = ("%d/%m/%Y", "%m/%d/%Y", "%d-%m-%Y", "%m-%d-%Y", "%d.%m.%Y")
-_CLOCKS = ("%H:%M:%S", "%H:%M", "%H:%M:%S.%f", "%I:%M:%S %p", "%I:%M %p")
-_SPELLED_TIME = re.compile(
-    r"(?:(?:MON|TUE|WED|THU|FRI|SAT|SUN)[A-Z]* )?(?P<day>.+?)"
-    r"(?:(?: AT |[ T])(?P<clock>\d\d?:[\d:.]+(?: [AP]M)?) ?(?P<zone>Z|UTC|GMT|[+-]\d\d:?\d\d)?)?"
-)
 
 
 def folded(key: str) -> str:
@@ -94,7 +85,7 @@ class Record:
         command = string(fields.get("command")) or string(fields.get("commandtext"))
         if command or (text and str(fields.get("eventtype")).lower() == "command"):
             output = text if command and text != command else ""
-            yield Message("", output, command=command or text, result=Result(self._exit()))
+            yield Message("", output, command=command or text, result=Result(self._exit(), output or None))
         elif text and (role := self._role()):
             yield Message("", text, role)
         elif text:
@@ -138,27 +129,3 @@ def _scalar(value: object, name: str) -> str:
 
 def _texts(value: object, name: str) -> list[str]:
     return [_scalar(each, name) for each in (value if isinstance(value, list) else [value]) if each is not None]
-
-
-def read_time(value: object) -> int:
-    """Epoch milliseconds from any spelling that has one meaning. A time without a zone is local."""
-    if (ms := to_ms(str(value).strip())) is not None:
-        return ms
-    spelled = _SPELLED_TIME.fullmatch(" ".join(str(value)[:80].upper().replace(",", " ").split()))
-    readings = set()
-    if spelled:
-        zone = (spelled["zone"] or "").replace("UTC", "Z").replace("GMT", "Z")
-        for day in _readings(spelled["day"], (*_DAYS, *_EITHER_ORDER)):
-            for clock in _readings(spelled["clock"] or "0:00", _CLOCKS):
-                readings.add(to_ms(f"{day.date()}T{clock.time()}{zone}"))
-    if len(readings) > 1:
-        raise Unreadable("the time could be day first or month first, and was left out: write it as 2026-03-06T09:30")
-    if not readings or (ms := readings.pop()) is None:
-        raise Unreadable("the time cannot be read, and was left out: write it as 2026-03-06T09:30")
-    return ms
-
-
-def _readings(text: str, forms: tuple[str, ...]) -> Iterator[datetime]:
-    for form in forms:
-        with suppress(ValueError):
-            yield datetime.strptime(text, form)

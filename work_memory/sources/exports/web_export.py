@@ -8,7 +8,7 @@ from typing import IO, TYPE_CHECKING
 
 from work_memory.model import Json
 from work_memory.sources.base import Item, Problem
-from work_memory.sources.parsing.files import MALFORMED, JsonStream, Unreadable, malformed
+from work_memory.sources.parsing.files import MALFORMED, JsonStream, Unreadable, malformed, open_utf8
 
 if TYPE_CHECKING:
     from zipfile import ZipFile
@@ -30,8 +30,18 @@ def _open_zip(path: Path) -> "ZipFile":
         raise Unreadable("a damaged or incomplete zip archive: download it again") from None
 
 
-def _members(archive: "ZipFile") -> list[str]:
-    return sorted(name for name in archive.namelist() if _MEMBER.search(name))
+def _members(archive: "ZipFile", *, is_inner: bool = False) -> Iterator[tuple[str, IO[bytes]]]:
+    """The files with conversations, opened. OpenAI's Privacy Portal wraps the export in a second archive."""
+    from zipfile import ZipFile
+
+    names = sorted(archive.namelist())
+    for name in (direct := list(filter(_MEMBER.search, names))):
+        with archive.open(name) as member:
+            yield name, member
+    archives = [] if direct or is_inner else [name for name in names if name.lower().endswith(".zip")]
+    for name in [name for name in archives if "conversation" in name.lower()] or archives:
+        with archive.open(name) as member, ZipFile(member) as inner:
+            yield from _members(inner, is_inner=True)
 
 
 def _archive_errors() -> tuple[type[Exception], ...]:
@@ -51,9 +61,8 @@ def export_head(path: Path, head: bytes) -> bytes | None:
         return head if re.match(rb"\s*[\[{]", head) else b""
     try:
         with _open_zip(path) as archive:
-            for name in _members(archive):
-                with archive.open(name) as member:
-                    return member.read(_HEAD)
+            for _, member in _members(archive):
+                return member.read(_HEAD)
     except _archive_errors():
         return None
     return b""
@@ -61,18 +70,18 @@ def export_head(path: Path, head: bytes) -> bytes | None:
 
 def read_export(path: Path, read_conversation: Reader) -> Iterator[Item]:
     """Stream the conversations, holding one at a time."""
-    with path.open("rb") as stream:
+    with open_utf8(path) as stream:
         if not is_zip(stream.read(len(_ZIP))):
             stream.seek(0)
             yield from _read_stream(stream, "", read_conversation)
             return
     try:
         with _open_zip(path) as archive:
-            if not _members(archive):
+            name = None
+            for name, member in _members(archive):
+                yield from _read_stream(member, f"{name}, ", read_conversation)
+            if not name:
                 yield Problem("", "the archive holds no conversations.json")
-            for name in _members(archive):
-                with archive.open(name) as member:
-                    yield from _read_stream(member, f"{name}, ", read_conversation)
     except Unreadable as error:
         yield error.problem
     except _archive_errors():

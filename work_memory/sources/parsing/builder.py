@@ -14,13 +14,15 @@ from typing import Any
 from work_memory import tags
 from work_memory.sources.base import Chat, Edit, Message, Result
 from work_memory.sources.parsing.cleaning import strip_injected, strip_own, typed_text
-from work_memory.sources.parsing.files import folder_within
+from work_memory.sources.parsing.files import dig, folder_within
 from work_memory.sources.parsing.task_list import Task, TaskList
 
 Mark = tuple[int, ...]
 """Where a record is in a growing log, so that a resumed read can take it again."""
 
 _MAX_REMEMBERED = 100
+_NOBODY_THERE = "The user is not available to respond"  # as Copilot's autopilot answers questions
+_FILE_ACTIONS = ("view", "create", "str_replace", "insert", "delete", "rename")
 
 
 def remember(entries: dict[str, Any], key: str, value: object) -> None:
@@ -66,7 +68,7 @@ class ChatBuilder(ABC):
         """Count a record of an unknown kind, or an unknown tool call that hides commands."""
 
     def enter(self, record: Message, model: str | None = None) -> None:
-        """Begin a record. Its messages take their id, times, branch and state from `record`."""
+        """Begin a record. Its messages take their id, times, branch, tags and state from `record`."""
         self._record, self._model = record, model
 
     def move(self, folder: str | None) -> None:
@@ -85,16 +87,22 @@ class ChatBuilder(ABC):
         """The record is no message, although an older reader took it for one."""
         self._add(Message(self._record.native_id, "", "user", withdrawn=True))
 
-    def slash_command(self, typed: str) -> None:
-        self._add(self._new(None, typed, "system", tags.SLASH_COMMAND))
+    def slash_command(self, typed: str, *, is_extra: bool = False) -> None:
+        message = self._new("slash" if is_extra else None, typed, "system", tags.SLASH_COMMAND)
+        (self._add_extra if is_extra else self._add)(message)
 
     def answer(self, text: str, *labels: str) -> None:
         if text := strip_own(text):
             self._add(self._new(None, text, "assistant", *labels))
 
+    def final_answer(self, key: object, text: str) -> None:
+        """The summary with which the agent ended its task, where it gave that to a tool."""
+        if text := strip_own(text):
+            self._add_extra(self._new(f"final:{key}", text, "assistant"))
+
     def reply(self, key: object, text: str, question: str = "") -> None:
         """The user's answer to a question that the agent asked through a tool."""
-        if text := typed_text(text):
+        if (text := typed_text(text)) and not text.startswith(_NOBODY_THERE):
             quoted = "".join(f"> {line}\n" for line in strip_own(question).splitlines())
             self._add_extra(self._new(f"reply:{key}", f"{quoted}\n{text}".lstrip(), "user", tags.REPLY))
 
@@ -198,6 +206,12 @@ class ChatBuilder(ABC):
             self._turn_marks += self._marks()
             self._revise(self._turn)
 
+    def other_tool(self, name: object, arguments: Any) -> None:
+        """A call of a tool that the reader does not know. It is counted if it seems to run a command."""
+        command = dig(arguments, "command") or dig(arguments, "cmd") or dig(arguments, "commands")
+        if command and command not in _FILE_ACTIONS:
+            self.unknown(f"tool {name}")
+
     def expect(self, call_id: str, subject: object) -> None:
         """Keep something about a call, such as its edits or questions, until `resolve` is asked for it."""
         remember(self._calls, call_id, PendingCall(subject, self._marks()))
@@ -221,6 +235,8 @@ class ChatBuilder(ABC):
         record = self._record
         if role == "assistant" and self._model:
             labels = (self._model, *labels)
+        if record.tags:
+            labels = (*record.tags, *labels)
         return Message(
             record.native_id if key is None else f"{record.native_id}:{key}",
             text,

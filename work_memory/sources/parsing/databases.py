@@ -2,14 +2,31 @@
 
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
 from work_memory.model import derive_id
 from work_memory.sources.base import Bookmark, Item, Problem
-from work_memory.sources.parsing.files import open_database
 
 _PARTS_PER_BOOKMARK = 100
+
+
+def open_database(path: Path) -> closing[sqlite3.Connection]:
+    """Another program's database, read-only and with the rows in its WAL. Use it in `with`."""
+    with path.open("rb") as stream:
+        uses_wal = stream.read(20)[18:] == b"\2\2"
+    # Even a read-only connection would create the missing WAL files, and leave them behind.
+    is_at_rest = uses_wal and not Path(f"{path.resolve()}-wal").exists()
+    database = sqlite3.connect(f"file://{_uri_path(path)}?mode=ro&immutable={is_at_rest:d}", uri=True)
+    database.text_factory = lambda data: data.decode(errors="replace")
+    return closing(database)
+
+
+def _uri_path(path: Path) -> str:
+    """SQLite wants the host of a UNC path in the URI's path, not in its authority."""
+    rest = path.absolute().as_uri().removeprefix("file://")
+    return rest if rest.startswith("/") else f"//{rest}"
 
 
 def table_names(database: sqlite3.Connection) -> set[str]:
@@ -48,6 +65,7 @@ def read_changed(
                 if number % _PARTS_PER_BOOKMARK == 0:
                     yield Bookmark(0, {"seen": sorted(seen)})
     except sqlite3.Error as error:
-        yield Problem("", f"cannot read the database: {error}")
+        is_locked = getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED)
+        yield Problem("", f"cannot read the database: {error}", is_temporary=is_locked)
     else:
         yield Bookmark(0, {"seen": sorted(seen)})

@@ -1,7 +1,7 @@
 """The arguments of editing tools, patches and diffs, as edits."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from work_memory.model import Json
@@ -10,7 +10,12 @@ from work_memory.sources.parsing.files import string
 
 _PATH_KEYS = ("file_path", "notebook_path", "filePath", "path", "target_file")
 _BEFORE_KEYS = ("old_string", "oldString", "old_str", "old_text")
-_AFTER_KEYS = ("new_string", "newString", "new_str", "new_text", "content", "contents", "file_text", "new_source")
+_AFTER_KEYS = (
+    *("new_string", "newString", "new_str", "new_text", "content", "contents", "file_text", "new_source"),
+    *("code", "code_edit", "streamingContent"),
+)
+_BLOCK_START = re.compile(r"^[<-]{5,9} SEARCH>?[ \t]*\n", re.MULTILINE)
+_BLOCK_MARK = re.compile(r"^(?:={5,9}|[>+]{5,9} REPLACE)[ \t]*$", re.MULTILINE)
 _PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.MULTILINE)
 
 
@@ -47,6 +52,15 @@ def diff_edit(path: str, lines: Iterable[str]) -> Edit:
         elif sign == "-" and not line.startswith(("--- a/", "--- /")):
             before.append(line[1:])
     return Edit(path, "\n".join(before), "\n".join(after))
+
+
+def replacement_blocks(text: str) -> Iterator[tuple[str, str, str]]:
+    """Each SEARCH/REPLACE block: the text that leads up to it, then its lines before and after."""
+    lead, *blocks = _BLOCK_START.split(text)
+    for block in blocks:
+        if len(pieces := _BLOCK_MARK.split(block, maxsplit=2)) == 3:
+            yield lead, pieces[0], pieces[1]
+            lead = pieces[2]
 
 
 def _first(arguments: Json, keys: tuple[str, ...]) -> str:

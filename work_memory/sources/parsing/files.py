@@ -5,10 +5,8 @@ import json
 import ntpath
 import posixpath
 import re
-import sqlite3
 from codecs import BOM_UTF8
 from collections.abc import Iterator
-from contextlib import closing
 from pathlib import Path
 from typing import IO, Any
 
@@ -25,6 +23,7 @@ MALFORMED = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
 """What taking a record apart raises when it has another shape than expected."""
 
 _CHUNK = 2**20
+_BUFFER = 2**18  # Lines are long, and a small buffer would gather each from many reads.
 _TOO_LARGE = f"larger than the limit of {MAX_RECORD >> 20} MiB"
 _TOO_DEEP = "nested deeper than the limit of 500 levels"
 _DECODER = json.JSONDecoder(parse_constant=lambda _: None)
@@ -62,6 +61,15 @@ def parse_json(data: bytes | str) -> Any:
         raise _unreadable(error) from None
 
 
+def json_object(field: object) -> Json:
+    """A tool's arguments or result, as an object or as JSON text. Empty if that was cut short or is something else."""
+    try:
+        value = parse_json(field) if isinstance(field, str) and field.lstrip().startswith("{") else field
+    except Unreadable:
+        return {}
+    return value if isinstance(value, dict) else {}
+
+
 def _without_surrogates(value: Any) -> Any:
     return json.loads(_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
 
@@ -74,15 +82,31 @@ def _unreadable(error: Exception, lines_before: int = 0) -> Unreadable:
     return Unreadable(_TOO_DEEP if isinstance(error, RecursionError) else "not valid JSON: a number is too long")
 
 
+def as_utf8(data: bytes) -> bytes:
+    """Text without its byte order mark. Windows PowerShell 5 writes UTF-16, which that mark tells."""
+    encoding = json.detect_encoding(data[:3])  # From more bytes it would guess where there is no mark.
+    return data.decode(encoding, errors="replace").encode() if encoding == "utf-16" else data.removeprefix(BOM_UTF8)
+
+
 def read_whole(path: Path) -> bytes:
-    """A file's bytes without a BOM. Raises `Unreadable` past the size limit."""
+    """A text file's bytes, as UTF-8. Raises `Unreadable` past the size limit."""
     if path.stat().st_size > MAX_RECORD:
         raise Unreadable(_TOO_LARGE)
-    return path.read_bytes().removeprefix(BOM_UTF8)
+    return as_utf8(path.read_bytes())
+
+
+def open_utf8(path: Path) -> IO[bytes]:
+    """A text file as a stream of UTF-8. Only a file in UTF-16 is held whole."""
+    stream = path.open("rb", buffering=_BUFFER)
+    if json.detect_encoding(stream.read(3)) != "utf-16":
+        stream.seek(0)
+        return stream
+    stream.close()
+    return io.BytesIO(read_whole(path))
 
 
 def read_text(path: Path) -> str:
-    """A UTF-8 text file with LF line ends. Raises `Unreadable`."""
+    """A text file with LF line ends. Raises `Unreadable`."""
     try:
         text = read_whole(path).decode()
     except UnicodeError as error:
@@ -262,23 +286,6 @@ class JsonStream:
             self._lines_before += self._text.count("\n", 0, self._at)
             self._text, self._at = self._text[self._at :] + more, 0
         return bool(more)
-
-
-def open_database(path: Path) -> closing[sqlite3.Connection]:
-    """Another program's database, read-only and with the rows in its WAL. Use it in `with`."""
-    with path.open("rb") as stream:
-        uses_wal = stream.read(20)[18:] == b"\2\2"
-    # Even a read-only connection would create the missing WAL files, and leave them behind.
-    is_at_rest = uses_wal and not Path(f"{path.resolve()}-wal").exists()
-    database = sqlite3.connect(f"file://{_uri_path(path)}?mode=ro&immutable={is_at_rest:d}", uri=True)
-    database.text_factory = lambda data: data.decode(errors="replace")
-    return closing(database)
-
-
-def _uri_path(path: Path) -> str:
-    """SQLite wants the host of a UNC path in the URI's path, not in its authority."""
-    rest = path.absolute().as_uri().removeprefix("file://")
-    return rest if rest.startswith("/") else f"//{rest}"
 
 
 def to_ms(value: object) -> int | None:

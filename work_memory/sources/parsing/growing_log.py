@@ -10,12 +10,11 @@ from typing import IO, Any
 from work_memory.model import Json
 from work_memory.sources.base import Bookmark, Chat, Item, Message, Problem, Unknown
 from work_memory.sources.parsing.builder import ChatBuilder, Mark
-from work_memory.sources.parsing.files import MALFORMED, JsonLines, malformed, parse_json
+from work_memory.sources.parsing.files import MALFORMED, JsonLines, malformed, open_utf8, parse_json
 from work_memory.sources.parsing.task_list import Task
 
 _BATCH_MESSAGES = 500
 _BATCH_BYTES = 2 * 2**20
-_BUFFER = 2**18  # Lines are long, and a small buffer would gather each from many reads.
 _COUNTER = {"user": 0, "system": 0, "assistant": 1, None: 2}
 _EXTRAS = 3
 
@@ -54,7 +53,7 @@ class GrowingLog(ChatBuilder):
 
     def read(self, stream: IO[bytes] | None = None) -> Iterator[Item]:
         """Everything after the bookmark. A `stream` stands in for the file, and is closed at the end."""
-        with stream or self.path.open("rb", buffering=_BUFFER) as opened:
+        with stream or open_utf8(self.path) as opened:
             if self._bookmark.offset:
                 self._resume(opened, self._bookmark.state)
             lines = JsonLines(opened, self._bookmark.offset, self._bookmark.state.get("newlines", 0), self.skip)

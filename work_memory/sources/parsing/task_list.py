@@ -1,5 +1,6 @@
 """An agent's list of tasks, as it stands after each change."""
 
+import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
@@ -8,6 +9,8 @@ from work_memory.sources.base import Message
 from work_memory.sources.parsing.files import string
 
 _BOXES = {"completed": "[x]", "in_progress": "[~]", "cancelled": "[-]"}
+_STATUSES = {"x": "completed", "X": "completed", " ": "pending"}
+_CHECKBOX = re.compile(r"^[ \t]*(?:[-*]|\d+\.) \[(.)\] +(\S.*)", re.MULTILINE)
 _ENDED = ("completed", "cancelled", "deleted")
 
 
@@ -21,8 +24,17 @@ class Task(NamedTuple):
 
 def listed_tasks(entries: Iterable[Json], text_key: str) -> dict[str, Task]:
     """The tasks of a tool that sends the whole list each time."""
-    tasks = (Task(string(entry.get(text_key)), string(entry.get("status"))) for entry in entries)
+    tasks = (Task(string(entry.get(text_key)), status_of(entry)) for entry in entries)
     return {task.text: task for task in tasks if task.text}
+
+
+def status_of(entry: Json) -> str | None:
+    return status.replace("-", "_") if (status := string(entry.get("status"))) else None
+
+
+def checklist(markdown: str) -> dict[str, Task]:
+    """The tasks of a list with check boxes."""
+    return {text: Task(text, _STATUSES.get(mark, "in_progress")) for mark, text in _CHECKBOX.findall(markdown)}
 
 
 class TaskList:

@@ -1,7 +1,6 @@
 """What histories that change in place have in common: each conversation is read whole."""
 
 import re
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -26,6 +25,8 @@ class Conversation(ChatBuilder):
         self._reports: list[Problem | Unknown] = []
         self._records = 0
         self._position = 0
+        self.count = 0
+        """Of the messages so far, without extras. Where a format has no ids, this stands in for them."""
 
     def take_each(self, records: Iterable[tuple[str, Any]], take: Callable[["Conversation", Any], None]) -> None:
         """Hand over each record, given with its place. One of an unexpected shape is reported and passed over."""
@@ -55,6 +56,7 @@ class Conversation(ChatBuilder):
     def place(self, message: Message) -> bool:
         self._position += bool(message.command) or message.beside is not None
         message.position = self._position
+        self.count += message.beside is None
         self.chat.messages.append(message)
         return True
 
@@ -80,9 +82,7 @@ class Conversation(ChatBuilder):
 
 
 def decode(data: bytes) -> str:
-    """Text with LF line ends. It came from a terminal, so a stray byte costs only itself. Raises `Unreadable`."""
-    if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
-        raise Unreadable("not UTF-8 text: save it as UTF-8")
+    """Text with LF line ends. It came from a terminal, so a stray byte costs only itself."""
     return data.decode(errors="replace").replace("\0", "").replace("\r\n", "\n")
 
 

@@ -3,11 +3,12 @@
 import os
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
+from zlib import crc32
 
-from work_memory.sources.base import Bookmark, Chat, Item, Machine, Message, Problem, Result, Source
-from work_memory.sources.parsing.databases import accepts_query, read_changed
+from work_memory.sources.base import Bookmark, Chat, Item, Listing, Machine, Message, Problem, Result, Source
+from work_memory.sources.parsing.databases import accepts_query, read_changed, table_names
 from work_memory.sources.parsing.files import integer, string, to_ms
 
 # A row changes when its command ends or is deleted. Rows are compared in blocks of 256.
@@ -19,10 +20,7 @@ _BLOCK = """
     WHERE rowid BETWEEN :block << 8 AND (:block << 8) + 255
 """
 _NO_EXIT = -1
-
-
-def _stamps(database: sqlite3.Connection) -> dict[int, object]:
-    return {block: stamp for block, *stamp in database.execute(_STAMPS)}
+_GROUPS = 64
 
 
 def _read_block(database: sqlite3.Connection, block: int) -> Iterator[Item]:
@@ -41,8 +39,33 @@ def _read_block(database: sqlite3.Connection, block: int) -> Iterator[Item]:
         yield Chat(session, messages, cwd=cwd)
 
 
+def _listings(database: sqlite3.Connection) -> list[Listing]:
+    """Atuin deletes a row outright. The ids are listed in groups, so that one new command changes only one of them.
+
+    A row's group follows from its id, since vacuuming renumbers rows. The names hold the moment at which the
+    database was made, so that a fresh install does not pass for deleting everything.
+    """
+    made = None
+    if "_sqlx_migrations" in table_names(database):
+        (made,) = database.execute("SELECT min(installed_on) FROM _sqlx_migrations").fetchone()
+    groups: list[list[str]] = [[] for _ in range(_GROUPS)]
+    for (row_id,) in database.execute("SELECT CAST(id AS TEXT) FROM history WHERE id IS NOT NULL ORDER BY id"):
+        groups[crc32(row_id.encode()) % _GROUPS].append(row_id)
+    return [Listing(f"{made} {number}", ids) for number, ids in enumerate(groups)]
+
+
 def _read(path: Path, bookmark: Bookmark) -> Iterator[Item]:
-    return read_changed(path, bookmark, _stamps, _read_block)
+    listings: dict[str, Listing] = {}
+
+    def stamps(database: sqlite3.Connection) -> dict[int | str, object]:
+        listings.update((listing.name, listing) for listing in _listings(database))
+        blocks = {block: stamp for block, *stamp in database.execute(_STAMPS)}
+        return blocks | {name: " ".join(listing.native_ids) for name, listing in listings.items()}
+
+    def read_part(database: sqlite3.Connection, part: int | str) -> Iterable[Item]:
+        return [listings[part]] if isinstance(part, str) else _read_block(database, part)
+
+    return read_changed(path, bookmark, stamps, read_part)
 
 
 def _configured(machine: Machine) -> Iterator[Path]:
@@ -66,4 +89,4 @@ def _recognises(path: Path, head: bytes) -> bool:
     return accepts_query(path, head, _STAMPS)
 
 
-SOURCE = Source("atuin", "atuin", _find, _recognises, _read, label="Atuin", kind="shell")
+SOURCE = Source("atuin", "atuin", _find, _recognises, _read, label="Atuin", version=2, kind="shell")
