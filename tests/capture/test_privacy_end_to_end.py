@@ -5,6 +5,7 @@ from histories import claude, tool_result, tool_use, write
 from support import make_repo, run
 
 from work_memory.errors import ExcludedError
+from work_memory.knowledge.statement import Statement
 from work_memory.model import Origin
 
 CANARY = "zq7canary9x"
@@ -96,3 +97,11 @@ def test_an_excluded_source_comes_in_once_the_exclusion_is_lifted(service, home)
     assert CANARY not in stored(service)
     service.paths.config.unlink()
     assert service.importer.run().imported == 1
+
+
+def test_the_details_of_an_item_and_the_reason_of_a_change_are_redacted(service):
+    leaked = "DB_PASSWORD=zq7xk2vw9"
+    item = service.knowledge.remember(Statement("Rotate it", rationale=leaked, alternatives=[leaked])).item
+    service.knowledge.change("refute", item.id, reason=leaked)
+    stored = service.paths.archive.read_text()
+    assert (stored.count("DB_PASSWORD=[REDACTED:password]"), "zq7xk2vw9" in stored) == (3, False)

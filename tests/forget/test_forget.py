@@ -5,7 +5,7 @@ import pytest
 from histories import claude, write
 from hypothesis import given
 from hypothesis import strategies as st
-from stores import contents, forget, imported, merge, note, texts, traces
+from stores import contents, forget, imported, merge, note, stored_earlier, texts, traces
 from support import cli, run
 
 from work_memory import MemoryService
@@ -270,3 +270,19 @@ def test_an_unfinished_erasure_is_a_failure_of_the_command(service, home):
     shutil.rmtree(home / "cloud")
     done = run("forget", target, "--yes", check=False)
     assert (done.returncode, json.loads(done.stdout)["complete"], texts(service)) == (1, False, [])
+
+
+@pytest.mark.parametrize("selector", [{"text": SECRET}, {"session_ids": ["chat"]}])
+def test_a_line_that_is_put_back_into_the_archive_is_erased_again(service, home, selector):
+    merge(service, imported("event-1", SECRET))
+    forget(service, **selector)
+    stored_earlier(service, imported("event-1", SECRET, updated=1))
+    assert SECRET not in texts(service)
+    assert traces(SECRET, home) == []
+
+
+def test_a_forgotten_named_session_is_not_joined_again(service):
+    opened = service.knowledge.start_session("layoffs")["session_id"]
+    service.store_note("kept", origin=Origin(session_id="other"))
+    forget(service, session_ids=[opened])
+    assert service.store_note("later").session_id != opened

@@ -136,3 +136,20 @@ def test_the_sync_folders_of_format_1_still_merge(machine, home, monkeypatch, na
     shutil.copytree(FIXTURE, home / "old")
     joined = machine("new", home / "old" / name, "correct horse" if name == "sealed" else None)
     assert texts(joined) == texts(machine("old"))
+
+
+@pytest.mark.parametrize(
+    ("lower", "higher"),
+    [
+        (imported("e1", "a longer import", updated=9), imported("e1", "typed", channel="user")),
+        (imported("e1", "a longer half", updated=9, finished=False), imported("e1", "whole")),
+        (imported("e1", "same", "chat-a"), imported("e1", "same", "chat-b")),
+    ],
+)
+def test_the_higher_revision_wins_in_either_order(machine, lower, higher):
+    for name, order in (("one", (lower, higher)), ("other", (higher, lower))):
+        service = machine(name)
+        for record in order:
+            merge(service, record)
+        (event,) = service.events()
+        assert (event.text, event.session_id) == (higher["text"], higher["session_id"])

@@ -320,3 +320,8 @@ def test_few_turns_of_real_coding_chats_are_touched(shared):
     with gzip.open(shared / "recall/coding/turns.jsonl.gz") as file:
         texts = [json.loads(line)["text"] for line in file]
     assert sum(redact(text) != text for text in texts) <= 20
+
+
+def test_a_secret_that_a_replacement_uncovers_goes_too():
+    redact = Redactor(["^hidden-[0-9]+", "ACME-[0-9]{6}"])
+    assert redact("ACME-123456hidden-42") == "[REDACTED:custom][REDACTED:custom]"
