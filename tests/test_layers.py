@@ -13,7 +13,7 @@ LAYERS = [
     INTERFACES | {"__main__", "__init__"},
     LIBRARIES,
     {"clients"},
-    {"service", "forget", "access"},
+    {"service", "upkeep", "forget", "access"},
     {"knowledge"},
     {"recall", "capture", "migrate"},
     {"sources", "store"},
