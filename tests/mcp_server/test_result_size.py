@@ -2,7 +2,7 @@
 
 import pytest
 from histories import write
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 from serving import Caller
 
@@ -60,6 +60,7 @@ def test_listed_events_stay_within_their_room(texts, room):
 
 
 @given(st.dictionaries(st.sampled_from("abc"), AWKWARD | st.lists(AWKWARD) | st.dictionaries(AWKWARD, AWKWARD)))
+@example({"a": {f"{number}" + "\x01" * 40: "\x01" * 40 for number in range(30)}})
 def test_fit_cuts_only_what_is_too_large_and_says_so(result):
     fitted = fit(result)
     assert size(fitted) <= BUDGET

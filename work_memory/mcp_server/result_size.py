@@ -54,6 +54,8 @@ def fit(result: Json, room: int = BUDGET) -> Json:
             break
         said = f"To fit, texts are cut at {characters} characters and lists at {items} items. Ask for less at a time."
         fitted = trimmed(result, characters, items) | {"truncated": said}
+    if size(fitted) > room:  # records keep their keys at every step, so those inside it are all that is left to drop
+        fitted = {key: {} if isinstance(value, dict) else value for key, value in fitted.items()}
     return fitted
 
 
