@@ -78,11 +78,11 @@ class Background:
                     self._pace = None
 
     def _exchange(self, pace: Pace) -> None:
-        from work_memory.store.sync.exchange import Exchange
+        from work_memory.store.sync.exchange import SyncExchange
 
         try:
             if chosen := settings.load(self._write_path.paths):
-                exchange = Exchange(self._write_path, chosen, pace)
+                exchange = SyncExchange(self._write_path, chosen, pace)
                 exchange.run()
                 self._note(exchange.outcome.problems)
         except (LockedError, RepairedError):

@@ -42,7 +42,7 @@ class Outcome:
     problems: list[str] = field(default_factory=list)
 
 
-class Exchange:
+class SyncExchange:
     def __init__(self, write_path: WritePath, chosen: settings.Settings, pace: Pace) -> None:
         self.outcome = Outcome()
         self.folder = Folder(chosen.folder, pace)

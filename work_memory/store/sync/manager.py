@@ -15,7 +15,7 @@ from work_memory.store.index.connections import retried_after_repair
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.store.store import Store
 from work_memory.store.sync import keys, positions, settings
-from work_memory.store.sync.exchange import WRITER, Exchange
+from work_memory.store.sync.exchange import WRITER, SyncExchange
 from work_memory.store.sync.folder import Folder, is_sealed, is_temporary, writer_of
 from work_memory.store.sync.pace import Pace
 from work_memory.store.sync.settings import Settings
@@ -62,7 +62,7 @@ class Sync:
                 place.create()
                 if chosen != before:
                     settings.save(self._paths, chosen)
-            exchange = Exchange(self._store, chosen, Pace())
+            exchange = SyncExchange(self._store, chosen, Pace())
             (exchange.encrypt_plain_files if is_unlocked else exchange.run)(progress)
         return {"folder": str(chosen.folder), "encrypted": chosen.encrypted} | asdict(exchange.outcome)
 
