@@ -2,7 +2,7 @@
 
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from work_memory.git.run import stream_git
@@ -83,11 +83,12 @@ class Commit:
         return _REVERTED.findall(" ".join(self.lines))
 
 
-def read_commits(top: str, revisions: list[str], *, renames: bool) -> Iterator[Commit]:
-    """Newest first. A random mark frames each message, since a message can hold any line."""
+def read_commits(top: str, revisions: list[str], redact: Callable[[str], str], *, renames: bool) -> Iterator[Commit]:
+    """Newest first, each message redacted as a whole. A random mark frames it, since it can hold any line."""
     mark = uuid.uuid4().hex
     options = ["--name-status", "--no-notes", "-M" if renames else "--no-renames", "-l500", "--no-follow"]
     commit, in_message = None, False
+    message: list[str] = []
     for line in stream_git(
         top, "log", *options, f"--format={mark}%H%x09%ct%x09%P%x09%an%n%B%n{mark}", *revisions, "--"
     ):
@@ -96,15 +97,21 @@ def read_commits(top: str, revisions: list[str], *, renames: bool) -> Iterator[C
                 yield from [commit] if commit else ()
                 name, seconds, parents, author = line.removeprefix(mark).split("\t", 3)
                 commit = Commit(name, min(int(seconds or 0) * 1000, now_ms()), " " in parents, author)
+            elif commit:
+                commit.lines, message = _first_lines(redact("\n".join(message))), []
         elif commit and in_message:
-            if (commit.lines or line.strip()) and len(commit.lines) < _MAX_MESSAGE_LINES:
-                commit.lines.append(line.strip()[:2000])
+            message.append(line)
         elif commit and line:
             status, *paths = line.split("\t")
             commit.files += paths[-1:]
             if status.startswith("R"):
                 commit.renames[paths[0]] = paths[1]
     yield from [commit] if commit else ()
+
+
+def _first_lines(message: str) -> list[str]:
+    lines = message.lstrip().split("\n", _MAX_MESSAGE_LINES)[:_MAX_MESSAGE_LINES]
+    return [line.strip()[:2000] for line in lines]
 
 
 def classify(commit: Commit) -> tuple[str, str]:

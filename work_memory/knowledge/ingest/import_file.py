@@ -33,7 +33,7 @@ def import_file(store: Store, writer: Writer, path: Path, origin: Origin) -> Jso
         if data.lstrip(b" \t\r\n\0\xfe\xff").startswith(b"<"):
             _import_report(batch, data, path.stat().st_mtime_ns // 1_000_000)
         else:
-            _import_export(batch, list(read_export(parse_json(data))), path.name, origin)
+            _import_export(batch, list(read_export(parse_json(data), writer.preparer.text)), path.name, origin)
     except Unreadable as error:
         place = f", {error.problem.place}" if error.problem.place else ""
         raise InputError(f"{path}{place}: {error}") from None

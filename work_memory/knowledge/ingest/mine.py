@@ -75,7 +75,8 @@ def _mine_history(batch: ItemBatch, progress: Progress | None) -> int:
     is_partial = run_git(top, "config", "--get-regexp", r"^remote\..*\.promisor$")
     names, has, read = dict[str, str](), cache(Tree(top).has), 0
     bare_fixes: list[_Fix] = []
-    for read, commit in enumerate(commits.read_commits(top, revisions, renames=not is_partial), 1):
+    history = commits.read_commits(top, revisions, batch.writer.preparer.text, renames=not is_partial)
+    for read, commit in enumerate(history, 1):
         present = [path for file in commit.files[: _SWEEPING + 1] if has(path := names.get(file, file))]
         files = present if len(commit.files) <= _SWEEPING else []
         if _add_commit(batch, commit, files) == commits.BARE_FIXES and len(bare_fixes) < _RECENT_FIXES:
@@ -107,7 +108,7 @@ def _add_commit(batch: ItemBatch, commit: Commit, files: list[str]) -> str:
     if not kind:
         batch.skipped[text] += 1
         return text
-    # Redaction comes before the cut, since it might not know half a secret.
+    # Joining the lines can bring a secret and its name together, so they are redacted again before the cut.
     rationale = excerpt(batch.writer.preparer.text(commits.rationale(commit)), (), commits.MAX_RATIONALE)
     event = _from_git(batch, Statement(text, kind, rationale), files, [commit.hash, *commit.reverted[:5]], time)
     event.event_id = batch.event_id("commit", commit.hash)

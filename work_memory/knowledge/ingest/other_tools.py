@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -38,10 +38,13 @@ class Exported:
     """A `native_id`."""
 
 
-def read_export(data: Any) -> Iterator[Exported | str]:
-    """Each item, or why an entry is skipped. Raises `Unreadable` if the data is from neither tool."""
+def read_export(data: Any, redact: Callable[[str], str]) -> Iterator[Exported | str]:
+    """Each item, or why an entry is skipped. Raises `Unreadable` if the data is from neither tool.
+
+    A text that is split into a statement and its reason goes through `redact` first.
+    """
     if isinstance(dig(data, "memories"), dict):
-        return _visp(data)
+        return _visp(data, redact)
     nodes = data if isinstance(data, list) else dig(data, "nodes")
     if not isinstance(nodes, list):
         raise Unreadable("not an export of Visp Memory or NervaPack; `work-memory import-path` reads histories")
@@ -78,7 +81,7 @@ def _nervapack(nodes: list[Any], edges: list[Json]) -> Iterator[Exported | str]:
         )
 
 
-def _visp(data: Json) -> Iterator[Exported | str]:
+def _visp(data: Json, redact: Callable[[str], str]) -> Iterator[Exported | str]:
     successors = _successors(_objects(data.get("relationships")), "relationship", "source_id", "target_id")
     layers = [*data["memories"].items(), ("intent", data.get("intents"))]
     for layer, memory in ((layer, each) for layer, listed in layers for each in _objects(listed)):
@@ -88,6 +91,7 @@ def _visp(data: Json) -> Iterator[Exported | str]:
             continue
         usual = {"intent": "goal", "semantic": "fact"}.get(layer, "outcome")
         kind = usual if layer == "intent" else _KINDS.get(string(memory.get("category")) or "", usual)
+        text = redact(text)
         text = text[label.end() :] if (label := _VISP_LABEL.match(text)) else text
         reason, priority = _VISP_REASON.search(text[:30_000]), integer(memory.get("priority"))
         statement = Statement(
