@@ -15,7 +15,7 @@ from work_memory.store.records import Entry
 if TYPE_CHECKING:
     from work_memory.capture.exclusions import Exclusions
 
-REDACTION_VERSION = 2
+REDACTION_VERSION = 3
 """Raise it when the rules find more. Every store then checks what it holds again."""
 _UNSIGHTED = "unsighted place"
 _SHORT_TEXT = 200

@@ -4,6 +4,7 @@ import base64
 import json
 import random
 import string
+from pathlib import Path
 
 import pytest
 
@@ -163,6 +164,11 @@ password: Optional[str] = "§"
 echo -n '§' > ./password.txt
 ACL SETUSER ann on >§ ~*
 <input type="password" value="§">
+snmpwalk -v2c -c § 10.0.0.1 system
+bundle config gems.example.com ann:§
+Password⏎§
+expect "assword:"⏎send "§\r"
+assert settings.secret_key == '§'
 """)
 TOKEN_PLACES = cases(r"""
 aws configure set aws_secret_access_key §
@@ -190,6 +196,8 @@ client = Client(api_key="§")
 jwt.sign(payload, '§')
 headers.set("X-Api-Key", "§")
 NAME    TOKEN⏎ci      §
+define('AUTH_SALT', '§');
+box = Fernet(b'§')
 """)
 
 
@@ -234,6 +242,12 @@ ACCOUNT_FILE = json.dumps({"type": "service_account", "project_id": "shop", "cli
     ("place", "secret"),
     [
         ("my PIN is §", "4821"),
+        ("API_TOKEN = §", "123456"),
+        ("<token>§</token>", "hunter2"),
+        ('api_key = "§"', "super_secret_key"),
+        ("the password field takes §", "Winter2024!"),
+        ("my app password is §", "qzkf wmxr bdtp hjvn"),
+        ("Here is the Datadog key: §", noise(40, "0123456789abcdef")),
         ("client_secret: §", "550e8400-e29b-41d4-a716-446655440000"),
         ("password: §", "Python3Rocks"),
         ("the password is §", "48213377"),
@@ -259,6 +273,13 @@ ACCOUNT_FILE = json.dumps({"type": "service_account", "project_id": "shop", "cli
 )
 def test_other_secrets_go(place, secret):
     assert_only_secret_goes(place, secret)
+
+
+@pytest.mark.parametrize(
+    "place", ["https://a.example/w?q=Oslo&appid=", "https://mainnet.infura.io/v3/", "rtmp://live.example/app/live_1_"]
+)
+def test_a_key_in_a_url_goes(place):
+    assert noise(32) not in redact(place + noise(32))
 
 
 ORDINARY = cases(r"""
@@ -351,3 +372,8 @@ http://localhost:8080/users/ann@example.org
 @pytest.mark.parametrize("text", ORDINARY)
 def test_code_and_prose_stay(text):
     assert redact(text) == text
+
+
+def test_lines_that_were_written_to_look_like_secrets_stay():
+    lines = cases(Path(__file__).with_name("lookalikes.txt").read_text(encoding="utf-8"))
+    assert [line for line in lines if redact(line) != line] == []

@@ -36,7 +36,7 @@ def key_lines(seed, width=64):
 
 @pytest.mark.parametrize("prefix", PREFIXES)
 @pytest.mark.parametrize("newline", ["\n", "\r\n", "\\n"])
-@pytest.mark.parametrize(("has_header", "has_footer"), [(True, True), (True, False), (False, True)])
+@pytest.mark.parametrize(("has_header", "has_footer"), [(True, True), (True, False), (False, True), (False, False)])
 def test_no_line_of_a_key_is_left(prefix, newline, has_header, has_footer):
     for seed in range(0, 48, 5):
         (header, footer), body = key_lines(seed, 64 if seed % 2 else 70)
@@ -58,6 +58,14 @@ def test_a_key_without_header_or_footer_is_known_by_its_first_bytes():
     _, body = key_lines(2)
     lines = ["MIIEvQ" + "IBADANBgkqhkiG9w0BAQEFAAS" + body[0][:33], *body[1:]]
     assert redact("\n".join(f"web | {line}" for line in lines)) == "web | [REDACTED:private-key]"
+
+
+def test_hashes_and_encoded_text_of_the_same_width_stay():
+    _, body = key_lines(5)
+    hashes = [random.Random(seed).randbytes(32).hex() for seed in range(3)]
+    text = base64.encodebytes(b"Nothing in this Text is a Secret at all. " * 9).decode()
+    for lines in (hashes, [f"integrity sha384-{line}" for line in body[:3]], [text], body[:1]):
+        assert redact("\n".join(lines)) == "\n".join(lines)
 
 
 def test_a_certificate_next_to_a_key_stays():

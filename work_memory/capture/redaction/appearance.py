@@ -8,18 +8,23 @@ _TEMPLATE = r"""(?x)
     \$\{ (?: [!\#]?(?:[A-Z_][A-Z\d_]*|[A-Za-z_][a-z_][\w.]*|\w) \} | (?:[A-Z_]{3}|[a-z_]{3})[\w.]* [:(\[\ ?|/%-]
          | \{?\ )
   | (?:^|[\w:/]{3}) \$?\{\{$ | ^\$[{(](?:[A-Z_]*|[a-z_.]*)$
-  | \$\( (?: [a-z][a-z0-9_-]+ (?:\ |$) | [a-z_.]{3,}\) | [A-Z_]{3,}\b | [A-Z][a-z]+[A-Z-][A-Za-z]+\b | <[\ /] )
+  | \$\( (?: [a-z][a-z0-9_-]+ (?:\ |$) | [a-z_.]{3}[a-z_.-]*\) | [A-Z_]{3,}\b | [A-Z][a-z]+[A-Z-][A-Za-z]+\b | <[\ /] )
   | \{\{ (?:[\ -]\ ?[\w.$]|\.?[A-Za-z_.]{3,}\}) | \#\{[a-z_@.]{3} | <%=?(?:\ |$) | \{[a-z_.]{3,}(?:![rs])?\}
-  | ^\$\{[a-z_]+[\#%:]
+  | ^\$\{[a-z_.]+[\#%:] | ^\$\(\([\ A-Za-z_$]{3} | ^\{%-?\ [a-z]
 """
 _STANDS_FOR_A_VALUE = r"""(?xi)
-    ^(?: [\W_]{0,4} | (\W)\1+ | [^\w!-~]+ | %[a-z_]+% | (?:%(?:\(\w+\))?[sdrvqw][^\w%]?)++ | <[\w\ .'/|:-]*>
+    ^(?: [\W_]{0,4} | \w | (\W)\1+ | [^\w!-~]+ | %[a-z_]+% | (?:%(?:\(\w+\))?[sdrvqw][^\w%]?)++ | <[\w\ .'/|:-]*>
        | <[a-z_-]+(?:>`.*)? | \{[\w.\[\]'"()]*\} | \{[a-z_.]* | \[[a-z\ _-]*\]? | __\w+__ | \$env:\w+ | string\?
        | (?-i: ![A-Z]?[a-z_]{3,}[A-Za-z]* | \*\*?[A-Z]?[a-z_]{3,}(?:[/*:)].*)?
              | \$(?:[A-Z_][A-Z0-9_]*|[a-z_]+\d?|[A-Z]?[a-z]+(?:[A-Z][a-z]+)*|\d) )
        | (?:op|vault)://.* | env[(:].* | arn:aws.* | ENC\[.* | \(?sensitive(?:\ value)?\)?
+       | (?:file|classpath|ssm|vault|keyring|keychain|secrets?(?:manager)?|sm|kms|ref\+\w+):[\w/.~-]*/.*
+       | projects/[\w-]+/(?:secrets|locations)/.* | @Microsoft\.KeyVault\(.* | \{\{resolve:.*
+       | (?-i: @[a-z]+(?:[._-][a-z]+)+@ | @[A-Z]+(?:_[A-Z]+)+@ )
+       | (?:[~^v]|[<>=~]=|workspace:[~^]?)?\d{1,4}\.\d{1,3}\.(?:\d{1,3}|x)(?:-(?:alpha|beta|rc|next)[\d.]*)?
        | \$(?:2[aby]|argon2\w+|[156y]|pbkdf2[\w-]*)\$.*
        | null | nil | none | undefined | true | false | yes | no | on | off | empty | todo | tbd | n/a | string | value
+       | \(?(?:none|empty|unset|not\ set|hidden|unchanged)\)? | (?-i: :[a-z]+(?:_[a-z]+)+\d? )
        | pass | passwd | password | pwd | change[_-]?me | test | dummy | fake | foo | xyz | abc | \w{2,4}[_-]
        | (?:test|my|fake|dummy)?[_-]?(?:api[_-]?)?(?:key|token) )$
 """
@@ -38,17 +43,25 @@ _WORD = (
     r"(?=.*[aeiouy])(?!.*(?:[^aeiouy]{5}|q[^ul]|[jvz][^aeiouyws]))[a-z]{3,}|pwd?|db|cfg|ctx|str|src|dst|tmp|sql|ssh|ssl"
     r"|tls|pkcs|jwt|cmd|msg|ptr|mgr|smtp|ftp|https?|dsn|kms|psk|gh|os|id|to|is|my|of|as|by|kw|fs|io|ok|js|ts|py|go|re|np"
 )
+_PIECE_OF_A_NAME = (
+    r"(?:[a-z]*+\d{0,4}+)(?:(?:[A-Z][a-z]++|[A-Z]{1,6}+(?![a-z]))\d{0,4}+)*+|[a-z]\d{1,3}[a-z]|\d{1,3}[a-z]{1,2}"
+)
 _SOFTWARE_WORDS = (
     r"prod|stag|test|user|auth|login|admin|server|service|client|config|data|file|name|reset|with|from|base"
 )
 _TYPE = r"&?(?:U?[Ii]nt\d+(?:Array)?|[uif]\d\d?)$|[\w.]*(?:Private|Public)Key(?:Types?)?$|Secret(?:Str|Bytes)$"
 _REGEX = r"\[\^.{1,6}\][+*]|\\[sSdw][+*{]|\(\.[*+]|a-z|A-Z|0-9\]|\(\?(?:P<|[:=][.\[\\])|^\.[*+]"
-_LOCATION = r"(?:~|\.\.?|/)?/[a-z.][a-z_.-]*(?:/[\w.-]+)*/?$|[A-Za-z]:\\+[\w .-]{3,}(?:\\|$)|https?://"
+_LOCATION = (
+    r"(?:~|\.\.?|/)?/[a-z.][a-z_.-]*(?:/[\w.-]+)*/?$|[A-Za-z]:\\+[\w .-]{3,}(?:\\|$)|https?://"
+    r"|[\w./-]+\.(?:pem|crt|cer|der|asc|gpg|p8|p12|pfx|jks|ppk|pub|json|ya?ml|toml|txt|csv|parquet|png|jpg|pdf|gz|zip)$"
+    r"|[\w./-]*[\d/][\w.-]*\.key$"
+)
 _TERM = r"""(?xi)
     (?:[a-z]+[._-]){0,2}
     (?: base|sha|md|utf|[hre]s(?=256|384|512)|argon|pbkdf|aes|oauth|rsa|ed(?=25519|448)|x(?=509|25519)|pkcs|tlsv?|ipv
-      | u?int|float|bytes|iso|rfc|cve|fido|gpt|wpa|ntlmv|sqlite|psycopg|boto|bip|secp|erc|v(?=\d[._-]) )
-    [-_]?\d{1,5} (?: [a-z]{0,2} | k1\w* | (?-i:(?:[A-Z][a-z]+)+|URL) | (?:[_.-][a-z]*\d{0,5})+ )
+      | u?int|float|bytes|n?varchar|iso|rfc|cve|fido|gpt|wpa|ntlmv|sqlite|psycopg|boto|bip|secp|erc|v(?=\d[._-])
+      | aws(?=4-)|[bs]crypt|http|ssl|ios|macos|html )
+    [-_]?\d{1,5} (?: (?:[a-z]{0,2}|url) (?:[_./-][a-z]*\d{0,5})* | k1\w* | (?-i:(?:[A-Z][a-z]+)+) | \w{0,2}\$v=.* )
 """
 _NOT_A_PASSWORD = r"""(?x)
     [\w.+-]+@[\w-]+(?:\.[\w-]+)*\.[a-z]{2,}$ | [\w@./-]+@[v^~]?\d+\.[\d.]+$ | \w+://.* | --?[a-z].* | v?\d+\.\d.*
@@ -58,7 +71,9 @@ _NOT_A_PASSWORD = r"""(?x)
   | [*&]+[A-Za-z][a-z_]*(?:[A-Z]+[a-z]*)*+\**$ | \*+[a-z]\w*\(.*
   | \w*<[\w.+-]+@[\w.-]+>$ | \[[^\]]*\]\(.* | .*\\(?:f[BIRP5]|-[a-z]|\*?\(\S\S[a-z])
   | [A-Za-z]+_\w+,\w+$ | _\w+\.\w+\(.*
-  | 0x[0-9A-Fa-f]{1,16}U?L*$ | 1[Pp]assword$ | @[A-Za-z/_.-]+$ | \$[A-Z_]+/.* | \(\d[\d.]*\w*\)$ | \w+(?:\|\w{4,})+$
+  | 0x[0-9A-Fa-f]{1,16}U?L*$ | 1[Pp]assword\d?$ | @[A-Za-z/_.-]+$ | \$[A-Z_]+/.* | \(\d[\d.]*\w*\)$ | \w+(?:\|\w{4,})+$
+  | (?:[a-z][a-z\d]*[_-])+v\d\d?$ | \d{3}'?(?:ing|ed)$ | [a-z]+\d+'(?:d|ed|ing)$
+  | [A-Za-z\d]{1,10}(?:-[a-z\d]{1,10})?-(?:[a-z]{3,}ed|like|only|style|specific|safe|compatible|long|wide|bit|byte)$
 """
 _NOT_VALUES = (
     "(?i)str|bytes|int|bool|boolean|number|any|object|text|char|varchar|optional|required|await|new|self|this|the|and"
@@ -151,6 +166,32 @@ def is_issued(text: str, shortest: int = 16) -> bool:
     return (not is_words or _is_choppy(re.sub(r"[\W_]", " ", text), 6)) and is_opaque(text, shortest)
 
 
+def is_word(text: str) -> bool:
+    """Whether it can be pronounced, or is what programmers shorten a word to."""
+    return bool(re.fullmatch(_WORD, text.lower()))
+
+
+def is_name(text: str) -> bool:
+    """Whether it is several words, of which some may have a number: `errors.http404.title`, `ERC20Permit`."""
+    pieces = re.split(r"[_./:+@#'-]+", text)
+    is_plain = all(is_term(piece) or re.fullmatch(_PIECE_OF_A_NAME, piece) for piece in pieces)
+    words = [part for part in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", text) if len(part) > 1]
+    if not is_plain or len(words) < 2 or any(len(piece) > 7 and _is_choppy(piece, 3, 3.2) for piece in pieces):
+        return False
+    return _share_in_words(text) >= 0.5 if len(pieces) > 1 else _share_in_words(text) >= 0.7 and not text.isupper()
+
+
+def is_plain_name(text: str) -> bool:
+    """Whether it is a name, and does not end in a number as the secrets do that people make up."""
+    return is_name(text) and not re.search(r"\d\d$|^my.*\d$", text)
+
+
+def is_resource_name(text: str) -> bool:
+    """Whether it reads like the name under which a secret is stored, such as `db-credentials-prod`."""
+    is_kind = re.search(r"(?<![a-z])(?:cred\w*|regcred|tls|certs?|config|registry|secrets)(?![a-z])|^[a-z-]+/", text)
+    return bool(is_kind) and text.islower() and is_name(text)
+
+
 def is_mixed(text: str, shortest: int) -> bool:
     """Whether it has letters, and digits or signs that no word or name has."""
     has_both = re.search(r"[A-Za-z]", text) and re.search(r"\d|[!@#$%^&*+=~]\w|\w[@#$%^&+=~]|[a-z][A-Z].*!$", text)
@@ -186,7 +227,7 @@ def _is_passphrase(text: str) -> bool:
 def _share_in_words(text: str) -> float:
     """How many of its letters are in parts that can be pronounced, or that programmers shorten words to."""
     parts = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", text)
-    words = [part for part in parts if re.fullmatch(_WORD, part.lower()) or (len(part) > 5 and part[1:].islower())]
+    words = [part for part in parts if is_word(part) or (len(part) > 5 and part[1:].islower())]
     return sum(map(len, words)) / max(sum(map(len, parts)), 1)
 
 

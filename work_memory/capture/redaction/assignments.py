@@ -25,14 +25,22 @@ SIGN = (
 _PASSWORD = rf"{names.PASSWORD_WORDS}|pass|pwd?"
 _SECRET = r"secret(?:_key_base|_id|string)?|token|key|cred(?:ential)?s?|auth|psk|(?:hub|gh|lab|devops|ado)_pat|_salt"
 _STAGE = r"(?:[_ ]?\d{1,2}|[_.-](?:prod|production|dev|staging|test|live|old|new|value|b64|base64|data|plain))?"
-_PLAIN_SUFFIXES = rb"ID|NAME|UR[LI]|FILE|PATH|DIR|ARN|HASH|VERSION|ALG|TYPE|PREFIX|ADDR|ENDPOINT|MODEL|PATTERN"
+_PLAIN_SUFFIXES = (
+    rb"ID|NAME|UR[LI]|FILE|PATH|DIR|ARN|HASH|VERSION|ALG|TYPE|PREFIX|ADDR|ENDPOINT|MODEL|PATTERN|REGEX|POLICY|ENCODING"
+    rb"|AUDIENCE|ISSUER|EXPIR|TTL|TIME|LENGTH|FORMAT|HEADER|SCOPE|REGION|BACKEND|PROVIDER|METHOD|LABEL|MOUNT"
+)
 _LABEL = (
-    r"[A-Z]+(?:_[A-Z\d]+)+|(?:new|current)-password|[Xx](?:-[A-Za-z]+)+|(?:[a-z]+_)+(?:token|key)|[#.][a-z_-]+"
+    r"[A-Z]+(?:_[A-Z\d]+)+|(?:new|current)-password|[Xx](?:-[A-Za-z]+)+|[#.][a-z_-]+"
+    rf"|(?!{names.MADE_UP})(?:[a-z]+_)+(?:token|key)|(?:[a-z][A-Za-z]+\.){{2,}}[a-z][A-Za-z_]+"
+    r"|[^\W\d]+(?: [^\W\d]+)* \(.* .*\)|(?:[a-z]+-)+(?:outline|icon|filled|solid|input|label)"
     r"|(?:my|fake|dummy|mock|test)(?:[_-][a-z]+)?[_-](?:key|token|secret)"
     r"|hashed|(?:required|nullable|sometimes)(?:\|.*)?|[a-z]+/[A-Za-z/_-]+|[a-z_-]+[_-](?:header|field|name|param)"
     rf"|(?i:{names.PASSWORD_WORDS}):?"
 )
+_MODEL_TOKEN = r"(?i)^(?!.*(?:api|access|auth|bot|refresh|bearer|secret|admin|session)).*token"
+_PASS_OF_A_RUN = r"(?<![\w.-])(?:PASS|(?i:pass \d+|(?:tests?|checks?|all|they|should|now|first|second|final) pass))$"
 _NO_CREDENTIAL = r"(?i)page(?!r)|next(?!auth|cloud)|cursor|continuation|cache|idempotency|partition|sort|object|public"
+_NO_CREDENTIAL += r"|sync|foreign|routing|host_?key|storage|query|dedup|cancel|lock_?key|i18n|translation|s3_?key"
 
 
 def is_secret_under(name: str, text: str) -> bool:
@@ -52,13 +60,15 @@ def _assigned(data: bytes, match: Any) -> Spans:
     lead = line[: max(line.rfind(name), 0)]
     if re.search(r"(?i)\b(?:api|access|secret|auth|unseal|master) $", lead):
         name = f"{lead.split()[-1]} {name}"
-    # Key::new, ${KEY:+set}, a == b, and the user in https://oauth2:...@host
-    is_syntax = sign == ":" and (data.startswith(b":", start) or lead.endswith("://"))
+    # Key::new, ${KEY:+set}, a == b, a part of an ARN, and the user in https://oauth2:...@host
+    is_syntax = sign == ":" and (data.startswith(b":", start) or bool(re.search(r"://$|\barn:aws\S*$", lead)))
     is_syntax |= sign.endswith("=") and data.startswith((b"= ", b"== ", b"='", b'="', b"=='", b'=="', b"> "), start)
     if sign in (":", ":=") and lead.endswith("${"):
         if (sign == ":=" or data.startswith(b"-", start)) and names.is_telling(name):
             yield from password_at(data, match.start(1) + 2)
-    elif not (is_syntax or (name == "PASS" and sign != "=")) and (names.is_telling(name) or names.is_vague(name)):
+    elif not (is_syntax or (sign != "=" and re.search(_PASS_OF_A_RUN, line))) and (
+        names.is_telling(name) or names.is_vague(name)
+    ):
         yield from value_if(data, start, lambda value: _is_assigned_secret(lead, name, sign, value))
         if names.is_telling(name):
             yield from _wrapped(data, start)
@@ -113,7 +123,8 @@ def _is_assigned_secret(lead: str, name: str, sign: str, value: Value) -> bool:
         name.isupper() and ":" in sign
     ):
         return False
-    is_number = text.isdigit() and len(text) > 3 and not re.search(r"(?i)token", name)
+    # A language model's tokens are numbers too, of up to six digits.
+    is_number = text.isdigit() and len(text) > (6 if re.search(_MODEL_TOKEN, name) else 3)
     if text[0].isascii() and (appearance.is_opaque(text, 6) or is_number):
         return True
     return len(text) > 3 and text.isascii() and _stands_alone(lead, sign, value)
@@ -126,7 +137,8 @@ def _is_word_of_code(name: str, sign: str, value: Value) -> bool:
         return True
     if names.is_about_a_secret(name) and not appearance.could_be_password(text):
         return True
-    if re.search(r"(?i)secret(?:key)?$", name) and re.fullmatch(r"(?:[a-z]+-)+(?:cred\w*|password|tls|key)", text):
+    is_stored = re.fullmatch(r"(?:[a-z]+-)+(?:password|key)", text) or appearance.is_resource_name(text)
+    if is_stored and re.search(r"(?i)secret(?:key)?$", name):
         return not name.isupper()
     is_in_code = sign.endswith(" = ") or value.after.startswith((b",", b";", b")"))
     return not (name.isupper() and ":" in sign) and names.is_variable(text, numbered=is_in_code and sign != "=")
@@ -146,6 +158,10 @@ def _is_credential(name: str, text: str) -> bool:
         and not text.endswith("=")
     ):
         return False
+    is_name = appearance.is_name if name.lower().endswith("key") else appearance.is_plain_name
+    # Nor is a fingerprint one, or the first field of a log's line.
+    if is_name(text) or re.match(r"(?i:sha256|md5):|[a-z]+(?:_[a-z]+)+=[^=]", text):
+        return False
     if re.search(r"""[\\"'`<>()\[\]{}|]""", text):
         return len(text) > 15 and appearance.is_generated(text) and name.isupper()
     return appearance.is_issued(text, 16 if re.search(r"(?i)key\d*$", name) else 8)
@@ -160,13 +176,16 @@ def _is_between_strings(lead: str, sign: str, text: str) -> bool:
 def _is_label(name: str, text: str) -> bool:
     """Whether a string only names the secret, as in `RESET_PASSWORD = "reset-password"` or `apiKey: "OPENAI_KEY"`."""
     letters, named = (re.sub(r"[\W_]", "", each).lower() for each in (text, name))
-    return letters == named or bool(re.fullmatch(_LABEL, text))
+    is_entry = named.endswith("token") and re.fullmatch(rf"[a-z]{{0,12}}{re.escape(named)}(?:v\d)?", letters)
+    return letters == named or bool(is_entry and len(named) > 5) or bool(re.fullmatch(_LABEL, text))
 
 
 def _is_message(text: str) -> bool:
     if " " not in text or (text.count(" ") < 3 and re.search(r"\d", text)):
         return False
-    return bool(re.match(r"[A-Z][a-z]* \D+$|[^\x00-\x7f]", text) or re.search(names.SECRET_WORDS, text))
+    return bool(
+        re.match(r"[A-Z][a-z]* (?:\D+$|.*\d+ [a-z]{4})|[^\x00-\x7f]", text) or re.search(names.SECRET_WORDS, text)
+    )
 
 
 def _stands_alone(lead: str, sign: str, value: Value) -> bool:
@@ -190,7 +209,9 @@ def _named(data: bytes, match: Any) -> Spans:
 
 
 def _element(data: bytes, match: Any) -> Spans:
-    if is_secret_under(decoded(match[1]), text := decoded(match[2])) and not appearance.is_placeholder(text):
+    name, text = decoded(match[1]), decoded(match[2])
+    is_token = name.lower() == "token" and len(text) > 5  # in a configuration file, unlike in code, it is a credential
+    if (is_token or is_secret_under(name, text)) and not appearance.is_placeholder(text):
         yield match.span(2)
 
 

@@ -16,6 +16,9 @@ _LOGS_IN = (
     r"log_?[io]n|sign_?in|auth|cred|connect|bind|create_?(?:super)?user|ftp|pdo|mysqli|database|sequelize|client|wifi\.begin|credentials\.\w"
     r"|pass(?:word|wd|phrase)|hashpw|checkpw|bcrypt\.\w|jwt\.(?:sign|verify|encode|decode)|api_?key|secret|access_?token"
 )
+_TAKES_A_KEY = (
+    r"fernet|cipher(?:iv)?|hmac(?:\.new)?|aes(?:gcm|\.new)|secretbox|algoliasearch|twilio|stripe|[a-z](?-i:Api|API|SDK)"
+)
 _TYPES_INTO = r"fill|type|send_?keys|set_?value|set_?text|write"
 
 
@@ -55,6 +58,14 @@ def _login_call(data: bytes, match: Any) -> Spans:
             ):
                 continue
             yield argument.span(2)
+
+
+def _keyed_call(data: bytes, match: Any) -> Spans:
+    """The match opens a call that sets up a cipher or a service's client. Only what a generator made is its key."""
+    for argument in _arguments(data, match.end()):
+        text = decoded(argument[2] or b"")
+        if re.fullmatch(r"[\w+/-]{24,}=*", text) and appearance.is_issued(text) and not appearance.is_name(text):
+            yield from password_at(data, argument.start(1))
 
 
 def _after_label(data: bytes, match: Any) -> Spans:
@@ -107,7 +118,7 @@ def _inserted(data: bytes, match: Any) -> Spans:
         start = following.end()
 
 
-_SECRET = r"(?i:pass(?:word|wd)?|pwd|secret|token|key)"
+_SECRET = r"(?i:pass(?:word|wd)?|pwd|secret|token|key|_salt)"
 
 RULES = (
     Rule(
@@ -116,6 +127,7 @@ RULES = (
         _login_call,
         cue=rf"""(?i)(?:{_LOGS_IN})\w*(?:\(|(?: ?= ?|: )[(\[])""",
     ),
+    Rule("secret", rf"(?i)(?:{_TAKES_A_KEY})\(", _keyed_call),
     Rule(
         "secret",
         rf"""["']((?:[\w#.:\[=-]+["']?)?[\w#.:-]*{_SECRET}(?i:[_-]?(?:input|field))?(?:["']?\])?)["'],\s*["']""",
@@ -125,7 +137,7 @@ RULES = (
     Rule(
         "password",
         rf"""(?i)(?:passw|pwd)[^\s.]*(?: \}}\))?\s*\.(?:{_TYPES_INTO})\(["']|fill_in\W+password\W+with: ["']"""
-        r"""|(?:password|passwd|pwd|secret|api_?key)\W{0,2} ?(?:[=!]==? ?|\.equals\()["']"""
+        r"""|(?:password|passwd|pwd|secret|(?:api|secret|access)_?key)\W{0,2} ?(?:[=!]==? ?|\.equals\()["']"""
         r"""|\.type\(\w*password\w*, ["']"""
         r"""|#define \w*(?:pass|password|secret|key|token) +["']|password\w*(?:\[\d*\]| string) = ["']""",
         _last_string,

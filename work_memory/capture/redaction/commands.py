@@ -32,6 +32,7 @@ _SHORT_OPTIONS = {
     r"ssh-keygen": r"-[NP] +",
     r"openssl (?:enc|aes[\w-]+)": r"-[kK] +",
     r"plink|pscp|putty": r"-pw +",
+    r"snmp(?:bulk)?(?:walk|get|set)": r"-[cAX] +(?!public\b)",
 }
 # Commands whose last argument is a password.
 _LAST_ARGUMENT = (
@@ -70,10 +71,8 @@ def _after_secret_option(data: bytes, match: Any) -> Spans:
     """Some commands take the secret's name here, as in `--secret id=npmrc` and `--secret dbPassword`."""
     for start, end in argument_at(data, match.end()):
         text = decoded(data[start:end])
-        is_name = match[0].strip(b" \t\n=") == b"--secret" and re.fullmatch(
-            r"(?:id|source)=.*|[a-z]+(?:[_-][a-z]+)+", text
-        )
-        if not (is_name or names.names_a_secret(text)):
+        is_name = re.fullmatch(r"(?:id|source)=.*|[a-z]+[_-][a-z]+", text) or appearance.is_resource_name(text)
+        if not ((is_name and match[0].strip(b" \t\n=") == b"--secret") or names.names_a_secret(text)):
             yield start, end
 
 
@@ -168,6 +167,12 @@ def _piped(data: bytes, match: Any) -> Spans:
         yield from value_if(data, start, lambda value: appearance.looks_like_password(value.text))
 
 
+def _sent(data: bytes, match: Any) -> Spans:
+    """The first group is what an Expect script answers to a prompt for a password."""
+    if appearance.could_be_password(decoded(match[1])):
+        yield match.span(1)
+
+
 def _here_string(data: bytes, match: Any) -> Spans:
     command = line_before(data, match.start(), 200).encode()
     if re.search(_TAKES_A_SECRET, command):
@@ -217,5 +222,12 @@ RULES = (
         cue=r"""(?i:pass|passwd|password|secret|token|[_.:-]key|apikey)["']? """,
     ),
     Rule("secret", r"\b(?:echo|printf|Write-Output|yes) ", _piped, cue="(?:echo|printf|Write-Output|yes) "),
+    Rule("password", r"\bbundle config (?:\S+ ){0,2}[\w-]+\.[\w.-]+ [\w.@-]+:", _next_password, cue="bundle config "),
+    Rule(
+        "password",
+        r"""ass(?:word|phrase)[^\n]{0,20}\s+(?:\w+\.)?send(?:line)?[ (](?:-- )?["']([^"'\n]+?)(?:\\[rn])?["']""",
+        _sent,
+        cue=r"""send(?:line)?[ (](?:-- )?["']""",
+    ),
     Rule("secret", r"<<< ?|<<-? ?['\"]?[A-Z]+['\"]?\r?\n", _here_string),
 )

@@ -9,10 +9,14 @@ PASSWORD_WORDS = (
 )
 """A pattern for the word "password" in common languages."""
 SECRET_WORDS = r"(?i)pass(?:word|wd|phrase)?|pwd|secret|token|key|credential"
+MADE_UP = r"(?:my_?)?(?:[Ss]uper|[Tt]op|[Vv]ery)_?[Ss]ecret"
+"""A pattern for how people begin a secret that would otherwise pass for a name."""
 
 _STAGE = r"(?i)(?:[_ ]?\d{1,2}|[_.-](?:prod|production|dev|staging|test|live|old|new|value|b64|base64|data|plain))$"
 _OTHER = r"""(?xi) (?:by|com|sur|tres)pass$ | (?:mon|hot|tur|don)key$ | ^oldpwd$ | (?:public|publishable)[_\ -]?key$
-    | (?<![a-z])(?:has|is|use|show|require|ask|no)[_-]?(?:password|secret)$ | existing_?secret$ | pull_?secret$"""
+    | (?<![a-z])(?:has|is|use|show|require|ask|no)[_-]?(?:password|secret)$ | existing_?secret$ | pull_?secret$
+    | (?<![a-z]) (?: first|second|third|last|final|next|single|one|two|multi|low|high|band|render|shadow|depth|compute
+                   | forward|backward|opt|compiler|num|max|boarding|season|battle ) [_-]? pass$"""
 _TELLING = rf"""(?xi)
     (?: {PASSWORD_WORDS.replace(" ", "[ _]")} | (?-i:(?<!^)PWD|[pP]wd) | secret (?:_key_base|string)? | (?<![a-z])psk
       | (?:api|access|secret|private|auth|bot|refresh|bearer|master|encryption|signing|unseal|preshared)
@@ -55,9 +59,8 @@ def is_variable(text: str, numbered: bool) -> bool:
 
 def names_a_secret(text: str) -> bool:
     """Whether a value is the name of a variable that holds a secret: `newPassword`, `access_token`."""
-    return bool(
-        re.fullmatch(r"[A-Za-z_]*(?:_|[a-z](?=[A-Z]))(?i:password|passwd|pass|pwd|secret|token|key|hash)", text)
-    )
+    is_name = re.fullmatch(r"[A-Za-z_]*(?:_|[a-z](?=[A-Z]))(?i:password|passwd|pass|pwd|secret|token|key|hash)", text)
+    return bool(is_name) and not re.match(MADE_UP, text)
 
 
 def _matches(pattern: str, name: str) -> bool:

@@ -1,5 +1,6 @@
 """Private keys in PEM and like formats, whatever stands between their lines and whichever end is missing."""
 
+import binascii
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -9,12 +10,17 @@ from work_memory.capture.redaction.rule import Rule, Spans
 _LONGEST_KEY = 64_000
 _LONGEST_GAP = 800
 _LABEL = r"[A-Z0-9 ]*PRIVATE KEY(?: BLOCK)? ?"
+_PUBLIC_LABEL = rb"[A-Z0-9 ]*(?:CERTIFICATE|PUBLIC KEY|SIGNATURE|PARAMETERS|CRL|PKCS7|MESSAGE)[A-Z ]*"
+_LONGEST_BLOCK = 12_000
+_WIDTHS = (64, 70, 76)  # of PEM, OpenSSH and MIME
 _LINE_BREAK = rb"\\+r\\+n|\\+n|\r?\n"
 # Without its header, a key is known by the bytes that PKCS #1, PKCS #8, SEC 1 and OpenSSH begin with.
 _FIRST_BYTES = (
     r"MII[\w+/]{3}IBA(?:AK[BC]|DANBgkqhkiG9w0BAQEFAAS)|MIG[\w+/]AgEAMB[AM]GByqG|MHcCAQEEI|MIGkAgEBBD"
     r"|MC4CAQAwBQYDK2V|b3BlbnNzaC1rZXktdjE"
 )
+# Counting to 64 would multiply the scanner's states. All but one in a million pairs of random lines hold one of these.
+_RANDOM_LETTERS = r"[a-z][0-9+][A-Z]|[A-Z][0-9+][a-z]|[0-9][a-z][A-Z]|[0-9][A-Z][a-z]|[a-z][A-Z][0-9]"
 
 
 def _from_header(data: bytes, match: Any) -> Spans:
@@ -47,6 +53,35 @@ def _from_footer(data: bytes, match: Any) -> Spans:
         start = line.start()
     if start < match.start():
         yield start, match.end()
+
+
+def _from_full_line(data: bytes, match: Any) -> Spans:
+    """An excerpt may have lost both ends of a key. What is left is lines of random base64 that are equally wide."""
+    start, width = match.start(1), len(match[1])
+    # The plus of a diff and the `n` of an escaped line break are letters of base64 too.
+    if not any(0 <= width - each <= 2 for each in _WIDTHS) or not any(_key_lines(data, start, match.end(1))):
+        return
+    following = next(_key_lines(data, match.end(1), match.end(1) + _LONGEST_GAP + width), None)
+    if not (following and abs(len(following[0]) - width) <= 1 and _is_gap(data, match.end(1), following.start(), 3)):
+        return
+    if data.endswith(b"sha384-", 0, start) or _is_text(match[1]) or _is_in_other_block(data, start):
+        return
+    start += data.startswith(b"\\n", max(start - 1, 0))
+    yield start, _last_line_end(data, match.end(1), match.end(1) + _LONGEST_KEY, width)
+
+
+def _is_text(line: bytes) -> bool:
+    """Base64 of text is judged by what it says."""
+    return bool(re.fullmatch(rb"[\s -~]*", binascii.a2b_base64(line[:64])))
+
+
+def _is_in_other_block(data: bytes, position: int) -> bool:
+    """Whether the header before it, or else the footer after it, is that of something public, like a certificate."""
+    header = data.rfind(b"-----", max(position - _LONGEST_BLOCK, 0), position)
+    if header >= 0 and re.search(rb"BEGIN " + _PUBLIC_LABEL + rb"-*\Z", data[max(header - 50, 0) : header]):
+        return True
+    footer = data.find(b"-----", position, position + _LONGEST_BLOCK)
+    return footer >= 0 and bool(re.compile(rb"-+END " + _PUBLIC_LABEL).match(data, footer))
 
 
 def _putty(data: bytes, match: Any) -> Spans:
@@ -96,4 +131,5 @@ RULES = (
     Rule("private-key", rf"-{{4,5}} ?END {_LABEL}-{{4,5}}", _from_footer, cue="PRIVATE KEY"),
     Rule("private-key", rf"((?:{_FIRST_BYTES})[A-Za-z0-9+/]{{16,}}=*)", _from_first_bytes, cue=_FIRST_BYTES),
     Rule("private-key", r"Private-Lines: \d+\s", _putty),
+    Rule("private-key", r"([A-Za-z0-9+/]{64,})", _from_full_line, cue=_RANDOM_LETTERS),
 )

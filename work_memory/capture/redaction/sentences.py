@@ -13,14 +13,20 @@ _PASSWORD = rf"(?i:(?:{names.PASSWORD_WORDS})(?:'?s)?|\bpwd? |\b(?:the|my|and) p
 _OTHER = r"(?i:secret|token|(?:api|access|secret|license|master|auth|private|recovery)[ _-]?key|psk)"
 _IS = r"is|are|was|to|be|as|now|ist|lautet|es|est|é|è|är|er"
 _LINKS = rf"(?:[ \t]|\*\*|[:=>-]+ |→|–|—|：|(?:{_IS}|still|just|currently)\b|是|为|為|は|는|은)+"
+# In "the password manager is …", the sentence is about the manager.
+_OTHER_SUBJECT = rb"""(?xi) \ (?: manager|field|input|box|column|form|page|screen|prompt|dialog|modal|polic|rule
+    | hash|strength|length|complexity|validat|check|test|generator|rotation|expir|auth|recovery|flow|feature|bug|logic
+    | endpoint|route|handler|component|module|librar|file|encod|encrypt|storage|support|grant|requirement
+    | reset\ (?!to\b) )"""
 _WORD = rb"""(?<![!-~])(?:\*\*|\()?(?=[!-~]*[\d!@#$%^&*])[!-~]"""
 _SENTENCE_END = rb"[.?!]\s+[A-Z]|\n|\\n"
 _MENTION = r"(?i:passw|secret|token|[_ -]key|_pass|openssl rand|pwgen)"
 _READS_A_SECRET = (
     r"(?i)(?:jsonpath|go-template|jq\b|\bget\b|get-|\bprint|\bshow\b|\boutput\b|\becho\b|\bcat\b|\bread\b|-field)"
     r".*(?:passw|secret|token|[_-]key|_pass)|secrets? versions access|auth token|print-\w+-token|openssl rand|pwgen"
-    r"|(?:passw|secret|token|api.?key).*[:?][*\s]*$|secret\S* .*(?:jsonpath|--query)"
+    r"|(?:passw|secret|token|api.?key).*[:?][*\s]*$|secret\S* .*(?:jsonpath|--query)|^\W*(?:\w+ )?password\W*$"
 )
+_NO_SERVICE = rb"(?i)pub|cache|primary|foreign|sort|partition|idempot|object|row|map|hash|host|gpg|pgp|sign|same|lookup"
 
 
 def _word_at(data: bytes, start: int, is_secret: Callable[[str], bool]) -> Spans:
@@ -40,23 +46,26 @@ def _near_password(data: bytes, match: Any) -> Spans:
         data, start
     ):
         return
+    if match[0] == b"pass " and re.compile(rb" \d\d?:").match(data, start):  # a compiler's second pass
+        return
+    is_subject = not (re.compile(_OTHER_SUBJECT).match(data, start) or match[0].endswith(b"words"))
     # A word straight after a colon or an equals sign is judged as an assignment, which knows more about code.
     if assigned := re.compile(rb"[ \t]*[:=][ \t]*\S*").match(data, start, start + 90):
         start = assigned.end()
     elif links := re.compile(_LINKS.encode()).match(data, start, start + 60):
         is_stated = bool(re.search(rb"\b(?:is|was|ist|es|est)\b|[\x80-\xff]", links[0]))
-        yield from _word_at(
-            data, links.end(), lambda text: appearance.could_be_password(text) or (is_stated and _is_number(text))
-        )
+        is_linked = appearance.could_be_password if is_subject or is_stated else _is_nothing_else
+        yield from _word_at(data, links.end(), lambda text: is_linked(text) or (is_stated and _is_number(text)))
         if is_stated:
             yield from value_if(data, links.end(), _is_quoted_phrase)
     after = re.split(_SENTENCE_END, data[start : start + 90], maxsplit=1)[0]
     for word in re.finditer(_WORD, after):
         is_tied = re.search(rf"(?:\b(?:{_IS}|it's|try|use)|:)\W+$".encode(), after[: word.start()])
         is_prose = not re.search(rb"[={};]|\w\(", after[: word.start()])
-        if is_prose and (is_tied or (not assigned and after.count(b" ", 0, word.start()) <= 3)):
+        is_place = re.search(rb"\b(?:in|into|inside|at|on|from|by|via|over|under) \W?$", after[: word.start()])
+        if is_prose and not is_place and (is_tied or (not assigned and after.count(b" ", 0, word.start()) <= 3)):
             is_secret = appearance.looks_like_password if is_tied else _is_unmistakable
-            yield from _word_at(data, start + word.end() - 1, is_secret)
+            yield from _word_at(data, start + word.end() - 1, is_secret if is_subject else _is_nothing_else)
     line = data[max(match.start() - 90, 0) : match.start()]
     link = rb"(?: as| is| was| for| als| como| comme|,| -| \xe2\x80[\x93\x94]) | \("
     if before := re.search(rb"(?<!\S)(\S+?)(?:" + link + rb")(?:[a-z']+ |[A-Z]{2,5} ){0,3}\Z", line):
@@ -65,6 +74,12 @@ def _near_password(data: bytes, match: Any) -> Spans:
 
 def _is_unmistakable(text: str) -> bool:
     return appearance.looks_like_password(text) and not appearance.is_numbered_word(text)
+
+
+def _is_nothing_else(text: str) -> bool:
+    """Whether it could be no product, type or name either."""
+    is_odd = re.search(r"\d[!@#$%^&*]|[!@#$%^&*]\d|!$", text) or (len(text) > 11 and appearance.is_generated(text))
+    return bool(is_odd) and appearance.looks_like_password(text)
 
 
 def _is_number(text: str) -> bool:
@@ -81,8 +96,28 @@ def _is_quoted_phrase(value: Value) -> bool:
 def _stated(data: bytes, match: Any) -> Spans:
     """The match says that a token or key follows. A key of no stated kind must look more like one."""
     if re.match(rb"\w+ key", match[0]) and not re.match(_OTHER.encode(), match[0]):
-        return value_if(data, match.end(), lambda value: _is_key(value.text))
-    return password_at(data, match.end())
+        return value_if(data, match.end(), lambda value: _is_key(value.text) and not appearance.is_name(value.text))
+    return value_if(data, match.end(), lambda value: _is_no_name(value.text))
+
+
+def _is_no_name(text: str) -> bool:
+    return appearance.could_be_password(text) and not appearance.is_plain_name(text)
+
+
+def _service_key(data: bytes, match: Any) -> Spans:
+    """The match introduces the key of what its first group names, as in "the Datadog key is"."""
+    if not re.search(_NO_SERVICE, match[1]):
+        yield from value_if(data, match.end(), lambda value: _is_long_key(value.text))
+
+
+def _is_long_key(text: str) -> bool:
+    return len(text) >= 24 and text.isalnum() and appearance.is_issued(text)
+
+
+def _app_password(data: bytes, match: Any) -> Spans:
+    """The first group is four times four letters, as Google and Apple make them, unless they are words."""
+    if not all(map(appearance.is_word, re.split("[ -]", decoded(match[1])))):
+        yield match.span(1)
 
 
 def _used_as(data: bytes, match: Any) -> Spans:
@@ -102,6 +137,7 @@ def _labelled(data: bytes, match: Any) -> Spans:
     def is_secret(value: Value) -> bool:
         is_alone = re.match(rb"""[\s"'`;]*(?:$|\||#|\xe2\x94)""", value.after)
         is_password = appearance.could_be_password(value.text) and (is_alone or _is_key(value.text))
+        is_password = is_password and not appearance.is_resource_name(value.text)
         return bool(is_password) and is_secret_under(name, value.text)
 
     return value_if(data, match.start(2), is_secret)
@@ -136,6 +172,13 @@ RULES = (
         _stated,
         cue=r"(?i:secret|token|key|psk)(?:'s| (?:for|of|on|in|from|is|was|to|value))\b",
     ),
+    Rule("secret", r"\b(?i:the|my|our) ([A-Z]\w+) key(?: is|:) +", _service_key, cue=r" key(?: is|:) "),
+    Rule(
+        "password",
+        r"(?i:app(?:[ -]specific)?[ _]password)(?: is|:| ?=) *\W?([a-z]{4}(?:[ -][a-z]{4}){3})\b",
+        _app_password,
+        cue=r"(?i:(?:app|specific)[ _]password)",
+    ),
     Rule(
         "secret",
         rf"""\b[Uu]se ["'`]?([^\s"'`]*\d[^\s"'`]*)["'`]? (?:as|for) (?:\w+ ){{0,3}}{_OTHER}""",
@@ -152,7 +195,7 @@ RULES = (
     Rule(
         "password",
         r"(?:\bPIN|\b(?:[Mm]y|[Tt]he|card|SIM|sim) pin|_PIN|(?i:\bpin[ _]?(?:code|number)))(?: for(?: \w+){1,3})?"
-        r"""(?: (?:is|was|to)| ?[:=]|":) *["'`]?(\d{4,8})\b""",
+        r"""(?: (?:is|was|to)| ?[:=]|":) *["'`]?(\d{4,8})(?:[^\w.]|\.\D|\.?$)""",
         first_group,
         cue=r"PIN|(?i:\bpin)\b|(?i:pin_?(?:code|number))",
     ),

@@ -13,6 +13,7 @@ _LONGEST_URL = 2_000
 _HOST = rb"""@(?=(?:[\w.-]+|\[[0-9a-f:]+\]|[$<{%][\w{}<>().$-]+)(?:[:/?,\s"'`)\]>;\\]|$)|/)"""
 # What follows the colon is a port, or it is the rest of a URL that has no password.
 _PORT = r"""(?:\d{1,5}|\$\{?\w+\}?|\{\w+\})(?:[/?#](?:$|[a-z@_-]{2}|v\d|[a-z]=)|["'`)\]]+[,:]|,[a-z]{2}|\\n|\]\()"""
+_COOKIE_SETTINGS = rb"(?i)(?<![a-z])(?:theme|lang|language|locale|tz|timezone|currency|path|domain|expires)$"
 
 
 def _url_password(data: bytes, match: Any) -> Spans:
@@ -39,7 +40,7 @@ def _authorization(data: bytes, match: Any) -> Spans:
     def is_secret(value: Value) -> bool:
         text = value.text
         if not match[1]:
-            return appearance.is_opaque(text, 8) and not value.is_code
+            return appearance.is_opaque(text, 8) and not (value.is_code or appearance.is_term(text))
         is_name = re.fullmatch(r"[A-Za-z][a-z]{0,13}|[A-Z_]+|\W.*", text) or names.names_a_secret(text)
         return text.isascii() and not (is_name or " " in text or value.is_code)
 
@@ -50,13 +51,19 @@ def _bearer(data: bytes, match: Any) -> Spans:
     return password_at(data, match.end())
 
 
+def _key_in_url(data: bytes, match: Any) -> Spans:
+    if appearance.is_issued(text := decoded(match[1])) and not appearance.is_name(text):
+        yield from first_group(data, match)
+
+
 def _cookies(data: bytes, match: Any) -> Spans:
     """The first group is a list of cookies, of which the values that could be a session's go."""
     start = match.start(1)
     for cookie in re.finditer(rb"=([^;\s]+)", match[1]):
         text = decoded(cookie[1])
         is_plain = appearance.is_placeholder(text) or re.search(r"^[a-z0-9.-]+\.[a-z]+$|\(", text)
-        if appearance.is_opaque(text, 6) and not is_plain:
+        is_setting = re.search(_COOKIE_SETTINGS, match[1][max(cookie.start() - 12, 0) : cookie.start()])
+        if appearance.is_opaque(text, 6) and not (is_plain or is_setting):
             yield start + cookie.start(1), start + cookie.end(1)
 
 
@@ -71,6 +78,14 @@ RULES = (
         cue="jdbc:oracle|sqlplus|[ei][xm]pdp|rman t",
     ),
     Rule("secret", r"[?&](?:sig|(?:X-Amz-|X-Goog-)?Signature)=([\w%+/=-]{16,})", first_group, cue="sig=|Signature="),
+    Rule("api-key", r"[?&](?:appid|APPID)=(\w{24,})", _key_in_url, cue="(?:appid|APPID)="),
+    # Blockchain nodes and streaming servers take the key as the last part of the path.
+    Rule(
+        "api-key",
+        r"(?:(?:alchemy(?:api)?\.(?:com|io)|infura\.io(?:/ws)?)/v\d|quiknode\.pro|rtmps?://[\w.:-]+/\w+)/([\w-]{16,})",
+        _key_in_url,
+        cue=r"alchemy(?:api)?\.|infura\.io|quiknode|rtmps?:",
+    ),
     Rule(
         "authorization",
         rf"""(?i)authorization(?:{SIGN}(?:{QUOTE})?|["'], ?["'])((?:bearer|basic|token|bot|api-?key|key|ntlm"""
