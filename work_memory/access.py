@@ -1,12 +1,13 @@
 """Who may reach a server on this machine: the loopback socket, the Host and Origin checks, and the token."""
 
+from __future__ import annotations
+
 import errno
 import hmac
 import ipaddress
 import os
 import re
 import socket
-from collections.abc import Awaitable, Callable, MutableMapping
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -17,11 +18,8 @@ from work_memory.util.files import Lock, write_atomically
 
 if TYPE_CHECKING:
     import uvicorn
-
-Message = MutableMapping[str, Any]
-Receive = Callable[[], Awaitable[Message]]
-Send = Callable[[Message], Awaitable[None]]
-App = Callable[[Message, Receive, Send], Awaitable[None]]
+    from starlette.responses import Response
+    from starlette.types import ASGIApp, Receive, Scope, Send
 
 PAGE_PORT = 8737
 _AUTHORITY = re.compile(r"(\[[0-9a-f:]+\]|[\w.-]+)(:\d{1,5})?", re.IGNORECASE)
@@ -30,6 +28,11 @@ _AUTHORITY = re.compile(r"(\[[0-9a-f:]+\]|[\w.-]+)(:\d{1,5})?", re.IGNORECASE)
 class Refusal(NamedTuple):
     status: int
     reason: str
+
+    def response(self) -> Response:
+        from starlette.responses import PlainTextResponse
+
+        return PlainTextResponse(self.reason, self.status, {"www-authenticate": "Bearer"} if self.status == 401 else {})
 
 
 def read_token(paths: Paths) -> str:
@@ -45,6 +48,11 @@ def read_token(paths: Paths) -> str:
 
 def is_token(given: str, token: str) -> bool:
     return hmac.compare_digest(given.encode(errors="replace"), token.encode())
+
+
+def is_bearer(authorization: str, token: str) -> bool:
+    scheme, _, given = authorization.partition(" ")
+    return scheme.lower() == "bearer" and is_token(given.strip(), token)
 
 
 def is_loopback(host: str) -> bool:
@@ -74,7 +82,7 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def http_server(app: App, **settings: Any) -> "uvicorn.Server":
+def http_server(app: ASGIApp, **settings: Any) -> uvicorn.Server:
     """A quiet server, since an access log would have the token and every query."""
     import uvicorn
 
@@ -102,27 +110,19 @@ def foreign(host: str, origin: str | None) -> Refusal | None:
     return None
 
 
-def guarded(app: App, token: str | None = None) -> App:
+def guarded(app: ASGIApp, token: str | None = None) -> ASGIApp:
     """The ASGI application behind the Host and Origin checks and, if there is one, a bearer token."""
 
-    async def guard(scope: Message, receive: Receive, send: Send) -> None:
+    async def guard(scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
             return await app(scope, receive, send)
         headers = {name: value.decode("latin-1") for name, value in scope["headers"]}
         refusal = foreign(headers.get(b"host", ""), headers.get(b"origin"))
-        scheme, _, given = headers.get(b"authorization", "").partition(" ")
-        if not refusal and token and not (scheme.lower() == "bearer" and is_token(given.strip(), token)):
+        if not refusal and token and not is_bearer(headers.get(b"authorization", ""), token):
             refusal = Refusal(401, "Send `Authorization: Bearer TOKEN`. `work-memory token` prints the token.")
-        await (_refuse(refusal, send) if refusal else app(scope, receive, send))
+        await (refusal.response() if refusal else app)(scope, receive, send)
 
     return guard
-
-
-async def _refuse(refusal: Refusal, send: Send) -> None:
-    challenge = [(b"www-authenticate", b"Bearer")] if refusal.status == 401 else []
-    headers = [(b"content-type", b"text/plain; charset=utf-8"), *challenge]
-    await send({"type": "http.response.start", "status": refusal.status, "headers": headers})
-    await send({"type": "http.response.body", "body": refusal.reason.encode()})
 
 
 def _saved_token(paths: Paths) -> str:

@@ -132,6 +132,14 @@ def emit(data: object, readable: Callable[[], Iterable[str]]) -> None:
             click.echo(line)
 
 
+def emit_text(data: object, text: object) -> None:
+    """For a command whose product is text, which is printed even when piped, unless `--json` asks for the data."""
+    if asked_for_json():
+        print_json(data)
+    else:
+        click.echo(text)
+
+
 def print_json(data: object) -> None:
     """Indented and in ASCII, so that no shell's encoding can damage it."""
     text = orjson.dumps(data, default=str, option=orjson.OPT_INDENT_2).decode()

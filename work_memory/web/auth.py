@@ -5,10 +5,10 @@ from urllib.parse import quote
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse, RedirectResponse, Response
+from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from work_memory.access import Refusal, foreign, is_token
+from work_memory.access import Refusal, foreign, is_bearer, is_token
 
 _HEADERS = {
     "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
@@ -47,8 +47,7 @@ class Keys:
         return is_token(given, self.token)
 
     def is_bearer(self, request: Request) -> bool:
-        scheme, _, given = request.headers.get("authorization", "").partition(" ")
-        return scheme.lower() == "bearer" and is_token(given.strip(), self.token)
+        return is_bearer(request.headers.get("authorization", ""), self.token)
 
 
 def gated(app: ASGIApp, keys: Keys) -> ASGIApp:
@@ -67,15 +66,15 @@ def _answer_at_gate(request: Request, keys: Keys) -> Response | None:
     """A refusal, or the trade of the token for a cookie. None lets the request in."""
     host = request.headers.get("host", "")
     if refusal := foreign(host, request.headers.get("origin")):
-        return _refuse(refusal)
+        return refusal.response()
     port = host.rpartition(":")[2]
     cookie = f"work-memory-{port if port.isdigit() else 80}"  # two stores can be open at once
     given = request.query_params.get("token") if request.method == "GET" else None
     is_known = keys.is_bearer(request) or is_token(request.cookies.get(cookie, ""), keys.cookie)
     if not ((given and keys.redeem(given)) or is_known):
-        return _refuse(_NO_TOKEN)
+        return _NO_TOKEN.response()
     if _is_from_other_page(request, f"http://{host}"):
-        return _refuse(_OTHER_PAGE)
+        return _OTHER_PAGE.response()
     if given is None:
         return None
     query = request.url.remove_query_params("token").query
@@ -90,8 +89,3 @@ def _is_from_other_page(request: Request, own_origin: str) -> bool:
     is_link = request.method == "GET" and headers.get("sec-fetch-dest") == "document"
     is_other = headers.get("sec-fetch-site") in ("same-site", "cross-site")
     return headers.get("origin", own_origin) != own_origin or (is_other and not is_link)
-
-
-def _refuse(refusal: Refusal) -> Response:
-    challenge = {"www-authenticate": "Bearer"} if refusal.status == 401 else None
-    return PlainTextResponse(refusal.reason, refusal.status, challenge)

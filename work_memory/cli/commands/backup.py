@@ -12,6 +12,7 @@ from work_memory.cli.console import (
     cleaning_up_when_stopped,
     command,
     emit,
+    emit_text,
     plain,
     print_json,
     progress_bar,
@@ -41,10 +42,7 @@ def backup(destination: str, source_home: str | None, keep: int | None, encrypt:
         raise InputError(f"--encrypt needs a passphrase; type it at a terminal, or set {PASSPHRASE_VARIABLE}")
     with cleaning_up_when_stopped():
         path = _service_at(source_home).backup(destination, passphrase=passphrase, keep=keep)
-    if asked_for_json():
-        print_json({"backup": str(path)})
-    else:
-        click.echo(path)
+    emit_text({"backup": str(path)}, path)
 
 
 @command("restore --backup ~/Backups/work-memory-backup-20260306-090000.zip")

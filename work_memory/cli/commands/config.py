@@ -7,7 +7,7 @@ from typing import Any
 
 import click
 
-from work_memory.cli.console import asked_for_json, emit, group, plain, print_json, service, tell
+from work_memory.cli.console import emit, emit_text, group, plain, service, tell
 from work_memory.cli.render import counted
 from work_memory.config import LIST_KEYS, TEXT_KEYS, Config, parse_config, read_config, setting_key
 from work_memory.errors import InputError, NotFoundError
@@ -57,10 +57,7 @@ def config(ctx: click.Context) -> None:
 @config.command()
 def path() -> None:
     """Print where the file is."""
-    if asked_for_json():
-        print_json({"path": service().paths.config})
-    else:
-        click.echo(service().paths.config)
+    emit_text({"path": service().paths.config}, service().paths.config)
 
 
 @config.command()

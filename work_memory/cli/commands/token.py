@@ -1,9 +1,7 @@
 """The command that prints the HTTP server's token."""
 
-import click
-
 from work_memory.access import read_token
-from work_memory.cli.console import asked_for_json, command, print_json, service
+from work_memory.cli.console import command, emit_text, service
 
 
 @command("token")
@@ -13,7 +11,4 @@ def token() -> None:
     To change it, delete the file `token` beside the index, restart the server and run `install` again.
     """
     paths = service().paths
-    if asked_for_json():
-        print_json({"token": read_token(paths), "path": paths.token})
-    else:
-        click.echo(read_token(paths))
+    emit_text({"token": read_token(paths), "path": paths.token}, read_token(paths))
