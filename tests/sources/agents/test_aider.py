@@ -83,3 +83,10 @@ def test_a_report_of_several_lines_is_no_answer(home):
     found = read(write(home / ".aider.chat.history.md", history.replace("$", "  ")))
     assert found.said == [("user", "Why?"), ("assistant", answer), ("assistant", "Again.")]
     assert found.messages[1].edits == [("a.py", "old\n", "\nnew\n")]
+
+
+def test_an_answer_that_follows_an_imported_report_is_kept(service, home):
+    start = "# aider chat started at 2026-03-06 10:00:00\n\n#### Why?  \n> One\nTwo  \n"
+    for text in (start, f"{start}\nFloats.\n\n"):
+        service.importer.import_path(write(home / ".aider.chat.history.md", text))
+    assert [event.text for event in service.events()] == ["Why?", "Floats."]

@@ -137,3 +137,5 @@ def test_replies_plans_tasks_and_what_the_user_ran(home):
         ("- [x] Convert", "task-list"),
     ]
     assert (len(found.said), found.commands) == (6, [("ls", None, "")])
+    # An older reader stored the command as a prompt, and forgetting that prompt has to reach it.
+    assert found.messages[-1].native_id.removesuffix(":0") in found.messages[-1].beside

@@ -10,9 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from work_memory.sources.base import Problem
-from work_memory.sources.parsing import files
+from work_memory.sources.parsing import files, json_stream
 from work_memory.sources.parsing.databases import open_database
-from work_memory.sources.parsing.files import JsonLines, JsonStream, Unreadable, to_ms
+from work_memory.sources.parsing.files import JsonLines, Unreadable, to_ms
+from work_memory.sources.parsing.json_stream import JsonStream
 
 
 def test_lines_as_programs_and_people_write_them():
@@ -43,7 +44,7 @@ ITEMS = st.none() | st.integers() | st.floats(allow_nan=False, allow_infinity=Fa
 
 @given(st.lists(ITEMS | st.dictionaries(st.text(), ITEMS)), st.integers(1, 30), st.booleans())
 def test_streaming_does_not_depend_on_where_chunks_end(values, chunk, escaped):
-    with mock.patch.object(files, "_CHUNK", chunk):
+    with mock.patch.object(json_stream, "CHUNK", chunk):
         assert (
             list(JsonStream(io.BytesIO(json.dumps(values, ensure_ascii=escaped, indent=1).encode())).records())
             == values

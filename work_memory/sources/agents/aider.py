@@ -57,7 +57,8 @@ def _read_run(started: str, blocks: list[tuple[str, str]], cwd: str | None) -> I
         if kind == _OUTPUT:
             model = _take_output(conversation, text, answer) or model
         elif not text:
-            conversation.injected()
+            if number + 1 < len(blocks):  # The last block may yet gain an answer, under the same id.
+                conversation.injected()
         elif kind == _ANSWER:
             conversation.answer(answer := text)
             echo = None

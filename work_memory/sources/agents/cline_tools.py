@@ -47,8 +47,8 @@ def take_tool(chat: ChatBuilder, entry: Json, later: list[Json]) -> None:
     tool = parse_json(entry.get("text") or "{}")
     if tool.get("tool") in _EDITS:
         kinds = list(map(_kind, later))
-        was_never_allowed = entry["type"] == "ask" and (not kinds or kinds[0].startswith("resume"))
-        if not (was_never_allowed or any(kind in _FAILURES for kind in kinds) or _DENIED.search(_told_to_model(later))):
+        is_unsettled = not kinds or (entry["type"] == "ask" and kinds[0].startswith("resume"))
+        if not (is_unsettled or any(kind in _FAILURES for kind in kinds) or _DENIED.search(_told_to_model(later))):
             chat.edited(edit for each in (tool, *tool.get("batchDiffs", ())) for edit in _edits(each))
     elif tool.get("tool") == "updateTodoList":
         chat.tasks(listed_tasks(tool.get("todos") or (), "content"), is_whole=True)

@@ -180,10 +180,7 @@ def _read(path: Path, bookmark: Bookmark) -> Iterator[Item]:
     for report in session.reports:
         conversation.report(report)
     conversation.take_each(session.messages.values(), _take)
-    undone = Conversation(Chat(session_id, [], started=started, updated=chat.updated))
-    undone.take_each(session.undone, _take)
-    conversation.withdraw(undone.chat)
-    chat.updated = max(chat.updated or 0, undone.chat.updated or 0) or None
+    conversation.withdraw_each(session.undone, _take)
     yield from conversation.items()
 
 

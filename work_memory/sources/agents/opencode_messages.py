@@ -129,7 +129,5 @@ def read_session(info: Json, messages: list[Any], problems: list[Problem]) -> It
     kept = ids.index(reverted) if reverted and reverted in ids else len(ids)
     records, taker = [*numbered(f"session {session_id}, message", messages)], _Messages()
     conversation.take_each(records[:kept], taker.take)
-    undone = Conversation(Chat(session_id, []))
-    undone.take_each(records[kept:], taker.take)
-    conversation.withdraw(undone.chat)
+    conversation.withdraw_each(records[kept:], taker.take)
     yield from conversation.items()

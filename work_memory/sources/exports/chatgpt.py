@@ -67,9 +67,7 @@ def _read_conversation(place: str, stated: Json) -> Iterator[Item]:
     chat.updated = to_ms(stated.get("update_time"))
     conversation = Conversation(chat)
     conversation.take_each(((f"{place}, message {n}", (key, nodes[key])) for n, key in enumerate(branch, 1)), _take)
-    undone = Conversation(Chat(session_id, [], started=started))
-    undone.take_each((("", (key, nodes[key])) for key in sorted(nodes.keys() - branch)), _take)
-    conversation.withdraw(undone.chat)
+    conversation.withdraw_each((("", (key, nodes[key])) for key in sorted(nodes.keys() - branch)), _take)
     yield from conversation.items()
 
 

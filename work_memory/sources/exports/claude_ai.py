@@ -64,10 +64,12 @@ def _read_conversation(place: str, stated: Json) -> Iterator[Item]:
     chat = Chat(session_id, [], title=string(stated.get("name")), whole=bool(messages))
     chat.started, chat.updated = to_ms(stated.get("created_at")), to_ms(stated.get("updated_at"))
     abandoned = _abandoned(messages, string(stated.get("current_leaf_message_uuid")))
-    conversation, undone = Conversation(chat), Conversation(Chat(session_id, [], started=chat.started))
-    for at, message in numbered(f"{place}, message", messages):
-        (undone if string(dig(message, "uuid")) in abandoned else conversation).take_each([(at, message)], _take)
-    conversation.withdraw(undone.chat)
+    records = [
+        (at, each, string(dig(each, "uuid")) in abandoned) for at, each in numbered(f"{place}, message", messages)
+    ]
+    conversation = Conversation(chat)
+    conversation.take_each(((at, each) for at, each, is_abandoned in records if not is_abandoned), _take)
+    conversation.withdraw_each(((at, each) for at, each, is_abandoned in records if is_abandoned), _take)
     yield from conversation.items()
 
 

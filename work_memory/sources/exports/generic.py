@@ -13,7 +13,6 @@ from work_memory.sources.parsing.cleaning import strip_own, typed_text
 from work_memory.sources.parsing.files import (
     MALFORMED,
     JsonLines,
-    JsonStream,
     Unreadable,
     head_objects,
     malformed,
@@ -21,6 +20,7 @@ from work_memory.sources.parsing.files import (
     read_text,
     string,
 )
+from work_memory.sources.parsing.json_stream import JsonStream
 from work_memory.sources.parsing.spelled_times import read_time
 
 _LIST_KEYS = ("messages", "turns", "items", "events", "conversation", "conversations")

@@ -8,7 +8,8 @@ from typing import IO, TYPE_CHECKING
 
 from work_memory.model import Json
 from work_memory.sources.base import Item, Problem
-from work_memory.sources.parsing.files import MALFORMED, JsonStream, Unreadable, malformed, open_utf8
+from work_memory.sources.parsing.files import MALFORMED, Unreadable, malformed, open_utf8
+from work_memory.sources.parsing.json_stream import JsonStream
 
 if TYPE_CHECKING:
     from zipfile import ZipFile

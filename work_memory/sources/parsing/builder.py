@@ -55,6 +55,7 @@ class ChatBuilder(ABC):
         self._turn: Message | None = None
         self._turn_marks: list[Mark] = []
         self._latest: str | None = None
+        self._withdrawn: str | None = None
         self._open_extras: list[Message] = []
         self._tasks: TaskList | None = None
         self._task_marks: list[Mark] = []
@@ -253,12 +254,12 @@ class ChatBuilder(ABC):
     def _add(self, message: Message) -> bool:
         if not self.place(message):
             return False
-        if not message.withdrawn:
-            self._latest = message.native_id
-            if self._open_extras:
-                for extra in self._open_extras:
-                    extra.beside = (*(extra.beside or ()), message.native_id)
-                self._open_extras = []
+        for extra in self._open_extras:
+            extra.beside = (*(extra.beside or ()), message.native_id)
+        if message.withdrawn:  # An older reader stored it, so it may have been forgotten.
+            self._withdrawn = message.native_id
+        else:
+            self._latest, self._withdrawn, self._open_extras = message.native_id, None, []
             if message.role:
                 self._turn, self._turn_marks = message, self._marks()
         return True
@@ -272,6 +273,11 @@ class ChatBuilder(ABC):
 
     def _name_neighbours(self, extra: Message) -> None:
         """The last turn is named too, since the last command may have been refused and so never stored."""
-        before = (*(extra.beside or ())[:2], self._turn.native_id if self._turn else None, self._latest)
+        before = (
+            *(extra.beside or ())[:2],
+            self._turn.native_id if self._turn else None,
+            self._latest,
+            self._withdrawn,
+        )
         extra.beside = tuple(dict.fromkeys(filter(None, before)))
         self._open_extras.append(extra)

@@ -22,14 +22,12 @@ MAX_RECORD = 256 * 2**20
 MALFORMED = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
 """What taking a record apart raises when it has another shape than expected."""
 
-_CHUNK = 2**20
+CHUNK = 2**20
 _BUFFER = 2**18  # Lines are long, and a small buffer would gather each from many reads.
-_TOO_LARGE = f"larger than the limit of {MAX_RECORD >> 20} MiB"
+TOO_LARGE = f"larger than the limit of {MAX_RECORD >> 20} MiB"
 _TOO_DEEP = "nested deeper than the limit of 500 levels"
-_DECODER = json.JSONDecoder(parse_constant=lambda _: None)
+DECODER = json.JSONDecoder(parse_constant=lambda _: None)
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
-_SURROGATE_ESCAPE = re.compile(r"\\u[dD][89a-fA-F]")
-_NOT_SPACE = re.compile(r"[^ \t\r\n]")
 _NUMBER = re.compile(r"\d{9,}(\.\d+)?")
 _LAST_MS = 253_402_214_400_000  # the end of the year 9999
 
@@ -56,9 +54,9 @@ def parse_json(data: bytes | str) -> Any:
     except orjson.JSONDecodeError:
         pass
     try:
-        return _without_surrogates(_DECODER.decode(data if isinstance(data, str) else data.decode("utf-8-sig")))
+        return without_surrogates(DECODER.decode(data if isinstance(data, str) else data.decode("utf-8-sig")))
     except (ValueError, RecursionError) as error:
-        raise _unreadable(error) from None
+        raise as_unreadable(error) from None
 
 
 def json_object(field: object) -> Json:
@@ -70,11 +68,11 @@ def json_object(field: object) -> Json:
     return value if isinstance(value, dict) else {}
 
 
-def _without_surrogates(value: Any) -> Any:
+def without_surrogates(value: Any) -> Any:
     return json.loads(_SURROGATE.sub("\ufffd", json.dumps(value, ensure_ascii=False)))
 
 
-def _unreadable(error: Exception, lines_before: int = 0) -> Unreadable:
+def as_unreadable(error: Exception, lines_before: int = 0) -> Unreadable:
     if isinstance(error, json.JSONDecodeError):
         return Unreadable(f"not valid JSON: {error.msg.removesuffix(' at')}", f"line {lines_before + error.lineno}")
     if isinstance(error, UnicodeError):
@@ -91,7 +89,7 @@ def as_utf8(data: bytes) -> bytes:
 def read_whole(path: Path) -> bytes:
     """A text file's bytes, as UTF-8. Raises `Unreadable` past the size limit."""
     if path.stat().st_size > MAX_RECORD:
-        raise Unreadable(_TOO_LARGE)
+        raise Unreadable(TOO_LARGE)
     return as_utf8(path.read_bytes())
 
 
@@ -110,7 +108,7 @@ def read_text(path: Path) -> str:
     try:
         text = read_whole(path).decode()
     except UnicodeError as error:
-        raise _unreadable(error) from None
+        raise as_unreadable(error) from None
     if "\0" in text:
         raise Unreadable("a binary file, not UTF-8 text")
     return re.sub("\r\n?", "\n", text)
@@ -177,8 +175,8 @@ class JsonLines:
             ended = line[-1] == 10
             record: Any = None
             if size == MAX_RECORD and not ended:
-                record = Problem(self.place, _TOO_LARGE)
-                while not ended and (line := readline(_CHUNK)):
+                record = Problem(self.place, TOO_LARGE)
+                while not ended and (line := readline(CHUNK)):
                     size += len(line)
                     ended = line[-1] == 10
             elif not (ended and self._skip and self._skip.match(line)):
@@ -197,95 +195,6 @@ class JsonLines:
             self.newlines += ended
             if record is not None:
                 yield record
-
-
-class JsonStream:
-    """Walks a JSON document of any size, holding one value at a time. Every method raises `Unreadable`."""
-
-    def __init__(self, stream: IO[bytes]) -> None:
-        self._reader = io.TextIOWrapper(stream, encoding="utf-8-sig", newline="")
-        self._text = ""
-        self._at = 0
-        self._lines_before = 0
-
-    def peek(self) -> str:
-        """The next character that is not space, or nothing at the end."""
-        while not (found := _NOT_SPACE.search(self._text, self._at)):
-            self._at = len(self._text)
-            if not self._read_more():
-                return ""
-        self._at = found.start()
-        return found[0]
-
-    def value(self) -> Any:
-        """The next value, whole."""
-        self.peek()
-        while True:
-            try:
-                value, end = _DECODER.raw_decode(self._text, self._at)
-                # A number at the edge of the buffer may go on.
-                if self._is_at_edge(end) and self._read_more():
-                    continue
-                if _SURROGATE_ESCAPE.search(self._text, self._at, end):
-                    value = _without_surrogates(value)
-            except json.JSONDecodeError as error:
-                if (error.msg.startswith("Unterminated") or self._is_at_edge(error.pos)) and self._read_more():
-                    continue
-                raise _unreadable(error, self._lines_before) from None
-            except Unreadable:
-                raise
-            except (ValueError, RecursionError) as error:
-                raise _unreadable(error) from None
-            self._at = end
-            return value
-
-    def items(self) -> Iterator[Any]:
-        """The values of the array that comes next."""
-        for _ in self._entries("[", "]"):
-            yield self.value()
-
-    def records(self) -> Iterator[Any]:
-        """Every value up to the end, with the items of an array one by one. Values in a row are JSONL."""
-        while mark := self.peek():
-            yield from self.items() if mark == "[" else [self.value()]
-
-    def keys(self) -> Iterator[str]:
-        """The keys of the object that comes next. The caller reads each one's value before going on."""
-        for _ in self._entries("{", "}"):
-            key = str(self.value())
-            self._expect(":")
-            yield key
-
-    def _entries(self, opening: str, closing: str) -> Iterator[None]:
-        self._expect(opening)
-        if self.peek() != closing:
-            yield
-            while self.peek() != closing:
-                self._expect(",")
-                yield
-        self._expect(closing)
-
-    def _expect(self, mark: str) -> None:
-        if self.peek() != mark:
-            raise _unreadable(json.JSONDecodeError(f"Expecting '{mark}'", self._text, self._at), self._lines_before)
-        self._at += 1
-
-    def _is_at_edge(self, position: int) -> bool:
-        return len(self._text) - position < len(r"\ud83d\ude00")
-
-    def _read_more(self) -> bool:
-        """Double what is held of the current value, so that parsing it again costs linear time in all."""
-        held = len(self._text) - self._at
-        if held >= MAX_RECORD:
-            raise Unreadable(f"a value is {_TOO_LARGE}")
-        try:
-            more = self._reader.read(max(held, _CHUNK))
-        except UnicodeError as error:
-            raise _unreadable(error) from None
-        if more:
-            self._lines_before += self._text.count("\n", 0, self._at)
-            self._text, self._at = self._text[self._at :] + more, 0
-        return bool(more)
 
 
 def to_ms(value: object) -> int | None:

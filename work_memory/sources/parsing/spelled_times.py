@@ -1,4 +1,4 @@
-"""Times as people and programs spell them."""
+"""Times as people and programs spell them. dateutil would guess where this refuses, as at `03/06/2026`."""
 
 import re
 from collections.abc import Iterator

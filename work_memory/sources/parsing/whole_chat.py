@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -66,8 +67,11 @@ class Conversation(ChatBuilder):
     def unknown(self, kind: object) -> None:
         self.report(Unknown(str(kind)))
 
-    def withdraw(self, undone: Chat) -> None:
-        """Mark the messages of `undone` that this conversation no longer has."""
+    def withdraw_each(self, records: Iterable[tuple[str, Any]], take: Callable[["Conversation", Any], None]) -> None:
+        """Mark the messages of records that were undone, unless this conversation still has them."""
+        undone = replace(self.chat, messages=[])
+        Conversation(undone).take_each(records, take)
+        self.chat.updated = undone.updated
         kept = {message.native_id for message in self.chat.messages}
         gone = dict.fromkeys(message.native_id for message in undone.messages if message.native_id not in kept)
         self.chat.messages += [Message(native_id, "", withdrawn=True) for native_id in gone]
