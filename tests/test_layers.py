@@ -15,6 +15,7 @@ LAYERS = [
     {"clients"},
     {"service", "upkeep", "forget", "access"},
     {"knowledge"},
+    {"sessions"},
     {"recall", "capture", "migrate"},
     {"sources", "store"},
     {"model", "errors", "times", "paths", "config", "tags", "projects", "git", "text", "util"},

@@ -24,6 +24,7 @@ from work_memory.util.path_spelling import working_folder
 if TYPE_CHECKING:
     from work_memory.capture.writer import Writer
     from work_memory.knowledge.api import Knowledge
+    from work_memory.knowledge.digests import Digests
     from work_memory.recall.trajectory import Trajectory
 
 _EXPORT_CHUNK = 500
@@ -49,6 +50,13 @@ class MemoryService(Upkeep):
         from work_memory.knowledge.api import Knowledge
 
         return Knowledge(self.store, lambda: self.writer, self.meaning)
+
+    @property
+    def digests(self) -> Digests:
+        """Where each session ended, what was done lately, and which commands work."""
+        from work_memory.knowledge.digests import Digests
+
+        return Digests(self.store)
 
     # Writing
 
@@ -158,8 +166,10 @@ class MemoryService(Upkeep):
             return sessions.surroundings(snapshot, event_id, before, after)
 
     def sessions(self, filters: Filters = Filters(), *, limit: int = 20, offset: int = 0) -> list[Json]:
+        from work_memory.knowledge.digests import described_sessions
+
         with self.selecting(filters) as selection:
-            return sessions.list_sessions(selection, limit, offset)
+            return described_sessions(selection, limit, offset)
 
     def events(self, filters: Filters = Filters()) -> Iterator[Event]:
         """Every event that the filters let through, oldest first, read a few at a time."""

@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from work_memory import Event
+from work_memory.sessions.resume import resume_command
 from work_memory.web.markdown import PAGE_CODE, Prose, marked
-from work_memory.web.resume import resume_command
 
 TAGS = r"p|br|hr|a|em|strong|s|code|pre|span|blockquote|[uo]l|li|table|thead|tbody|t[rhd]|h[1-6]"
 PIECES = [

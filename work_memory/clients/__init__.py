@@ -15,6 +15,8 @@ class Client(NamedTuple):
     """The source that holds its chats."""
     program: str
     """The command that shows it to be installed."""
+    start: str
+    """The command that opens a chat with the prompt that follows it."""
     context_keys: Sequence[str] = (NESTED,)
     """Where it reads a hook's context. Codex refuses keys that it does not know, so each client gets only its own."""
     moments: Mapping[str, str] = {}
@@ -23,16 +25,19 @@ class Client(NamedTuple):
     """A key that only its events have. Clients read each other's hook settings, so this has the last word."""
     prompt_answer: Mapping[str, object] = {}
     """What else an answer to a prompt must have."""
+    keeps_context: bool = False
+    """Whether what a hook gave it outlasts compaction."""
 
 
 CLIENTS = {
     # VS Code and Copilot CLI share one settings file, and each reads one of the two keys.
-    "vscode": Client("vscode-chat-session", "", (NESTED, FLAT)),
-    "claude-code": Client("claude-code", "claude"),
-    "codex": Client("codex", "codex"),
+    "vscode": Client("vscode-chat-session", "", "code chat", (NESTED, FLAT)),
+    "claude-code": Client("claude-code", "claude", "claude"),
+    "codex": Client("codex", "codex", "codex"),
     "cursor": Client(
         "cursor",
         "cursor",
+        "cursor-agent",
         ["additional_context"],
         {"beforesubmitprompt": "prompt"},
         "cursor_version",
@@ -41,6 +46,7 @@ CLIENTS = {
     "gemini": Client(
         "gemini",
         "gemini",
+        "gemini -i",
         moments={
             "beforeagent": "prompt",
             "aftertool": "edit failure",
@@ -48,6 +54,6 @@ CLIENTS = {
             "precompress": "capture",
         },
     ),
-    "copilot": Client("copilot-cli", "copilot", (NESTED, FLAT)),
-    "opencode": Client("opencode", "opencode", [FLAT]),
+    "copilot": Client("copilot-cli", "copilot", "copilot -i", (NESTED, FLAT)),
+    "opencode": Client("opencode", "opencode", "opencode --prompt", [FLAT], keeps_context=True),
 }

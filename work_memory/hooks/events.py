@@ -46,6 +46,12 @@ class HookEvent:
     """The prompt, or a failed command's output."""
     files: list[str] = field(default_factory=list)
     transcript: str = ""
+    subagent: str = ""
+    """The id of the subagent whose event it is. It shares the session's id, but not its context."""
+    loses_context: bool = False
+    """The agent's context is about to be compacted or, at a start, has just been."""
+    is_cleared: bool = False
+    """The user emptied the context. Some clients keep the session's id then."""
 
 
 def understand(client: str, event: Any) -> HookEvent:
@@ -60,10 +66,13 @@ def understand(client: str, event: Any) -> HookEvent:
         _text(event, "session_id", "sessionId", "conversation_id"),
         [cwd] if (cwd := _text(event, "cwd")) else folders,
         transcript=_text(event, "transcript_path"),
+        subagent=_text(event, "agent_id", "agentId"),
     )
     tool, moments = _text(event, "tool_name"), _MOMENTS.get(name.lower(), "")
     if moments in ("start", "capture"):
         hook_event.moment = "start" if moments == "start" else "capture"
+        hook_event.is_cleared = moments == "start" and event.get("source") == "clear"
+        hook_event.loses_context = _loses_context(hook_event, event)
     elif moments == "prompt":
         hook_event.text = _typed(_text(event, "prompt"))
         hook_event.moment = "prompt" if hook_event.text else None
@@ -80,6 +89,15 @@ def answer(hook_event: HookEvent, context: str) -> Json:
     client, nested = CLIENTS[hook_event.client], {"hookEventName": hook_event.name, FLAT: context}
     given = {key: nested if key == NESTED else context for key in client.context_keys}
     return {**given, **(client.prompt_answer if hook_event.moment == "prompt" else {})}
+
+
+def _loses_context(hook_event: HookEvent, event: Json) -> bool:
+    if CLIENTS[hook_event.client].keeps_context:
+        return False
+    name = hook_event.name.lower()
+    # Gemini CLI sends its event whenever it considers compressing, so only one that the user asked for is certain.
+    is_asked_for = name == "precompress" and event.get("trigger") == "manual"
+    return name == "precompact" or is_asked_for or event.get("source") == "compact"
 
 
 def _typed(prompt: str) -> str:

@@ -1,11 +1,13 @@
-"""What a hook does at each moment: give context that the session has not had, or capture the transcript."""
+"""What a hook does at each moment: give context that the agent has not had, or capture the transcript."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from work_memory.clients import CLIENTS
 from work_memory.hooks.events import HookEvent
 from work_memory.knowledge.brief import Brief, BriefRequest
+from work_memory.knowledge.session_context import SECTION
 from work_memory.model import Origin
 from work_memory.paths import Paths
 from work_memory.service import MemoryService
@@ -15,31 +17,57 @@ START_TOKENS, PROMPT_TOKENS = 800, 500
 _MOST_FOLDERS = 5
 _CONTEXT_WAIT, _CAPTURE_WAIT = 0.3, 3.0
 """Seconds to wait for the lock or the sync folder. A user is waiting for context, which needs neither."""
+_STARTED, _COMPACTED, _REMINDER_DUE = "started", "compacted", "reminder due"
+"""Marks that are kept among the ids of what an agent was shown."""
 
 
 def respond(hook_event: HookEvent, paths: Paths, give: Callable[[str], None]) -> None:
+    listener = "/".join(filter(None, [hook_event.session_id, hook_event.session_id and hook_event.subagent]))
     with MemoryService(paths) as service:
         service.limit_waits(_CAPTURE_WAIT if hook_event.moment == "capture" else _CONTEXT_WAIT)
+        if hook_event.loses_context or hook_event.is_cleared:
+            with service.already_shown(listener) as shown:
+                shown.clear()
+                shown.update([_COMPACTED] if hook_event.is_cleared else [_COMPACTED, _REMINDER_DUE])
         if hook_event.moment == "capture":
             _capture(service, hook_event)
             return
-        with service.already_shown(hook_event.session_id) as shown:
+        with service.already_shown(listener) as shown:
             for folder in hook_event.folders[:_MOST_FOLDERS] or [working_folder()]:
-                if not (brief := _brief(service, hook_event, Origin(folder=folder), shown)).abstained:
-                    give(brief.markdown.strip())
-                    shown.update(brief.event_ids)
-                    return
+                if context := _context(service, hook_event, Origin(folder=folder), shown):
+                    give(context)
+                    break
+            if hook_event.moment in ("start", "prompt"):
+                shown.discard(_REMINDER_DUE)
 
 
-def _brief(service: MemoryService, hook_event: HookEvent, origin: Origin, shown: set[str]) -> Brief:
-    knowledge, session = service.knowledge, hook_event.session_id or None
-    if hook_event.moment == "edit":
-        return knowledge.file_warnings(hook_event.files, origin, skip_ids=shown, skip_session=session)
-    if hook_event.moment == "failure":
-        return knowledge.earlier_fix(hook_event.text, origin, skip_ids=shown, skip_session=session)
-    task, tokens = (hook_event.text, PROMPT_TOKENS) if hook_event.moment == "prompt" else ("", START_TOKENS)
-    request = BriefRequest(task, tokens=tokens, unasked=True, skip_ids=shown, skip_session=session)
-    return knowledge.brief(request, origin)
+def _context(service: MemoryService, hook_event: HookEvent, origin: Origin, shown: set[str]) -> str:
+    told = []
+    for brief in _briefs(service, hook_event, origin, shown):
+        told.append(brief.markdown)
+        # A digest quotes only the opening of a turn, so the rest of that turn may still be given.
+        shown.update(_STARTED if each.section == SECTION else each.event.event_id for each in brief.items)
+    return "".join(told).strip()
+
+
+def _briefs(service: MemoryService, hook_event: HookEvent, origin: Origin, shown: set[str]) -> Iterator[Brief]:
+    knowledge, moment = service.knowledge, hook_event.moment
+    # An agent knows what was said in its session, but a subagent does not, and compaction loses it.
+    knows_session = not (hook_event.subagent or hook_event.loses_context or _COMPACTED in shown)
+    own = (hook_event.session_id or None) if knows_session else None
+    standing = BriefRequest(tokens=START_TOKENS, unasked=True, skip_ids=shown, skip_session=own)
+    # Not every client starts a session again after compaction. In the others, the next prompt brings the reminder.
+    if hook_event.loses_context or (_REMINDER_DUE in shown and moment in ("start", "prompt")):
+        yield knowledge.standing(standing, origin, compacted=None if hook_event.subagent else hook_event.session_id)
+    elif moment == "start":
+        yield knowledge.standing(standing, origin) if _STARTED in shown else knowledge.brief(standing, origin)
+    if moment == "prompt":
+        session = hook_event.session_id or None
+        yield knowledge.brief(replace(standing, task=hook_event.text, tokens=PROMPT_TOKENS, skip_session=session), origin)
+    elif moment == "edit":
+        yield knowledge.file_warnings(hook_event.files, origin, skip_ids=shown, skip_session=own)
+    elif moment == "failure":
+        yield knowledge.earlier_fix(hook_event.text, origin, skip_ids=shown, skip_session=own)
 
 
 def _capture(service: MemoryService, hook_event: HookEvent) -> None:

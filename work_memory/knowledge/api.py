@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ from work_memory.knowledge.brief import Brief, BriefRequest
 from work_memory.knowledge.brief.candidates import file_warnings, make_brief
 from work_memory.knowledge.item import HAND_OFF, KINDS, Item, find_item, kind_of
 from work_memory.knowledge.scope import Scope, scope_of
+from work_memory.knowledge.session_context import after_compaction, brief_with_sessions
 from work_memory.model import Json, Origin, Progress
 from work_memory.recall.selection import during
 from work_memory.store.index.connections import retried_after_repair
@@ -124,7 +126,14 @@ class Knowledge:
         # A hook has no time to load the model.
         nearness = self._meaning.lookup("" if request.unasked else request.task[:_MEANT], [])
         with self._scope(origin, request.as_of) as scope:
-            return make_brief(scope, request, nearness(scope.snapshot), explain=explain)
+            near = nearness(scope.snapshot)
+            return brief_with_sessions(scope, request, lambda each: make_brief(scope, each, near, explain=explain))
+
+    def standing(self, request: BriefRequest, origin: Origin = Origin(), *, compacted: str | None = None) -> Brief:
+        """The standing knowledge without other sessions. It recalls the goal and rules of a `compacted` session."""
+        with self._scope(origin) as scope:
+            make = partial(make_brief, scope, near=None, explain=False)
+            return make(request) if compacted is None else after_compaction(scope, request, compacted, make)
 
     def file_warnings(
         self,

@@ -1,5 +1,6 @@
 """A session's exchanges. Each is a prompt with all that the agent did until it handed back."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -8,6 +9,7 @@ from work_memory.model import Event
 
 _ADDITIONS = frozenset((tags.REPLY, tags.REJECTION, tags.ATTACHMENT))
 _NOT_ANSWERS = frozenset((tags.SUMMARY, tags.TASK_LIST, tags.PLAN))
+_GOES_ON = re.compile(r"(?:^|[.!:]\s+|\n)(?:Now,? l|L)et me (?!know)[^\n]{0,160}[.:]\Z|\w:\Z")
 
 
 @dataclass(slots=True)
@@ -66,12 +68,18 @@ def _is_prompt(event: Event) -> bool:
     return event.role == "user" and _ADDITIONS.isdisjoint(event.tags)
 
 
+def _announces_more(text: str) -> bool:
+    """The history keeps no calls that only read, so the words alone may show that the agent was cut off."""
+    found = _GOES_ON.search(text[-200:]) if len(text) < 600 else None
+    return bool(found) and not re.search(r"[.!?] [A-Z]", found[0][3:] if found else "")
+
+
 def _take(exchange: Exchange, event: Event) -> None:
     """An answer that commands, edits, a plan or a question follow was narration on the way, so it closes nothing."""
     if event.event_type == "command":
         exchange.answer = None
     elif is_answer(event):
-        exchange.answer = None if event.edited else event
+        exchange.answer = None if event.edited or _announces_more(event.text) else event
     elif tags.PLAN in event.tags:
         exchange.answer, exchange.plan = None, None if tags.REJECTED in event.tags else event
     elif _is_prompt(event) or tags.REPLY in event.tags or tags.REJECTION in event.tags:

@@ -16,7 +16,7 @@ _WAIT_SECONDS = 3
 
 @contextmanager
 def already_shown(paths: Paths, session_id: str) -> Iterator[set[str]]:
-    """The session's ids, to be added to. Its other hooks wait meanwhile, as those of parallel tool calls must.
+    """The session's ids, to be changed. Its other hooks wait meanwhile, as those of parallel tool calls must.
 
     Each session has a small database, since SQLite's lock is portable and costs a hook no further import.
     """
@@ -35,6 +35,7 @@ def already_shown(paths: Paths, session_id: str) -> Iterator[set[str]]:
             ids = set(before)
             yield ids
             db.executemany("INSERT INTO shown VALUES (?)", [(each,) for each in ids - before])
+            db.executemany("DELETE FROM shown WHERE id = ?", [(each,) for each in before - ids])
             db.commit()
     except sqlite3.DatabaseError as error:
         if not isinstance(error, sqlite3.OperationalError):  # damaged, not busy: the next hook starts afresh

@@ -11,10 +11,10 @@ from work_memory.knowledge.statement import MAX_STATEMENT
 from work_memory.model import Filters, Origin
 from work_memory.projects import Project
 from work_memory.service import MemoryService
+from work_memory.sessions.resume import resume_command
 from work_memory.web.chart import MAX_DAYS, chart_of
 from work_memory.web.conversation import MARKED_WORDS, open_window
 from work_memory.web.requests import comma_list, event_in, number_in, project_origin, service_of
-from work_memory.web.resume import resume_command
 from work_memory.web.templating import render
 
 REPOS = 100

@@ -48,6 +48,8 @@ class SimpleCommand(NamedTuple):
     """The operator after it. It is empty for the last step."""
     is_check: bool
     """Whether it tests, builds or lints."""
+    words: tuple[str, ...] = ()
+    """The first command as it was typed, with its quotes and all that `line` leaves out."""
 
     @property
     def is_quiet(self) -> bool:
@@ -96,4 +98,4 @@ def _step(pipeline: list[list[str]], then: str) -> SimpleCommand:
     if not program and any("$(" in word for word in words):
         program = "substitution"
     is_check = bool(_CHECK.match(line[:300])) and not {"--help", "--version"}.intersection(words)
-    return SimpleCommand(program, line, tuple(map(" ".join, pipeline[1:])), then, is_check)
+    return SimpleCommand(program, line, tuple(map(" ".join, pipeline[1:])), then, is_check, tuple(words))

@@ -7,6 +7,7 @@ import click
 from work_memory.cli.commands.ui import page_options
 from work_memory.cli.console import command, emit
 from work_memory.cli.render import counted, hit_lines
+from work_memory.cli.render_sessions import digest_lines
 from work_memory.model import Origin
 from work_memory.service import MemoryService
 
@@ -39,6 +40,7 @@ def _tour(service: MemoryService) -> None:
     events, repos = service.status()["events"], sorted(each["name"] for each in service.projects())
     recalls = {query: service.search(query, limit=2).hits for query in _QUERIES}
     brief = service.knowledge.brief(BriefRequest(_TASK, tokens=300), Origin(repo_name=_REPO))
+    digest = service.digests.handoff(origin=Origin(repo_name=_REPO))
 
     def readable() -> Iterator[str]:
         yield "A made-up history from Claude Code, VS Code and Codex:"
@@ -48,10 +50,13 @@ def _tour(service: MemoryService) -> None:
             yield from hit_lines(hits)
         yield _typed(f'brief "{_TASK}" --repo {_REPO}')
         yield brief.markdown
-        yield "`work-memory demo --ui` opens this history in a browser. `work-memory setup` starts on your own."
+        yield _typed(f"handoff --repo {_REPO}")
+        yield from digest_lines(digest)
+        yield "\n`work-memory demo --ui` opens this history in a browser. `work-memory setup` starts on your own."
 
     found = [{"query": query, "results": [hit.to_json() for hit in hits]} for query, hits in recalls.items()]
-    emit({"events": events, "repos": repos, "recalls": found, "brief": {"task": _TASK} | brief.to_json()}, readable)
+    shown = {"recalls": found, "brief": {"task": _TASK} | brief.to_json(), "handoff": digest.to_json()}
+    emit({"events": events, "repos": repos} | shown, readable)
 
 
 def _typed(arguments: str) -> str:

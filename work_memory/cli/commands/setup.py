@@ -12,8 +12,12 @@ from work_memory.cli.commands.imports import show_report
 from work_memory.cli.commands.install import InstallRequest, hooks_option, report_lines, tell_errors
 from work_memory.cli.console import command, emit, plain, progress_bar, service, wants_json
 from work_memory.cli.render import counted
+from work_memory.cli.render_sessions import command_lines, digest_lines
 from work_memory.clients.known import known_clients
-from work_memory.errors import InputError
+from work_memory.errors import InputError, NotFoundError
+from work_memory.model import Origin
+from work_memory.sessions.digest import Digest
+from work_memory.sessions.working_commands import WorkingCommand
 from work_memory.sources import this_machine
 
 
@@ -36,14 +40,37 @@ def setup(yes: bool, hooks: bool) -> None:
     findings = examine()
     ok = findings["ok"] and not installed.failed
 
+    learned = _learned()
+
     def readable() -> Iterator[str]:
         yield from ["", *report_lines(installed), "", *check_lines(findings["checks"])]
+        if learned:
+            yield from _learned_lines(*learned)
         if ok:
             yield '\nReady. Restart your editors and agents, or try `work-memory search "your question"`.'
 
-    emit({"ok": ok, "import": imported, "install": installed, "doctor": findings}, readable)
+    latest = learned and learned[0].to_json() | {"commands": [each.to_json() for each in learned[1]]}
+    emit({"ok": ok, "import": imported, "install": installed, "doctor": findings, "latest": latest}, readable)
     tell_errors(installed)
     sys.exit(not ok)
+
+
+def _learned() -> tuple[Digest, list[WorkingCommand]] | None:
+    """The user's latest session, and the usual checks of its project."""
+    digests = service().digests
+    try:
+        digest = digests.handoff(origin=None)
+    except NotFoundError:
+        return None
+    return digest, digests.usual_checks(Origin(repo_name=digest.opening.place))
+
+
+def _learned_lines(digest: Digest, checks: list[WorkingCommand]) -> Iterator[str]:
+    yield plain(f"\nYour latest work, which the next session in {digest.opening.repo_name} will be told of:\n")
+    yield from digest_lines(digest)
+    if checks:
+        yield ""
+        yield from command_lines(checks)
 
 
 def _plan(hooks: bool) -> Iterator[str]:

@@ -39,21 +39,5 @@ def show(event_id: str, context: int) -> None:
     emit(event.to_json() | {"session_title": passage.session_title} | around, readable)
 
 
-@command("sessions", "sessions --repo-name billing --date-from 7d")
-@filter_options
-@limit_option(20)
-@offset_option
-def sessions(filters: Filters, limit: int, offset: int) -> None:
-    """List sessions, the latest first."""
-    found = service().sessions(filters, limit=limit, offset=offset)
-    rows = (
-        (local_time(each["ended_at"]), each["repo_name"], each["events"], each["session_id"], each["title"])
-        for each in found
-    )
-    emit(found, lambda: table(("Last active", "Repository", "Events", "Session", "Title"), rows) if found else [])
-    if not found:
-        tell("No sessions. Try fewer filters, or `work-memory import`.")
-
-
 def _neighbour(event: Event) -> str:
     return f"{heading(event)}\n{click.style(plain(excerpt(event.text, [], 300)), dim=True)}\n"

@@ -14,7 +14,7 @@ MAX_TOKENS = 100_000
 @dataclass(frozen=True, slots=True)
 class BriefRequest:
     task: str = ""
-    """Empty, or "project context", asks for the standing knowledge and the last hand-off."""
+    """Empty, or "project context", asks for where work stood, and for the standing knowledge."""
     files: Sequence[str] = ()
     symbols: Sequence[str] = ()
     tokens: int = DEFAULT_TOKENS
@@ -29,6 +29,12 @@ class BriefRequest:
     def __post_init__(self) -> None:
         if not 0 < self.tokens <= MAX_TOKENS:
             raise InputError(f"the budget must be from 1 to {MAX_TOKENS:,} tokens, not {self.tokens}")
+
+    @property
+    def is_standing(self) -> bool:
+        """Whether it asks for what holds in the project, and not about a task."""
+        task = " ".join(self.task[:100].lower().split())
+        return task.strip(".?!\"'") in ("", "project context", "context") and not (task and self.unasked)
 
 
 @dataclass(slots=True)

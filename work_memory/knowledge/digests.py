@@ -1,0 +1,83 @@
+"""`MemoryService.digests`: hand-offs, recaps and working commands. What has been refuted stays out of them."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from work_memory.errors import InputError, NotFoundError
+from work_memory.knowledge.scope import Scope, scope_of
+from work_memory.knowledge.session_context import hand_over, reader_of, session_here
+from work_memory.model import Json, Origin
+from work_memory.recall.selection import Selection, during
+from work_memory.recall.sessions import latest_sessions, list_sessions
+from work_memory.sessions.digest import Digest
+from work_memory.sessions.reader import DigestReader
+from work_memory.sessions.recap import recap
+from work_memory.sessions.resume import start_command
+from work_memory.sessions.working_commands import WorkingCommand, usual_checks, working_commands
+from work_memory.store.index.connections import retried_after_repair
+from work_memory.store.store import Store
+from work_memory.times import parse_time
+
+_HAND_OVER_TOKENS = 900
+
+
+@retried_after_repair
+class Digests:
+    """`origin` says which project is meant, by `folder`, `repo_path` or `repo_name`. None means every project."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def handoff(self, session: str | None = None, origin: Origin | None = Origin()) -> Digest:
+        """A session's digest, by its id, the start of that, or one of its events. By default, the last one here."""
+        with self._scope(None if session else origin) as scope:
+            reader = reader_of(scope)
+            if session:
+                return reader.find(session)
+            digest = session_here(scope, reader) if origin else next(reader.latest(), None)
+        if digest is None:
+            raise NotFoundError("no session with a task is stored for this repository; import the histories first")
+        return digest
+
+    def hand_over(self, digest: Digest, program: Sequence[str]) -> str:
+        """The command line that starts a program in the session's folder, with the digest as its last argument."""
+        with self._scope(None) as scope:
+            told = hand_over(scope, digest, _HAND_OVER_TOKENS)
+        prompt = f"Continue where the last session stopped, after checking the state of its files. {told}"
+        return start_command(program, prompt, digest.opening)
+
+    def recap(self, since: str = "7d", until: str | None = None, origin: Origin | None = None) -> list[Json]:
+        """The tasks that ended in a period, by local day and repository."""
+        start, end = parse_time(since), parse_time(until, end=True) if until else parse_time("today", end=True)
+        if start > end:
+            raise InputError(f"the dates select nothing: {since} is after {until or 'today'}")
+        with self._scope(origin) as scope:
+            reader = reader_of(scope)
+            active = scope.selection(scope.own, during(scope.snapshot, start, end), outdated=True)
+            return recap(filter(None, map(reader.digest, latest_sessions(active))), start, end)
+
+    def how(self, words: str = "", origin: Origin = Origin()) -> list[WorkingCommand]:
+        """The commands that have passed in the project, the most usual first."""
+        with self._scope(origin) as scope:
+            ran = scope.selection(scope.own, scope.having("type", "command"), outdated=True)
+            return working_commands(scope.snapshot, latest_sessions(ran), words)
+
+    def usual_checks(self, origin: Origin = Origin()) -> list[WorkingCommand]:
+        """The one usual command for each of building, testing and linting, as a new session is told them."""
+        with self._scope(origin) as scope:
+            return usual_checks(reader_of(scope))
+
+    @contextmanager
+    def _scope(self, origin: Origin | None) -> Iterator[Scope]:
+        with self._store.reading() as snapshot:
+            yield scope_of(snapshot, origin)
+
+
+def described_sessions(selection: Selection, limit: int, offset: int) -> list[Json]:
+    """Each with its title, goal and outcome from its digest, where it has one."""
+    reader = DigestReader(Selection(selection.snapshot), scope_of(selection.snapshot, None).retraction)
+    found = list_sessions(selection, limit, offset)
+    for each in found:
+        digest = reader.with_id(each["session_id"])
+        each |= digest.summary() if digest else dict.fromkeys(("goal", "last_task", "outcome"))
+    return found

@@ -1,0 +1,210 @@
+"""Sessions as an agent is told of them: at its start, after compaction, and when asked "where was I?"."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import NamedTuple
+
+from work_memory.git.identity import checkout_around, current_branch
+from work_memory.knowledge.brief import Brief, BriefRequest
+from work_memory.knowledge.brief.markdown import CLOSING, OPENING, BriefEntry, quoted
+from work_memory.knowledge.brief.tokens import count_tokens
+from work_memory.knowledge.scope import Scope
+from work_memory.sessions.digest import CITED, Digest, Quote
+from work_memory.sessions.last_session import RECENT_MS, asked_about, last_here
+from work_memory.sessions.prompts import ResumeQuestion, resume_question
+from work_memory.sessions.quoting import shortened
+from work_memory.sessions.reader import DigestReader
+from work_memory.sessions.working_commands import usual_checks
+from work_memory.times import now_ms, to_local, to_timestamp
+
+SECTION = "session"
+"""The `BriefEntry.section` of what comes from a digest."""
+_OTHERS, _FILES, _COMMITS = 4, 4, 2
+_ACTIVE_MS = 15 * 60_000
+_NEEDED, _USEFUL, _EXTRA = range(3)
+_NARROWEST = 90
+
+
+class _Line(NamedTuple):
+    heading: str
+    quote: Quote
+    rank: int
+    """Lines get room in this order."""
+
+
+def reader_of(scope: Scope) -> DigestReader:
+    return DigestReader(scope.selection(scope.own, outdated=True), scope.retraction)
+
+
+def session_here(scope: Scope, reader: DigestReader, but: str | None = None) -> Digest | None:
+    checkout = checkout_around(scope.folder)
+    return last_here(reader, current_branch(scope.folder), str(checkout.top) if checkout else scope.folder, but)
+
+
+def brief_with_sessions(scope: Scope, request: BriefRequest, make: Callable[[BriefRequest], Brief]) -> Brief:
+    """Digests open the standing brief, and answer "where was I?". Any other brief is as `make` gives it."""
+    if request.as_of or request.files or request.symbols or scope.project is None:
+        return make(request)
+    if request.is_standing:
+        return _with_recent_work(scope, request, make)
+    question = resume_question(request.task)
+    return (question and _resume_brief(scope, request, question, make)) or make(request)
+
+
+def _with_recent_work(scope: Scope, request: BriefRequest, standing: Callable[[BriefRequest], Brief]) -> Brief:
+    """The standing brief, after where work stood. A session that is resumed knows that already."""
+    reader = reader_of(scope)
+    own = reader.with_id(request.skip_session) if request.skip_session else None
+    here = None if own and not own.is_minor else session_here(scope, reader, request.skip_session)
+    lines = _told(here, _heading(scope, here)) if here else []
+    if here:
+        lines += _others(reader, here, request.skip_session)
+    return _together(scope, request, [*lines, *_checks(reader)], standing)
+
+
+def after_compaction(
+    scope: Scope, request: BriefRequest, session_id: str, standing: Callable[[BriefRequest], Brief]
+) -> Brief:
+    """The standing brief, after what a summary tends to lose of the agent's own session."""
+    reader, lines = reader_of(scope), []
+    if own := reader.with_id(session_id) if session_id else None:
+        heading = "This session before compaction"
+        asked = [each for each in own.lines(between=0) if each.label in ("Goal", "Last task")]
+        # Compaction may come in the middle of an exchange, which then only seems to lack its answer.
+        left = [each for each in own.left if not each.label.startswith("No ")]
+        lines += [_Line(heading, each, _NEEDED) for each in (*asked, *left)]
+        said = [each for each in own.corrections if not any(each.text in one.text for one in asked)]
+        lines += [_Line("The user in this session, newest first", each, _NEEDED) for each in reversed(said)]
+        lines += [_Line(heading, each, _EXTRA) for each in _facts(own)]
+    return _together(scope, request, [*lines, *_checks(reader)], standing)
+
+
+def _resume_brief(
+    scope: Scope, request: BriefRequest, question: ResumeQuestion, make: Callable[[BriefRequest], Brief]
+) -> Brief | None:
+    """None if no earlier session answers it. In the middle of a session, "where were we?" is about that one."""
+    reader, but = reader_of(scope), request.skip_session
+    own = reader.with_id(but) if but else None
+    here = None if own and not own.is_minor and not question.names_a_time else session_here(scope, reader, but)
+    meant = here and asked_about(reader, question, here, but)
+    if not meant:
+        return None
+    lines = _told(meant, f"Where work stood ({_about(meant)})", between=3) + _others(reader, meant, but)
+    if request.unasked:  # The start of the session has given the knowledge.
+        return _laid_out(scope, lines, request.tokens, Brief())
+    return _together(scope, replace(request, task=""), lines, make)
+
+
+def hand_over(scope: Scope, digest: Digest, tokens: int) -> str:
+    """The digest for the first prompt of another agent."""
+    heading = f"Where work stood ({_about(digest)})"
+    lines = _told(digest, heading, between=3) + [_Line(heading, each, _USEFUL) for each in digest.corrections[-5:]]
+    return _laid_out(scope, lines, tokens, Brief()).markdown
+
+
+def _heading(scope: Scope, digest: Digest) -> str:
+    is_same = digest.branch and digest.branch == current_branch(scope.folder)
+    return f"Last session{' on this branch' if is_same else ''} ({_about(digest, branch=not is_same)})"
+
+
+def _about(digest: Digest, *, branch: bool = True) -> str:
+    minutes = (age := now_ms() - digest.ended) // 60_000
+    day = to_local(to_timestamp(digest.ended)).date().isoformat()
+    when = f"active {minutes} min ago" if 0 <= age < _ACTIVE_MS else day
+    return ", ".join(filter(None, [digest.opening.source, when, branch and digest.branch and f"on {digest.branch}"]))
+
+
+def _told(digest: Digest, heading: str, between: int = 1) -> list[_Line]:
+    ranks = {"First result": _USEFUL, "Later": _EXTRA, "Last question": _USEFUL, "Last answer": _USEFUL}
+    lines = [_Line(heading, each, ranks.get(each.label, _NEEDED)) for each in digest.lines(between)]
+    return lines + [_Line(heading, each, _USEFUL) for each in _facts(digest)]
+
+
+def _facts(digest: Digest) -> Iterator[Quote]:
+    if files := digest.files:
+        more = f" and {len(files) - _FILES} more" if len(files) > _FILES else ""
+        yield Quote("Edited", ", ".join(files[:_FILES]) + more, digest.opening.event_id)
+    yield from digest.commits[-_COMMITS:]
+    yield from digest.pull_requests[-_COMMITS:]
+
+
+def _others(reader: DigestReader, here: Digest, but: str | None) -> list[_Line]:
+    """A line for each. The result is that of the task in the title, and a later task is named after it."""
+    latest = list(islice(reader.latest(but=but), _OTHERS + 1))
+    others = [each for each in latest if each is not here and latest[0].ended - each.ended < RECENT_MS]
+    lines = []
+    for at, digest in enumerate(others[:_OTHERS]):
+        first, last = digest.tasks[0], digest.tasks[-1]
+        result = first.outcome if first.outcome and first.outcome.label == "Outcome" else None
+        text = f"{digest.title} → {shortened(result.text, 110)}" if result else digest.title
+        text += f" Last task: {last.title}" if last is not first else ""
+        text += "".join(f" (PR {each.text.rpartition('/')[2]})" for each in digest.pull_requests[-1:])
+        cited = result or first.request
+        about = _about(digest, branch=digest.branch != here.branch)
+        quote = Quote(about, text, (cited or digest.opening).event_id)
+        lines.append(_Line("Other recent sessions", quote, _NEEDED if at < 2 else _EXTRA))
+    return lines
+
+
+def _checks(reader: DigestReader) -> list[_Line]:
+    quotes = (Quote(each.kind, f"`{each.command}`", each.event_id) for each in usual_checks(reader))
+    return [_Line("Commands that have passed here", each, _NEEDED) for each in quotes]
+
+
+def _together(
+    scope: Scope, request: BriefRequest, lines: list[_Line], standing: Callable[[BriefRequest], Brief]
+) -> Brief:
+    """Knowledge may take half of the budget, or more if the lines that matter most leave it."""
+    needed = sum(count_tokens(_written(each.quote)) for each in lines if each.rank == _NEEDED)
+    needed += sum(count_tokens(_titled(heading)) for heading in {each.heading for each in lines})
+    known = standing(replace(request, tokens=request.tokens - min(needed, request.tokens // 2)))
+    return _laid_out(scope, lines, request.tokens, known)
+
+
+def _laid_out(scope: Scope, lines: Sequence[_Line], budget: int, known: Brief) -> Brief:
+    """The lines that fit, before the knowledge. Where those that matter most do not, all are cut shorter."""
+    body = known.markdown.removeprefix(OPENING) or CLOSING
+    room = budget - count_tokens(OPENING + body)
+    width = 400
+    chosen = _fitted(lines, room, width)
+    while width > _NARROWEST and any(each.rank == _NEEDED and at not in chosen for at, each in enumerate(lines)):
+        width = width * 2 // 3
+        chosen = _fitted(lines, room, width)
+    sections: dict[str, str] = {}
+    entries = []
+    for at, quote in sorted(chosen.items()):
+        sections[lines[at].heading] = sections.get(lines[at].heading, "") + _written(quote)
+        if event := scope.snapshot.event(quote.event_id):
+            entries.append(BriefEntry(event, 1.0, section=SECTION, why="from a session's digest", text=quote.text))
+    if not entries:
+        return known
+    markdown = "".join([OPENING, *(_titled(heading) + text for heading, text in sections.items()), body])
+    items, candidates = [*known.items, *entries], [*known.candidates, *entries]
+    return replace(
+        known, markdown=markdown, reason="", tokens=count_tokens(markdown), items=items, candidates=candidates
+    )
+
+
+def _fitted(lines: Sequence[_Line], room: int, width: int) -> dict[int, Quote]:
+    chosen, headings = {}, set()
+    for at, (heading, quote, _) in sorted(enumerate(lines), key=lambda each: each[1].rank):
+        # Half of a command or of an address would mislead.
+        cut = quote if quote.text.startswith(("`", "https:")) and len(quote.text) < 160 else _cut(quote, width)
+        cost = count_tokens(_written(cut)) + (0 if heading in headings else count_tokens(_titled(heading)))
+        if cost <= room:
+            chosen[at], room = cut, room - cost
+            headings.add(heading)
+    return chosen
+
+
+def _cut(quote: Quote, width: int) -> Quote:
+    return quote._replace(text=shortened(quote.text, width))
+
+
+def _written(quote: Quote) -> str:
+    return f"> [{quoted(quote.event_id[:CITED])}] {quoted(f'{quote.label}: {quote.text}')}\n"
+
+
+def _titled(heading: str) -> str:
+    return f"## {quoted(heading)}\n"

@@ -1,0 +1,239 @@
+"""From a session's outline to its digest."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from work_memory import tags
+from work_memory.model import Event
+from work_memory.sessions import prompts, quoting
+from work_memory.sessions.digest import Digest, Quote, SessionTask
+from work_memory.sessions.outline import ExchangeFacts, Outline, printed_by
+
+_OWN_SUBJECT = 3
+"""A prompt with fewer words of its own than this only keeps a task going, unless it leads to edits."""
+_OPEN_TASK = re.compile(r"^- \[([ ~])\] (.+)", re.MULTILINE)
+_INTENT = re.compile(r"Primary Request and Intent\W*(.+?)(?:\n\s*(?:\d\.|#)|\Z)", re.DOTALL)
+_FAILURE = re.compile(r"fail|error|exception|panic", re.IGNORECASE)
+_PASS = re.compile(r"\(pass\)|[✓✔]|\bPASS|^ok\b|\b0 (?:fail|error)")
+_MOST_CORRECTIONS = 12
+
+
+@dataclass(slots=True)
+class _Asked:
+    """An exchange, with what the user really said in its prompt."""
+
+    facts: ExchangeFacts
+    prompt: Event | None
+    text: str
+
+    @property
+    def is_plan(self) -> bool:
+        return bool(self.prompt and tags.PLAN in self.prompt.tags)
+
+
+@dataclass(slots=True)
+class Composer:
+    outline: Outline
+    events: dict[int, Event]
+    """At least those that `wanted_events` names."""
+    said_in: Callable[[str], str]
+    """A prompt without its boilerplate."""
+    is_refuted: Callable[[Event], object]
+
+    def digest(self, given_title: str) -> Digest:
+        outline = self.outline
+        asked = [self._asked(each) for each in outline.exchanges]
+        groups = _by_task(asked)
+        kept = list(filter(_has_substance, groups))  # A greeting before the first real request is no task.
+        groups = kept or groups
+        tasks = [self._task(group, is_last=group is groups[-1]) for group in groups]
+        opening = self.events[outline.opening]
+        if self.is_refuted(Event(text=given_title)):
+            given_title = ""
+        title = quoting.shortened(" ".join(given_title.split()), 100) or next(
+            filter(None, (t.title for t in tasks)), ""
+        )
+        digest = Digest(opening, title, outline.branch, outline.started, outline.exchanges[-1].ended, tasks)
+        digest.ending = list(self._ending(groups[-1], tasks[-1]))
+        told = " ".join(each.text for each in (digest.outcome, *digest.ending) if each)
+        digest.left = [each for each in self._left(asked, groups[-1]) if each.text.removesuffix(" …") not in told]
+        digest.corrections = list({each.text: each for each in self._corrections(asked)}.values())[-_MOST_CORRECTIONS:]
+        digest.is_minor = outline.is_automatic or not kept or self._is_run_by_program(asked)
+        return digest
+
+    def _event(self, number: int) -> Event | None:
+        event = self.events.get(number)
+        return None if event is None or self.is_refuted(event) else event
+
+    def _asked(self, facts: ExchangeFacts) -> _Asked:
+        prompt = self.events.get(facts.prompt)
+        text = "" if prompt is None else prompt.text if tags.PLAN in prompt.tags else self.said_in(prompt.text)
+        # Before the agent begins, the user may send the real request after a slash command or a greeting.
+        later = (self.events[number] for number in facts.replies)
+        for reply in (each for each in later if {tags.REPLY, tags.REJECTION}.isdisjoint(each.tags)):
+            if len(prompts.subject_words(text)) < _OWN_SUBJECT or reply.text.startswith(text[:60]):
+                prompt, text = reply, self.said_in(reply.text)
+        return _Asked(facts, prompt, text)
+
+    def _task(self, group: list[_Asked], *, is_last: bool) -> SessionTask:
+        lead, request, title = group[0], None, ""
+        if lead.prompt and lead.text and not self.is_refuted(lead.prompt):
+            text = quoting.plan_of(lead.text) if lead.is_plan else quoting.request_of(lead.text)
+            request, title = Quote("Goal", text, lead.prompt.event_id) if text else None, quoting.title_of(lead.text)
+        elif not lead.prompt and (summary := self._event(self.outline.compaction_summary)):
+            intent = _INTENT.search(summary.text)
+            request = Quote("Goal", quoting.request_of(intent[1]), summary.event_id) if intent else None
+        task = SessionTask(request, title, group[-1].facts.ended, self._outcome(group, is_last))
+        for facts in (each.facts for each in group):
+            task.files += [file for file in facts.files if file not in task.files]
+            task.commits += [Quote("Commit", *each) for each in facts.commits]
+            task.pull_requests += [Quote("Pull request", *each) for each in facts.pull_requests]
+        task.commits = [each for each in task.commits if not self.is_refuted(Event(text=each.text))]
+        plan = self._event(lead.facts.plan)
+        if plan and plan.text.startswith("#") and not lead.is_plan:
+            task.title = quoting.title_of(plan.text)
+        subjects = (each.text.partition(" ")[2] for each in task.commits)
+        if subject := next(filter(None, subjects), "") if len(prompts.subject_words(task.title)) < 2 else "":
+            task.title = quoting.shortened(subject, 72)
+        task.title = task.title or quoting.title_of((request or task.outcome or Quote("", "", "")).text)
+        return task
+
+    def _outcome(self, group: list[_Asked], is_last: bool) -> Quote | None:
+        """The answer that reports the work, and not the "Committed." that followed it."""
+        work = [each.facts for each in group if each is group[0] or not prompts.is_chore(each.text)]
+        edited = [at for at, each in enumerate(work) if each.files]
+        if not is_last and work[0].files and work[0].answer:
+            chosen = work[:1]
+        elif edited:  # Any answer from before the last edit is out of date.
+            since = [each.facts for each in group if each.facts in work[edited[-1] :] and not _is_aside(each)]
+            chosen = [each for each in since if each.answer][:1]
+        else:
+            chosen = [each for each in work if each.answer or each.plan]
+            chosen = [each for each in chosen if each.plan or each.commits][-1:] or chosen[:1]
+        if not chosen:
+            later = [each.facts for each in group if each.facts.answer and each.facts not in work]
+            chosen = later[:1] or [work[edited[-1] if edited else 0]]
+        for facts in chosen:
+            if answer := self._event(facts.report or facts.answer):
+                text = quoting.outcome_of(answer.text)
+                return Quote("Outcome", text, answer.event_id) if text else None
+            if facts.answer:
+                break
+            if (said := self._event(facts.last_said)) and facts.files and not quoting.is_narration(said.text):
+                return Quote("Last said", quoting.outcome_of(said.text), said.event_id)
+            if plan := self._event(facts.plan):
+                return Quote("Planned", quoting.plan_of(plan.text), plan.event_id)
+        return None
+
+    def _ending(self, group: list[_Asked], task: SessionTask) -> Iterator[Quote]:
+        for last in [each for each in group if each.facts.has_worked and not _is_farewell(each)][-1:]:
+            answer = self._event(last.facts.answer)
+            if answer and not (task.outcome and task.outcome.event_id == answer.event_id):
+                if last is not group[0] and last.prompt and "?" in last.text and not self.is_refuted(last.prompt):
+                    yield Quote("Last question", quoting.request_of(last.text, 120), last.prompt.event_id)
+                if len(text := quoting.outcome_of(answer.text, 180)) > len("Done."):
+                    yield Quote("Last answer", text, answer.event_id)
+
+    def _left(self, asked: list[_Asked], group: list[_Asked]) -> Iterator[Quote]:
+        last = next((each for each in reversed(asked) if not _is_farewell(each)), asked[-1])
+        facts = last.facts
+        answer = self._event(facts.answer)
+        if not facts.answer and (facts.files or not facts.plan):
+            if not facts.has_worked and last.prompt and last is not group[0] and not self.is_refuted(last.prompt):
+                yield Quote("No answer recorded", quoting.request_of(last.text, 160), last.prompt.event_id)
+            elif said := self._event(facts.last_said):
+                yield Quote("No closing answer recorded; last said", quoting.outcome_of(said.text, 200), said.event_id)
+        yield from self._open_tasks(asked)
+        for event in filter(None, map(self._event, self.outline.failing[-2:])):
+            # A failure that many exchanges followed may have been mended in ways that the record does not show.
+            if event.timestamp >= min((each.prompt.timestamp for each in asked[-3:] if each.prompt), default=""):
+                yield Quote("Failed when last run", _failure(event), event.event_id)
+        for source in filter(None, (self._event(facts.away_summary), answer)):
+            if found := quoting.left_in(source.text):
+                yield from (
+                    Quote(label, re.sub(r"^Next\b[\w ]{0,8}: ", "", text), source.event_id) for label, text in found
+                )
+                break
+
+    def _open_tasks(self, asked: list[_Asked]) -> Iterator[Quote]:
+        """Agents forget their lists, so one counts only if no later exchange did any work."""
+        for facts in (each.facts for each in reversed(asked)):
+            if listed := self._event(facts.task_list):
+                tasks = _OPEN_TASK.findall(listed.text)
+                if any(box == " " or not facts.answer for box, _ in tasks):
+                    text = quoting.shortened("; ".join(task for _, task in tasks), 260)
+                    yield Quote("Open in its task list", text, listed.event_id)
+            if facts.task_list or facts.files or facts.commits:
+                return
+
+    def _corrections(self, asked: list[_Asked]) -> Iterator[Quote]:
+        for each in asked:
+            said = [each.prompt] if each.prompt and not each.is_plan else []
+            for event in (*said, *filter(None, map(self.events.get, each.facts.replies))):
+                if self.is_refuted(event):
+                    continue
+                if tags.REPLY in event.tags or tags.REJECTION in event.tags:
+                    question, _, reply = event.text.rpartition("\n\n") if event.text[0] == ">" else ("", "", event.text)
+                    text = " → ".join(quoting.request_of(part, 160) for part in (question, reply) if part)
+                    yield Quote("Chose" if question else "Said", text, event.event_id)
+                elif rules := prompts.rules_in(each.text if event is each.prompt else self.said_in(event.text)):
+                    yield Quote("Said", quoting.shortened(" … ".join(rules), 300), event.event_id)
+
+    def _is_run_by_program(self, asked: list[_Asked]) -> bool:
+        """One prompt that changed nothing, and that was a template or was answered in JSON."""
+        only = asked[0]
+        if len(asked) > 1 or only.facts.files or only.facts.commits:
+            return False
+        answer = self.events.get(only.facts.answer)
+        return bool(only.prompt and not only.text) or bool(answer and re.match(r'\{\s*"', answer.text))
+
+
+def wanted_events(outline: Outline) -> Iterator[int]:
+    yield from (outline.opening, outline.compaction_summary, *outline.failing)
+    for each in outline.exchanges:
+        yield from (each.prompt, *each.replies, each.answer, each.report, each.plan, each.task_list, each.away_summary)
+    yield from (each.last_said for each in outline.exchanges if not each.answer)
+
+
+def _by_task(asked: list[_Asked]) -> list[list[_Asked]]:
+    groups: list[list[_Asked]] = []
+    for each in asked:
+        subject = prompts.subject_words(each.text)
+        needed = _OWN_SUBJECT - 1 if each.facts.files or each.facts.plan else _OWN_SUBJECT
+        is_own = len(subject) >= needed and not prompts.is_chore(each.text) and not prompts.resume_question(each.text)
+        # A prompt that was cut off and sent again, perhaps with more, is the same task.
+        is_repeat = bool(groups) and not groups[-1][-1].facts.answer and groups[-1][0].text[:60] == each.text[:60]
+        is_first = bool(groups) and not _has_substance(groups[-1])
+        if not groups or is_first or (is_own and not is_repeat and not _is_aside(each)):
+            groups.append([])
+        groups[-1].append(each)
+    return groups
+
+
+def _has_substance(group: list[_Asked]) -> bool:
+    if any(each.facts.files or each.facts.commits or each.facts.pull_requests or each.facts.plan for each in group):
+        return True
+    lead = group[0]
+    if prompts.resume_question(lead.text):
+        return False
+    return len(prompts.subject_words(lead.text)) >= (2 if lead.facts.has_worked else _OWN_SUBJECT)
+
+
+def _is_aside(asked: _Asked) -> bool:
+    return not (asked.facts.files or asked.facts.plan or asked.facts.commits) and prompts.refers_back(asked.text)
+
+
+def _is_farewell(asked: _Asked) -> bool:
+    return asked.text.strip("/.! ").lower() in ("exit", "quit", "clear", "bye", "thanks", "thank you")
+
+
+def _failure(event: Event) -> str:
+    from work_memory.capture.outcome.command_line import steps_of
+
+    checks = " && ".join(
+        step.line.removesuffix(" 2>&1") for step in steps_of(event.command_text or "") if step.is_check
+    )
+    lines = [" ".join(line.split()) for line in printed_by(event).splitlines() if line.strip()]
+    telling = next((line for line in lines if _FAILURE.search(line) and not _PASS.search(line)), "")
+    return " → ".join(filter(None, [f"`{quoting.shortened(checks, 90)}`", quoting.shortened(telling, 130)]))

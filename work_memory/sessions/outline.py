@@ -1,0 +1,180 @@
+"""The view behind digests and working commands: which events matter in a session, and what its commands showed.
+
+It holds facts and the numbers of events. Quotations are made when it is read, because what counts as boilerplate or
+as refuted depends on more than the one session.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import takewhile
+
+import orjson
+
+from work_memory import tags
+from work_memory.model import FAILED, Event
+from work_memory.recall.exchanges import is_answer, split_exchanges
+from work_memory.store.index import order, views
+from work_memory.store.index.snapshot import Snapshot
+from work_memory.times import from_timestamp
+from work_memory.util.path_spelling import is_absolute
+
+_COMMIT = re.compile(r"^(?:\[[^\]\n]* |ok ✓ )?([0-9a-f]{7,40})\b\]? ?(?:\([^()\n]*\) )?(.*)$", re.MULTILINE)
+_COMMITS = re.compile(r"\bgit (?:\S+ ){0,4}?(?:commit|cherry-pick|revert|merge|rebase)\b")
+_PULL_REQUEST = re.compile(r"^https://[\w.:-]+/[\w./-]+/(?:pull|merge_requests|pull-requests)/\d+$", re.MULTILINE)
+_AFTERWORD = 300
+
+
+@dataclass(slots=True)
+class ExchangeFacts:
+    """Events are given by their numbers, and zero stands for none."""
+
+    ended: int
+    prompt: int
+    replies: list[int]
+    answer: int
+    report: int
+    """An earlier answer that tells of the work, if the closing one is only an afterword."""
+    plan: int
+    last_said: int
+    """The agent's last words, whether they closed the exchange or not."""
+    has_worked: bool
+    """Whether the agent said or did anything."""
+    files: list[str]
+    commits: list[tuple[str, str]]
+    """Each with the id of its command, as the pull requests are."""
+    pull_requests: list[tuple[str, str]]
+    task_list: int
+    away_summary: int
+    """One that nothing followed."""
+
+
+@dataclass(slots=True)
+class Outline:
+    opening: int
+    """The first turn."""
+    branch: str
+    started: int
+    is_automatic: bool
+    compaction_summary: int
+    """The first one."""
+    failing: list[int]
+    """The checks that failed, after which no check of their kind ran and nothing was committed."""
+    exchanges: list[ExchangeFacts]
+    commands: list[tuple[str, str, bool, bool, int, str]] = field(default_factory=list)
+    """Each `CommandRun`, with its time and the id of its event."""
+
+
+def outlines(snapshot: Snapshot, sessions: Sequence[int]) -> dict[int, Outline]:
+    """A session of notes or shell commands alone has none."""
+    found = {}
+    for session, rows in views.rows(snapshot, OUTLINES, sessions).items():
+        for _, value in rows:
+            fields = orjson.loads(value)
+            found[session] = Outline(**fields | {"exchanges": [ExchangeFacts(**each) for each in fields["exchanges"]]})
+    return found
+
+
+def _derive(snapshot: Snapshot, session: int) -> Iterator[views.Row]:
+    numbered = snapshot.events(order.events_of(snapshot, [session])[session])
+    numbers = {event.event_id: number for number, event in numbered.items()}
+    events = [event for event in numbered.values() if event.event_type != "note"]
+    turns = [event for event in events if event.event_type == "turn"]
+    if not turns:
+        return
+    own = [event for event in events if tags.SUBAGENT not in event.tags]
+
+    def number(event: Event | None) -> int:
+        return numbers[event.event_id] if event else 0
+
+    exchanges = []
+    for exchange in split_exchanges(events):
+        main = [event for event in exchange.events if tags.SUBAGENT not in event.tags] or exchange.events
+        # A summary is written while the user is away, so its time is not when the work ended.
+        active = [event for event in exchange.events if tags.AWAY not in event.tags] or exchange.events
+        exchanges.append(
+            ExchangeFacts(
+                ended=from_timestamp(active[-1].timestamp),
+                prompt=number(exchange.prompt),
+                replies=[number(reply) for reply in exchange.replies],
+                answer=number(exchange.answer),
+                report=number(_report(main, exchange.answer)),
+                plan=number(exchange.plan),
+                last_said=number(next(filter(is_answer, reversed(main)), None)),
+                has_worked=any(each.role in (None, "assistant") for each in main if each is not exchange.prompt),
+                files=list(dict.fromkeys(file for each in active for file in each.edited if not is_absolute(file))),
+                commits=[(commit, each.event_id) for each in active for commit in _commits_made(each)],
+                pull_requests=[(url, each.event_id) for each in active for url in _pull_requests(each)],
+                task_list=number(next((each for each in reversed(main) if tags.TASK_LIST in each.tags), None)),
+                away_summary=number(main[-1] if tags.AWAY in main[-1].tags else None),
+            )
+        )
+    outline = Outline(
+        opening=number(next((turn for turn in turns if tags.SUBAGENT not in turn.tags), turns[0])),
+        branch=next((event.branch for event in reversed(own or events) if event.branch), ""),
+        started=from_timestamp(events[0].timestamp),
+        is_automatic=all(tags.SUBAGENT in turn.tags for turn in turns),
+        compaction_summary=number(next((turn for turn in turns if tags.COMPACTION in turn.tags), None)),
+        failing=[number(event) for event in _failing(events)],
+        exchanges=exchanges,
+        commands=list(_runs(events)),
+    )
+    yield None, orjson.dumps(outline)
+
+
+def printed_by(event: Event) -> str:
+    """What was kept of a command's output."""
+    return event.text.removeprefix(event.command_text or "") if event.command_text else ""
+
+
+def _report(events: Sequence[Event], answer: Event | None) -> Event | None:
+    """A notification that comes after the report makes the agent speak once more."""
+    if answer is None or len(answer.text) > _AFTERWORD:
+        return None
+    since_work = takewhile(lambda each: not (each.edited or each.command_text or each.role == "user"), reversed(events))
+    return next((each for each in since_work if is_answer(each) and len(each.text) > 2 * _AFTERWORD), None)
+
+
+def _commits_made(event: Event) -> list[str]:
+    """`commit_refs` also has the hashes that a command only mentions."""
+    if not (event.commit_refs and _COMMITS.search(event.command_text or "")):
+        return []
+    lines = (found for found in _COMMIT.finditer(printed_by(event)) if found[1] in event.commit_refs)
+    is_sure = event.outcome != FAILED
+    return [f"{found[1]} {found[2]}".strip() for found in lines if is_sure or found[0].startswith("[")]
+
+
+def _pull_requests(event: Event) -> list[str]:
+    opens = re.search(r"\b(?:gh pr|glab mr) (?:create|new|edit)|hub pull-request", event.command_text or "")
+    return _PULL_REQUEST.findall(printed_by(event))[-1:] if opens else []
+
+
+def _failing(events: Sequence[Event]) -> list[Event]:
+    from work_memory.capture.outcome.command_line import steps_of
+    from work_memory.sessions.command_forms import check_kind
+
+    failing: dict[str, Event] = {}
+    for event in events:
+        if event.command_text:
+            steps = steps_of(event.command_text)
+            kinds = {check_kind(step) for step in steps if step.is_check}
+            # A general check, such as `make ci`, may cover any other.
+            if "check" in kinds or (event.outcome != FAILED and _COMMITS.search(event.command_text)):
+                failing = {}
+            # The check may have been run again through a wrapper that is not known to be one.
+            others = " ".join(step.line for step in steps if not (step.shows_text or step.program in ("git", "ls")))
+            failing = {kind: each for kind, each in failing.items() if kind not in kinds and f" {kind}" not in others}
+            if event.outcome == FAILED and not any(step.line.startswith("git stash") for step in steps):
+                failing |= dict.fromkeys(kinds, event)
+    return list({event.event_id: event for event in failing.values()}.values())
+
+
+def _runs(events: Sequence[Event]) -> Iterator[tuple[str, str, bool, bool, int, str]]:
+    from work_memory.sessions.command_forms import runs_in
+
+    for event in events:
+        if event.command_text:
+            yield from ((*run, from_timestamp(event.timestamp), event.event_id) for run in runs_in(event))
+
+
+OUTLINES = views.View("outlines", "1", "session", _derive)

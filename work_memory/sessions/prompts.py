@@ -1,0 +1,88 @@
+"""What a prompt does: set a task, keep one going, lay down a rule, or ask where work stood."""
+
+import re
+from typing import NamedTuple
+
+from work_memory.sessions.quoting import sentences_of
+from work_memory.text.english import STOP_WORDS
+
+_AGREEING = """
+    yes yeah yep yup ok okay sure please thanks thank go ahead continue proceed resume lets good great nice cool perfect
+    fine sounds looks works done right all everything both them thing things try retry keep going still really status
+    finished ready hi hello hey exit quit clear compact option next left stop wait one first second well s t m ll re ve
+"""
+_CHORES = """
+    commit commits committed push pushed pr prs pull request draft open create make rebase merge main master branch ship
+    changes change changelog changeset update run rerun test tests lint linting ci build verify fix failing fails failed
+    failure logs git origin message description new md mark meaningful
+"""
+_SAYS_NOTHING = STOP_WORDS | frozenset(_AGREEING.split())
+_CHORE_WORDS = frozenset(_CHORES.split())
+_WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W\d_]+")
+_SHIPS = re.compile(r"\b(?:commit|push|(?:open|create|make) (?:\w+ ){0,2}(?:pr|pull request))\b", re.IGNORECASE)
+_REFERS_BACK = re.compile(r"(?:\S+\s+){0,3}?(?:that|this|it|those|these|you sure)\b", re.IGNORECASE)
+_SHORT_PROMPT = 1_500
+_RULE_OPENING = re.compile(
+    r"(?:(?:please|and|but|also|ok|oh)\W+)*(?:no[,.!]? (?!problem|worries)|nope\b|don'?t\b|do not\b|never\b|always\b"
+    r"|stop \w+ing|avoid\b|only\b|make sure\b|remember\b|actually\b|from now on\b|rule:|important:"
+    r"|that'?s (?:not|wrong))",
+    re.IGNORECASE,
+)
+_RULE_WITHIN = re.compile(
+    r"\b(?:instead|rather than|(?:we|you) (?:never|always|only|must|should never|should always)|must (?:not|never|stay)"
+    r"|should(?:n'?t| not)|(?:i|we) (?:don'?t|do not) want|i prefer|(?:but|and|,) (?:don'?t|do not|never))\b",
+    re.IGNORECASE,
+)
+_WHEN = r"yesterday|last (?:time|night|week|session|chat)|(?:previous|earlier|other) (?:session|chat|conversation)"
+_RESUMING = re.compile(
+    r"\bwhere (?:was i|were we|(?:did|had|have) (?:i|we|you|\w+) (?:leave|left|stop\w*|get to|got to|end\w*))\b"
+    r"|\bwhere (?:\w+ ){1,2}(?:left off|stopped)\b|\bcatch me up\b"
+    r"|\bwhat (?:was i|were we|(?:have|had) (?:i|we) been|i was|we were) (?:last )?(?:doing|working on|up to)\b"
+    r"|\bwhat did (?:i|we) (?:do|work on) last\b"
+    rf"|\b(?:continue|resume|pick up|carry on|finish|what did (?:i|we) (?:do|work on))\b.{{0,80}}?\b(?:{_WHEN})\b",
+    re.IGNORECASE,
+)
+_RESUMING_WORDS = """
+    leave off stopped get got end ended catch up working work worked last pick carry finish yesterday time night week
+    session chat conversation previous earlier remind tell started start task project repo morning today back
+"""
+
+
+class ResumeQuestion(NamedTuple):
+    subject: frozenset[str]
+    """The words that say which work is meant. Most such questions have none."""
+    is_yesterday: bool
+    names_a_time: bool
+
+
+def subject_words(text: str) -> set[str]:
+    """The words that are neither agreement nor one of the chores that end any task."""
+    return set(_WORD.findall(text[:2_000].lower())) - _SAYS_NOTHING - _CHORE_WORDS
+
+
+def is_chore(text: str) -> bool:
+    """Whether it asks only for a commit, a pull request, a run of the checks or the like."""
+    subject = subject_words(text)
+    if _SHIPS.search(text, 0, 40) and len(subject) <= 3:
+        return True
+    return len(subject) <= 1 and not _CHORE_WORDS.isdisjoint(_WORD.findall(text[:200].lower()))
+
+
+def refers_back(text: str) -> bool:
+    """Whether it is a question about what the agent has just said or done."""
+    return "?" in text and len(text) < 300 and bool(_REFERS_BACK.match(text))
+
+
+def rules_in(text: str) -> list[str]:
+    """The sentences that correct the agent or bind it. In a long prompt, which may be a paste, they must open so."""
+    sentences = (each for each in sentences_of(text) if 12 < len(each) < 300 and not each.endswith("?"))
+    is_short = len(text) < _SHORT_PROMPT
+    return [each for each in sentences if _RULE_OPENING.match(each) or (is_short and _RULE_WITHIN.search(each))]
+
+
+def resume_question(text: str) -> ResumeQuestion | None:
+    """For "where was I?", "continue what I did yesterday" and their like."""
+    if len(text) > 200 or not _RESUMING.search(text):
+        return None
+    subject = frozenset(subject_words(text) - set(_RESUMING_WORDS.split()))
+    return ResumeQuestion(subject, "yesterday" in text.lower(), bool(re.search(_WHEN, text, re.IGNORECASE)))

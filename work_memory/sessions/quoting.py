@@ -1,0 +1,210 @@
+"""Cutting a prompt or an answer down to the sentences that tell most. Words are left out, and never changed."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+_LOOKED_AT = 12_000
+_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\.[a-z]\.)(?<!vs\.)(?<!\.\.) +(?=[^a-z])|(?<=[。！？])")
+_MARKER = re.compile(r"(?:(#{1,6})|([-*+•]|\d{1,3}[.)])|>)\s+")
+_LINK = re.compile(r"\[([^\[\]]{1,200})\]\([^()\s]{1,500}\)")
+_LONG_PATH = re.compile(r"(?<![^\s`(])@?/?(?=[\w./@-]{42})(?:[\w.@-]+/){2,}(?=[\w.@-]+/[\w.-]+\.\w)")
+_FILLER = re.compile(
+    r"(?:all |everything(?: is|'s)? (?:looks )?)?"
+    r"(?:done|perfect|great|excellent|good|clean|green|set|ok|okay|sure|got it|you're (?:\w+ )?right|good \w+)\W*"
+    r"|.{0,40}\b(?:looks? (?:clean|good|correct|right)|(?:is|are) (?:now )?(?:complete|done))[.!:]",
+    re.IGNORECASE,
+)
+_ANNOUNCEMENT = re.compile(
+    r"(?:\w+\W+)?(?:here(?:'s|’s| is| are)|let me (?:summari[sz]e|provide|give)|now (?:i have|let me)|i now have)"
+    r"\b.{0,70}"
+    r"|(?:\w+ )?(?:summary|overview|changes|context|what (?:\w+ ){0,2}(?:changed|did|done))(?: (?:of |made)[\w ]*)?:?",
+    re.IGNORECASE,
+)
+_CHECK_REPORT = re.compile(
+    r"(?=.*\b(?:tests?|lint\w*|type-?checks?|builds?|checks|compiles|ci|e2e|hooks?|everything|all)\b)"
+    r"(?=.*\b(?:pass\w*|clean\w*|green|succe\w+|pre-?existing|unrelated|is expected)\b)",
+    re.IGNORECASE,
+)
+_LEFT_HEADING = re.compile(
+    r"(?:suggested |recommended )?(?:next(?: steps?)?|to-?dos?|(?:what(?:'s| is) )?(?:left|remaining|remains)"
+    r"(?: work| to do| tasks| steps)?|not (?:yet )?done|still (?:open|to do|missing)|open (?:items|questions))\W*",
+    re.IGNORECASE,
+)
+_LEFT = re.compile(
+    r"^(?:the )?(?:next(?: steps?| action| up)?|todo|remaining(?: work)?|left)(?::| is\b| would be\b| are\b|,)"
+    r"|^(?:what(?:'s| is) left|what remains|still to do)\b|\b(?:is|are|remains?) (?:still )?(?:to do|to be done)\b"
+    r"|\bstill (?:fails?|failing|needs? to|ha(?:s|ve) to)\b|\bnot (?:yet (?:been )?\w+ed|done yet|\w+ed yet)\b"
+    r"|\b(?:i|we) (?:have ?n[o']t|did ?n[o']t|could ?n[o']t) (?:yet|run|test|verif|commit|push|finish|get to)"
+    r"|\byou(?:'ll| will)? (?:still )?need to\b",
+    re.IGNORECASE,
+)
+_ABOUT_TO = re.compile(r"\b(?:let me|let's|I['’](?:ll|m \w+ing)|I (?:will|need to))\b|:\Z|^Now\b", re.IGNORECASE)
+_OFFER = re.compile(r"\b(?:want|shall|should|would you|do you|which|ready to)\b", re.IGNORECASE)
+_EMPTY_OFFER = re.compile(r"\b(?:anything|something) else\b|what would you like", re.IGNORECASE)
+_POLITE = re.compile(
+    r"(?:(?:ok(?:ay)?|so|now|hey|hi|please|great|also|and|then|(?:can|could|would) (?:you|we)|let'?s"
+    r"|i think (?:we|you) should"
+    r"|i(?: want| need|'d like| would like)(?: you)? to)\b[ ,.!]+)+|(?:implementation )?plan ?[:—–-] ",
+    re.IGNORECASE,
+)
+_TITLE = 72
+
+
+class _Piece(NamedTuple):
+    text: str
+    kind: str
+    """One of "sentence", "item" (the start of one in a list), "heading" and "code"."""
+
+
+def request_of(text: str, width: int = 280) -> str:
+    """A prompt in short. One that opens with pasted output keeps the question at its end."""
+    pieces = list(_pieces(text))
+    prose = [each for each in pieces if each.kind != "code"] or pieces
+    if len(prose) > 2 and sum(len(each.text) + 1 for each in prose) > width:
+        last = prose[-1].text
+        if len(last) < width // 2 and (last.endswith("?") or _POLITE.match(last)):
+            return f"{_joined(pieces, prose[:-1], width - len(last)).removesuffix(' …').removesuffix('…')} … {last}"
+    return _joined(pieces, prose if len(text) > width else pieces, width)
+
+
+def plan_of(text: str, width: int = 280) -> str:
+    """A plan's title, and how it begins."""
+    pieces = list(_pieces(text))
+    return _joined(pieces, pieces[:1] + [each for each in pieces[1:] if each.kind in ("sentence", "item")], width)
+
+
+def outcome_of(text: str, width: int = 320) -> str:
+    """What an answer says was found or done. It passes over "Done." and reports of checks, if there is more."""
+    pieces = list(_pieces(text))
+    telling = [each for each in _prose(pieces) if not _ANNOUNCEMENT.fullmatch(each.text)]
+    telling = [each for each in telling if not _is_filler(each)] or telling
+    start = 0
+    while start < len(telling) and telling[start].kind == "sentence" and _is_only_report(telling[start].text):
+        start += 1
+    rest = telling[start:]
+    return _joined(pieces, rest if sum(len(each.text) for each in rest) > 60 else telling or pieces, width)
+
+
+def left_in(text: str, width: int = 200) -> list[tuple[str, str]]:
+    """What an answer says is still to do, and the question that it ends on, each with a label."""
+    pieces = _prose(list(_pieces(text)))
+    found = []
+    for at, piece in enumerate(pieces):
+        following = pieces[at + 1 :]
+        if _LEFT_HEADING.fullmatch(piece.text):
+            end = next((index for index, each in enumerate(following) if index and each.kind == "heading"), None)
+            found.append(("Next", _joined(pieces, [piece, *following[:end]], width + 60)))
+            break
+        if piece.kind == "sentence" and _LEFT.search(piece.text) and not piece.text.endswith("?"):
+            found.append(("Next", _joined(pieces, [piece, *following[: 3 * piece.text.endswith(":")]], width)))
+    questions = [each.text for each in pieces[-2:] if each.text.endswith(("?", "？"))]
+    asked = [each for each in questions if _OFFER.search(each) and not _EMPTY_OFFER.search(each)]
+    return found[-2:] + [("Asked the user", shortened(each, width)) for each in asked[:1]]
+
+
+def title_of(text: str) -> str:
+    """The first sentence that says something, without "can you"."""
+    pieces = [each.text for each in _pieces(text[:2_000]) if each.kind != "code"] or [" ".join(text[:200].split())]
+    title = ""
+    for piece in pieces[:4]:
+        if len(title) < 14 and not _FILLER.fullmatch(piece):
+            title = f"{title} {piece[found.end() :] if (found := _POLITE.match(piece)) else piece}".strip()
+    title = (title or pieces[0]).replace("`", "").rstrip(".:,")
+    is_word = title.partition(" ")[0].isalpha() and title.partition(" ")[0].islower()
+    return shortened(title[0].upper() + title[1:] if is_word else title, _TITLE)
+
+
+def is_narration(text: str) -> bool:
+    """Whether it only says what the agent is about to do."""
+    return len(text) < 60 or (len(text) < 400 and bool(_ABOUT_TO.search(text)))
+
+
+def sentences_of(text: str) -> list[str]:
+    return [each.text for each in _pieces(text) if each.kind != "code"]
+
+
+def shortened(text: str, width: int) -> str:
+    """Cut at the end of a sentence if one is near, and else between words."""
+    if len(text) <= width:
+        return text
+    head = text[: width - 1]
+    if (stop := head.rfind(". ")) > width * 0.6:
+        return f"{head[: stop + 1]} …"
+    head = (head.rpartition(" ")[0] if " " in head[width // 2 :] else head).rstrip(" ,;:…—-")
+    return f"{head}…`" if head.count("`") % 2 else f"{head}…"
+
+
+def _prose(pieces: list[_Piece]) -> list[_Piece]:
+    """Without blocks of code, unless one is a single line or there is little else."""
+    is_code = [False, *(each.kind == "code" for each in pieces), False]
+    prose = [each for at, each in enumerate(pieces) if not (is_code[at + 1] and (is_code[at] or is_code[at + 2]))]
+    return prose if sum(len(each.text) for each in prose) > 40 else pieces
+
+
+def _is_filler(piece: _Piece) -> bool:
+    """A sentence that names code or holds a denial says something, however it ends."""
+    says_more = re.search(r"`|\b(?:not|no|none|nothing|only|half|but|except)\b", piece.text, re.IGNORECASE)
+    return piece.kind == "sentence" and bool(_FILLER.fullmatch(piece.text)) and not says_more
+
+
+def _is_only_report(sentence: str) -> bool:
+    did_more = re.search(
+        r"\b(?:fixed|added|implemented|removed|updated|committed|but|because|now|not|except)\b", sentence, re.I
+    )
+    return bool(_CHECK_REPORT.match(sentence)) and not did_more
+
+
+def _pieces(text: str) -> Iterator[_Piece]:
+    if len(text) > _LOOKED_AT:
+        head, tail = text[: _LOOKED_AT // 2], text[-_LOOKED_AT // 2 :].partition("\n")[2]
+        is_fence_lost = (text.count("```") - head.count("```") - tail.count("```")) % 2
+        text = "\n".join([head, "```" * is_fence_lost, tail])
+    is_code = False
+    lines = [line.strip().removesuffix("\\") for line in text.splitlines()]
+    for line, following in zip(lines, [*lines[1:], ""], strict=False):
+        is_table_head = line.startswith("|") and following.startswith("|") and not following.strip("|-: ")
+        if line.startswith(("```", "~~~")) and not (len(line) > 6 and line.endswith("```")):
+            is_code = not is_code
+        elif is_table_head or not any(map(str.isalnum, line)):
+            continue
+        elif is_code:
+            yield _Piece(f"`{' '.join(line.replace('`', '').split())}`", "code")
+        else:
+            yield from _pieces_of_line(line)
+
+
+def _pieces_of_line(line: str) -> Iterator[_Piece]:
+    marker = _MARKER.match(line)
+    bare = line[marker.end() :] if marker else line
+    is_heading = bool(marker and marker[1]) or (not marker and bool(re.fullmatch(r"\*\*[^*]+\*\*:?", bare)))
+    # Code stands in every second part, where asterisks and brackets are its own.
+    parts = (_LINK.sub(r"\1", bare) if "](" in bare else bare).split("`")
+    parts[::2] = [re.sub(r"(?<![/\w])\*\*(?![/ ])|(?<![/ ])\*\*(?![/\w])|^\*\*|\*\*$", "", part) for part in parts[::2]]
+    bare = _LONG_PATH.sub("…/", " ".join("`".join(parts).split()))
+    bare = re.sub(r"^\d{1,2}\. ", "", bare)
+    if is_heading or bare.startswith("|"):
+        yield _Piece(bare.strip("| "), "heading" if is_heading else "item")
+        return
+    for index, sentence in enumerate(filter(None, _SENTENCE_END.split(bare))):
+        yield _Piece(sentence, "item" if marker and marker[2] and not index else "sentence")
+
+
+def _joined(every: list[_Piece], chosen: Iterable[_Piece], width: int) -> str:
+    """As many whole pieces as fit, with an ellipsis where others stood between them."""
+    places = {id(piece): index for index, piece in enumerate(every)}
+    line, before = "", None
+    for piece in chosen:
+        if before is None:
+            joint = ""
+        elif places[id(piece)] > places[id(before)] + 1:
+            joint = " … "
+        elif before.text.endswith((".", ":", "!", "?", ",", "。")):
+            joint = " "
+        else:
+            joint = ": " if before.kind == "heading" else "; "
+        if len(line) + len(joint) + len(piece.text) > width:
+            is_enough = len(line) > width * 0.6 and before and before.kind != "heading" and not line.endswith(":")
+            return f"{line} …" if is_enough else shortened(line + joint + piece.text, width)
+        line, before = line + joint + piece.text, piece
+    return line
