@@ -63,7 +63,9 @@ def _briefs(service: MemoryService, hook_event: HookEvent, origin: Origin, shown
         yield knowledge.standing(standing, origin) if _STARTED in shown else knowledge.brief(standing, origin)
     if moment == "prompt":
         session = hook_event.session_id or None
-        yield knowledge.brief(replace(standing, task=hook_event.text, tokens=PROMPT_TOKENS, skip_session=session), origin)
+        yield knowledge.brief(
+            replace(standing, task=hook_event.text, tokens=PROMPT_TOKENS, skip_session=session), origin
+        )
     elif moment == "edit":
         yield knowledge.file_warnings(hook_event.files, origin, skip_ids=shown, skip_session=own)
     elif moment == "failure":

@@ -112,7 +112,8 @@ def _about(digest: Digest, *, branch: bool = True) -> str:
     minutes = (age := now_ms() - digest.ended) // 60_000
     day = to_local(to_timestamp(digest.ended)).date().isoformat()
     when = f"active {minutes} min ago" if 0 <= age < _ACTIVE_MS else day
-    return ", ".join(filter(None, [digest.opening.source, when, branch and digest.branch and f"on {digest.branch}"]))
+    place = f", on {digest.branch}" if branch and digest.branch else ""
+    return f"{digest.opening.source}, {when}{place}"
 
 
 def _told(digest: Digest, heading: str, between: int = 1) -> list[_Line]:

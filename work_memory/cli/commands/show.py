@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 import click
 
-from work_memory.cli.console import command, emit, plain, service, tell
-from work_memory.cli.options import filter_options, limit_option, offset_option
-from work_memory.cli.render import heading, local_time, table
-from work_memory.model import Event, Filters
+from work_memory.cli.console import command, emit, plain, service
+from work_memory.cli.render import heading
+from work_memory.model import Event
 from work_memory.recall.excerpts import excerpt
 
 
