@@ -78,9 +78,9 @@ def test_filters_narrow_the_search(demo, visit):
     assert len(hits(client, q="postgres", repo="infra")) == len(
         demo.search("postgres", Filters(repo_names=["infra"])).hits
     )
-    assert len(hits(client, agent="codex", kind="command")) == 5
+    assert len(hits(client, agent="codex", kind="command")) == 6
     assert [each.split("/")[1] for each in hits(client, kind="warning")] == ["items", "items"]
-    assert len(hits(client, kind="user", **{"from": "4d"})) == 4
+    assert len(hits(client, kind="user", **{"from": "4d"})) == 5
     assert not set(hits(client)) & set(hits(client, offset=20))
     chosen = client.get("/search?repo=billing&agent=codex&kind=user&to=2020-02-03").text
     assert re.findall(r'value="([^"]+)" selected', chosen) == ["billing", "codex", "user"]

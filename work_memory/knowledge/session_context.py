@@ -98,8 +98,7 @@ def _resume_brief(
 
 def hand_over(scope: Scope, digest: Digest, tokens: int) -> str:
     """The digest for the first prompt of another agent."""
-    heading = f"Where work stood ({_about(digest)})"
-    lines = _told(digest, heading, between=3) + [_Line(heading, each, _USEFUL) for each in digest.corrections[-5:]]
+    lines = _told(digest, f"Where work stood ({_about(digest)})", between=3)
     return _laid_out(scope, lines, tokens, Brief()).markdown
 
 
@@ -119,6 +118,9 @@ def _about(digest: Digest, *, branch: bool = True) -> str:
 def _told(digest: Digest, heading: str, between: int = 1) -> list[_Line]:
     ranks = {"First result": _USEFUL, "Later": _EXTRA, "Last question": _USEFUL, "Last answer": _USEFUL}
     lines = [_Line(heading, each, ranks.get(each.label, _NEEDED)) for each in digest.lines(between)]
+    told = " ".join(each.quote.text for each in lines)
+    said = [each for each in digest.corrections if each.text not in told][-between:]
+    lines += [_Line(heading, each, _EXTRA if between == 1 else _USEFUL) for each in said]
     return lines + [_Line(heading, each, _USEFUL) for each in _facts(digest)]
 
 
@@ -139,7 +141,7 @@ def _others(reader: DigestReader, here: Digest, but: str | None) -> list[_Line]:
         first, last = digest.tasks[0], digest.tasks[-1]
         result = first.outcome if first.outcome and first.outcome.label == "Outcome" else None
         text = f"{digest.title} → {shortened(result.text, 110)}" if result else digest.title
-        text += f" Last task: {last.title}" if last is not first else ""
+        text += f" | Last task: {last.title}" if last is not first else ""
         text += "".join(f" (PR {each.text.rpartition('/')[2]})" for each in digest.pull_requests[-1:])
         cited = result or first.request
         about = _about(digest, branch=digest.branch != here.branch)

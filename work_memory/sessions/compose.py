@@ -56,8 +56,8 @@ class Composer:
         )
         digest = Digest(opening, title, outline.branch, outline.started, outline.exchanges[-1].ended, tasks)
         digest.ending = list(self._ending(groups[-1], tasks[-1]))
-        told = " ".join(each.text for each in (digest.outcome, *digest.ending) if each)
-        digest.left = [each for each in self._left(asked, groups[-1]) if each.text.removesuffix(" …") not in told]
+        digest.left = list(self._left(asked, groups[-1], digest.outcome))
+        tasks[-1].outcome = digest.outcome and _up_to(digest.outcome, digest.left)
         digest.corrections = list({each.text: each for each in self._corrections(asked)}.values())[-_MOST_CORRECTIONS:]
         digest.is_minor = outline.is_automatic or not kept or self._is_run_by_program(asked)
         return digest
@@ -103,14 +103,15 @@ class Composer:
         """The answer that reports the work, and not the "Committed." that followed it."""
         work = [each.facts for each in group if each is group[0] or not prompts.is_chore(each.text)]
         edited = [at for at, each in enumerate(work) if each.files]
-        if not is_last and work[0].files and work[0].answer:
+        if not is_last and work[0].files and work[0].answer and not self._is_waiting(work[0]):
             chosen = work[:1]
         elif edited:  # Any answer from before the last edit is out of date.
             since = [each.facts for each in group if each.facts in work[edited[-1] :] and not _is_aside(each)]
             chosen = [each for each in since if each.answer][:1]
         else:
             chosen = [each for each in work if each.answer or each.plan]
-            chosen = [each for each in chosen if each.plan or each.commits][-1:] or chosen[:1]
+            done = [each for each in chosen if not (each.answer and self._is_waiting(each))]
+            chosen = [each for each in done if each.plan or each.commits][-1:] or done[:1] or chosen[-1:]
         if not chosen:
             later = [each.facts for each in group if each.facts.answer and each.facts not in work]
             chosen = later[:1] or [work[edited[-1] if edited else 0]]
@@ -126,6 +127,10 @@ class Composer:
                 return Quote("Planned", quoting.plan_of(plan.text), plan.event_id)
         return None
 
+    def _is_waiting(self, facts: ExchangeFacts) -> bool:
+        text = self.events[facts.answer].text
+        return len(text) < 300 and "waiting" in text.lower()
+
     def _ending(self, group: list[_Asked], task: SessionTask) -> Iterator[Quote]:
         for last in [each for each in group if each.facts.has_worked and not _is_farewell(each)][-1:]:
             answer = self._event(last.facts.answer)
@@ -135,14 +140,14 @@ class Composer:
                 if len(text := quoting.outcome_of(answer.text, 180)) > len("Done."):
                     yield Quote("Last answer", text, answer.event_id)
 
-    def _left(self, asked: list[_Asked], group: list[_Asked]) -> Iterator[Quote]:
+    def _left(self, asked: list[_Asked], group: list[_Asked], outcome: Quote | None) -> Iterator[Quote]:
         last = next((each for each in reversed(asked) if not _is_farewell(each)), asked[-1])
         facts = last.facts
         answer = self._event(facts.answer)
         if not facts.answer and (facts.files or not facts.plan):
             if not facts.has_worked and last.prompt and last is not group[0] and not self.is_refuted(last.prompt):
                 yield Quote("No answer recorded", quoting.request_of(last.text, 160), last.prompt.event_id)
-            elif said := self._event(facts.last_said):
+            elif (said := self._event(facts.last_said)) and not (outcome and outcome.event_id == said.event_id):
                 yield Quote("No closing answer recorded; last said", quoting.outcome_of(said.text, 200), said.event_id)
         yield from self._open_tasks(asked)
         for event in filter(None, map(self._event, self.outline.failing[-2:])):
@@ -204,8 +209,10 @@ def _by_task(asked: list[_Asked]) -> list[list[_Asked]]:
         is_own = len(subject) >= needed and not prompts.is_chore(each.text) and not prompts.resume_question(each.text)
         # A prompt that was cut off and sent again, perhaps with more, is the same task.
         is_repeat = bool(groups) and not groups[-1][-1].facts.answer and groups[-1][0].text[:60] == each.text[:60]
+        # What the user calls out while the agent is at work steers that work.
+        is_steering = bool(groups) and _is_cut_off(groups[-1][-1]) and prompts.is_interjection(each.text)
         is_first = bool(groups) and not _has_substance(groups[-1])
-        if not groups or is_first or (is_own and not is_repeat and not _is_aside(each)):
+        if not groups or is_first or (is_own and not (is_repeat or is_steering or _is_aside(each))):
             groups.append([])
         groups[-1].append(each)
     return groups
@@ -218,6 +225,19 @@ def _has_substance(group: list[_Asked]) -> bool:
     if prompts.resume_question(lead.text):
         return False
     return len(prompts.subject_words(lead.text)) >= (2 if lead.facts.has_worked else _OWN_SUBJECT)
+
+
+def _up_to(outcome: Quote, left: list[Quote]) -> Quote:
+    """The outcome without its last sentence, if that is given again as what is left."""
+    for each in left:
+        before, is_there, after = outcome.text.partition(each.text)
+        if is_there and not after and (stop := before.rfind(". ")) > 0:
+            return outcome._replace(text=before[: stop + 1])
+    return outcome
+
+
+def _is_cut_off(asked: _Asked) -> bool:
+    return asked.facts.has_worked and not asked.facts.answer and not (asked.facts.plan and not asked.facts.files)
 
 
 def _is_aside(asked: _Asked) -> bool:

@@ -131,7 +131,10 @@ def _report(events: Sequence[Event], answer: Event | None) -> Event | None:
     """A notification that comes after the report makes the agent speak once more."""
     if answer is None or len(answer.text) > _AFTERWORD:
         return None
-    since_work = takewhile(lambda each: not (each.edited or each.command_text or each.role == "user"), reversed(events))
+    points_back = bool(re.search(r"\b(?:above|already|earlier|stale)\b", answer.text))
+    since_work = takewhile(
+        lambda each: not (each.edited or each.role == "user" or (each.command_text and not points_back)), events[::-1]
+    )
     return next((each for each in since_work if is_answer(each) and len(each.text) > 2 * _AFTERWORD), None)
 
 

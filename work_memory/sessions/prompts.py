@@ -21,6 +21,7 @@ _CHORE_WORDS = frozenset(_CHORES.split())
 _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W\d_]+")
 _SHIPS = re.compile(r"\b(?:commit|push|(?:open|create|make) (?:\w+ ){0,2}(?:pr|pull request))\b", re.IGNORECASE)
 _REFERS_BACK = re.compile(r"(?:\S+\s+){0,3}?(?:that|this|it|those|these|you sure)\b", re.IGNORECASE)
+_INTERJECTION = re.compile(r"(?:wait|sorry|oh|oops|but|not|just|use|skip|i meant?|you can|it'?s|btw)\b", re.IGNORECASE)
 _SHORT_PROMPT = 1_500
 _RULE_OPENING = re.compile(
     r"(?:(?:please|and|but|also|ok|oh)\W+)*(?:no[,.!]? (?!problem|worries)|nope\b|don'?t\b|do not\b|never\b|always\b"
@@ -66,6 +67,11 @@ def is_chore(text: str) -> bool:
     if _SHIPS.search(text, 0, 40) and len(subject) <= 3:
         return True
     return len(subject) <= 1 and not _CHORE_WORDS.isdisjoint(_WORD.findall(text[:200].lower()))
+
+
+def is_interjection(text: str) -> bool:
+    """Whether it is short and opens as a correction does."""
+    return len(text) < 200 and bool(_RULE_OPENING.match(text) or _INTERJECTION.match(text))
 
 
 def refers_back(text: str) -> bool:

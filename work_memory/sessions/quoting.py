@@ -12,7 +12,7 @@ _LONG_PATH = re.compile(r"(?<![^\s`(])@?/?(?=[\w./@-]{42})(?:[\w.@-]+/){2,}(?=[\
 _FILLER = re.compile(
     r"(?:all |everything(?: is|'s)? (?:looks )?)?"
     r"(?:done|perfect|great|excellent|good|clean|green|set|ok|okay|sure|got it|you're (?:\w+ )?right|good \w+)\W*"
-    r"|.{0,40}\b(?:looks? (?:clean|good|correct|right)|(?:is|are) (?:now )?(?:complete|done))[.!:]",
+    r"|.{0,40}\b(?:looks? (?:clean|good|correct|right)|(?:is|are) (?:now )?(?:complete|done|straightforward|simple))[.!:]",
     re.IGNORECASE,
 )
 _ANNOUNCEMENT = re.compile(
@@ -22,7 +22,7 @@ _ANNOUNCEMENT = re.compile(
     re.IGNORECASE,
 )
 _CHECK_REPORT = re.compile(
-    r"(?=.*\b(?:tests?|lint\w*|type-?checks?|builds?|checks|compiles|ci|e2e|hooks?|everything|all)\b)"
+    r"(?=.*\b(?:tests?|suite|lint\w*|type-?checks?|builds?|checks|compiles|ci|e2e|hooks?|everything|all)\b)"
     r"(?=.*\b(?:pass\w*|clean\w*|green|succe\w+|pre-?existing|unrelated|is expected)\b)",
     re.IGNORECASE,
 )
@@ -45,7 +45,7 @@ _EMPTY_OFFER = re.compile(r"\b(?:anything|something) else\b|what would you like"
 _POLITE = re.compile(
     r"(?:(?:ok(?:ay)?|so|now|hey|hi|please|great|also|and|then|(?:can|could|would) (?:you|we)|let'?s"
     r"|i think (?:we|you) should"
-    r"|i(?: want| need|'d like| would like)(?: you)? to)\b[ ,.!]+)+|(?:implementation )?plan ?[:—–-] ",
+    r"|i(?: want| need|'d like| would like)(?: you)? to)\b[ ,.!]+)+|/[\w:-]+ (?=\w+ \w+ \w)|(?:implementation )?plan ?[:—–-] ",
     re.IGNORECASE,
 )
 _TITLE = 72
@@ -110,7 +110,8 @@ def title_of(text: str) -> str:
     for piece in pieces[:4]:
         if len(title) < 14 and not _FILLER.fullmatch(piece):
             title = f"{title} {piece[found.end() :] if (found := _POLITE.match(piece)) else piece}".strip()
-    title = (title or pieces[0]).replace("`", "").rstrip(".:,")
+    title = (title or pieces[0]).replace("`", "").rstrip(".,")
+    title = f"{title[:-1]}…" if title.endswith(":") else title
     is_word = title.partition(" ")[0].isalpha() and title.partition(" ")[0].islower()
     return shortened(title[0].upper() + title[1:] if is_word else title, _TITLE)
 

@@ -41,7 +41,7 @@ def _main_tasks(digest: Digest, since: int, until: int) -> list[SessionTask]:
         else:
             own = replace(task, files=[*task.files], commits=[*task.commits], pull_requests=[*task.pull_requests])
             own.title = digest.title if task is digest.tasks[0] else task.title
-            if own.title.endswith("…") and task.commits:  # A commit's subject was written to be a title.
+            if own.title.endswith("…") and len(task.commits) == 1:  # A commit's subject was written to be a title.
                 own.title = task.commits[0].text.partition(" ")[2] or own.title
             if task.outcome and task.outcome.label != "Outcome":
                 own.outcome = task.outcome._replace(text=f"{task.outcome.label}: {task.outcome.text}")

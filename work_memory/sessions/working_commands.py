@@ -38,6 +38,11 @@ class WorkingCommand:
         return self.last_failed > self.last_passed
 
     @property
+    def is_narrow(self) -> bool:
+        """Whether it is aimed at one folder or package."""
+        return bool(re.search(r"^cd |--filter| (?!\./\.\.\.)\S*/", self.command))
+
+    @property
     def family(self) -> str:
         """The command without flags and paths, which its variants share."""
         folder, _, command = self.command.rpartition(" && ")
@@ -78,7 +83,11 @@ def working_commands(snapshot: Snapshot, sessions: Iterable[int], words: str = "
 def usual_checks(reader: DigestReader) -> list[WorkingCommand]:
     """For context that nobody asked for: the one usual way to build, test and lint, and nothing else."""
     known = _counted(reader.snapshot, islice(reader.sessions(), _LATEST_SESSIONS))
-    best = (next((each for each in known if each.kind == kind), None) for kind in _ORDER[:-2])
+    # A command for one corner of the project must be common, or it would pass for the way to check all of it.
+    needed = max((each.sessions for each in known), default=0) // 2
+    usual = [each for each in known if not each.is_narrow and each.sessions]
+    usual += [each for each in known if each.sessions >= needed or not each.is_narrow]
+    best = (next((each for each in usual if each.kind == kind), None) for kind in _ORDER[:-2])
     return list(filter(None, best))
 
 
