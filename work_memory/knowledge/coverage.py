@@ -5,18 +5,22 @@ from functools import cached_property
 from itertools import islice
 from math import log
 
-from work_memory.knowledge.conflicts import VAGUE, key_terms
+from work_memory.knowledge.conflicts import key_terms
 from work_memory.knowledge.item import Item
+from work_memory.knowledge.task_words import TaskWord, task_words
 from work_memory.recall import excerpts
 from work_memory.recall.mask import Mask
 from work_memory.recall.query import Word, parse_query
 from work_memory.recall.ranking.ranker import Ranking
 from work_memory.recall.search import Hit, hits_of
+from work_memory.text.vague import VAGUE
 
 PASTED = 600
 """A longer task holds pasted text. What is being asked then stands at its start or its end."""
 ONLY_IN_PASTE = 0.75
 """The share of an item's words that pasted text must have, if what is being asked has none."""
+SAME_MEANING = 0.55
+"""With search by meaning on, the cosine at which an event clears the bar of an asked brief whatever its words."""
 _ASKING = 200
 _READ = 20_000
 _PRIOR = 200
@@ -31,16 +35,12 @@ class Thresholds:
     """For knowledge: the share of the task that it has, or of its own statement that the task has."""
     one_word: float
     """The same, where they share one word that is not rare."""
-    first_excerpt: float
-    excerpt: float
-    """For the others, once one conversation has shown that the project knows the subject."""
-    excerpts: int
     items: int
     mined: int
 
 
-ASKED = Thresholds(item=0.2, one_word=0.3, first_excerpt=0.45, excerpt=0.33, excerpts=5, items=24, mined=6)
-UNASKED = Thresholds(item=0.3, one_word=0.5, first_excerpt=0.7, excerpt=0.7, excerpts=2, items=5, mined=2)
+ASKED = Thresholds(item=0.2, one_word=0.3, items=24, mined=6)
+UNASKED = Thresholds(item=0.3, one_word=0.5, items=5, mined=2)
 
 
 def asking_parts(task: str) -> list[str]:
@@ -51,7 +51,17 @@ def asking_parts(task: str) -> list[str]:
 
 
 def telling_words(text: str) -> list[Word]:
-    return [word for word in parse_query(text, phrases=False).words if not VAGUE.issuperset(word.terms)]
+    words = parse_query(text, phrases=False).words
+    return [word for word in words if not VAGUE.issuperset(word.terms) and any(task_words([word]))]
+
+
+def with_meaning(share: float, cosine: float) -> float:
+    return max(share, cosine) if cosine >= SAME_MEANING else share
+
+
+def below(share: float, needed: float) -> str:
+    """Why something with this share is left out, or nothing if it clears the bar."""
+    return "" if share >= needed else f"shares {share:.0%} with the task, and the bar is {needed:.0%}"
 
 
 def covering(ranking: Ranking, words: list[Word], least: float, among: int) -> list[tuple[Hit, float]]:
@@ -72,11 +82,12 @@ class Coverage:
         holders = postings.frequencies(query_term.term for query_term in self._query_terms.found)
         self._rare_weight = log((events + _PRIOR) / (max(_RARE_EVENTS, events * _RARE_SHARE) + 1))
 
-        def weight(word: Word) -> float:
-            fewest = min(events, *(holders.get(term, 0) for term in word.parts or word.wholes))
-            return log((events + _PRIOR) / (fewest + 1))
+        def weight(word: TaskWord) -> float:
+            most = max(min(holders.get(term, 0) for term in form) for form in word.forms)
+            return word.size * log((events + _PRIOR) / (min(events, most) + 1))
 
-        self._parts = [{word: weight(word) for word in words} for words in parts if words]
+        weighed = ({word: weight(word) for word in task_words(words)} for words in parts)
+        self._parts = list(filter(None, weighed))
 
     def share(self, number: int) -> float:
         """How much of the task the event has. All of it, if the task has no words to go by."""
@@ -90,9 +101,16 @@ class Coverage:
         if len(self._task) > PASTED and not weights:
             return shared / len(stated) if shared > 1 else 0.0, ONLY_IN_PASTE
         share = max(share, shared / max(2, len(stated)))
+        are_several = sum(word.size for word in weights) > 1
         if item.event.channel == "git":  # there are thousands of these, and nobody chose to write them down
-            return share, thresholds.one_word + (0.1 if len(weights) > 1 else 0.25)
-        return share, thresholds.item if len(weights) > 1 or sum(weights) >= self._rare_weight else thresholds.one_word
+            return share, thresholds.one_word + (0.1 if are_several else 0.25)
+        is_telling = are_several or sum(weights.values()) >= self._rare_weight
+        return share, thresholds.item if is_telling else thresholds.one_word
+
+    def share_of(self, held: int) -> float:
+        """How much of the task these query terms make up. Half of a long task is more than half of a short one."""
+        terms = {each.term for index, each in enumerate(self._query_terms.found) if held >> index & 1}
+        return min(1.0, self._best_part(terms)[0] * self._length_effect)
 
     def excerpt_share(self, hit: Hit) -> float:
         """The mean of what the turn with its neighbours has of the task, and what one passage of it has.
@@ -102,9 +120,7 @@ class Coverage:
         places = excerpts.places_in(hit.event.text.lower(), hit.query_terms)
         _, first, last = excerpts.best_passage(places, [each.weight for each in hit.query_terms], 2 * excerpts.WINDOW)
         close = self._best_part({hit.query_terms[index].term for at, index in places if first <= at <= last})[0]
-        words = min(_MANY_WORDS, max(_FEW_WORDS, min(map(len, self._parts))))
-        length_effect: float = (words / _USUAL_WORDS) ** (1 / 3)
-        return min(1.0, (max(hit.coverage, self.share(hit.number)) + close) / 2 * length_effect)
+        return min(1.0, (max(hit.coverage, self.share(hit.number)) + close) / 2 * self._length_effect)
 
     def unknown(self, own: Mask, knowledge: Mask) -> tuple[list[str], float]:
         """The task's words that none of the project's events has, and the doubt that this casts, from 0 to 1.
@@ -113,19 +129,23 @@ class Coverage:
         """
         known, size = self._query_terms.of_any(own | knowledge), len(own)
         weights = self._parts[0]
-        words = [word for word in weights if not _has(word, known) and word.spelling in self._query_terms.words]
+        typed = self._query_terms.words
+        words = [word for word in weights if not word.is_in(known) and (word.size < 1 or word.spelling in typed)]
         share = sum(map(weights.__getitem__, words)) / sum(weights.values())
-        return [word.spelling for word in words], share * size / (size + _PRIOR)
+        return [word.spelling for word in words if word.size == 1], share * size / (size + _PRIOR)
 
-    def _best_part(self, terms: set[str]) -> tuple[float, list[float]]:
-        """The share of a part's words that these terms make up, and those words' weights."""
-        found = [([weight for word, weight in part.items() if _has(word, terms)], part) for part in self._parts]
-        return max((sum(weights) / sum(part.values()), weights) for weights, part in found)
+    def _best_part(self, terms: set[str]) -> tuple[float, dict[TaskWord, float]]:
+        """The share of a part's words that these terms make up, and those words with their weights."""
+        found = [({word: weight for word, weight in part.items() if word.is_in(terms)}, part) for part in self._parts]
+        shares = [(sum(weights.values()) / sum(part.values()), weights) for weights, part in found]
+        return max(shares, key=lambda each: each[0])
+
+    @cached_property
+    def _length_effect(self) -> float:
+        fewest = min(sum(word.size for word in part) for part in self._parts)
+        effect: float = (min(_MANY_WORDS, max(_FEW_WORDS, fewest)) / _USUAL_WORDS) ** (1 / 3)
+        return effect
 
     @cached_property
     def _said(self) -> frozenset[str]:
         return frozenset().union(*map(key_terms, self._task[:_READ].splitlines()))
-
-
-def _has(word: Word, terms: set[str]) -> bool:
-    return (bool(word.wholes) and word.wholes[-1] in terms) or (bool(word.parts) and terms.issuperset(word.parts))

@@ -9,6 +9,7 @@ from work_memory.text.terms import terms_of, tokenize
 WINDOW = 200
 ADJACENT = 25
 _MAX_PLACES = 30
+_UP_TO_SENTENCE = re.compile(r".*(?:[^\s\d][.!?]\s|[。！？\n])", re.DOTALL)
 _WORD = re.compile(r"[\w.'+#-]+")
 
 Place = tuple[int, int]
@@ -58,18 +59,33 @@ def adjacency(places: list[Place], weights: Sequence[float]) -> float:
 
 
 def excerpt(text: str, query_terms: Sequence[QueryTerm], width: int) -> str:
-    """At most `width` characters on one line, around the best passage, with an ellipsis where text is left out."""
-    start = 0
+    """At most `width` characters on one line, around the best passage, with an ellipsis where text is left out.
+
+    It starts and ends with a sentence or a line wherever one is near enough.
+    """
+    start = last = 0
     if len(text) > width and query_terms:
         places = places_in(text.lower(), query_terms)
         _, first, last = best_passage(places, [query_term.weight for query_term in query_terms], width * 2 // 3)
-        start = max(0, min(first - (width - last + first) // 3, len(text) - width))
-        start = start and (text.find(" ", start, first) + 1 or start)
+        start = _opening(text, max(0, last - width * 5 // 6), first, min(first, len(text) - width))
     shown = ("…" if start else "") + " ".join(text[start : start + 3 * width].split())
     if len(shown) <= width and start + 3 * width >= len(text):
         return shown
+    if ending := _UP_TO_SENTENCE.match(shown, max(width * 3 // 5, last - start), width):
+        return shown[: min(ending.end(), width - 1)] + "…"
     cut = shown.rfind(" ", width * 3 // 4, width)
     return shown[: cut if cut > 0 else width - 1] + "…"
+
+
+def _opening(text: str, earliest: int, match: int, wanted: int) -> int:
+    """Where an excerpt starts: at the sentence of its match, or sooner if the text would end before it is full."""
+    for limit in (wanted, match):
+        if sentence := _UP_TO_SENTENCE.match(text, earliest, max(0, limit)):
+            return sentence.end()
+        if not earliest:
+            return 0
+    start = max(earliest, min(wanted, (earliest + match) // 2))
+    return text.find(" ", start, match) + 1 or start
 
 
 def highlights(text: str, query_terms: Sequence[QueryTerm]) -> list[tuple[int, int]]:

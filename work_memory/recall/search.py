@@ -87,18 +87,21 @@ def rank(selection: Selection, text: str, *, phrases: bool = True) -> Ranking:
 
 def hits_of(ranking: Ranking, candidates: list[Candidate]) -> list[Hit]:
     snapshot, query_terms = ranking.snapshot, ranking.query_terms
-    read = ranking.records
-    events = {each.number: Event.from_json(read[each.number]) for each in candidates if each.number in read}
-    events |= snapshot.events(each.number for each in candidates if each.number not in events)
+    events = ranking.events(each.number for each in candidates)
     shown = [events[each.number] for each in candidates]
     name_projects(snapshot, shown)
     titles = snapshot.titles(event.session_id for event in shown)
     total = sum(query_terms.word_weights)
+
+    def coverage(candidate: Candidate) -> float:
+        nearby = candidate.held | ranking.held(candidate.previous) | ranking.held(candidate.following)
+        return sum(compress(query_terms.word_weights, query_terms.words_in(nearby))) / total if total else 1.0
+
     return [
         Hit(
             event,
             candidate.score,
-            sum(compress(query_terms.word_weights, query_terms.words_in(candidate.nearby))) / total if total else 1.0,
+            coverage(candidate),
             [
                 word
                 for word, has in zip(query_terms.words, query_terms.words_in(candidate.held), strict=True)

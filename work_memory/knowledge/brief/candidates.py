@@ -1,36 +1,43 @@
 """Choosing the candidates for a brief: the few things that an agent should know, or nothing."""
 
 from dataclasses import replace
-from itertools import islice
 
 from work_memory.knowledge.brief import Brief, BriefRequest
 from work_memory.knowledge.brief.assemble import assemble
+from work_memory.knowledge.brief.history import history, quoted_history
 from work_memory.knowledge.brief.markdown import BriefEntry
-from work_memory.knowledge.coverage import ASKED, UNASKED, Coverage, Thresholds, asking_parts, telling_words
+from work_memory.knowledge.brief.prompt_excerpts import prompt_excerpts
+from work_memory.knowledge.coverage import (
+    ASKED,
+    UNASKED,
+    Coverage,
+    Thresholds,
+    asking_parts,
+    below,
+    telling_words,
+    with_meaning,
+)
 from work_memory.knowledge.item import DOCUMENT_SOURCES, EXPORT_SOURCE, HAND_OFF, Item
 from work_memory.knowledge.scope import Scope
+from work_memory.recall.boilerplate import without_boilerplate
 from work_memory.recall.mask import Mask
 from work_memory.recall.ranking.ranker import Near, Ranking
-from work_memory.recall.search import Hit, hits_of, rank
-from work_memory.store.index import order
+from work_memory.recall.search import rank
 from work_memory.times import DAY_MS, from_timestamp, is_future, now_ms
 
-SAME_MEANING = 0.55
-"""With search by meaning on, the cosine at which an event clears the bar of an asked brief whatever its words."""
 _KIND_WEIGHTS = {"warning": 1.0, "goal": 1.0, "decision": 0.9, "convention": 0.9, "procedure": 0.7, "fact": 0.7}
 _PAST_WEIGHT = 0.5
-"""For bugs, outcomes and the best excerpt, which tell what happened and not what holds."""
+"""For bugs and outcomes, which tell what happened and not what holds."""
 _STANDING_TASKS = ("", "project context", "context")
-_ITEMS, _NEAREST_ITEMS, _TURNS, _STANDING, _LATEST = 24, 5, 24, 400, 3
+_ITEMS, _NEAREST_ITEMS, _STANDING, _LATEST = 24, 5, 400, 3
 _HAND_OFF_DAYS = 14
 
 
 def make_brief(scope: Scope, request: BriefRequest, near: Near | None, *, explain: bool) -> Brief:
     """With `explain`, outdated and unaccepted items are among the candidates too, to show why they are out."""
-    task = request.task.strip()
-    is_standing = " ".join(task[:100].lower().split()).strip(".?!\"'") in _STANDING_TASKS and not (
-        task and request.unasked
-    )
+    task = without_boilerplate(scope.snapshot, request.task).strip()
+    asked = " ".join(request.task[:100].lower().split())
+    is_standing = asked.strip(".?!\"'") in _STANDING_TASKS and not (asked and request.unasked)
     eligible = scope.knowledge if explain else _without_unaccepted(scope)
     if is_standing and not (request.files or request.symbols):
         reason = "nothing is recorded for this project; `work-memory remember` adds to it"
@@ -42,13 +49,19 @@ def make_brief(scope: Scope, request: BriefRequest, near: Near | None, *, explai
     unknown: list[str] = []
     if any(words):
         thresholds = UNASKED if request.unasked else ASKED
-        ranking = rank(scope.selection(_conversations(scope, request)), "\n".join(parts), phrases=False)
+        ranking = rank(
+            scope.selection(history(scope, request.skip_session, commands=not request.unasked)),
+            "\n".join(parts),
+            phrases=False,
+        )
         coverage = Coverage(ranking, words, task)
         unknown, doubt = coverage.unknown(scope.own, scope.knowledge)
         items = replace(ranking, selection=scope.selection(eligible, outdated=explain))
-        found += _matching_items(scope, items, coverage, thresholds, near) + _excerpts(
-            scope, ranking, coverage, thresholds, near, doubt
-        )
+        found += _matching_items(scope, items, coverage, thresholds, near)
+        if request.unasked:
+            found += prompt_excerpts(scope, ranking, coverage, doubt)
+        else:
+            found += quoted_history(scope, ranking, coverage, near, doubt, request.tokens)
         reason = "nothing recorded covers enough of the task"
         reason += f"; nothing in this project mentions {', '.join(unknown[:5])}" if unknown else ""
     if not request.unasked:
@@ -117,76 +130,19 @@ def _matching_items(
     found = []
     for item in scope.items({*scores, *cosines}):
         share, needed = coverage.item_share(item, thresholds)
-        share = _with_meaning(share, cosines.get(item.number, 0))
+        share = with_meaning(share, cosines.get(item.number, 0))
         strength = max(scores.get(item.number, 0), cosines.get(item.number, 0))
         found.append(_candidate(scope, item, share * strength, f"shares {share:.0%} with the task"))
-        found[-1].left_out = _below(share, needed)
+        found[-1].left_out = below(share, needed)
     found.sort(key=lambda each: (-each.score, each.event.event_id))
     _at_most(thresholds.mined, [each for each in found if each.event.channel == "git"])
     return _at_most(thresholds.items, found)
-
-
-def _excerpts(
-    scope: Scope, ranking: Ranking, coverage: Coverage, thresholds: Thresholds, near: Near | None, doubt: float
-) -> list[BriefEntry]:
-    """Of each conversation its first turn to clear the bar, or else its first, in the ranker's order."""
-    hits = hits_of(ranking, list(islice(ranking.by_relevance(near), _TURNS)))
-    hits = [hit for hit in hits if hit.event.event_type == "turn" or hit.event.channel != "import"]
-    retracted = [
-        BriefEntry(
-            hit.event,
-            0.0,
-            left_out=f"says what {item.id[:8]} said, which is {item.status}",
-            query_terms=hit.query_terms,
-        )
-        for hit in hits
-        if (item := scope.retraction(hit.event))
-    ]
-    hits = [hit for hit in hits if all(hit.event is not each.event for each in retracted)]
-    cosines = near.similarities(hit.number for hit in hits) if near else {}
-    shares: dict[str, tuple[float, Hit]] = {}
-    for hit in hits:
-        best = shares.get(hit.event.session_id, (-1.0, hit))[0]
-        if best < thresholds.first_excerpt:
-            share = _with_meaning(coverage.excerpt_share(hit) * (1 - doubt), cosines.get(hit.number, 0))
-            if best < 0 or share >= max(best, thresholds.excerpt):
-                shares[hit.event.session_id] = share, hit
-    needed = (
-        thresholds.excerpt
-        if any(share >= thresholds.first_excerpt for share, _ in shares.values())
-        else thresholds.first_excerpt
-    )
-    found = [
-        BriefEntry(
-            hit.event,
-            _PAST_WEIGHT * max(0.0, hit.score) / max(hits[0].score, 1e-9),
-            left_out=_below(share, needed),
-            why=f"shares {share:.0%} with the task",
-            query_terms=hit.query_terms,
-        )
-        for share, hit in shares.values()
-    ]
-    return _at_most(thresholds.excerpts, found) + retracted
-
-
-def _with_meaning(share: float, cosine: float) -> float:
-    return max(share, cosine) if cosine >= SAME_MEANING else share
-
-
-def _below(share: float, needed: float) -> str:
-    return "" if share >= needed else f"shares {share:.0%} with the task, and the bar is {needed:.0%}"
 
 
 def _at_most(count: int, found: list[BriefEntry]) -> list[BriefEntry]:
     for each in [each for each in found if not (each.left_out or (each.item and each.item.barred))][count:]:
         each.left_out = "enough better ones were found"
     return found
-
-
-def _conversations(scope: Scope, request: BriefRequest) -> Mask:
-    """The project's turns and plain notes, without those of the caller's own session."""
-    own_session = order.in_sessions(scope.snapshot, request.skip_session) if request.skip_session else []
-    return scope.own - scope.having("type", "command") - scope.every_item - Mask.of(scope.snapshot, own_session)
 
 
 def _without_unaccepted(scope: Scope) -> Mask:

@@ -1,13 +1,15 @@
 """A brief as Markdown within a budget. Stored text appears only on a quoted line, after its citation."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 
 from work_memory.knowledge.brief.tokens import count_tokens
 from work_memory.knowledge.item import Item
 from work_memory.model import Event, Json
 from work_memory.recall import excerpts
+from work_memory.recall.passages.quotes import Quote
 from work_memory.recall.ranking.query_terms import QueryTerm
 from work_memory.recall.sessions import MIN_PREFIX
 from work_memory.store.index.snapshot import Snapshot
@@ -33,6 +35,8 @@ HEADINGS = {
 _USUAL_ID = 8
 _NARROWEST = 60
 SHORTEST_LINE = 10
+_LONGEST_TOKEN = 5
+"""Characters. Hardly a text has more on average, so a longer one need not be counted."""
 _HIDDEN = re.compile(
     "[\x00-\x08\x0e-\x1f\x7f-\x9f\u200b\u200e\u200f\u202a-\u202e\u2060-\u2069\ufeff\U000e0000-\U000e007f]"
 )
@@ -63,6 +67,8 @@ class BriefEntry:
     """On the newest of some items that may conflict: the others."""
     query_terms: Sequence[QueryTerm] = field(default=(), repr=False)
     text: str = ""
+    quote: Quote | None = field(default=None, repr=False)
+    """The passages to show of a conversation."""
 
     @property
     def kind(self) -> str:
@@ -71,7 +77,8 @@ class BriefEntry:
     def to_json(self) -> Json:
         event = self.event
         head = {"event_id": event.event_id, "session_id": event.session_id, "kind": self.kind}
-        body = {"text": self.text or excerpts.excerpt(event.text, self.query_terms, 200), "score": round(self.score, 3)}
+        text = self.text or excerpts.excerpt(self.quote.text(1) if self.quote else event.text, self.query_terms, 200)
+        body = {"text": text, "score": round(self.score, 3)}
         marks = {"marks": self.marks} if self.marks else {}
         return head | body | {"timestamp": event.timestamp, "channel": event.channel} | marks
 
@@ -104,6 +111,8 @@ class Page:
 
     def add(self, candidate: BriefEntry, width: int, *, reserve: int = 0) -> bool:
         """Add it with its rivals or not at all, leaving `reserve` tokens. Long texts are cut to fit."""
+        if candidate.quote:
+            return self._add_quote(candidate, candidate.quote, reserve)
         group = [candidate, *candidate.rivals]
         section = "conflict" if candidate.rivals else candidate.section
         while self.has_room(reserve):
@@ -132,6 +141,23 @@ class Page:
     def markdown(self) -> str:
         return "".join([OPENING, *self._body(), CLOSING]) if self.shown else ""
 
+    def _add_quote(self, candidate: BriefEntry, quote: Quote, reserve: int) -> bool:
+        """With as many of its passages as fit. A passage is shortened only if there would be no quote otherwise."""
+        texts: Iterable[str] = map(quote.text, range(len(quote.passages), 0, -1))
+        if candidate.section not in self._sections:
+            widths = range(len(best := quote.text(1)) * 3 // 4, _NARROWEST // 2, -_NARROWEST // 3)
+            texts = chain(texts, (excerpts.excerpt(best, candidate.query_terms, width) for width in widths))
+        for text in texts if self.has_room(reserve) else ():
+            if len(text) > _LONGEST_TOKEN * (self._budget - reserve - self.tokens):
+                continue
+            if self._put(
+                candidate.section, {candidate.event.event_id: self._line(candidate, text := quoted(text))}, reserve
+            ):
+                candidate.text = text
+                self.shown.append(candidate)
+                return True
+        return False
+
     def _body(self) -> Iterator[str]:
         for section in HEADINGS:
             if section in self._sections:
@@ -153,7 +179,7 @@ class Page:
         if item:
             who = [] if event.channel == "user" else ["file" if event.channel == "import" else event.channel]
         else:
-            who = [event.role or event.event_type]
+            who = [candidate.quote.label if candidate.quote else event.role or event.event_type]
         citation = quoted(" ".join([self._short_id(event.event_id, _USUAL_ID if date else MIN_PREFIX), *date, *who]))
         marks = "".join(f" ({quoted(mark)})" for mark in candidate.marks)
         return f"> [{citation.replace(']', ')')}] {text}{marks}\n"

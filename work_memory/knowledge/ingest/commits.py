@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from work_memory.git.run import stream_git
-from work_memory.knowledge.conflicts import VAGUE, key_terms
+from work_memory.knowledge.conflicts import key_terms
+from work_memory.text.vague import VAGUE
 from work_memory.times import now_ms
 
 MAX_RATIONALE = 800

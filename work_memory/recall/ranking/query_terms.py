@@ -15,6 +15,7 @@ from work_memory.store.index import order
 from work_memory.store.index.postings import impact_of, read_impact
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.text.terms import stem
+from work_memory.text.vague import VAGUE
 
 MAX_TERMS = 32
 """Of a longer query, the rarest terms are used."""
@@ -22,6 +23,8 @@ SATURATION = 1.6
 LENGTH_EFFECT = 0.6
 PART_SHARE = 0.5
 CORRECTED_SHARE = 0.7
+VAGUE_SHARE = 0.3
+"""A word such as "decide" is rare in a history, yet a question that has it is not about deciding."""
 _TYPO_LENGTHS = range(5, 21)
 _MAX_TYPOS = 3
 _MAX_TITLES = 200
@@ -97,6 +100,7 @@ def find_query_terms(selection: Selection, query: Query) -> QueryTerms:
     words = [corrections.get(word, word) for word in query.words]
     for typed, word in zip(query.words, words, strict=True):
         share = CORRECTED_SHARE if typed in corrections else 1.0
+        share *= VAGUE_SHARE if VAGUE.issuperset(word.terms) else 1.0
         part_share = PART_SHARE if any(term in frequencies for term in word.wholes) else share
         for term in word.terms:
             if term in frequencies:

@@ -15,13 +15,16 @@ from typing import Protocol
 
 import orjson
 
-from work_memory.model import Json
+from work_memory import tags
+from work_memory.model import Event, Json
 from work_memory.recall import columns, excerpts
+from work_memory.recall.boilerplate import without_boilerplate
 from work_memory.recall.columns import Column
 from work_memory.recall.dates import mentioned_period
 from work_memory.recall.mask import Mask
 from work_memory.recall.query import Query, comparable
 from work_memory.recall.ranking.context import Candidate, in_conversation
+from work_memory.recall.ranking.conversations import Conversations
 from work_memory.recall.ranking.query_terms import QueryTerms
 from work_memory.recall.selection import Selection, during
 from work_memory.store.index.snapshot import Snapshot
@@ -40,21 +43,17 @@ RELATED = 0.25
 # What each signal stands for is in docs/recall.md.
 WEIGHTS = {
     "words": 0.4,
-    "neighbours": 0.9,
-    "coverage": 0.3,
+    "exchange": 0.6,
     "every word": 0.15,
     "session": 0.5,
     "session's best": 0.9,
-    "short session": 0.25,
     "opening": 0.15,
     "title": 0.3,
     "date": 0.8,
     "passage": 0.5,
     "order": 0.5,
-    "answer": 0.5,
-    "question": -0.1,
+    "answer": 0.3,
     "note": 0.2,
-    "command": -0.1,
     "repeat": -1.0,
     "meaning": 1.1,
     "meaning before": 0.6,
@@ -62,6 +61,7 @@ WEIGHTS = {
 }
 _TOLD_WITHIN = 7 * DAY_MS
 """People speak of a day's work for some days after it."""
+_RETELLINGS = frozenset((tags.SUMMARY, tags.TASK_LIST))
 _CHUNK = 64
 _ENDING = 100
 
@@ -83,6 +83,8 @@ class Ranking:
     query_terms: QueryTerms
     records: dict[int, Json] = field(default_factory=dict)
     """The events that were read on the way."""
+    conversations: Conversations | None = None
+    """Those that the best matches were weighed in."""
 
     @property
     def snapshot(self) -> Snapshot:
@@ -135,6 +137,16 @@ class Ranking:
             masks.append(columns.either((columns.masked(*impacts) for impacts in spelled), size))
         return Mask(self._matches(columns.masked(*masks)) if masks else bytes(size))
 
+    def held(self, number: int) -> int:
+        """One bit for each query term that the event has."""
+        return sum([1 << index for index, each in enumerate(self.query_terms.found) if each.impacts[number]])
+
+    def events(self, numbers: Iterable[int]) -> dict[int, Event]:
+        """The events, of which those that ranking has read are not read again."""
+        wanted = set(numbers)
+        read = {number: Event.from_json(self.records[number]) for number in wanted & self.records.keys()}
+        return read | self.snapshot.events(wanted - read.keys())
+
     def _candidates(self, best: list[int], scores: Column, near: Near | None) -> list[Candidate]:
         """The best by words, joined by the best of a period that the query names and by the nearest in meaning."""
         period = mentioned_period(self.query.text, date.today())
@@ -145,7 +157,8 @@ class Ranking:
             pool += [number for number, cosine in nearest.items() if cosine >= RELATED or scores[number]]
         if not pool:
             return []
-        candidates = in_conversation(self.snapshot, self.query_terms, list(dict.fromkeys(pool)), scores)
+        self.conversations = Conversations(self.snapshot, pool)
+        candidates = in_conversation(self.conversations, self.query_terms, list(dict.fromkeys(pool)), scores)
         if self.query.phrases:
             kept = {*best, *self._with_phrases(each.number for each in candidates if each.number not in best)}
             candidates = [each for each in candidates if each.number in kept]
@@ -186,12 +199,14 @@ class Ranking:
     def _read(self, candidates: list[Candidate]) -> None:
         """Add the signals that need the text. They come in order, so of equal texts the best stays in place."""
         found, shares = self.query_terms.found, self.query_terms.shares
-        led = {each.previous: self.query_terms.share_of(self._held(each.previous)) for each in candidates}
+        led = {each.previous: self.query_terms.share_of(self.held(each.previous)) for each in candidates}
         lines = self.snapshot.lines([*(each.number for each in candidates), *filter(led.get, led)])
         self.records = {number: orjson.loads(line) for number, line in lines.items()}
         seen = set()
         for candidate in candidates:
             record, before = self.records[candidate.number], self.records.get(candidate.previous, {})
+            if record.get("role") == "user":
+                record = self._without_boilerplate(candidate, record)
             text = "\n".join(said_in(record)).lower()
             places = excerpts.places_in(text, found, candidate.held)
             if unplaced := candidate.held & ~sum({1 << index for _, index in places}):
@@ -202,21 +217,26 @@ class Ranking:
                 "passage": excerpts.best_passage(places, shares, excerpts.WINDOW)[0],
                 "order": excerpts.adjacency(places, shares),
                 "answer": led[candidate.previous] * ("?" in before.get("text", "")[-_ENDING:]),
-                "question": record.get("text", "").endswith("?"),
                 "note": record["event_type"] == "note" and "channel" in record,
-                "command": record["event_type"] == "command",
-                "repeat": likeness in seen,
+                "repeat": likeness in seen or not _RETELLINGS.isdisjoint(record.get("tags", ())),
             }
             seen.add(likeness)
 
-    def _held(self, number: int) -> int:
-        return sum(
-            [1 << index for index, query_term in enumerate(self.query_terms.found) if query_term.impacts[number]]
-        )
+    def _without_boilerplate(self, candidate: Candidate, record: Json) -> Json:
+        """The record of a prompt as the user typed it. Words that only a wrapper has no longer count for it."""
+        text = record.get("text", "")
+        if (typed := without_boilerplate(self.snapshot, text)) == text:
+            return record
+        places = excerpts.places_in(comparable(typed), self.query_terms.found, candidate.held)
+        held = sum({1 << index for _, index in places})
+        if held != candidate.held:
+            kept = self.query_terms.share_of(held) / self.query_terms.share_of(candidate.held)
+            candidate.signals = {name: value * kept for name, value in candidate.signals.items()}
+            candidate.held = held
+        return record | {"text": typed}
 
     def _plain(self, number: int, score: float) -> Candidate:
-        held = self._held(number)
-        return Candidate(number, score=score, held=held, nearby=held)
+        return Candidate(number, score=score, held=self.held(number))
 
 
 def _add_meaning(candidates: list[Candidate], near: Near) -> None:

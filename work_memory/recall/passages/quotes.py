@@ -1,0 +1,134 @@
+"""From ranked passages to what is quoted: no repeats, one quote for each event, and the latest statement first."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import pairwise
+from operator import attrgetter
+
+from work_memory.model import FAILED, Event
+from work_memory.recall.excerpts import excerpt
+from work_memory.recall.passages import Passage
+from work_memory.recall.passages.split import LONGEST
+from work_memory.recall.ranking.query_terms import QueryTerms
+from work_memory.text.terms import count_terms
+
+MARGIN = 4.0
+"""A passage that scores this far below the best is not worth its room."""
+SAME = 0.7
+"""The share of a passage's terms that a better one must have for it to be a repeat."""
+SAME_POINT = 0.6
+"""The share of the query that two quotes must have in common to be statements on one point."""
+_PER_EVENT = 3
+_CITATION = 35
+_QUESTION = 160
+_HEADING = re.compile(r"^#{1,6} +(.*?):? *$", re.MULTILINE)
+_RULE = re.compile(r"^[-|:=* ]{3,}$", re.MULTILINE)
+
+
+@dataclass(slots=True)
+class Quote:
+    passages: list[Passage]
+    """Of one event, the best first."""
+    is_earlier: bool = False
+    """Whether a quote before it is a later statement on the same point."""
+
+    @property
+    def event(self) -> Event:
+        return self.passages[0].event
+
+    @property
+    def kind(self) -> str:
+        return self.passages[0].kind
+
+    @property
+    def label(self) -> str:
+        """Who said it or what it is, and whether something later was said on the point."""
+        event = self.event
+        if self.kind == "command":
+            return "failed command" if event.outcome == FAILED or event.exit_code else "command"
+        who = self.kind if self.kind.endswith(("plan", "summary")) else event.role or event.event_type
+        return f"{who}, earlier" if self.is_earlier else who
+
+    @property
+    def held(self) -> int:
+        held = 0
+        for passage in self.passages:
+            held |= passage.held
+        return held
+
+    def text(self, most: int = _PER_EVENT) -> str:
+        """So many of its best passages on one line, in their order, with an ellipsis where text is left out."""
+        shown = sorted(self.passages[:most], key=attrgetter("position"))
+        parts = [_readable(shown[0], shown[0].heading)]
+        for before, passage in pairwise(shown):
+            gap = [] if passage.position == before.position + 1 else ["…"]
+            parts += [*gap, _readable(passage, "" if not gap or passage.heading == before.heading else passage.heading)]
+        return " ".join(" ".join(parts).split())
+
+
+def choose_quotes(passages: Iterable[Passage], query_terms: QueryTerms, room: int) -> list[Quote]:
+    """The best of the ranked passages, until they fill `room` characters."""
+    quotes: dict[int, Quote] = {}
+    said: list[set[str]] = []
+    lowest = None
+    for passage in passages:
+        lowest = passage.score - MARGIN if lowest is None else lowest
+        if room <= 0 or passage.score < lowest:
+            break
+        quote = quotes.get(passage.number)
+        if quote and len(quote.passages) >= _PER_EVENT:
+            continue
+        terms = set(count_terms(passage.text))
+        if any(_repeats(terms, other) for other in said) or (len(terms) < 3 and not (passage.held or quote)):
+            continue
+        said.append(terms)
+        quotes.setdefault(passage.number, Quote([])).passages.append(passage)
+        room -= len(passage.text) + (0 if quote else _CITATION)
+    return _latest_first(list(quotes.values()), query_terms)
+
+
+def _repeats(terms: set[str], other: set[str]) -> bool:
+    """A short statement that differs in one word may give another value, so that is no repeat."""
+    new = terms - other
+    return not new or (len(terms) > 15 and len(new) <= (1 - SAME) * len(terms) and not any(map(str.isdigit, new)))
+
+
+def _latest_first(quotes: list[Quote], query_terms: QueryTerms) -> list[Quote]:
+    """Where quotes from several exchanges state the same point, the latest takes the place of the best."""
+    ordered: list[Quote] = []
+    while quotes:
+        lead = quotes[0]
+        rivals = [each for each in quotes if _is_same_point(lead, each, query_terms)]
+        latest = max([lead, *rivals], key=lambda each: each.event.timestamp)
+        for each in (lead, *rivals):
+            if each.event.timestamp < latest.event.timestamp and _is_same_point(latest, each, query_terms):
+                each.is_earlier = True
+        placed = [lead] if latest is lead else [latest, lead]
+        ordered += placed
+        quotes = [each for each in quotes if not any(each is other for other in placed)]
+    return ordered
+
+
+def _is_same_point(one: Quote, other: Quote, query_terms: QueryTerms) -> bool:
+    if one.passages[0].exchange == other.passages[0].exchange or not (_states(one) and _states(other)):
+        return False
+    return query_terms.share_of(one.held & other.held) >= SAME_POINT
+
+
+def _states(quote: Quote) -> bool:
+    """A question, a command or a retelling of older turns cannot overrule anything."""
+    is_statement = quote.kind in ("prompt", "reply", "answer", "plan", "note")
+    return is_statement and not (quote.kind == "prompt" and quote.passages[0].text.endswith(("?", "？")))
+
+
+def _readable(passage: Passage, heading: str) -> str:
+    text = passage.text
+    if passage.kind == "reply" and text.startswith("> "):
+        lines = text.splitlines()
+        asked = " ".join(line[2:] for line in lines if line.startswith(">"))
+        replied = " ".join(line for line in lines if not line.startswith(">"))
+        return f"(asked: {excerpt(asked, (), _QUESTION)}) {excerpt(replied, (), 2 * LONGEST)}"
+    if passage.kind != "command":
+        text = _RULE.sub("", _HEADING.sub(r"\1:", text))
+    return f"{heading.rstrip(':')}: … {text}" if heading else text

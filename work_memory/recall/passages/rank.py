@@ -1,0 +1,118 @@
+"""The last step of ranking: which few sentences of the best exchanges answer the question."""
+
+import re
+from collections.abc import Iterator
+from itertools import islice
+from math import log
+from operator import attrgetter
+
+from work_memory import tags
+from work_memory.model import Event
+from work_memory.recall.boilerplate import without_boilerplate
+from work_memory.recall.passages import Passage
+from work_memory.recall.passages.gather import GatheredEvent, gather
+from work_memory.recall.passages.split import split_passages, split_reply
+from work_memory.recall.query import comparable
+from work_memory.recall.ranking.ranker import Near, Ranking
+
+EXCHANGES = 8
+
+# What each signal stands for is in docs/recall.md.
+WEIGHTS = {
+    "words": 2.0,
+    "words before": 1.0,
+    "exchange": 2.0,
+    "session": 3.5,
+    "depth": -1.1,
+    "recent": 1.7,
+    "log": -1.0,
+    "own words": 3.5,
+    "conclusion": 1.6,
+    "correction": 2.0,
+    "prompt": 0.6,
+    "command": 0.6,
+}
+_KIND_SIGNALS = {
+    "answer": "conclusion",
+    "plan": "conclusion",
+    "note": "conclusion",
+    "reply": "correction",
+    "prompt": "prompt",
+    "command": "command",
+}
+_READ_CLOSELY = 40
+_LONGEST_TEXT = 40_000
+_ABOUT_THE_USER = re.compile(
+    r"\b(?:did|have|had) (?:I|the user)\b|\b(?:I|the user) (?:said|asked|told|wanted)\b", re.IGNORECASE
+)
+_NOT_SIGNS = re.compile(r"[^\d{}\[\]<>=;/\\\"]+")
+
+
+def best_passages(ranking: Ranking, near: Near | None = None, exchanges: int = EXCHANGES) -> list[Passage]:
+    """Every passage of the best `exchanges`, the best first. Repeats are still among them, and there is no bar."""
+    sources = gather(ranking, near, exchanges)
+    times = sorted({source.event.timestamp for source in sources})
+    asks_for_user = bool(_ABOUT_THE_USER.search(ranking.query.text))
+    passages: list[Passage] = []
+    for source in sources:
+        signals = {
+            "exchange": source.exchange_score,
+            "session": source.session_score,
+            "recent": times.index(source.event.timestamp) / len(times),
+            "own words": asks_for_user and source.event.role == "user",
+        }
+        if source.kind in _KIND_SIGNALS:
+            signals[_KIND_SIGNALS[source.kind]] = 1.0
+        passages += _passages_of(ranking, source, signals)
+    # The words count against the most that any passage has, since a long question is never matched in full.
+    most = max([0.01, *(each.share for each in passages)])
+    for passage in passages:
+        passage.signals["words"] /= most
+        passage.signals["words before"] /= most
+        passage.score = sum([WEIGHTS[name] * value for name, value in passage.signals.items()])
+    passages.sort(key=attrgetter("score"), reverse=True)
+    for passage in islice(passages, _READ_CLOSELY):
+        if _is_log(passage):
+            passage.signals["log"] = 1.0
+            passage.score += WEIGHTS["log"]
+    return sorted(passages, key=attrgetter("score"), reverse=True)
+
+
+def _passages_of(ranking: Ranking, source: GatheredEvent, signals: dict[str, float]) -> Iterator[Passage]:
+    event, query_terms = source.event, ranking.query_terms
+    text, held = _said(ranking, event), ranking.held(source.number)
+    spellings = [(1 << index, each.spelling) for index, each in enumerate(query_terms.found) if held >> index & 1]
+    before = 0
+    for position, span in enumerate(split_reply(text) if tags.REPLY in event.tags else split_passages(text)):
+        if not (own := text[span.start : span.end].strip()):
+            continue
+        lowered = comparable(f"{span.heading} {own}") if spellings else ""
+        here = sum([bit for bit, spelling in spellings if spelling in lowered and _has_word(lowered, spelling)])
+        share = query_terms.share_of(here)
+        more = {"words": share, "words before": query_terms.share_of(before & ~here), "depth": log(1 + position)}
+        before = here
+        yield Passage(
+            event, source.number, source.kind, source.exchange, position, own, span.heading, here, share, signals | more
+        )
+
+
+def _said(ranking: Ranking, event: Event) -> str:
+    text = without_boilerplate(ranking.snapshot, event.text) if event.role == "user" else event.text
+    if len(text) <= _LONGEST_TEXT:
+        return text
+    # Of a huge paste, the stretch around the rarest word that it has is enough.
+    lowered = text.lower()
+    places = (lowered.find(each.spelling) for each in sorted(ranking.query_terms.found, key=lambda each: -each.weight))
+    at = next((at for at in places if at >= 0), 0)
+    start = text.rfind("\n", max(0, at - _LONGEST_TEXT // 4), at) + 1 or max(0, at - _LONGEST_TEXT // 4)
+    return text[start : start + _LONGEST_TEXT]
+
+
+def _has_word(lowered: str, spelling: str) -> bool:
+    """A short spelling turns up inside other words, so it must start one."""
+    return len(spelling) > 3 or not spelling.isascii() or bool(re.search(f"(?<![a-z]){re.escape(spelling)}", lowered))
+
+
+def _is_log(passage: Passage) -> bool:
+    """Pasted output and code are dense with digits, brackets and slashes."""
+    return passage.kind != "command" and 8 * len(_NOT_SIGNS.sub("", passage.text)) > len(passage.text) > 100

@@ -1,0 +1,45 @@
+"""Where events lie in their sessions and exchanges, found from the index without reading any of them."""
+
+from collections.abc import Iterable
+from operator import itemgetter
+
+from work_memory import tags
+from work_memory.recall import columns
+from work_memory.recall.columns import Column
+from work_memory.recall.mask import Mask
+from work_memory.store.index.order import events_of, sessions_of
+from work_memory.store.index.snapshot import Snapshot
+from work_memory.text.terms import facet
+
+_MARGIN = [0, 0]  # Number zero is no event, so it pads a session's ends.
+_ABSENT = b"\xff" + bytes(255)
+
+
+class Conversations:
+    """The sessions of some events, laid end to end, each in the order of its conversation."""
+
+    def __init__(self, snapshot: Snapshot, numbers: Iterable[int]) -> None:
+        self.session_of = sessions_of(snapshot, numbers)
+        self.order = list(_MARGIN)
+        self.spans: dict[int, tuple[int, int]] = {}
+        """Where in `order` each session starts and ends."""
+        for session, members in events_of(snapshot, set(self.session_of.values())).items():
+            self.spans[session] = len(self.order), len(self.order) + len(members)
+            self.order += members + _MARGIN
+        self.place = dict(zip(self.order, range(len(self.order)), strict=True))
+        self._gather = itemgetter(*self.order)
+        # A note stands alone, so it opens an exchange as a prompt does.
+        openers = self.row(Mask.with_terms(snapshot, facet("role", "user"), facet("type", "note")).column)
+        additions = self.row(Mask.having(snapshot, "tag", tags.REPLY, tags.REJECTION, tags.ATTACHMENT).column)
+        self._starts = bytearray(columns.masked(b"\1" * len(openers), openers, additions.translate(_ABSENT)))
+        for start, end in self.spans.values():
+            self._starts[start] = self._starts[end] = 1
+
+    def row(self, column: Column) -> bytes:
+        """The column's value for each event of `order`."""
+        return bytes(self._gather(column))
+
+    def exchange_of(self, number: int) -> tuple[int, int]:
+        """Where in `order` the event's exchange starts and ends."""
+        after = self.place[number] + 1
+        return self._starts.rfind(1, 0, after), self._starts.find(1, after)
