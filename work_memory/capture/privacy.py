@@ -27,10 +27,18 @@ class Privacy:
     def __init__(self, config: Config) -> None:
         self._config = config
         self.key = privacy_key(config)
+        self._has_exclusions = bool(config.exclude_sources or config.exclude_repos or config.exclude_paths)
+
+    @property
+    def screen(self) -> Callable[[Json], bool] | None:
+        """Whether an event is excluded depends on other records too. A new object has nothing that pickle refuses."""
+        return None if self._has_exclusions else Privacy(self._config).has_secret
+
+    def has_secret(self, record: Json) -> bool:
+        return self.redacted(record) is not record
 
     def excluded(self, transaction: Transaction, entries: Sequence[Entry]) -> list[Json]:
-        config = self._config
-        if not (config.exclude_sources or config.exclude_repos or config.exclude_paths):
+        if not self._has_exclusions:
             return []
         events = [record for record, _ in entries if record["record"] == "event" and "timestamp" in record]
         arriving = [record for record, _ in entries if record["record"] == "repo"]

@@ -44,4 +44,4 @@ def _changed(value: Any, change: Callable[[str], str]) -> Any:
         "statement",
     ):  # evidence that is an event's id
         return value
-    return {name: each if name in _KEPT else _changed(each, change) for name, each in value.items()}
+    return value | {name: _changed(each, change) for name, each in value.items() if name not in _KEPT}

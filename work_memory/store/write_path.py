@@ -8,7 +8,7 @@ from typing import Any
 
 from zstandard import ZstdError
 
-from work_memory.errors import StoreError
+from work_memory.errors import StoreError, WorkMemoryError
 from work_memory.model import Json, Progress
 from work_memory.paths import Paths
 from work_memory.store import archive, old_files
@@ -187,10 +187,13 @@ class WritePath:
     def _rebuild(self, db: Connection, progress: Progress | None = None) -> None:
         self._refuse_if_slow("rebuilt")
         old_files.move_aside(self.paths, database=False)
+        privacy = None
+        with suppress(WorkMemoryError):  # a mistake in the settings is reported by the next read
+            privacy = self.privacy()
         old = self._index.take_surely()
         try:
             with self._begin(db) as transaction:
-                recovered = rebuild.rebuild(transaction, Snapshot(old, {}), self.paths.archive, progress)
+                recovered = rebuild.rebuild(transaction, Snapshot(old, {}), self.paths.archive, progress, privacy)
         finally:
             self._index.give_back(old)
         if recovered:

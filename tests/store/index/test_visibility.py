@@ -10,9 +10,10 @@ from support import cli, git, make_repo, run
 
 from work_memory.errors import InputError, NotFoundError, StoreError
 from work_memory.model import Filters, Origin
-from work_memory.store import records, write_path
+from work_memory.store import archive, records, write_path
 from work_memory.store.erasure import sweep
 from work_memory.store.erasure.forgotten_text import MARK
+from work_memory.store.index import visibility
 
 SECRET = "zq7xk2vw9"
 PAYROLL = '[exclude]\nrepos = ["payroll"]\n'
@@ -214,3 +215,14 @@ def test_a_hook_hides_what_a_tombstone_from_another_machine_names(machine, folde
     one.forget(plan)
     assert texts(other) == []
     assert traces("only here", other.paths.data)
+
+
+@pytest.mark.parametrize("bulk_bytes", [0, archive.BULK_BYTES])
+def test_a_rebuild_finds_old_secrets_as_it_reads(service, monkeypatch, bulk_bytes):
+    secret = f"DB_PASSWORD={SECRET}"
+    stored_earlier(service, imported("event-1", secret), records.title_record("chat", secret, 1), imported("2", "kept"))
+    monkeypatch.setattr(archive, "BULK_BYTES", bulk_bytes)
+    monkeypatch.setattr(visibility, "_every_id", None)
+    assert service.rebuild()["records_with_secrets"] == 2
+    assert sorted(texts(service)) == ["DB_PASSWORD=[REDACTED:password]", "kept"]
+    assert service.verify()["ok"]

@@ -6,7 +6,7 @@ redacted form, and keeps the archive's line in the table `originals`. So no read
 a reader never uses an index that is not up to date in this respect.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import chain
 from typing import Protocol
 
@@ -27,6 +27,10 @@ class PrivacyRules(Protocol):
     @property
     def key(self) -> bytes:
         """Changes when they do."""
+
+    @property
+    def screen(self) -> Callable[[Json], bool] | None:
+        """Says whether they affect a record, in any process. None if a record alone cannot tell."""
 
     def excluded(self, transaction: Transaction, entries: Sequence[Entry]) -> list[Json]:
         """The events among the entries that this machine excludes."""
@@ -58,7 +62,6 @@ def update(transaction: Transaction, privacy: PrivacyRules) -> None:
     db, is_whole = transaction.db, checks_everything(transaction, privacy)
     if transaction.totals.get("privacy") != privacy.key:
         db.execute("DELETE FROM excluded")
-        db.execute("UPDATE segments SET is_stale = 1")  # what was left out of them may be wanted now
     tombstone_filter = TombstoneFilter(transaction, is_unswept_only=True)
     for ids in _every_id(transaction) if is_whole else _unchecked_ids(transaction):
         stored = list(map(records.entry_from, transaction.stored(ids).values()))
@@ -71,7 +74,14 @@ def update(transaction: Transaction, privacy: PrivacyRules) -> None:
                 reason = Hidden.FORGOTTEN if wanted is kept else Hidden.SECRET if wanted else Hidden.EXCLUDED
                 changes.append((entry, wanted, reason))
         transaction.show(changes, shown)
-    db.execute("DELETE FROM unchecked")
+    mark_checked(transaction, privacy)
+
+
+def mark_checked(transaction: Transaction, privacy: PrivacyRules) -> None:
+    """Note that every record has been held against these rules."""
+    if transaction.totals.get("privacy") != privacy.key:
+        transaction.db.execute("UPDATE segments SET is_stale = 1")  # what was left out of them may be wanted now
+    transaction.db.execute("DELETE FROM unchecked")
     transaction.set_total("unchecked", Unchecked.NONE)
     transaction.set_total("privacy", privacy.key)
 
