@@ -100,6 +100,8 @@ class _Meanings:
         self._of_name = Memo(self._of_word, _REMEMBERED).__getitem__
 
     def analyse(self, token: bytes) -> _Findings:
+        if token.isalnum() and len(token) <= _LONGEST_TOKEN:
+            return self._of_word(token.decode())
         text = token.decode(errors="replace")
         bare = text.rstrip(".:-(").lstrip(":@")
         if not text.isascii() and (parts := _SPACED_SCRIPTS(text)) != [text]:
@@ -134,7 +136,7 @@ class _Meanings:
         """A token with signs in it: a path, a URL, an attribute, a hyphenated word, or a name such as C++."""
         if technology := _TECHNOLOGIES.get(token.lower()):
             return (_NAME + technology,)
-        if "://" in token or _HOST(token):
+        if "://" in token or (("/" in token or token.startswith("www.")) and _HOST(token)):
             commit = token.partition("/commit/")[2]
             return (_COMMIT + commit,) if _HASH(commit) else ()
         if ".." in token and all(map(_HASH, ends := re.split(r"\.{2,3}", token))):
@@ -144,6 +146,8 @@ class _Meanings:
             inner += self._of_name(name)
         if not is_call and (file := _file(token)):
             return (_FILE + file, *[finding for finding in inner if finding[0] == _TOPIC])
+        if not inner:
+            return ()
         if token.startswith("#") or token.count("-") > 3:  # a colour or a UUID
             return tuple([finding for finding in inner if finding[0] == _TOPIC])
         return tuple([finding for finding in inner if finding[0] not in (_COMMIT, _FILE)])

@@ -47,7 +47,8 @@ def evidence_of(command: str, result: Result | None, redact: Callable[[str], str
     opens = any(_OPENS_PULL_REQUEST.match(step.line) for step in steps)
     if not output or not (is_error or outcome == FAILED or is_check or commits or opens):
         return Evidence(outcome, command, [])
-    whole, command = redact(f"{command}\n{output}"), redact(command)
+    if (whole := redact(joined := f"{command}\n{output}")) != joined:
+        command = redact(command)
     output = whole.removeprefix(command)
     data = output.encode()
     made = _commits_made(command, output, data) if commits else {}

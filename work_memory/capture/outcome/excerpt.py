@@ -1,10 +1,13 @@
 """The telling part of a failed command's output. Text that will be stored is redacted before it comes here."""
 
+import re
+
 from work_memory.sources.parsing.cleaning import TELLING
 
 MAX_FAILURE = 1500
 """Characters kept of a failed command's output."""
 _MAX_LINE = 400
+_TELLING_IN_LOWER_CASE = re.compile(TELLING.pattern.lower())  # several times as fast as ignoring case
 
 
 def failure_excerpt(output: str) -> str:
@@ -16,7 +19,7 @@ def failure_excerpt(output: str) -> str:
     chosen: set[int] = set()
     used = 0
     backwards = range(len(lines) - 1, -1, -1)
-    telling = (index for index, line in enumerate(lines) if TELLING.search(line))
+    telling = (index for index, line in enumerate(lines) if _TELLING_IN_LOWER_CASE.search(line.lower()))
     for candidates, budget in ((backwards, MAX_FAILURE // 3), (telling, MAX_FAILURE), (backwards, MAX_FAILURE)):
         for index in candidates:
             if index not in chosen:

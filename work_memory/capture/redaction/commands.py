@@ -186,14 +186,14 @@ RULES = (
         r"(?i)(?:^|\s)(?:--?[a-z-]*(?:password|passwd|passphrase|pwd|storepass|keypass)(?: +|=)"
         r"|--(?:[a-z]+-)*(?:pass|requirepass|pw)[ =]|-pass(?:in|out|word)? pass:|/(?:pass|password|rp):|/u:\S+ /p:)",
         _next_argument,
-        cue=r"(?i)-[a-z]*(?:pass(?:word|wd|phrase|in|out)?|pwd?)[ =]|\s/(?:pass|password|r?p):",
+        cue=r"(?i)(?:pass(?:word|wd|phrase|in|out)|pwd|(?:-|store|key|require)pass|-pw)[ =]|\s/(?:pass|password|r?p):",
     ),
     Rule(
         "secret",
         r"(?:^|\s)(?:--(?:[a-z]+-)*(?:token|secret|(?:api|access|secret|auth|account|license|master)-?key)[ =]"
         r"|-(?:[A-Z][a-z]+)*(?:Token|Secret|ApiKey|AccountKey|SecretKey) )",
         _after_secret_option,
-        cue=r"-[A-Za-z]*(?i:token|secret|key)[ =]",
+        cue=r"-(?:token|secret|(?:api|access|secret|auth|account|license|master)?key)[ =]|[a-z-](?:Token|Secret|Key) ",
     ),
     Rule("password", r"- --[a-z-]*(?:password|requirepass|token)\r?\n *- ", _next_password, cue="- --"),
     *(_short_option(command, option) for command, option in _SHORT_OPTIONS.items()),
@@ -219,7 +219,8 @@ RULES = (
         r"""\b(?:ENV|ARG|setx|setenv|(?i:set)(?: ?-\w+)?|config(?: --\w+)?|add|put) +["']?"""
         r"""([\w./:@-]*(?i:pass(?:word|wd)?|secret|token|key))["']? +""",
         _setting,
-        cue=r"""(?i:pass|passwd|password|secret|token|[_.:-]key|apikey)["']? """,
+        cue=r"""(?i)(?:[_.:/@-]key|apikey|(?:[\w./:@"'-]|(?:env|arg|setx?|config|add|put|-\w+) +)"""
+        r"""(?:pass(?:word|wd)?|secret|token))["']? """,
     ),
     Rule("secret", r"\b(?:echo|printf|Write-Output|yes) ", _piped, cue="(?:echo|printf|Write-Output|yes) "),
     Rule("password", r"\bbundle config (?:\S+ ){0,2}[\w-]+\.[\w.-]+ [\w.@-]+:", _next_password, cue="bundle config "),

@@ -1,6 +1,7 @@
 """What the name of a variable, field, option or column says about its value."""
 
 import re
+from functools import lru_cache
 
 PASSWORD_WORDS = (
     "pass(?:word|wd|phrase|code|wort)|kennwort|wachtwoord|contrase(?:ñ|n)a|senha|mot de passe|\\bmdp|has(?:ł|l)o|heslo"
@@ -63,6 +64,7 @@ def names_a_secret(text: str) -> bool:
     return bool(is_name) and not re.match(MADE_UP, text)
 
 
+@lru_cache(maxsize=2048)
 def _matches(pattern: str, name: str) -> bool:
     name = re.sub(_STAGE, "", name[-40:])
     return bool(re.search(pattern, name)) and not re.search(_OTHER, name)

@@ -36,7 +36,7 @@ _RARE_KEYS = {
     "Q~": r"[\w~.]{3}\dQ~[\w~.-]{31,}",  # Microsoft Entra
     "A3-": r"A3(?:-[A-Z0-9]{5,11}){5,6}",  # 1Password
     "LTAI": rf"LTAI{_ALNUM}{{12,20}}\b",  # Alibaba
-    r"\.[0-9a-f]{12}": r"pat\w{14}\.[0-9a-f]{64}",  # Airtable
+    r"\.[0-9a-f]{6}": r"pat\w{14}\.[0-9a-f]{64}",  # Airtable
     r"\bpat-[a-z]{2}\d-": r"pat-[a-z]{2}\d-[0-9a-f-]{36}",  # HubSpot
     r"\b[ps]at\.": r"[ps]at\.[\w-]{22}\.\w{24}\.\w{20}",  # Harness
     "bedrock-api-key-": r"bedrock-api-key-[A-Za-z0-9+/]{28,}=*",
@@ -66,8 +66,8 @@ _WORDLIKE_KEYS = {
 
 
 def _rule(kind: str, shape: str, secrets: Callable[[bytes, Any], Spans]) -> Rule:
-    """The cue counts no further than four, since every count is a state that the scanner has to build."""
-    cue = re.sub(r"\{\d\d,?\}(?:\\b)?", "{4,}", shape)
+    """The cue ends four letters after the prefix, since every count is a state that the scanner has to build."""
+    cue = re.sub(r"\{(?:\d\d,?|[4-9],)\}[^|]*", "{4}", shape)
     return Rule(kind, f"{_START}({shape})", secrets, cue)
 
 

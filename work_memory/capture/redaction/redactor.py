@@ -61,7 +61,7 @@ class Redactor:
         # A replacement can uncover a secret that was glued to it. Going on until nothing changes makes this idempotent.
         for _ in range(_MAX_PASSES):
             before = data
-            if b"[REDACTED:" in data:
+            if "[REDACTED:" in text or data is not original:
                 pieces = _MARKER.split(data)
                 pieces[::2] = map(self._replace, pieces[::2])
                 data = b"".join(pieces)
@@ -80,7 +80,8 @@ class Redactor:
 
 
 def _secrets(data: bytes) -> list[tuple[int, int, str]]:
-    return [span for number in sorted(_scanner().Match(data) or ()) for span in _found(_RULES[number], data)]
+    numbers = _scanner().Match(data)
+    return [span for number in sorted(numbers) for span in _found(_RULES[number], data)] if numbers else []
 
 
 def _found(rule: Rule, data: bytes) -> Iterator[tuple[int, int, str]]:

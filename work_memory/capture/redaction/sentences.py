@@ -190,7 +190,7 @@ RULES = (
         rf"([\w.-]*(?:{_OTHER}|(?i:(?:\b|_|require)pass|password)|_KEY|secret_id))"
         r"(?: [07])?[`*]*(?:[ \t]*(?:\||│)[ \t]*|[ \t]+)(\S*[\d!@#$%^&*])",
         _labelled,
-        cue=r"(?i:secret|token|key|psk|pass|password|secret_id)[`*]*(?:[ \t|]|│)",
+        cue=r"(?i:secret|token|key|psk|pass|password|secret_id)[`*]*(?:[ \t|]|│)+\S*[\d!@#$%^&*]",
     ),
     Rule(
         "password",

@@ -14,6 +14,7 @@ _TITLE = (
     r"(?i:pass(?:word|wd|phrase|wort)?|pwd|secret|token|(?:api|access)[ _]?key)"
     r"""(?: \(\w+\))?["*`]*(?: *(?:[|,;\t]|│)|  |\r?$)"""
 )
+_NOT_IN_TITLES = rb"[=:{}<>\[\]'!?]"
 _RULER = rb"(?:[\s|+:=-]|\xe2[\x94\x95].)+"
 
 
@@ -37,6 +38,8 @@ def _cells(row: bytes, separator: bytes) -> list[tuple[int, bytes]]:
 def _column(data: bytes, match: Any) -> Spans:
     """The match is a line that may be the header of a table."""
     header = match[0].rstrip()
+    if re.search(_NOT_IN_TITLES, re.sub(rb" \(.*\)", b"", header[:_LONGEST_ROW])):
+        return
     separator = next((each for each in _SEPARATORS if re.search(each, header.strip())), None)
     if len(header) > _LONGEST_ROW or not separator:
         return

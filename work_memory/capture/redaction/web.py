@@ -94,5 +94,10 @@ RULES = (
         cue="(?i)authorization[^a-z]+[:=,]|authorization[:=]",
     ),
     Rule("authorization", r"\b[Bb]earer +", _bearer),
-    Rule("cookie", r"""(?i)(?:cookie\\?["']?: *|--cookie[ =]| -b )\\?["']?([\w.-]+=[^\r\n"'`\\]+)""", _cookies),
+    Rule(
+        "cookie",
+        r"""(?i)(?:cookie\\?["']?: *|--cookie[ =]| -b )\\?["']?([\w.-]+=[^\r\n"'`\\]+)""",
+        _cookies,
+        cue=r"""(?i)cookie\\?["']?:|--cookie| -b """,
+    ),
 )
