@@ -12,7 +12,8 @@ _LONG_PATH = re.compile(r"(?<![^\s`(])@?/?(?=[\w./@-]{42})(?:[\w.@-]+/){2,}(?=[\
 _FILLER = re.compile(
     r"(?:all |everything(?: is|'s)? (?:looks )?)?"
     r"(?:done|perfect|great|excellent|good|clean|green|set|ok|okay|sure|got it|you're (?:\w+ )?right|good \w+)\W*"
-    r"|.{0,40}\b(?:looks? (?:clean|good|correct|right)|(?:is|are) (?:now )?(?:complete|done|straightforward|simple))[.!:]",
+    r"|.{0,40}\b(?:looks? (?:clean|good|correct|right)"
+    r"|(?:is|are) (?:now )?(?:complete|done|straightforward|simple))[.!:]",
     re.IGNORECASE,
 )
 _ANNOUNCEMENT = re.compile(
@@ -45,7 +46,8 @@ _EMPTY_OFFER = re.compile(r"\b(?:anything|something) else\b|what would you like"
 _POLITE = re.compile(
     r"(?:(?:ok(?:ay)?|so|now|hey|hi|please|great|also|and|then|(?:can|could|would) (?:you|we)|let'?s"
     r"|i think (?:we|you) should"
-    r"|i(?: want| need|'d like| would like)(?: you)? to)\b[ ,.!]+)+|/[\w:-]+ (?=\w+ \w+ \w)|(?:implementation )?plan ?[:—–-] ",
+    r"|i(?: want| need|'d like| would like)(?: you)? to)\b[ ,.!]+)+"
+    r"|/[\w:-]+ (?=\w+ \w+ \w)|(?:implementation )?plan ?[:—–-] ",
     re.IGNORECASE,
 )
 _TITLE = 72
