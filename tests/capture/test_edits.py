@@ -60,3 +60,11 @@ def test_export_and_import_keep_the_fingerprints(service, home):
     with MemoryService(home / "other") as other:
         assert other.importer.import_path(write(home / "out.jsonl", run("export").stdout)).problems == []
         assert list(other.events()) == events
+
+
+def test_a_turn_with_fingerprints_is_read_back_from_the_archive(home, service):
+    edit = tool_use("a", "Write", file_path="/code/shop/tax.py", content="total = round_half_even(total)")
+    records = [claude(1, "user", "Round it"), claude(2, "assistant", [edit]), claude(3, "user", [tool_result("a", "")])]
+    service.importer.import_path(write(home / "chat.jsonl", records))
+    service.rebuild()
+    assert [event.edited for event in service.events() if event.fingerprints] == [["tax.py"]]

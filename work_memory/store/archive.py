@@ -177,4 +177,4 @@ def _lists_of(kind: str, names: tuple[str, ...], types: tuple[type, ...]) -> lis
     wrong = {name for name, given in zip(names, types, strict=True) if _TYPES.get(name, given) is not given}
     if wrong := wrong | _REQUIRED[kind].difference(names):
         raise KeyError(min(wrong))
-    return [name for name in names if _TYPES.get(name) is list]
+    return [name for name in names if _TYPES.get(name) is list and name != "fingerprints"]  # Those are objects.
