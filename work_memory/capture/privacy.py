@@ -51,6 +51,11 @@ class Privacy:
                 transaction.recheck()
         for place in set(map(place_of, events)) - sightings.keys():  # its remote may turn out to be excluded
             transaction.set_local(_UNSIGHTED, place, True)
+        for place in sightings if transaction.records("join") else ():  # A deleted worktree goes with its checkout.
+            sightings[place] += filter(None, [transaction.projects.joined_to(place)])
+        joins = [record["id"] for record, _ in entries if record.get("action") == "join"]
+        if joins and len(transaction.shown(joins)) < len(set(joins)):
+            transaction.recheck()
         exclusions = self._exclusions(transaction)
         return [each for each in events if exclusions.record(each, sightings.get(place_of(each), []))]
 

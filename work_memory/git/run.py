@@ -3,7 +3,7 @@
 import os
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Generator, Sequence
 from pathlib import Path
 
 from work_memory.git.checkout import Checkout
@@ -47,7 +47,7 @@ def run_git(folder: str | os.PathLike[str], *args: str) -> str | None:
     return None if process.returncode else output.decode(errors="replace").removesuffix("\n")
 
 
-def stream_git(folder: str | os.PathLike[str], *args: str) -> Iterator[str]:
+def stream_git(folder: str | os.PathLike[str], *args: str) -> Generator[str, None, None]:
     """The lines that the git command prints, without their newline. Closing the iterator ends git.
 
     A failure ends the lines early.

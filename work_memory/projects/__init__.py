@@ -15,7 +15,7 @@ from work_memory.model import Json, Repo
 from work_memory.projects.grouping import REDACTED, Grouping
 from work_memory.util.path_spelling import base_name, enclosing, normalise, normalise_remote
 
-CHANGES = ("merge", "split", "rename")
+CHANGES = ("merge", "split", "rename", "join")
 
 
 @dataclass(slots=True)
@@ -27,7 +27,7 @@ class Project:
     paths: list[str]
     remotes: list[str]
     is_named_by_user: bool = False
-    """By a rename or a merge."""
+    """By a rename or a merge, or it has taken in a folder that was called something else."""
 
 
 class Projects:
@@ -40,8 +40,12 @@ class Projects:
         self._grouping = grouping = Grouping(self._repos)
         self._former_names: list[tuple[str, str]] = []
         self._anchors: dict[str, str] = {}
+        self._joined = self._joins()
+        for place, into in self._joined.items():
+            grouping.merge(place, into.place)
         for change in changes:
-            self._apply(change)
+            if change["action"] != "join":
+                self._apply(change)
         members = defaultdict(list)
         for repo in self._repos:
             members[grouping.group[repo.place]].append(repo)
@@ -112,6 +116,22 @@ class Projects:
         about = (each["id"] for each in changes if self._meant(each) in project.places)
         return [*self.sightings(project), *about]
 
+    def loose_folders(self) -> dict[str, Repo]:
+        """By the id of their record, the folders that neither git, a join nor the user has put into a project."""
+        changed = {self._meant(change) for change in self._changes if change["action"] == "join"} | self._chosen
+        return {
+            identity: repo
+            for identity, repo in self._sightings.items()
+            if repo.path and REDACTED not in repo.path and repo.place not in changed
+            if not any(each.is_git for each in self._repos_by_project[self._by_id[repo.place].key])
+            if repo.place not in self._split_off
+        }
+
+    def joined_to(self, place: str) -> Repo | None:
+        """The checkout whose deleted worktree the place is taken for, unless the user has split them."""
+        into = self._joined.get(place)
+        return into if into and self._by_id[place] is self._by_id[into.place] else None
+
     def forks(self, project: Project) -> list[Project]:
         """The other projects that have the same first commit."""
         roots = {repo.root_commit for repo in self._repos_by_project[project.key] if repo.root_commit}
@@ -161,13 +181,42 @@ class Projects:
         return self._part(project, places & project.places)
 
     def _part(self, project: Project, places: set[str]) -> set[str]:
-        """A merge is undone whole. Otherwise the places take along only the vanished folders inside them."""
+        """A merge is undone whole. Otherwise the places take along only their vanished folders and worktrees."""
         grouping = self._grouping
+        joined = {place: into.place for place in project.places if (into := self.joined_to(place))}
         origins = {grouping.by_git[place] for place in places}
-        merged = {place for place in project.places if grouping.by_git[place] in origins}
+        merged = places | {place for place in project.places if grouping.by_git[joined.get(place, place)] in origins}
         if merged != project.places:
             return merged
-        return places | {place for place in project.places if grouping.checkout_of.get(place) in places}
+        checkout_of = grouping.checkout_of | joined
+        return places | {place for place in project.places if checkout_of.get(place) in places}
+
+    def _joins(self) -> dict[str, Repo]:
+        """The checkout that each folder joins. A join gives way to git, to the user, and to a join that disagrees."""
+        joins = [change for change in self._changes if change["action"] == "join"]
+        by_git, claims = self._grouping.by_git, defaultdict(list)
+        in_git = {by_git[repo.place] for repo in self._repos if repo.is_git} if joins else set()
+        for join in joins:
+            folder, into = (self._sightings.get(str(join["data"].get(key))) for key in ("sighting", "into_sighting"))
+            if folder and into and into.is_git and by_git[folder.place] not in in_git:
+                claims[folder.place].append(into)
+        return {
+            place: min(own, key=lambda repo: repo.place)
+            for place, own in claims.items()
+            if place not in self._chosen and len({by_git[repo.place] for repo in own}) == 1
+        }
+
+    @cached_property
+    def _chosen(self) -> set[str]:
+        """The places by which the user has renamed or merged a project."""
+        changes = [change for change in self._changes if change["action"] in ("rename", "merge")]
+        merges = (change for change in changes if change["action"] == "merge")
+        return {*map(self._meant, changes), *(self._meant(change, into=True) for change in merges)}
+
+    @cached_property
+    def _split_off(self) -> set[str]:
+        splits = (change["data"] for change in self._changes if change["action"] == "split")
+        return {place for data in splits for place in self._listed(data.get("apart"))}
 
     def _apply(self, change: Json) -> None:
         data, grouping = change["data"], self._grouping

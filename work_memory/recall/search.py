@@ -118,7 +118,7 @@ def hits_of(ranking: Ranking, candidates: list[Candidate]) -> list[Hit]:
 
 def name_projects(snapshot: Snapshot, events: Iterable[Event]) -> None:
     """Give events the name that the user has since chosen for their project, by renaming or merging it."""
-    for event in events if snapshot.records("rename", "merge") else ():
+    for event in events if snapshot.records("rename", "merge", "join") else ():
         project = snapshot.projects.of(event.place)
         if project and project.is_named_by_user:
             event.repo_name = project.name

@@ -9,6 +9,7 @@ from itertools import islice
 from pathlib import Path
 from sys import intern
 
+from work_memory.capture.deleted_worktrees import join_deleted_worktrees
 from work_memory.capture.exclusions import Exclusions
 from work_memory.capture.importing import source_health
 from work_memory.capture.importing.cursors import next_read
@@ -70,6 +71,7 @@ class Importer:
                 self._import(self._jobs(inside, report), Origin(), report, progress)
             if not dry_run:
                 self._note_new_remotes(checkouts)
+                join_deleted_worktrees(self._store, self._config, self._checkouts())
                 source_health.follow(self._store.paths, names)
         return report
 
@@ -127,6 +129,8 @@ class Importer:
                 report.add_problem(file, "", error.strerror or str(error))
         found = [each for each in found if self._is_allowed(each[0])]
         self._import(self._jobs(found, report, resume=resume), self._resolved(labels), report, progress)
+        if report.imported and not dry_run:
+            join_deleted_worktrees(self._store, self._config, self._checkouts())
         return report
 
     def _resolved(self, labels: Origin) -> Origin:

@@ -10,6 +10,7 @@ from typing import Any
 import orjson
 
 from work_memory.model import Json, place_of
+from work_memory.projects import CHANGES
 from work_memory.store import archive
 from work_memory.store.erasure.tombstones import Stage, TombstoneFilter, lowest_revisions
 from work_memory.store.index import order, postings_writer, views
@@ -21,7 +22,7 @@ from work_memory.store.records import is_withdrawn, record_id, revision
 from work_memory.text import terms
 from work_memory.times import DAY_MS, from_timestamp, now_ms
 
-_PROJECT_KINDS = ("repo", "merge", "split", "rename")
+_PROJECT_KINDS = ("repo", *CHANGES)
 
 
 class Hidden(StrEnum):
