@@ -15,7 +15,7 @@ LAYERS = [
     {"clients"},
     {"service", "upkeep", "forget", "access"},
     {"knowledge"},
-    {"sessions"},
+    {"sessions", "blame"},
     {"recall", "capture", "migrate"},
     {"sources", "store"},
     {"model", "errors", "times", "paths", "config", "tags", "projects", "git", "text", "util"},

@@ -194,7 +194,12 @@ class MemoryService(Upkeep):
                 from work_memory.capture.origin import with_project_keys
 
                 filters = with_project_keys(snapshot, filters, folder or working_folder())
-            yield select(snapshot, filters, folder)
+            behind = None
+            if filters.commit_refs:
+                from work_memory.knowledge.code.blame import events_behind
+
+                behind = events_behind(snapshot, filters, folder or working_folder())
+            yield select(snapshot, filters, folder, behind)
 
     # Projects
 

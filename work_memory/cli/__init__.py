@@ -14,6 +14,7 @@ COMMANDS = {
         "recap": "sessions.recap",
         "how": "sessions.how",
         "brief": "brief.brief",
+        "blame": "blame.blame",
         "remember": "remember.remember",
         "forget": "forget.forget",
         "ui": "ui.ui",

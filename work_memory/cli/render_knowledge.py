@@ -9,7 +9,7 @@ from work_memory.cli.render import SHORT_ID, heading, local_time
 from work_memory.knowledge.code.for_code import Located
 from work_memory.knowledge.item import Change, Item
 from work_memory.knowledge.queries import Explanation
-from work_memory.model import Event
+from work_memory.model import Event, Json
 from work_memory.recall.excerpts import excerpt
 from work_memory.times import to_timestamp
 
@@ -62,10 +62,17 @@ def explanation_lines(explanation: Explanation) -> Iterator[str]:
     yield from section("Why", [indented(item.rationale, 5000)] if item.rationale else [])
     yield from section("Rejected", map(indented, item.listed("alternatives")))
     yield from section("Constraints", map(indented, item.listed("constraints")))
-    told = (f"{each['type']} {each['ref']}  {each.get('text', '')}" for each in explanation.evidence)
-    yield from section("Evidence", map(indented, told))
+    yield from section("Evidence", (line for each in explanation.evidence for line in _evidence_lines(each)))
     yield from section("Replaces", item_lines(explanation.predecessors))
     yield from section("Replaced by", item_lines([explanation.successor] if explanation.successor else []))
+
+
+def _evidence_lines(evidence: Json) -> Iterator[str]:
+    yield indented(f"{evidence['type']} {evidence['ref']}  {evidence.get('text', '')}")
+    for session in evidence.get("sessions", ()):
+        said = session.get("concluded") or session.get("asked") or {"event_id": session["event_id"], "text": ""}
+        cited = f"[{said['event_id'][:SHORT_ID]}] {said['text']}"
+        yield "  " + indented(f"session {session['session_id'][:SHORT_ID]} {session['evidence']}: {cited}")
 
 
 def change_line(change: Change) -> str:

@@ -20,6 +20,7 @@ _ID = re.compile(r"\[?[0-9a-f]{6,8}(?:-[0-9a-f-]*)?\]?", re.IGNORECASE)
 MAX_CONFLICTS = 200
 _ON_TOPIC = 0.45
 _SEARCHED = 500
+_SESSIONS_SHOWN = 2
 
 
 @dataclass(slots=True)
@@ -88,9 +89,20 @@ def explanation(scope: Scope, item: Item) -> Explanation:
     for each in item.evidence:
         event = scope.snapshot.event(each["ref"]) if each["type"] not in ("commit", "file") else None
         is_own = event and scope.snapshot.projects.of(event.place) is scope.snapshot.projects.of(item.event.place)
-        evidence.append(each | cited(event) if event and is_own else each)
+        evidence.append(each | cited(event) if event and is_own else each | _behind(scope, item, each))
     successor = next(iter(scope.with_ids([item.successor or ""])), None)
     return Explanation(locate(scope, item), evidence, successor, _predecessors(scope, [item]), item.trust(scope.as_of))
+
+
+def _behind(scope: Scope, item: Item, evidence: Json) -> Json:
+    """For a commit, the `sessions` that wrote it."""
+    if evidence["type"] != "commit":
+        return {}
+    from work_memory.knowledge.code.blame import blamer_of
+
+    blamer = blamer_of(scope, item.event)
+    sessions = blamer.sessions_behind(evidence["ref"], _SESSIONS_SHOWN) if blamer else []
+    return {"sessions": [each.to_json(240) for each in sessions]} if sessions else {}
 
 
 def why(scope: Scope, reference: str) -> Explanation:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
-from typing import Self
+from typing import Any, Self
 
 from work_memory.recall import columns
 from work_memory.recall.columns import Column
@@ -49,7 +49,7 @@ class Mask:
     def __sub__(self, other: "Mask") -> "Mask":
         return self & Mask(other.column.translate(_ABSENT)) if other else self
 
-    def __contains__(self, number: int) -> bool:
+    def __contains__(self, number: Any) -> bool:
         return bool(self.column[number])
 
     def __len__(self) -> int:

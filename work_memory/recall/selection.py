@@ -1,11 +1,12 @@
 """Filters, resolved to the events that they let through."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import reduce
 from itertools import islice
 from operator import and_
+from typing import Any
 
 import orjson
 
@@ -37,7 +38,7 @@ class Selection:
     def narrowed(self, mask: Mask) -> "Selection":
         return Selection(self.snapshot, self.keep(mask.column), self.since, self.until)
 
-    def __contains__(self, number: int) -> bool:
+    def __contains__(self, number: Any) -> bool:
         return self.mask is None or bool(self.mask[number])
 
     def keep(self, column: Column) -> Column:
@@ -54,8 +55,10 @@ class Selection:
         return list(self.newest_first()) if self.mask is None else columns.numbers_in(self.mask)
 
 
-def select(snapshot: Snapshot, filters: Filters, folder: str | None = None) -> Selection:
-    """`folder` is where relative paths in the filters were typed."""
+def select(
+    snapshot: Snapshot, filters: Filters, folder: str | None = None, behind: Mapping[str, list[int]] | None = None
+) -> Selection:
+    """`folder` is where relative paths were typed. `behind` has, for a commit, the events that led to it."""
     try:
         orjson.dumps(filters, default=list)
     except TypeError:
@@ -67,6 +70,9 @@ def select(snapshot: Snapshot, filters: Filters, folder: str | None = None) -> S
     as_of = parse_time(filters.as_of, end=True) if filters.as_of else None
     until = until if as_of is None else min(until, as_of)
     masks = [Mask.with_terms(snapshot, *terms) for terms in _facets(snapshot, filters, folder)]
+    for commit in filters.commit_refs:
+        naming = Mask.with_terms(snapshot, *_commit_terms(snapshot, commit.strip()))
+        masks.append(naming | Mask.of(snapshot, (behind or {}).get(commit, ())))
     if filters.session_ids:
         masks.append(Mask.of(snapshot, order.in_sessions(snapshot, *filters.session_ids)))
     if (since, until) != (_EARLIEST, _LATEST):
@@ -107,8 +113,6 @@ def _facets(snapshot: Snapshot, filters: Filters, folder: str | None) -> Iterato
     yield from ([facet(name, value.strip())] for name, values in all_of.items() for value in values)
     for file in filters.files:
         yield [facet("file", spelling) for spelling in file_spellings(snapshot, file, folder)]
-    for commit in filters.commit_refs:
-        yield list(_commit_terms(snapshot, commit.strip()))
 
 
 def file_spellings(snapshot: Snapshot, file: str, folder: str | None) -> set[str]:

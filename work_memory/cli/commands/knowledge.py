@@ -178,12 +178,14 @@ def _emit_items(items: list[Item]) -> None:
 
 
 def _code_lines(found: CodeContext) -> list[str]:
+    from work_memory.cli.render_blame import session_lines
+
     commits = (
         indented(f"{each['commit'][:SHORT_ID]} {each['timestamp'][:10]} {each['subject']}") for each in found.commits
     )
-    lines = section("Knowledge", located_lines(found.knowledge)) + section(
-        "Conversations", event_lines(found.conversations)
-    )
+    writers = (line for each in found.sessions for line in session_lines(each, [], in_full=len(found.sessions) == 1))
+    lines = section("Knowledge", located_lines(found.knowledge)) + section("Written in", writers)
+    lines += section("Conversations", event_lines(found.conversations))
     return (lines + section("Commits", commits))[1:] or [plain(f"Nothing touches {found.file}.")]
 
 

@@ -1,10 +1,15 @@
 """From code to what is known about it, and from knowledge to the code that has changed under it."""
 
+from __future__ import annotations
+
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from work_memory.capture.origin import typed_file
+from work_memory.errors import InputError, NotFoundError
 from work_memory.knowledge.brief.markdown import cited
 from work_memory.knowledge.code.worktree import Place, split_place
 from work_memory.knowledge.item import KINDS, Item
@@ -12,7 +17,12 @@ from work_memory.knowledge.scope import Scope
 from work_memory.model import Event, Json, Repo
 from work_memory.recall.search import name_projects
 
+if TYPE_CHECKING:
+    from work_memory.blame.conversation import BlamedSession
+
 _SCANNED = 300
+_MAX_SESSIONS, _QUOTED = 3, 300
+_COMMITS = re.compile(r"[0-9a-f]{7,64}|HEAD(?:[~^]\d*)*|[^\s.]\S*?\.\.\.?[^\s./]\S*")
 
 
 @dataclass(slots=True)
@@ -32,12 +42,16 @@ class CodeContext:
     file: str
     knowledge: list[Located]
     conversations: list[Event]
-    """The latest event of each conversation that named or edited the file."""
+    """The latest turn of each other conversation that edited or named the file. Those that edited it come first."""
     commits: list[Json]
+    sessions: list[BlamedSession]
+    """Those that wrote the code as it is now."""
 
     def to_json(self) -> Json:
         found = {"knowledge": [each.to_json() for each in self.knowledge], "commits": self.commits}
-        return {"file": self.file} | found | {"conversations": [cited(each) for each in self.conversations]}
+        found["sessions"] = [each.to_json(_QUOTED) for each in self.sessions]
+        conversations = [*(each.event for each in self.sessions), *self.conversations]
+        return {"file": self.file} | found | {"conversations": list(map(cited, conversations))}
 
 
 def locate(scope: Scope, item: Item) -> Located:
@@ -71,6 +85,8 @@ def for_code(scope: Scope, place: str, limit: int) -> CodeContext:
     _, start, end = split_place(place)
     path, tree = repo_file(scope, place), scope.tree()
     if tree.top and not tree.has(path):
+        if _COMMITS.fullmatch(place.strip()) and (found := _for_commits(scope, place.strip(), limit)):
+            return found
         path = tree.renamed(path) or path
     names, commits = tree.names_of(path, limit)
     located = [
@@ -79,15 +95,50 @@ def for_code(scope: Scope, place: str, limit: int) -> CodeContext:
     located = [each for each in located if _touches(each, path, names, start, end)]
     located.sort(key=lambda each: not (start and any(place.link.start for place in each.places)))
     spoken = scope.having("file", *names, *_files_below(scope, path)) - scope.every_item
+    spoken -= scope.having("type", "command") - scope.having("source", "cli", "mcp")  # A `grep` explains nothing.
     numbers = islice(scope.selection(scope.own, spoken).newest_first(), _SCANNED)
+    sessions = _writers(scope, path, start, end, min(limit, _MAX_SESSIONS))
+    written = {each.event.session_id for each in sessions}
     latest: dict[str, Event] = {}
-    for event in scope.snapshot.events(numbers).values():
-        if event.session_id not in latest and not scope.retraction(event):
+    for event in sorted(scope.snapshot.events(numbers).values(), key=lambda each: set(names).isdisjoint(each.edited)):
+        if event.session_id not in latest and event.session_id not in written and not scope.retraction(event):
             latest[event.session_id] = event
     name_projects(scope.snapshot, latest.values())
     if start and (touching := tree.commits_at(path, start, end, limit)):
         commits = touching
-    return CodeContext(path, located[:limit], list(latest.values())[:limit], commits)
+    return CodeContext(path, located[:limit], list(latest.values())[: limit - len(sessions)], commits, sessions)
+
+
+def _writers(scope: Scope, path: str, start: int, end: int, limit: int) -> list[BlamedSession]:
+    """There are none for a folder, a file that is gone or a line that it does not have."""
+    from work_memory.knowledge.code.blame import blamer_of
+
+    blamer = blamer_of(scope) if scope.tree().has(path) else None
+    try:
+        return _unretracted(scope, blamer.lines(path, start, end, limit=limit).sessions) if blamer else []
+    except (InputError, NotFoundError, OSError):
+        return []
+
+
+def _for_commits(scope: Scope, revisions: str, limit: int) -> CodeContext | None:
+    from work_memory.knowledge.code.blame import blame_commits
+
+    try:
+        found = blame_commits(scope, revisions, min(limit, _MAX_SESSIONS))
+    except NotFoundError:
+        return None
+    commits = found.commits[::-1][:limit]
+    items = scope.newest(scope.own, scope.having("commit", *(each["commit"] for each in commits)), limit=limit)
+    return CodeContext(
+        revisions, [locate(scope, item) for item in items], [], commits, _unretracted(scope, found.sessions)
+    )
+
+
+def _unretracted(scope: Scope, sessions: list[BlamedSession]) -> list[BlamedSession]:
+    """What was refuted since is not quoted to an agent."""
+    for session in sessions:
+        session.quotes = {name: quote for name, quote in session.quotes.items() if not scope.retraction(quote[0])}
+    return [session for session in sessions if not scope.retraction(session.event)]
 
 
 def stale(scope: Scope) -> list[Located]:

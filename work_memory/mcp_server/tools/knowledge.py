@@ -145,13 +145,13 @@ def list_knowledge(call: Call, view: str, offset: int, topic: str = "", **argume
 @tool(
     "Recall for code",
     "reads",
-    path=Parameter("string", "A file, a folder or path:line", required=True),
+    path=Parameter("string", "A file, folder, path:line or commit", required=True),
     as_of=_AS_OF,
     limit=Parameter("integer", default=8),
     **REPOSITORY,
 )
 def recall_for_code(call: Call, path: str, limit: int, as_of: str | None = None, **arguments: Any) -> Json:
-    """Call this before changing unfamiliar code: the knowledge, conversations and commits that touch it."""
+    """Call this before changing unfamiliar code: the chats that wrote it and why, its knowledge and commits."""
     origin = call.window.origin(**arguments, files=[path])
     return call.service.knowledge.for_code(path, origin, as_of=as_of, limit=min(limit, _PAGE)).to_json()
 

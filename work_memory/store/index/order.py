@@ -111,3 +111,9 @@ def titled_with(snapshot: Snapshot, term: str, limit: int) -> dict[int, int]:
              FROM title_terms JOIN sessions ON id = session_id
              WHERE term = ? AND ended NOT NULL ORDER BY ended DESC LIMIT ?"""
     return dict(snapshot.db.execute(sql, [term, limit]))
+
+
+def sessions_at(snapshot: Snapshot, places: Iterable[str]) -> list[int]:
+    """The sessions that have an event in one of the places."""
+    sql = f"SELECT DISTINCT +session FROM events WHERE repo {IN_LIST} AND +time NOT NULL"
+    return snapshot.values(sql, as_list(places))
