@@ -219,8 +219,7 @@ RULES = (
         r"""\b(?:ENV|ARG|setx|setenv|(?i:set)(?: ?-\w+)?|config(?: --\w+)?|add|put) +["']?"""
         r"""([\w./:@-]*(?i:pass(?:word|wd)?|secret|token|key))["']? +""",
         _setting,
-        cue=r"""(?i)(?:[_.:/@-]key|apikey|(?:[\w./:@"'-]|(?:env|arg|setx?|config|add|put|-\w+) +)"""
-        r"""(?:pass(?:word|wd)?|secret|token))["']? """,
+        cue=r"""(?i:pass|passwd|password|secret|token|[_.:-]key|apikey)["']? """,
     ),
     Rule("secret", r"\b(?:echo|printf|Write-Output|yes) ", _piped, cue="(?:echo|printf|Write-Output|yes) "),
     Rule("password", r"\bbundle config (?:\S+ ){0,2}[\w-]+\.[\w.-]+ [\w.@-]+:", _next_password, cue="bundle config "),
