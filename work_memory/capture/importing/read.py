@@ -22,7 +22,6 @@ from work_memory.sources import SOURCES
 from work_memory.sources.base import Bookmark, Chat, Item, Listing, Message, Problem, Source, Unknown
 from work_memory.store import records
 from work_memory.store.archive import CHUNK_BYTES
-from work_memory.store.index.compression import bodies_of
 from work_memory.tags import SUMMARY, TASK_LIST
 from work_memory.util.path_spelling import normalise
 
@@ -65,7 +64,6 @@ class FilePart:
 
     job: int
     lines: list[bytes] = field(default_factory=list)
-    bodies: dict[bytes, bytes] = field(default_factory=dict)
     contents: list[ChatContents] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     excluded_edits: dict[str, list[str]] = field(default_factory=dict)
@@ -127,7 +125,6 @@ class _Encoder:
                 part.problems.append(Problem(f"message {preparer.label(native_id)}", str(error)))
         for part in batch:
             part.lines = list(filter(None, part.lines))
-            part.bodies = bodies_of(part.lines) if self._is_bulk else {}
         self._drafts, self.size = [], 0
         return batch
 

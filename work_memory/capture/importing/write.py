@@ -77,7 +77,6 @@ def _store_batch(
     """Store the parts with their cursors, and return the jobs that added something."""
     entries: list[Entry] = []
     job_of: dict[str, int] = {}
-    transaction.bodies = dict(chain.from_iterable(part.bodies.items() for part in batch))
     for part in batch:
         own = follow_moves(transaction, part.contents, list(map(records.entry_from, part.lines)))
         own = without_forgotten_titles(transaction, own)
