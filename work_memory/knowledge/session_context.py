@@ -33,8 +33,8 @@ class _Line(NamedTuple):
     """Lines get room in this order."""
 
 
-def reader_of(scope: Scope) -> DigestReader:
-    return DigestReader(scope.selection(scope.own, outdated=True), scope.retraction)
+def reader_of(scope: Scope, *, is_quick: bool = False) -> DigestReader:
+    return DigestReader(scope.selection(scope.own, outdated=True), scope.retraction, is_quick=is_quick)
 
 
 def session_here(scope: Scope, reader: DigestReader, but: str | None = None) -> Digest | None:
@@ -54,7 +54,7 @@ def brief_with_sessions(scope: Scope, request: BriefRequest, make: Callable[[Bri
 
 def _with_recent_work(scope: Scope, request: BriefRequest, standing: Callable[[BriefRequest], Brief]) -> Brief:
     """The standing brief, after where work stood. A session that is resumed knows that already."""
-    reader = reader_of(scope)
+    reader = reader_of(scope, is_quick=True)
     own = reader.with_id(request.skip_session) if request.skip_session else None
     here = None if own and not own.is_minor else session_here(scope, reader, request.skip_session)
     lines = _told(here, _heading(scope, here)) if here else []

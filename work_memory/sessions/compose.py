@@ -1,17 +1,16 @@
 """From a session's outline to its digest."""
 
 import re
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
 
 from work_memory import tags
 from work_memory.model import Event
 from work_memory.sessions import prompts, quoting
 from work_memory.sessions.digest import Digest, Quote, SessionTask
 from work_memory.sessions.outline import ExchangeFacts, Outline, printed_by
+from work_memory.sessions.tasks import OWN_SUBJECT, Asked, by_task, has_substance, is_aside, is_farewell
 
-_OWN_SUBJECT = 3
-"""A prompt with fewer words of its own than this only keeps a task going, unless it leads to edits."""
 _OPEN_TASK = re.compile(r"^- \[([ ~])\] (.+)", re.MULTILINE)
 _INTENT = re.compile(r"Primary Request and Intent\W*(.+?)(?:\n\s*(?:\d\.|#)|\Z)", re.DOTALL)
 _FAILURE = re.compile(r"fail|error|exception|panic", re.IGNORECASE)
@@ -20,37 +19,32 @@ _MOST_CORRECTIONS = 12
 
 
 @dataclass(slots=True)
-class _Asked:
-    """An exchange, with what the user really said in its prompt."""
-
-    facts: ExchangeFacts
-    prompt: Event | None
-    text: str
-
-    @property
-    def is_plan(self) -> bool:
-        return bool(self.prompt and tags.PLAN in self.prompt.tags)
-
-
-@dataclass(slots=True)
 class Composer:
     outline: Outline
-    events: dict[int, Event]
-    """At least those that `wanted_events` names."""
+    load: Callable[[Iterable[int]], dict[int, Event]]
     said_in: Callable[[str], str]
     """A prompt without its boilerplate."""
     is_refuted: Callable[[Event], object]
+    events: dict[int, Event] = field(default_factory=dict)
 
-    def digest(self, given_title: str) -> Digest:
+    def digest(self, last_quoted: int | None = None) -> Digest:
+        """With `last_quoted`, the tasks between the first and so many last ones have their facts but no quotations."""
         outline = self.outline
+        self._load([outline.opening], *([each.prompt, *each.replies] for each in outline.exchanges))
         asked = [self._asked(each) for each in outline.exchanges]
-        groups = _by_task(asked)
-        kept = list(filter(_has_substance, groups))  # A greeting before the first real request is no task.
+        groups = by_task(asked)
+        kept = list(filter(has_substance, groups))  # A greeting before the first real request is no task.
         groups = kept or groups
-        tasks = [self._task(group, is_last=group is groups[-1]) for group in groups]
+        quoted = groups if last_quoted is None else groups[:1] + groups[1:][-last_quoted:]
+        told = [each for group in quoted for each in group]
+        self._load([outline.compaction_summary, *outline.failing], *map(_conclusions, [*told, *asked[-3:]]))
+        self._load(each.facts.task_list for each in asked)
+        tasks = [self._facts_of(group) for group in groups]
+        for task, group in zip(tasks, groups, strict=True):
+            if any(group is each for each in quoted):
+                self._quote(task, group, is_last=task is tasks[-1])
         opening = self.events[outline.opening]
-        if self.is_refuted(Event(text=given_title)):
-            given_title = ""
+        given_title = "" if self.is_refuted(Event(text=outline.title)) else outline.title
         title = quoting.shortened(" ".join(given_title.split()), 100) or next(
             filter(None, (t.title for t in tasks)), ""
         )
@@ -58,25 +52,40 @@ class Composer:
         digest.ending = list(self._ending(groups[-1], tasks[-1]))
         digest.left = list(self._left(asked, groups[-1], digest.outcome))
         tasks[-1].outcome = digest.outcome and _up_to(digest.outcome, digest.left)
-        digest.corrections = list({each.text: each for each in self._corrections(asked)}.values())[-_MOST_CORRECTIONS:]
+        digest.corrections = list(
+            {each.text: each for each in self._corrections(told if last_quoted else asked)}.values()
+        )[-_MOST_CORRECTIONS:]
         digest.is_minor = outline.is_automatic or not kept or self._is_run_by_program(asked)
         return digest
+
+    def _load(self, *numbers: Iterable[int]) -> None:
+        if missing := {number for some in numbers for number in some if number} - self.events.keys():
+            self.events |= self.load(missing)
 
     def _event(self, number: int) -> Event | None:
         event = self.events.get(number)
         return None if event is None or self.is_refuted(event) else event
 
-    def _asked(self, facts: ExchangeFacts) -> _Asked:
+    def _asked(self, facts: ExchangeFacts) -> Asked:
         prompt = self.events.get(facts.prompt)
         text = "" if prompt is None else prompt.text if tags.PLAN in prompt.tags else self.said_in(prompt.text)
         # Before the agent begins, the user may send the real request after a slash command or a greeting.
         later = (self.events[number] for number in facts.replies)
         for reply in (each for each in later if {tags.REPLY, tags.REJECTION}.isdisjoint(each.tags)):
-            if len(prompts.subject_words(text)) < _OWN_SUBJECT or reply.text.startswith(text[:60]):
+            if len(prompts.subject_words(text)) < OWN_SUBJECT or reply.text.startswith(text[:60]):
                 prompt, text = reply, self.said_in(reply.text)
-        return _Asked(facts, prompt, text)
+        return Asked(facts, prompt, text)
 
-    def _task(self, group: list[_Asked], *, is_last: bool) -> SessionTask:
+    def _facts_of(self, group: list[Asked]) -> SessionTask:
+        task = SessionTask(group[-1].facts.ended)
+        for facts in (each.facts for each in group):
+            task.files += [file for file in facts.files if file not in task.files]
+            task.commits += [Quote("Commit", *each) for each in facts.commits]
+            task.pull_requests += [Quote("Pull request", *each) for each in facts.pull_requests]
+        task.commits = [each for each in task.commits if not self.is_refuted(Event(text=each.text))]
+        return task
+
+    def _quote(self, task: SessionTask, group: list[Asked], *, is_last: bool) -> None:
         lead, request, title = group[0], None, ""
         if lead.prompt and lead.text and not self.is_refuted(lead.prompt):
             text = quoting.plan_of(lead.text) if lead.is_plan else quoting.request_of(lead.text)
@@ -84,12 +93,7 @@ class Composer:
         elif not lead.prompt and (summary := self._event(self.outline.compaction_summary)):
             intent = _INTENT.search(summary.text)
             request = Quote("Goal", quoting.request_of(intent[1]), summary.event_id) if intent else None
-        task = SessionTask(request, title, group[-1].facts.ended, self._outcome(group, is_last))
-        for facts in (each.facts for each in group):
-            task.files += [file for file in facts.files if file not in task.files]
-            task.commits += [Quote("Commit", *each) for each in facts.commits]
-            task.pull_requests += [Quote("Pull request", *each) for each in facts.pull_requests]
-        task.commits = [each for each in task.commits if not self.is_refuted(Event(text=each.text))]
+        task.request, task.title, task.outcome = request, title, self._outcome(group, is_last)
         plan = self._event(lead.facts.plan)
         if plan and plan.text.startswith("#") and not lead.is_plan:
             task.title = quoting.title_of(plan.text)
@@ -97,16 +101,15 @@ class Composer:
         if subject := next(filter(None, subjects), "") if len(prompts.subject_words(task.title)) < 2 else "":
             task.title = quoting.shortened(subject, 72)
         task.title = task.title or quoting.title_of((request or task.outcome or Quote("", "", "")).text)
-        return task
 
-    def _outcome(self, group: list[_Asked], is_last: bool) -> Quote | None:
+    def _outcome(self, group: list[Asked], is_last: bool) -> Quote | None:
         """The answer that reports the work, and not the "Committed." that followed it."""
         work = [each.facts for each in group if each is group[0] or not prompts.is_chore(each.text)]
         edited = [at for at, each in enumerate(work) if each.files]
         if not is_last and work[0].files and work[0].answer and not self._is_waiting(work[0]):
             chosen = work[:1]
         elif edited:  # Any answer from before the last edit is out of date.
-            since = [each.facts for each in group if each.facts in work[edited[-1] :] and not _is_aside(each)]
+            since = [each.facts for each in group if each.facts in work[edited[-1] :] and not is_aside(each)]
             chosen = [each for each in since if each.answer][:1]
         else:
             chosen = [each for each in work if each.answer or each.plan]
@@ -131,8 +134,8 @@ class Composer:
         text = self.events[facts.answer].text
         return len(text) < 300 and "waiting" in text.lower()
 
-    def _ending(self, group: list[_Asked], task: SessionTask) -> Iterator[Quote]:
-        for last in [each for each in group if each.facts.has_worked and not _is_farewell(each)][-1:]:
+    def _ending(self, group: list[Asked], task: SessionTask) -> Iterator[Quote]:
+        for last in [each for each in group if each.facts.has_worked and not is_farewell(each)][-1:]:
             answer = self._event(last.facts.answer)
             if answer and not (task.outcome and task.outcome.event_id == answer.event_id):
                 if last is not group[0] and last.prompt and "?" in last.text and not self.is_refuted(last.prompt):
@@ -140,8 +143,8 @@ class Composer:
                 if len(text := quoting.outcome_of(answer.text, 180)) > len("Done."):
                     yield Quote("Last answer", text, answer.event_id)
 
-    def _left(self, asked: list[_Asked], group: list[_Asked], outcome: Quote | None) -> Iterator[Quote]:
-        last = next((each for each in reversed(asked) if not _is_farewell(each)), asked[-1])
+    def _left(self, asked: list[Asked], group: list[Asked], outcome: Quote | None) -> Iterator[Quote]:
+        last = next((each for each in reversed(asked) if not is_farewell(each)), asked[-1])
         facts = last.facts
         answer = self._event(facts.answer)
         if not facts.answer and (facts.files or not facts.plan):
@@ -161,7 +164,7 @@ class Composer:
                 )
                 break
 
-    def _open_tasks(self, asked: list[_Asked]) -> Iterator[Quote]:
+    def _open_tasks(self, asked: list[Asked]) -> Iterator[Quote]:
         """Agents forget their lists, so one counts only if no later exchange did any work."""
         for facts in (each.facts for each in reversed(asked)):
             if listed := self._event(facts.task_list):
@@ -172,7 +175,7 @@ class Composer:
             if facts.task_list or facts.files or facts.commits:
                 return
 
-    def _corrections(self, asked: list[_Asked]) -> Iterator[Quote]:
+    def _corrections(self, asked: list[Asked]) -> Iterator[Quote]:
         for each in asked:
             said = [each.prompt] if each.prompt and not each.is_plan else []
             for event in (*said, *filter(None, map(self.events.get, each.facts.replies))):
@@ -185,7 +188,7 @@ class Composer:
                 elif rules := prompts.rules_in(each.text if event is each.prompt else self.said_in(event.text)):
                     yield Quote("Said", quoting.shortened(" … ".join(rules), 300), event.event_id)
 
-    def _is_run_by_program(self, asked: list[_Asked]) -> bool:
+    def _is_run_by_program(self, asked: list[Asked]) -> bool:
         """One prompt that changed nothing, and that was a template or was answered in JSON."""
         only = asked[0]
         if len(asked) > 1 or only.facts.files or only.facts.commits:
@@ -194,37 +197,9 @@ class Composer:
         return bool(only.prompt and not only.text) or bool(answer and re.match(r'\{\s*"', answer.text))
 
 
-def wanted_events(outline: Outline) -> Iterator[int]:
-    yield from (outline.opening, outline.compaction_summary, *outline.failing)
-    for each in outline.exchanges:
-        yield from (each.prompt, *each.replies, each.answer, each.report, each.plan, each.task_list, each.away_summary)
-    yield from (each.last_said for each in outline.exchanges if not each.answer)
-
-
-def _by_task(asked: list[_Asked]) -> list[list[_Asked]]:
-    groups: list[list[_Asked]] = []
-    for each in asked:
-        subject = prompts.subject_words(each.text)
-        needed = _OWN_SUBJECT - 1 if each.facts.files or each.facts.plan else _OWN_SUBJECT
-        is_own = len(subject) >= needed and not prompts.is_chore(each.text) and not prompts.resume_question(each.text)
-        # A prompt that was cut off and sent again, perhaps with more, is the same task.
-        is_repeat = bool(groups) and not groups[-1][-1].facts.answer and groups[-1][0].text[:60] == each.text[:60]
-        # What the user calls out while the agent is at work steers that work.
-        is_steering = bool(groups) and _is_cut_off(groups[-1][-1]) and prompts.is_interjection(each.text)
-        is_first = bool(groups) and not _has_substance(groups[-1])
-        if not groups or is_first or (is_own and not (is_repeat or is_steering or _is_aside(each))):
-            groups.append([])
-        groups[-1].append(each)
-    return groups
-
-
-def _has_substance(group: list[_Asked]) -> bool:
-    if any(each.facts.files or each.facts.commits or each.facts.pull_requests or each.facts.plan for each in group):
-        return True
-    lead = group[0]
-    if prompts.resume_question(lead.text):
-        return False
-    return len(prompts.subject_words(lead.text)) >= (2 if lead.facts.has_worked else _OWN_SUBJECT)
+def _conclusions(asked: Asked) -> list[int]:
+    facts = asked.facts
+    return [facts.answer or facts.last_said, facts.report, facts.plan, facts.away_summary]
 
 
 def _up_to(outcome: Quote, left: list[Quote]) -> Quote:
@@ -234,18 +209,6 @@ def _up_to(outcome: Quote, left: list[Quote]) -> Quote:
         if is_there and not after and (stop := before.rfind(". ")) > 0:
             return outcome._replace(text=before[: stop + 1])
     return outcome
-
-
-def _is_cut_off(asked: _Asked) -> bool:
-    return asked.facts.has_worked and not asked.facts.answer and not (asked.facts.plan and not asked.facts.files)
-
-
-def _is_aside(asked: _Asked) -> bool:
-    return not (asked.facts.files or asked.facts.plan or asked.facts.commits) and prompts.refers_back(asked.text)
-
-
-def _is_farewell(asked: _Asked) -> bool:
-    return asked.text.strip("/.! ").lower() in ("exit", "quit", "clear", "bye", "thanks", "thank you")
 
 
 def _failure(event: Event) -> str:

@@ -24,10 +24,10 @@ class Quote(NamedTuple):
 class SessionTask:
     """One thing that the user asked for, with the replies such as "yes" and "commit" that followed it."""
 
-    request: Quote | None
-    """None if the record lacks the prompt."""
-    title: str
     ended: int
+    request: Quote | None = None
+    """None if the record lacks the prompt."""
+    title: str = ""
     outcome: Quote | None = None
     files: list[str] = field(default_factory=list)
     commits: list[Quote] = field(default_factory=list)

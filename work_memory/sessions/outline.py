@@ -8,11 +8,13 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
+from zlib import crc32
 
 import orjson
 
 from work_memory import tags
 from work_memory.model import FAILED, Event
+from work_memory.recall.boilerplate import SHORTEST
 from work_memory.recall.exchanges import is_answer, split_exchanges
 from work_memory.store.index import order, views
 from work_memory.store.index.snapshot import Snapshot
@@ -22,7 +24,7 @@ from work_memory.util.path_spelling import is_absolute
 _COMMIT = re.compile(r"^(?:\[[^\]\n]* |ok ✓ )?([0-9a-f]{7,40})\b\]? ?(?:\([^()\n]*\) )?(.*)$", re.MULTILINE)
 _COMMITS = re.compile(r"\bgit (?:\S+ ){0,4}?(?:commit|cherry-pick|revert|merge|rebase)\b")
 _PULL_REQUEST = re.compile(r"^https://[\w.:-]+/[\w./-]+/(?:pull|merge_requests|pull-requests)/\d+$", re.MULTILINE)
-_AFTERWORD = 300
+_AFTERWORD, _EDGE = 300, 40
 
 
 @dataclass(slots=True)
@@ -53,6 +55,8 @@ class ExchangeFacts:
 class Outline:
     opening: int
     """The first turn."""
+    title: str
+    """The one that the agent or the user gave it, if any."""
     branch: str
     started: int
     is_automatic: bool
@@ -61,6 +65,8 @@ class Outline:
     failing: list[int]
     """The checks that failed, after which no check of their kind ran and nothing was committed."""
     exchanges: list[ExchangeFacts]
+    prompt_edges: list[int]
+    """See `edges_of`."""
     commands: list[tuple[str, str, bool, bool, int, str]] = field(default_factory=list)
     """Each `CommandRun`, with its time and the id of its event."""
 
@@ -111,15 +117,23 @@ def _derive(snapshot: Snapshot, session: int) -> Iterator[views.Row]:
         )
     outline = Outline(
         opening=number(next((turn for turn in turns if tags.SUBAGENT not in turn.tags), turns[0])),
+        title=snapshot.titles([turns[0].session_id]).get(turns[0].session_id, ""),
         branch=next((event.branch for event in reversed(own or events) if event.branch), ""),
         started=from_timestamp(events[0].timestamp),
         is_automatic=all(tags.SUBAGENT in turn.tags for turn in turns),
         compaction_summary=number(next((turn for turn in turns if tags.COMPACTION in turn.tags), None)),
         failing=[number(event) for event in _failing(events)],
         exchanges=exchanges,
+        prompt_edges=sorted({edge for turn in turns if turn.role == "user" for edge in edges_of(turn.text)}),
         commands=list(_runs(events)),
     )
     yield None, orjson.dumps(outline)
+
+
+def edges_of(prompt: str) -> list[int]:
+    """Hashes of how a long prompt begins and ends, which is where a template would recur."""
+    edges = (prompt[:_EDGE], prompt[-_EDGE:]) if len(prompt) >= SHORTEST else ()
+    return [crc32(edge.encode(errors="replace")) for edge in edges]
 
 
 def printed_by(event: Event) -> str:
@@ -180,4 +194,4 @@ def _runs(events: Sequence[Event]) -> Iterator[tuple[str, str, bool, bool, int, 
             yield from ((*run, from_timestamp(event.timestamp), event.event_id) for run in runs_in(event))
 
 
-OUTLINES = views.View("outlines", "1", "session", _derive)
+OUTLINES = views.View("outlines", "2", "session", _derive)

@@ -58,7 +58,7 @@ class ResumeQuestion(NamedTuple):
 
 def subject_words(text: str) -> set[str]:
     """The words that are neither agreement nor one of the chores that end any task."""
-    return set(_WORD.findall(text[:2_000].lower())) - _SAYS_NOTHING - _CHORE_WORDS
+    return set(_WORD.findall(text[:600].lower())) - _SAYS_NOTHING - _CHORE_WORDS
 
 
 def is_chore(text: str) -> bool:

@@ -2,11 +2,15 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple
 
-_LOOKED_AT = 12_000
+_OPENING, _WHOLE = 2_400, 8_000
+"""Characters that are looked at, to quote how a text begins or to search it."""
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\.[a-z]\.)(?<!vs\.)(?<!\.\.) +(?=[^a-z])|(?<=[。！？])")
 _MARKER = re.compile(r"(?:(#{1,6})|([-*+•]|\d{1,3}[.)])|>)\s+")
+_BOLD_LINE = re.compile(r"\*\*[^*]+\*\*:?")
+_BOLD = re.compile(r"(?<![/\w])\*\*(?![/ ])|(?<![/ ])\*\*(?![/\w])|^\*\*|\*\*$")
 _LINK = re.compile(r"\[([^\[\]]{1,200})\]\([^()\s]{1,500}\)")
 _LONG_PATH = re.compile(r"(?<![^\s`(])@?/?(?=[\w./@-]{42})(?:[\w.@-]+/){2,}(?=[\w.@-]+/[\w.-]+\.\w)")
 _FILLER = re.compile(
@@ -61,7 +65,7 @@ class _Piece(NamedTuple):
 
 def request_of(text: str, width: int = 280) -> str:
     """A prompt in short. One that opens with pasted output keeps the question at its end."""
-    pieces = list(_pieces(text))
+    pieces = list(_pieces(text, _OPENING))
     prose = [each for each in pieces if each.kind != "code"] or pieces
     if len(prose) > 2 and sum(len(each.text) + 1 for each in prose) > width:
         last = prose[-1].text
@@ -72,13 +76,13 @@ def request_of(text: str, width: int = 280) -> str:
 
 def plan_of(text: str, width: int = 280) -> str:
     """A plan's title, and how it begins."""
-    pieces = list(_pieces(text))
+    pieces = list(_pieces(text[:_OPENING]))
     return _joined(pieces, pieces[:1] + [each for each in pieces[1:] if each.kind in ("sentence", "item")], width)
 
 
 def outcome_of(text: str, width: int = 320) -> str:
     """What an answer says was found or done. It passes over "Done." and reports of checks, if there is more."""
-    pieces = list(_pieces(text))
+    pieces = list(_pieces(text[:_OPENING]))
     telling = [each for each in _prose(pieces) if not _ANNOUNCEMENT.fullmatch(each.text)]
     telling = [each for each in telling if not _is_filler(each)] or telling
     start = 0
@@ -107,9 +111,10 @@ def left_in(text: str, width: int = 200) -> list[tuple[str, str]]:
 
 def title_of(text: str) -> str:
     """The first sentence that says something, without "can you"."""
-    pieces = [each.text for each in _pieces(text[:2_000]) if each.kind != "code"] or [" ".join(text[:200].split())]
+    prose = (each.text for each in _pieces(text[:_OPENING]) if each.kind != "code")
+    pieces = list(islice(prose, 4)) or [" ".join(text[:200].split())]
     title = ""
-    for piece in pieces[:4]:
+    for piece in pieces:
         if len(title) < 14 and not _FILLER.fullmatch(piece):
             title = f"{title} {piece[found.end() :] if (found := _POLITE.match(piece)) else piece}".strip()
     title = (title or pieces[0]).replace("`", "").rstrip(".,")
@@ -158,9 +163,9 @@ def _is_only_report(sentence: str) -> bool:
     return bool(_CHECK_REPORT.match(sentence)) and not did_more
 
 
-def _pieces(text: str) -> Iterator[_Piece]:
-    if len(text) > _LOOKED_AT:
-        head, tail = text[: _LOOKED_AT // 2], text[-_LOOKED_AT // 2 :].partition("\n")[2]
+def _pieces(text: str, most: int = _WHOLE) -> Iterator[_Piece]:
+    if len(text) > most:  # The middle is passed over.
+        head, tail = text[: most // 2], text[-most // 2 :].partition("\n")[2]
         is_fence_lost = (text.count("```") - head.count("```") - tail.count("```")) % 2
         text = "\n".join([head, "```" * is_fence_lost, tail])
     is_code = False
@@ -180,12 +185,13 @@ def _pieces(text: str) -> Iterator[_Piece]:
 def _pieces_of_line(line: str) -> Iterator[_Piece]:
     marker = _MARKER.match(line)
     bare = line[marker.end() :] if marker else line
-    is_heading = bool(marker and marker[1]) or (not marker and bool(re.fullmatch(r"\*\*[^*]+\*\*:?", bare)))
+    is_heading = bool(marker[1] if marker else _BOLD_LINE.fullmatch(bare))
     # Code stands in every second part, where asterisks and brackets are its own.
     parts = (_LINK.sub(r"\1", bare) if "](" in bare else bare).split("`")
-    parts[::2] = [re.sub(r"(?<![/\w])\*\*(?![/ ])|(?<![/ ])\*\*(?![/\w])|^\*\*|\*\*$", "", part) for part in parts[::2]]
-    bare = _LONG_PATH.sub("…/", " ".join("`".join(parts).split()))
-    bare = re.sub(r"^\d{1,2}\. ", "", bare)
+    parts[::2] = [_BOLD.sub("", part) if "**" in part else part for part in parts[::2]]
+    bare = " ".join("`".join(parts).split())
+    bare = _LONG_PATH.sub("…/", bare) if "/" in bare else bare
+    bare = re.sub(r"^\d{1,2}\. ", "", bare) if bare[:1].isdigit() else bare
     if is_heading or bare.startswith("|"):
         yield _Piece(bare.strip("| "), "heading" if is_heading else "item")
         return

@@ -1,49 +1,59 @@
 """Finding sessions and reading their digests, in one view of the store."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from functools import cached_property
 from itertools import islice
 
 from work_memory.errors import NotFoundError
 from work_memory.model import Event
+from work_memory.recall.boilerplate import without_boilerplate
 from work_memory.recall.mask import Mask
 from work_memory.recall.search import name_projects
 from work_memory.recall.selection import Selection
 from work_memory.recall.sessions import find_number, latest_sessions, whole_session_id
-from work_memory.sessions.compose import Composer, wanted_events
+from work_memory.sessions.compose import Composer
 from work_memory.sessions.digest import Digest
-from work_memory.sessions.outline import outlines
+from work_memory.sessions.outline import Outline, edges_of, outlines
 from work_memory.store.index import order
 from work_memory.times import is_future
 
+_FEW, _SUSPECT = 10, 3
+"""So many sessions can be derived while one starts, and so many of them with prompts alike suggest a template."""
 _MOST_LOOKED_AT = 60
 """So many of the latest sessions are tried in looking for one that is not minor."""
 
 
 class DigestReader:
-    """`selection` has the events of the project or projects that are meant."""
+    """`selection` has the events of the project or projects that are meant.
 
-    def __init__(self, selection: Selection, is_refuted: Callable[[Event], object]) -> None:
+    A reader that `is_quick` is for the start of a session. It quotes only the first and the last two tasks of each.
+    """
+
+    def __init__(self, selection: Selection, is_refuted: Callable[[Event], object], *, is_quick: bool = False) -> None:
         self.snapshot = selection.snapshot
         self._turns = selection.narrowed(Mask.having(self.snapshot, "type", "turn"))
-        self._is_refuted = is_refuted
+        self._is_refuted, self._is_quick = is_refuted, is_quick
         self._read: dict[int, Digest | None] = {}
 
-    def sessions(self, *, branch: str = "") -> Iterator[int]:
-        """The numbers of those that have turns, the latest first."""
-        turns = self._turns.narrowed(Mask.having(self.snapshot, "branch", branch)) if branch else self._turns
-        return latest_sessions(turns)
+    @cached_property
+    def sessions(self) -> list[int]:
+        """The numbers of the latest that have turns, the latest first."""
+        return list(islice(latest_sessions(self._turns), _FEW))
+
+    @cached_property
+    def latest_outlines(self) -> dict[int, Outline]:
+        return outlines(self.snapshot, self.sessions)
 
     def digest(self, session: int) -> Digest | None:
         """None if the session has no turns."""
         if session not in self._read:
-            self._read[session] = None
-            for outline in outlines(self.snapshot, [session]).values():
-                events = self.snapshot.events(filter(None, wanted_events(outline)))
-                opening = events[outline.opening]
-                name_projects(self.snapshot, [opening])
-                title = self.snapshot.titles([opening.session_id]).get(opening.session_id, "")
-                self._read[session] = Composer(outline, events, self._said_in, self._is_refuted).digest(title)
+            known = self.latest_outlines if self._is_quick else {}
+            outline = known.get(session) or outlines(self.snapshot, [session]).get(session)
+            composer = outline and Composer(outline, self.snapshot.events, self._said_in, self._is_refuted)
+            digest = self._read[session] = composer.digest(2 if self._is_quick else None) if composer else None
+            name_projects(self.snapshot, [digest.opening] if digest else [])
         return self._read[session]
 
     def with_id(self, session_id: str) -> Digest | None:
@@ -52,7 +62,7 @@ class DigestReader:
     def latest(self, *, branch: str = "", but: str | None = None) -> Iterator[Digest]:
         """Those that are not minor. One from a clock that runs ahead comes last, or it would stay first."""
         ahead = []
-        for digest in map(self.digest, islice(self.sessions(branch=branch), _MOST_LOOKED_AT)):
+        for digest in map(self.digest, islice(self._numbers(branch), _MOST_LOOKED_AT)):
             if digest and not digest.is_minor and digest.session_id != but:
                 if is_future(digest.ended):
                     ahead.append(digest)
@@ -72,7 +82,19 @@ class DigestReader:
             raise NotFoundError(f"no conversation has the id {wanted!r}; take an id from the list of sessions")
         return digest
 
-    def _said_in(self, prompt: str) -> str:
-        from work_memory.recall.boilerplate import without_boilerplate
+    def _numbers(self, branch: str) -> Iterator[int]:
+        if branch:
+            yield from latest_sessions(self._turns.narrowed(Mask.having(self.snapshot, "branch", branch)))
+        else:
+            yield from self.sessions
+            yield from islice(latest_sessions(self._turns), _FEW, None)
 
+    def _said_in(self, prompt: str) -> str:
+        """Finding boilerplate first reads a thousand sessions, so a quick reader needs a reason to suspect some."""
+        if self._is_quick and all(self._edges[edge] < _SUSPECT for edge in edges_of(prompt)):
+            return prompt
         return without_boilerplate(self.snapshot, prompt)
+
+    @cached_property
+    def _edges(self) -> Counter[int]:
+        return Counter(edge for outline in self.latest_outlines.values() for edge in outline.prompt_edges)

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import islice
 
 from work_memory.model import Json
-from work_memory.sessions.outline import outlines
+from work_memory.sessions.outline import Outline, outlines
 from work_memory.sessions.reader import DigestReader
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.text.english import STOP_WORDS
@@ -17,8 +16,6 @@ _ORDER = ("build", "test", "lint", "typecheck", "format", "check", "other", "dep
 _ALSO_CALLED = {"typecheck": "type types", "format": "fmt formatter", "lint": "linter", "build": "compile"}
 _ASKING = {"run", "command", "project", "repo", "work", "use", "code", "suit"}
 _OF_EACH_KIND = 3
-_LATEST_SESSIONS = 12
-"""Few enough to derive while a session starts."""
 
 
 @dataclass(slots=True)
@@ -64,7 +61,7 @@ class WorkingCommand:
 
 def working_commands(snapshot: Snapshot, sessions: Iterable[int], words: str = "") -> list[WorkingCommand]:
     """Those that have all the words, or else the best few of each kind. One that deploys must be asked for by name."""
-    known = _counted(snapshot, sessions)
+    known = _counted(outlines(snapshot, list(sessions)).values())
     if wanted := _terms(words) - _ASKING:
         matching = [each for each in known if wanted <= _terms(f"{each.command} {_names(each.kind)}")]
         # "test" asks for the tests, and not for every script that has the word in its path.
@@ -82,7 +79,7 @@ def working_commands(snapshot: Snapshot, sessions: Iterable[int], words: str = "
 
 def usual_checks(reader: DigestReader) -> list[WorkingCommand]:
     """For context that nobody asked for: the one usual way to build, test and lint, and nothing else."""
-    known = _counted(reader.snapshot, islice(reader.sessions(), _LATEST_SESSIONS))
+    known = _counted(reader.latest_outlines.values())
     # A command for one corner of the project must be common, or it would pass for the way to check all of it.
     needed = max((each.sessions for each in known), default=0) // 2
     usual = [each for each in known if not each.is_narrow and each.sessions]
@@ -91,10 +88,10 @@ def usual_checks(reader: DigestReader) -> list[WorkingCommand]:
     return list(filter(None, best))
 
 
-def _counted(snapshot: Snapshot, sessions: Iterable[int]) -> list[WorkingCommand]:
+def _counted(sessions: Iterable[Outline]) -> list[WorkingCommand]:
     """The most usual first. Sessions count before runs, since one session may repeat an odd command many times."""
     found: dict[str, WorkingCommand] = {}
-    for outline in outlines(snapshot, list(sessions)).values():
+    for outline in sessions:
         passed = set()
         for command, kind, has_passed, is_whole, time, event_id in outline.commands:
             known = found.get(command) or found.setdefault(command, WorkingCommand(command, kind))
