@@ -14,12 +14,12 @@ import tempfile
 import time
 from pathlib import Path
 
-from clients import checks
+from clients import checks, sessions
 from clients.sandbox import CheckError, Sandbox, rerun_isolated
 
 SDK = ["@modelcontextprotocol/sdk@1.32.3"]
-AGENTS = ["@openai/codex@0.177.4", "@google/gemini-cli@0.72.0", "@github/copilot@1.0.102", "opencode-ai@1.19.5"]
-AGENTS += ["@anthropic-ai/claude-code@2.1.328"]
+PAIR = ["@openai/codex@0.177.4", "@anthropic-ai/claude-code@2.1.328"]
+AGENTS = [*PAIR, "@google/gemini-cli@0.72.0", "@github/copilot@1.0.102", "opencode-ai@1.19.5"]
 NODE = {"node": "nodejs=24"}
 
 # Each check, with its npm packages and its conda-forge environments.
@@ -29,6 +29,8 @@ CHECKS = {
     "conformance": (checks.conformance, ["@modelcontextprotocol/conformance@0.1.16"], NODE),
     "tools": (checks.agents_share_by_tool, AGENTS, NODE),
     "hooks": (checks.agents_share_by_hook, AGENTS, NODE),
+    "handoff": (sessions.work_is_handed_over, PAIR, NODE),
+    "compact": (sessions.rules_survive_compaction, PAIR, NODE),
     "restart": (checks.agents_survive_restart, AGENTS, NODE),
     "vscode": (checks.vscode, ["playwright-core@1.66.1"], {"code-server": "code-server=4.114.0"}),
 }

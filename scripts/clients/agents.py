@@ -131,10 +131,11 @@ class ClaudeCode(Agent):
     def configure(self, repos):
         self.box.write(".claude/settings.json", {"permissions": {"allow": ["Bash", "Write", "mcp__work-memory"]}})
 
-    def run(self, repo, prompt):
+    def run(self, repo, prompt, *options):
         env = {"ANTHROPIC_API_KEY": "none", "ANTHROPIC_BASE_URL": self.model.url}
         env["CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC"] = "1"
-        self.box.run(self.box.modules / "@anthropic-ai/claude-code-linux-x64/claude", "-p", prompt, cwd=repo, env=env)
+        program = self.box.modules / "@anthropic-ai/claude-code-linux-x64/claude"
+        self.box.run(program, *options, "-p", prompt, cwd=repo, env=env)
 
     def shell(self, command):
         return Call("Bash", {"command": command})

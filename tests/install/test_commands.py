@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from chats import SHIPPED, import_chat
 from click.testing import CliRunner
 from support import make_repo, run
 
@@ -63,6 +64,12 @@ def test_setup_imports_registers_and_checks(history):
     assert statuses == dict.fromkeys(
         ["store", "source claude-code", "hook errors", "claude-code", "claude-code hooks"], "ok"
     )
+
+
+def test_setup_ends_on_the_latest_work(home, service):
+    import_chat(service, make_repo(home / "billing"), "s1", *SHIPPED)
+    latest = json.loads(invoke("setup", "--yes").stdout)["latest"]
+    assert (latest["title"], latest["commands"][0]["command"]) == ("Round invoice totals half to even", "pytest")
 
 
 def test_setup_does_nothing_when_declined(home, history, service):

@@ -22,17 +22,14 @@ _RESULT = 200
 
 
 def digest_lines(digest: Digest) -> Iterator[str]:
-    opening, files = digest.opening, digest.files
+    opening = digest.opening
     about = [opening.repo_name, digest.branch, label_of(opening.source), local_time(to_timestamp(digest.ended))]
     yield click.style(plain(digest.title), bold=True)
     yield click.style(plain("  ".join(filter(None, about))), dim=True) + "\n"
     story = digest.lines()
     said = [each for each in digest.corrections if not any(each.text in one.text for one in story)]
-    for each in (*story, *said[-_CORRECTIONS:], *digest.commits[-_COMMITS:], *digest.pull_requests):
+    for each in (*story, *said[-_CORRECTIONS:], *digest.facts(_FILES, _COMMITS)):
         yield from _labelled(each.label, each.text, each.event_id)
-    if files:
-        more = f" and {len(files) - _FILES} more" if len(files) > _FILES else ""
-        yield from _labelled("Edited", ", ".join(files[:_FILES]) + more, "")
     if resume := resume_command(opening):
         yield "\nResume it with:"
         yield click.style(resume, fg="green")
@@ -66,6 +63,6 @@ def _task_line(task: Json) -> str:
 def _labelled(label: str, text: str, event_id: str) -> Iterator[str]:
     width = min(shutil.get_terminal_size().columns, 120) - CITED - 4
     lines = textwrap.wrap(plain(f"{label}: {text}"), max(width, 20), break_on_hyphens=False, break_long_words=False)
-    cited = click.style(plain(f"[{event_id[:CITED]}]" if event_id else "").ljust(CITED + 2), fg="yellow")
+    cited = click.style(plain(f"[{event_id[:CITED]}]").ljust(CITED + 2), fg="yellow")
     yield f"{cited} {lines[0].replace(f'{label}:', click.style(f'{label}:', bold=True), 1)}"
     yield from (" " * (CITED + 3) + line for line in lines[1:])

@@ -31,6 +31,7 @@ def respond(hook_event: HookEvent, paths: Paths, give: Callable[[str], None]) ->
                 shown.update([_COMPACTED] if hook_event.is_cleared else [_COMPACTED, _REMINDER_DUE])
         if hook_event.moment == "capture":
             _capture(service, hook_event)
+            service.digests.prepare(Origin(folder=next(iter(hook_event.folders), None)))
             return
         with service.already_shown(listener) as shown:
             for folder in hook_event.folders[:_MOST_FOLDERS] or [working_folder()]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from itertools import islice
 
 from work_memory.errors import InputError, NotFoundError
 from work_memory.knowledge.scope import Scope, scope_of
@@ -10,6 +11,7 @@ from work_memory.model import Json, Origin
 from work_memory.recall.selection import Selection, during
 from work_memory.recall.sessions import latest_sessions, list_sessions
 from work_memory.sessions.digest import Digest
+from work_memory.sessions.outline import outlines
 from work_memory.sessions.reader import DigestReader
 from work_memory.sessions.recap import recap
 from work_memory.sessions.resume import start_command
@@ -66,6 +68,14 @@ class Digests:
         """The one usual command for each of building, testing and linting, as a new session is told them."""
         with self._scope(origin) as scope:
             return usual_checks(reader_of(scope))
+
+    def prepare(self, origin: Origin = Origin()) -> None:
+        """After an import: derive what the next session's start needs, here and in the project that was used last."""
+        with self._scope(origin) as scope:
+            snapshot = scope.snapshot
+            last = snapshot.places_of(islice(Selection(snapshot).newest_first(), 1))
+            for each in (scope, *(Scope(snapshot, snapshot.projects.of(place), scope.folder) for place in last)):
+                outlines(snapshot, reader_of(each).sessions)
 
     @contextmanager
     def _scope(self, origin: Origin | None) -> Iterator[Scope]:

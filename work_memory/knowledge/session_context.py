@@ -1,6 +1,6 @@
 """Sessions as an agent is told of them: at its start, after compaction, and when asked "where was I?"."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
@@ -76,7 +76,7 @@ def after_compaction(
         lines += [_Line(heading, each, _NEEDED) for each in (*asked, *left)]
         said = [each for each in own.corrections if not any(each.text in one.text for one in asked)]
         lines += [_Line("The user in this session, newest first", each, _NEEDED) for each in reversed(said)]
-        lines += [_Line(heading, each, _EXTRA) for each in _facts(own)]
+        lines += [_Line(heading, each, _EXTRA) for each in own.facts(_FILES, _COMMITS)]
     return _together(scope, request, [*lines, *_checks(reader)], standing)
 
 
@@ -121,15 +121,7 @@ def _told(digest: Digest, heading: str, between: int = 1) -> list[_Line]:
     told = " ".join(each.quote.text for each in lines)
     said = [each for each in digest.corrections if each.text not in told][-between:]
     lines += [_Line(heading, each, _EXTRA if between == 1 else _USEFUL) for each in said]
-    return lines + [_Line(heading, each, _USEFUL) for each in _facts(digest)]
-
-
-def _facts(digest: Digest) -> Iterator[Quote]:
-    if files := digest.files:
-        more = f" and {len(files) - _FILES} more" if len(files) > _FILES else ""
-        yield Quote("Edited", ", ".join(files[:_FILES]) + more, digest.opening.event_id)
-    yield from digest.commits[-_COMMITS:]
-    yield from digest.pull_requests[-_COMMITS:]
+    return lines + [_Line(heading, each, _USEFUL) for each in digest.facts(_FILES, _COMMITS)]
 
 
 def _others(reader: DigestReader, here: Digest, but: str | None) -> list[_Line]:

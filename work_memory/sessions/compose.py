@@ -80,6 +80,7 @@ class Composer:
         task = SessionTask(group[-1].facts.ended)
         for facts in (each.facts for each in group):
             task.files += [file for file in facts.files if file not in task.files]
+            task.last_edit = facts.last_edit if facts.files else task.last_edit
             task.commits += [Quote("Commit", *each) for each in facts.commits]
             task.pull_requests += [Quote("Pull request", *each) for each in facts.pull_requests]
         task.commits = [each for each in task.commits if not self.is_refuted(Event(text=each.text))]

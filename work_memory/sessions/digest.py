@@ -6,6 +6,7 @@ from typing import NamedTuple
 from work_memory.model import Event, Json
 from work_memory.times import to_timestamp
 
+_LISTED = 12
 CITED = 8
 """So many characters of an event's id make its citation."""
 
@@ -30,6 +31,8 @@ class SessionTask:
     title: str = ""
     outcome: Quote | None = None
     files: list[str] = field(default_factory=list)
+    last_edit: str = ""
+    """The id of the turn that has the last of the edits."""
     commits: list[Quote] = field(default_factory=list)
     """The text of each is a hash, and then the subject if git printed it."""
     pull_requests: list[Quote] = field(default_factory=list)
@@ -105,6 +108,14 @@ class Digest:
                 told.append(task.outcome._replace(label="First result") if is_superseded else task.outcome)
         return [*filter(None, told), *self.ending, *self.left]
 
+    def facts(self, files: int, commits: int) -> list[Quote]:
+        """Up to so many of the edited files, and so many of the last commits and pull requests."""
+        edited = self.files
+        listed = ", ".join(edited[:files]) + (f" and {len(edited) - files} more" if len(edited) > files else "")
+        last_edits = [task.last_edit for task in self.tasks if task.files]
+        shipped = [*self.commits[-commits:], *self.pull_requests[-commits:]]
+        return [Quote("Edited", listed, last_edits[-1]), *shipped] if edited else shipped
+
     def summary(self) -> Json:
         """What a list of sessions shows of it."""
         outcome = self.outcome
@@ -133,7 +144,7 @@ class Digest:
             "folder": folder_of(opening),
             "started_at": to_timestamp(self.started),
             "ended_at": to_timestamp(self.ended),
-            "lines": [each.to_json() for each in (*self.lines(), *self.commits, *self.pull_requests)],
+            "lines": [each.to_json() for each in (*self.lines(), *self.facts(_LISTED, _LISTED))],
             "corrections": [each.to_json() for each in self.corrections],
             "tasks": [task.to_json() for task in self.tasks],
         }

@@ -43,6 +43,8 @@ class ExchangeFacts:
     has_worked: bool
     """Whether the agent said or did anything."""
     files: list[str]
+    last_edit: str
+    """The id of the turn that has the last of the edits."""
     commits: list[tuple[str, str]]
     """Each with the id of its command, as the pull requests are."""
     pull_requests: list[tuple[str, str]]
@@ -109,6 +111,7 @@ def _derive(snapshot: Snapshot, session: int) -> Iterator[views.Row]:
                 last_said=number(next(filter(is_answer, reversed(main)), None)),
                 has_worked=any(each.role in (None, "assistant") for each in main if each is not exchange.prompt),
                 files=list(dict.fromkeys(file for each in active for file in each.edited if not is_absolute(file))),
+                last_edit=next((each.event_id for each in reversed(active) if each.edited), ""),
                 commits=[(commit, each.event_id) for each in active for commit in _commits_made(each)],
                 pull_requests=[(url, each.event_id) for each in active for url in _pull_requests(each)],
                 task_list=number(next((each for each in reversed(main) if tags.TASK_LIST in each.tags), None)),
@@ -194,4 +197,4 @@ def _runs(events: Sequence[Event]) -> Iterator[tuple[str, str, bool, bool, int, 
             yield from ((*run, from_timestamp(event.timestamp), event.event_id) for run in runs_in(event))
 
 
-OUTLINES = views.View("outlines", "2", "session", _derive)
+OUTLINES = views.View("outlines", "3", "session", _derive)

@@ -89,7 +89,7 @@ def outcome_of(text: str, width: int = 320) -> str:
     while start < len(telling) and telling[start].kind == "sentence" and _is_only_report(telling[start].text):
         start += 1
     rest = telling[start:]
-    return _joined(pieces, rest if sum(len(each.text) for each in rest) > 60 else telling or pieces, width)
+    return _joined(pieces, rest if sum(len(each.text) for each in rest) > 40 else telling or pieces, width)
 
 
 def left_in(text: str, width: int = 200) -> list[tuple[str, str]]:

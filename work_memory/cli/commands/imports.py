@@ -36,6 +36,8 @@ def import_(names: tuple[str, ...], shell: bool, watch: bool, dry_run: bool) -> 
     report = _import([*(names or agent_sources()), *shells], dry_run=dry_run)
     if not report.sources + report.skipped:
         tell("No history was found. `work-memory import-path` takes an export or a file from elsewhere.")
+    elif report.imported and not dry_run:
+        service().digests.prepare()
     with suppress(KeyboardInterrupt):
         while watch:
             time.sleep(_WATCH_SECONDS)

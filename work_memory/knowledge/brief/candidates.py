@@ -28,7 +28,6 @@ from work_memory.times import DAY_MS, from_timestamp, is_future, now_ms
 _KIND_WEIGHTS = {"warning": 1.0, "goal": 1.0, "decision": 0.9, "convention": 0.9, "procedure": 0.7, "fact": 0.7}
 _PAST_WEIGHT = 0.5
 """For bugs and outcomes, which tell what happened and not what holds."""
-_STANDING_TASKS = ("", "project context", "context")
 _ITEMS, _NEAREST_ITEMS, _STANDING, _LATEST = 24, 5, 400, 3
 _HAND_OFF_DAYS = 14
 
@@ -36,8 +35,7 @@ _HAND_OFF_DAYS = 14
 def make_brief(scope: Scope, request: BriefRequest, near: Near | None, *, explain: bool) -> Brief:
     """With `explain`, outdated and unaccepted items are among the candidates too, to show why they are out."""
     task = without_boilerplate(scope.snapshot, request.task).strip()
-    asked = " ".join(request.task[:100].lower().split())
-    is_standing = asked.strip(".?!\"'") in _STANDING_TASKS and not (asked and request.unasked)
+    is_standing = request.is_standing
     eligible = scope.knowledge if explain else _without_unaccepted(scope)
     if is_standing and not (request.files or request.symbols):
         reason = "nothing is recorded for this project; `work-memory remember` adds to it"

@@ -1,0 +1,164 @@
+import json
+import shlex
+import time
+
+import pytest
+from chats import HALF_DONE, SHIPPED, agent, call, edit, failed, hours, import_chat, ran, user
+from histories import write
+from support import cli, git, make_repo, run
+
+from work_memory import Event, Origin
+from work_memory.errors import NotFoundError
+from work_memory.knowledge.statement import Statement
+from work_memory.sessions.resume import start_command
+
+
+@pytest.fixture
+def repo(home):
+    return make_repo(home / "bill's shop")
+
+
+@pytest.fixture
+def digest(service, repo):
+    return lambda *steps, **extra: service.digests.handoff(import_chat(service, repo, "s1", *steps, **extra))
+
+
+def story(digest):
+    return [(each.label, each.text) for each in digest.lines()]
+
+
+def test_a_half_done_task_says_what_is_left_and_cites_each_line(service, digest):
+    found = digest(*HALF_DONE)
+    assert found.title == "Add credit notes for partial refunds?"
+    assert story(found) == [
+        ("Goal", "Can you add credit notes for partial refunds? Never change an issued invoice."),
+        ("Outcome", "The credit note table is in place."),
+        ("Open in its task list", "rates; refunds"),
+        ("Failed when last run", "`pytest -q` → FAILED tests/test_credit.py::test_rate - AssertionError"),
+        ("Next", "take the rate from the original invoice."),
+    ]
+    assert all(each.text.strip("`")[:5] in service.show(each.event_id).event.text for each in found.lines())
+
+
+def test_the_outcome_is_the_report_of_the_work_and_not_of_the_commit(digest, repo):
+    found = digest(user("hi"), agent("Hello!"), *SHIPPED, ran("git show 9f8e7d6c")).to_json()
+    assert found["goal"] == found["title"] == "Round invoice totals half to even"
+    assert found["outcome"] == "Totals are now rounded once, on the sum of the exact lines."
+    assert (found["files"], found["commits"]) == (["billing/totals.py"], ["1a2b3c4"])
+    assert found["pull_requests"] == ["https://github.com/acme/billing/pull/7"]
+    assert shlex.split(found["resume"]) == ["cd", str(repo), "&&", "claude", "--resume", "s1"]
+
+
+def test_a_long_session_keeps_its_title_and_ends_on_its_last_task(digest):
+    title = digest(*SHIPPED[:1]).title
+    found = digest(*SHIPPED, *HALF_DONE, user("Does that touch old invoices?"), agent("No, they keep their totals."))
+    assert found.title == title
+    assert [label for label, _ in story(found)][:6] == [
+        *("Goal", "First result", "Last task", "Outcome", "Last question", "Last answer")
+    ]
+    assert found.outcome.text.startswith("The credit note table is in place.")
+
+
+def test_an_interrupted_task_has_no_outcome_and_a_correction_is_no_new_task(digest):
+    found = digest(
+        *HALF_DONE[:2], edit("a.py"), user("no, keep the old numbering scheme"), agent("Let me check the sequence.")
+    )
+    assert found.outcome is None and len(found.tasks) == 1
+    assert story(found)[-1] == ("No closing answer recorded; last said", "Let me check the sequence.")
+    assert [each.text for each in found.corrections] == [
+        "Never change an issued invoice.",
+        "no, keep the old numbering scheme",
+    ]
+
+
+def test_a_plan_is_not_taken_for_work_and_a_mended_failure_is_not_left(digest):
+    plan = call("ExitPlanMode", plan="# Credit notes\n\n## Context\n\nRefunds need their own numbers.")
+    assert digest(HALF_DONE[0], plan).to_json()["outcome"] == "Planned: Credit notes … Refunds need their own numbers."
+    mended = failed("pytest", "1 failed in 0.1s"), edit("a.py"), ran("pytest -x", "1 passed in 0.1s"), agent("Added.")
+    assert digest(HALF_DONE[0], plan, *mended).left == []
+
+
+def test_a_wrapper_that_recurs_is_no_goal(service, repo):
+    wrapper = "You are working inside Orchestra, which runs many agents side by side. " * 3
+    for number, thing in enumerate(["ledger", "receipt", "queue", "export", "webhook"]):
+        task = user(f"{wrapper}\nRename the {thing} module properly")
+        import_chat(service, repo, f"s{number}", task, edit("a.py"), agent("Renamed it."), start=hours(number))
+    assert service.sessions()[0]["title"] == "Rename the webhook module properly"
+    assert "Goal: Rename the webhook module properly\n" in run("brief", cwd=repo).stdout
+
+
+def test_the_default_is_the_last_real_session_on_this_branch(service, repo):
+    import_chat(service, repo, "feature", *HALF_DONE, gitBranch="credit")
+    import_chat(service, repo, "trunk", *SHIPPED, start=hours(1))
+    import_chat(service, repo, "trivial", user("where was I?"), agent("You were rounding."), start=hours(2))
+    import_chat(service, repo, "review", user("Review the whole diff closely"), agent('{"ok": 1}'), start=hours(3))
+    import_chat(service, repo, "automatic", *SHIPPED, isSidechain=True, start=hours(4))
+    import_chat(service, repo, "wrong-clock", *SHIPPED, start=hours(24 * 365 * 60))
+    assert cli("handoff", cwd=repo)["session_id"] == "trunk"
+    git(repo, "switch", "-c", "credit")
+    assert cli("handoff", cwd=repo)["session_id"] == "feature"
+    with pytest.raises(NotFoundError):
+        service.digests.handoff(origin=Origin(folder=str(make_repo(repo.parent / "other"))))
+    assert run("handoff", "no-such-session", check=False).returncode
+
+
+def test_a_worktree_on_a_new_branch_gets_its_own_last_session(service, repo):
+    git(repo, "worktree", "add", "-b", "fresh", tree := repo.parent / "tree")
+    import_chat(service, tree, "in-tree", *HALF_DONE, gitBranch="old")
+    import_chat(service, repo, "trunk", *SHIPPED, start=hours(1))
+    assert service.digests.handoff(origin=Origin(folder=str(tree))).session_id == "in-tree"
+
+
+def everything_told(service, repo):
+    origin = Origin(folder=str(repo))
+    digests, commands = service.digests, service.digests.how(origin=origin)
+    told = [digests.handoff("s1").to_json(), digests.recap("2026"), service.sessions(), commands]
+    return str(told) + run("brief", cwd=repo).stdout
+
+
+@pytest.mark.parametrize("how", ["forget", "forget text", "exclude", "refute"])
+def test_what_is_forgotten_excluded_or_refuted_is_in_no_digest(service, repo, how):
+    secret = "The marmalade ledger is kept in Zurich, and its totals are rounded there each night."
+    import_chat(service, repo, "s1", SHIPPED[0], agent(secret), edit("vault/a.py"))
+    assert "marmalade" in everything_told(service, repo)
+    if how == "exclude":
+        write(service.paths.config, f"[exclude]\npaths = [{json.dumps(str(repo / 'vault'))}]\n")
+    elif how == "refute":
+        item = service.knowledge.remember(Statement(secret), Origin(folder=str(repo), session_id="s1")).item
+        service.knowledge.change("refute", item.id)
+    else:
+        ids = [hit.event.event_id for hit in service.search("marmalade").hits]
+        service.forget(service.preview_forget(ids) if how == "forget" else service.preview_forget(text="marmalade"))
+    assert "marmalade" not in everything_told(service, repo)
+
+
+def test_a_forgotten_command_leaves_no_commit_and_no_working_command(service, repo):
+    import_chat(service, repo, "s1", *SHIPPED)
+    assert all(each in everything_told(service, repo) for each in ("1a2b3c4", "`pytest`"))
+    service.forget(service.preview_forget([each.event_id for each in service.events() if each.command_text]))
+    assert [each for each in ("1a2b3c4", "`pytest`", "pull/7") if each in everything_told(service, repo)] == []
+
+
+def test_another_agent_gets_the_digest_as_one_argument(service, repo):
+    import_chat(service, repo, "s1", user("Escape '$(reboot)' and `id` in C:\\new paths\x1b[2J"), *SHIPPED[1:])
+    *start, prompt = shlex.split(run("handoff", "--to", "gemini", cwd=repo).stdout)
+    assert start == ["cd", str(repo), "&&", "gemini", "-i"]
+    assert "Escape '$(reboot)' and `id` in C:\\new paths" in prompt and prompt.isprintable()
+    on_windows = start_command(["codex"], 'say "it\'s"\n$x', Event(repo_path="C:\\shop"), powershell=True)
+    assert on_windows == "cd -LiteralPath 'C:\\shop'; codex 'say ''it''s'' $x'"
+
+
+@pytest.mark.skipif(not hasattr(time, "tzset"), reason="TZ has no effect here")
+@pytest.mark.parametrize(("zone", "days"), [("XST8", ["2026-03-06"]), ("XST-9", ["2026-03-07", "2026-03-06"])])
+def test_a_recap_goes_by_local_day(service, repo, monkeypatch, zone, days):
+    import_chat(service, repo, "s1", *SHIPPED)
+    import_chat(service, repo, "s2", user("Drop <img src=x> from the *mail* footer"), *SHIPPED[1:5], start=hours(10))
+    monkeypatch.setenv("TZ", zone)
+    assert [each["day"] for each in cli("recap", "--since", "2026-03-06", "--json")] == days
+    text = run("recap", "--since", "2026-03").stdout
+    assert "- Drop &lt;img src=x> from the \\*mail\\* footer" in text
+    assert (
+        "- Round invoice totals half to even — Totals are now rounded once, on the sum of the exact lines."
+        " (<https://github.com/acme/billing/pull/7>)\n"
+    ) in text
+    assert cli("recap", "--since", "2026-03-08", "--json") == []

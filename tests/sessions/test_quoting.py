@@ -1,0 +1,50 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from work_memory.sessions import prompts, quoting
+
+
+@pytest.mark.parametrize(
+    ("answer", "outcome"),
+    [
+        ("Done.", "Done."),
+        ("Perfect! Moved the **retry** into [the client](/a/b.py:3).", "Moved the retry into the client."),
+        ("Not done:\n- refunds\n- rates", "Not done: refunds; rates"),
+        ("The migration is not complete. It stops at row 9.", "The migration is not complete. It stops at row 9."),
+        (
+            "Use this:\n```sh\ngit remote -v\n```\nIt lists `src/**/*.py`.",
+            "Use this: `git remote -v`; It lists `src/**/*.py`.",
+        ),
+    ],
+)
+def test_an_outcome_leaves_words_out_and_changes_none(answer, outcome):
+    assert quoting.outcome_of(answer) == outcome
+
+
+def test_what_is_left_is_found_under_a_heading_and_in_a_last_question():
+    answer = "Added it.\n\n## Next steps\n1. Migrate\n2. Announce\n\n## Notes\nShould I drop the old column?"
+    assert quoting.left_in(answer) == [
+        ("Next", "Next steps: Migrate; Announce"),
+        ("Asked the user", "Should I drop the old column?"),
+    ]
+    assert quoting.left_in("Added it. Nothing is left. Is there anything else you want?") == []
+
+
+@given(
+    st.lists(st.sampled_from(["```", "\n", "# ", "- ", "|", "**", "Next", ":", "?", "。", "`", " ", "ok", "a" * 90]))
+)
+def test_any_text_gives_one_short_line(parts):
+    for text in (cut("".join(parts)) for cut in (quoting.outcome_of, quoting.request_of, quoting.title_of)):
+        assert "\n" not in text and len(text) < 330
+    quoting.left_in("".join(parts))
+
+
+@pytest.mark.parametrize("text", ["Where was I?", "continue what I did yesterday", "ok, pick up where we left off"])
+def test_a_question_about_where_work_stood_has_no_subject(text):
+    assert prompts.resume_question(text).subject == set()
+
+
+@pytest.mark.parametrize("text", ["continue", "where is the config read?", "resume the upload after a timeout"])
+def test_other_prompts_are_no_such_question(text):
+    assert prompts.resume_question(text) is None
