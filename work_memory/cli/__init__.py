@@ -43,7 +43,7 @@ COMMANDS = {
         "for-code": "knowledge.for_code",
         "stale": "knowledge.stale",
         "find-error": "knowledge.find_error",
-        "review": "knowledge.review",
+        "review": "review.review",
         "audit": "knowledge.audit",
         "mine": "remember.mine",
         "import-knowledge": "remember.import_knowledge",

@@ -82,6 +82,12 @@ def change_line(change: Change) -> str:
     return f"{local_time(to_timestamp(change.time))}  {change.channel}: {what}" + (f": {reason}" if reason else "")
 
 
+def proposal_lines(item: Item, replacement: Item | None) -> Iterator[str]:
+    yield from item_lines([item])
+    if replacement:
+        yield from (f"    {line}" for line in item_lines([replacement], whole=True))
+
+
 def section(title: str, lines: Iterable[str]) -> list[str]:
     """Nothing if there are no lines."""
     listed = list(lines)

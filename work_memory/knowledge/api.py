@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from work_memory.knowledge.code.for_code import CodeContext, Located
     from work_memory.knowledge.find_error import Failure
     from work_memory.knowledge.queries import About, Explanation, Review
+    from work_memory.knowledge.rules.suggestions import SuggestedRule
     from work_memory.knowledge.statement import Remembered, Statement
     from work_memory.recall.semantic.switch import SemanticSearch
 
@@ -259,6 +260,29 @@ class Knowledge:
 
         with self._scope(origin) as scope:
             return review(scope)
+
+    # Rules that the user repeats
+
+    def suggested_rules(self, origin: Origin | None = Origin()) -> list[SuggestedRule]:
+        """What the user has told agents in several sessions and nobody has written down, the best supported first."""
+        from work_memory.knowledge.rules.suggestions import suggested_rules
+
+        with self._scope(origin) as scope:
+            return suggested_rules(scope)
+
+    def accept_rule(
+        self, rule_id: str, origin: Origin = Origin(), *, text: str | None = None, is_global: bool | None = None
+    ) -> Remembered:
+        """Record a suggested rule as the user's convention, in other words or with another reach if those are given."""
+        from work_memory.knowledge.rules.verdicts import accept_rule
+
+        return accept_rule(self._store, self._writer(), rule_id, origin, text, is_global)
+
+    def reject_rule(self, rule_id: str, origin: Origin = Origin()) -> SuggestedRule:
+        """It is not suggested again on any machine, however often it is said."""
+        from work_memory.knowledge.rules.verdicts import reject_rule
+
+        return reject_rule(self._store, self._writer(), rule_id, origin)
 
     @contextmanager
     def _scope(

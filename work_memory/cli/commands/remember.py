@@ -127,7 +127,7 @@ def start(name: str, origin: Origin) -> None:
 def end(summary: str | None, origin: Origin) -> None:
     """End the session. The next brief offers the summary."""
     stored = service().knowledge.end_session(text_or_stdin(summary, "summary"), origin)
-    emit(stored.to_json() | {"session_id": stored.item.event.session_id}, lambda: _stored_lines(stored))
+    emit(stored.to_json() | {"session_id": stored.item.event.session_id}, lambda: stored_lines(stored))
 
 
 @command("mine", "mine ~/src/billing")
@@ -178,10 +178,10 @@ def change(action: str, *ids: str, by: str | None = None, reason: str = "", as_l
 
 def _remember(statement: Statement, origin: Origin) -> None:
     stored = service().knowledge.remember(statement, origin)
-    emit(stored.to_json(), lambda: _stored_lines(stored))
+    emit(stored.to_json(), lambda: stored_lines(stored))
 
 
-def _stored_lines(stored: Remembered) -> Iterator[str]:
+def stored_lines(stored: Remembered) -> Iterator[str]:
     item, short = stored.item, stored.item.id[:SHORT_ID]
     yield plain(f"{'Reinforced' if stored.reinforced else 'Stored'} {item.kind} {short} in {item.event.repo_name}.")
     yield from (f"It replaces {old[:SHORT_ID]}." for old in stored.superseded)

@@ -1,9 +1,12 @@
 """A repository's instruction files and decision records, read as statements."""
 
+import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from pathlib import Path
 
+from work_memory.git.run import run_git
 from work_memory.sources.parsing.cleaning import strip_own
 
 INSTRUCTIONS = re.compile(
@@ -16,7 +19,11 @@ DECISION_RECORDS = re.compile(
     r"|adr[-_]?\d[^/]*)\.(?:md|markdown)",
     re.IGNORECASE,
 )
+MAX_DOCUMENT = 2**20
 MAX_SECTION = 4_000
+_AGENT_FILES = ("*", ".github/**/*.md", ".*/rules/**/*", ".claude/*", ".clinerules/*")
+"""Looked for even where git ignores them."""
+_WITHOUT_GIT = ("*/*.md", "*/*/*.md", "*/*/*/*.md")
 _MIN_SECTION = 15
 _FRONT_MATTER = re.compile(r"\A\s*---\n(.*?)\n---\n", re.DOTALL)
 _HEADING = re.compile(r" {0,3}#{1,6}[ \t]+(.*)")
@@ -35,6 +42,19 @@ class DecisionRecord:
     """In lower case, as in `accepted` or `superseded by adr-7`."""
     date: str
     alternatives: list[str] = field(default_factory=list)
+
+
+def files_in(checkout: str) -> Iterator[tuple[str, Path]]:
+    """Each instruction file and decision record: its name, and where it really is, unless that is outside."""
+    top = Path(checkout).resolve()
+    listed = (run_git(top, "ls-files", "-z", "--cached", "--others", "--exclude-standard") or "").split("\0")
+    patterns = _AGENT_FILES if any(listed) else _AGENT_FILES + _WITHOUT_GIT
+    nearby = [each.relative_to(top).as_posix() for pattern in patterns for each in top.glob(pattern)]
+    for path in sorted({*listed, *nearby}):
+        if INSTRUCTIONS.fullmatch(path) or DECISION_RECORDS.fullmatch(path):
+            file = Path(os.path.realpath(top / path))
+            if file.is_relative_to(top) and ".git" not in file.relative_to(top).parts:
+                yield path, file
 
 
 def instructions(text: str) -> Iterator[str]:

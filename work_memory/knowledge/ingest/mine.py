@@ -1,11 +1,9 @@
 """Starting full: what a repository's history and files already say."""
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 from work_memory.capture.origin import repo_of
@@ -29,16 +27,12 @@ from work_memory.util import mounts
 
 OFTEN = 3
 """Fixes, among the latest `_RECENT_FIXES`, after which a file gets a warning."""
-MAX_DOCUMENT = 2**20
 _RECENT_FIXES, _OFTEN_FIXED_FILES = 300, 10
 _SWEEPING = 12
 """A commit that touches more files is about none of them."""
 _MINED = "mined"
 """The local area that holds, by `Repo.key`, the commits whose history has been read."""
 _TIPS = 20
-_AGENT_FILES = ("*", ".github/**/*.md", ".*/rules/**/*", ".claude/*", ".clinerules/*")
-"""Looked for even where git ignores them."""
-_WITHOUT_GIT = ("*/*.md", "*/*/*.md", "*/*/*/*.md")
 
 
 class _Fix(NamedTuple):
@@ -196,25 +190,12 @@ def _add_document(batch: ItemBatch, statement: Statement, source: str, path: str
 
 
 def _documents(batch: ItemBatch) -> Iterator[tuple[str, str]]:
-    """Each file's path and redacted text. A link that leaves the repository is not followed."""
-    top = Path(batch.repo.path).resolve()
-    listed = (run_git(top, "ls-files", "-z", "--cached", "--others", "--exclude-standard") or "").split("\0")
-    patterns = _AGENT_FILES if any(listed) else _AGENT_FILES + _WITHOUT_GIT
-    nearby = [each.relative_to(top).as_posix() for pattern in patterns for each in top.glob(pattern)]
-    for path in sorted({*listed, *nearby}):
-        if not (documents.INSTRUCTIONS.fullmatch(path) or documents.DECISION_RECORDS.fullmatch(path)):
-            continue
-        file = Path(os.path.realpath(top / path))
-        is_excluded = batch.writer.preparer.exclusions.path(str(file))
+    """Each file's path and redacted text."""
+    for path, file in documents.files_in(batch.repo.path):
         try:
-            if (
-                is_excluded
-                or not file.is_relative_to(top)
-                or not file.is_file()
-                or ".git" in file.relative_to(top).parts
-            ):
+            if batch.writer.preparer.exclusions.path(str(file)) or not file.is_file():
                 continue
-            if file.stat().st_size > MAX_DOCUMENT:
+            if file.stat().st_size > documents.MAX_DOCUMENT:
                 raise Unreadable("larger than the limit of 1 MiB")
             yield path, batch.writer.preparer.text(read_text(file))
         except (Unreadable, OSError) as error:

@@ -1,0 +1,1 @@
+"""Rules that the user repeats, found in their prompts and offered in `review`."""
