@@ -109,3 +109,34 @@ def test_a_failure_that_names_events_is_not_our_own_output():
 @given(st.lists(st.sampled_from([*"|&;()'\"\\\n#", "$(", "<<A", "A", " ", "echo $?", "pytest", "head", "||"])))
 def test_any_command_line_has_an_outcome(pieces):
     assert evidence_of("".join(pieces), Result(0, "0"), str).outcome in OUTCOMES
+
+
+@pytest.mark.parametrize(
+    ("command", "output", "outcome"),
+    [
+        ("cargo nextest run", "  Summary [0.1s] 5 tests run: 4 passed, 1 failed, 0 skipped", "failed"),
+        ("dotnet build", "    0 Warning(s)\n    2 Error(s)\n\nTime Elapsed 00:00:01", "failed"),
+        ("bin/rails test", "9 runs, 20 assertions, 0 failures, 1 errors, 0 skips", "failed"),
+        ("phpunit", "OK, but there were issues!\nTests: 12, Assertions: 29, Deprecations: 1.", "passed"),
+        ("jest", 'Jest: "global" coverage threshold for lines (90%) not met: 80%\nTests: 2 passed, 2 total', "failed"),
+        ("yarn jest", "Tests:       1 skipped, 20 passed, 21 total", "passed"),
+        ("pnpm vitest run", "      Tests  9 passed (9)\n     Errors  1 error", "failed"),
+        ("pytest", "!!!!!!! KeyboardInterrupt !!!!!!!\n=== 4 passed in 1.2s ===", "unknown"),
+        ("tox", "=== 4 passed in 1s ===\n  lint: FAIL code 1 (0.5 seconds)\n  evaluation failed :( (2 s)", "failed"),
+        ("tox -q", "  py311: OK (1.2 seconds)\n  congratulations :) (2 seconds)", "passed"),
+        ("mix test", "14 tests, 0 failures, 3 invalid", "failed"),
+        ("mix compile", "== Compilation error in file lib/a.ex ==", "failed"),
+        ("swift test", "Executed 8 tests, with 0 failures (0 unexpected) in 0.1 seconds", "passed"),
+        ("swift test", "Executed 0 tests, with 0 failures\n✘ Test run with 3 tests failed after 0.1 seconds", "failed"),
+        ("ctest", "86% tests passed, 1 tests failed out of 7", "failed"),
+        ("bazel test //...", "Executed 2 out of 5 tests: 5 tests pass.", "passed"),
+        ("bazel test //...", "INFO: Build completed, 1 test FAILED, 4 total actions", "failed"),
+        ("bazelisk test //...", "Executed 4 out of 5 tests: 4 tests pass and 1 fails to build.", "failed"),
+        ("deno test", "ok | 6 passed | 0 failed (30ms)", "passed"),
+        ("xcodebuild test", "** TEST FAILED **", "failed"),
+        ("node --test", "# pass 3\n# fail 0\n# cancelled 1", "failed"),
+    ],
+)
+@pytest.mark.parametrize("hiding", ["2>&1 | tail -5", "|| true"])
+def test_the_summaries_of_other_runners(command, output, outcome, hiding):
+    assert evidence_of(f"{command} {hiding}", Result(None, output, is_error=False), str).outcome == outcome

@@ -21,11 +21,13 @@ _TASK = (
     r"(?:tests?|build|lint|check|typecheck|tsc|verify|vet|compile|ci|e2e|spec|fmt|format)(?:[:_.-]\S*)?"
 )
 _CHECK = re.compile(
-    r"(?:(?:uv|poetry|pipenv|pdm|hatch|bundle|pnpm|npm|yarn|bun|mise) (?:run|exec|x|dlx) (?:-\S+ )*|python[\d.]* -m )?"
+    r"(?:(?:uv|poetry|pipenv|pdm|hatch|bundle|pnpm|npm|yarn|bun|mise) (?:run|exec|x|dlx) (?:-\S+ )*|python[\d.]* -m "
+    r"|(?:pnpm|yarn) )?"
     r"(?:pytest|unittest|tox|nox|mypy|pyright|ruff|flake8|pylint|black|tsc|vue-tsc|tsgo|eslint|oxlint|biome|prettier|jest"
     r"|vitest|mocha|golangci-lint|staticcheck|gotestsum|rspec|rubocop|phpunit|phpstan|ctest|shellcheck|actionlint|ninja"
     r"|xcodebuild|msbuild|mvnw?|gradlew?|gcc|g\+\+|clang|javac|rustc|pre-commit|svelte-check)(?:@\S+)?(?: |$)|make$"
-    r"|(?:go|cargo|dotnet|swift|mix|deno|zig|bazel|flutter|dart|playwright|vite|next|astro|docker|cmake|node) "
+    r"|(?:go|cargo|dotnet|swift|mix|deno|zig|bazel|bazelisk|rails|flutter|dart"
+    r"|playwright|vite|next|astro|docker|cmake|node) "
     r"(?:\S+ )?(?:--)?(?:test|build|vet|check|clippy|nextest|lint|compile|analyze)(?: |$)"
     rf"|(?:npm|pnpm|yarn|bun|mise|make|just|task|turbo|nx|rake|composer)(?: \S+){{0,5}}? {_TASK}(?: |$)"
     r"|(?:(?:ba)?sh \S*?)?(?:run[_-])?(?:tests?|build|lint|check)\.sh(?: |$)"

@@ -94,6 +94,8 @@ def _judge_check(
         return FAILED if is_its_own and not is_vouched_for else UNKNOWN
     if is_vouched_for:
         return PASSED
+    if "! KeyboardInterrupt !" in text:  # pytest still sums up the tests that it got through.
+        return UNKNOWN
     if (echoed := _echoed(steps, text)) is not None:
         return echoed
     lines = text.count("\n") + 1

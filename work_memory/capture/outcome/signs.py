@@ -29,7 +29,11 @@ class Sign(Enum):
         ^{_TASK}(?:vet: )?[\w./-]+\.go:\d+:\d+: |^[\w./-]+:\d+(?::\d+)?: (?:fatal )?error\b
         ^{_TASK}\s*(?:npm (?:ERR!|error)|ELIFECYCLE|g?make(?:\[\d+\])?: \*\*\*|ERROR +(?:task|run) failed)
         ^{_TASK}\s*(?:Failed to compile|Failed: +\S+#|error Command failed|\[warn\] Code style issues)
-        BUILD FAIL|[Bb]uild (?:failed|FAILED)|error during build|Exited with code {_SOME}|[Ww]ould reformat"""
+        BUILD FAIL|[Bb]uild (?:failed|FAILED)|error during build|Exited with code {_SOME}|[Ww]ould reformat
+        \b{_SOME} tests? (?:failed out of|FAILED)|tests run: .* {_SOME} failed|failures, {_SOME} (?:errors?|invalid)\b
+        ^Executed \d+ out of .* (?:fails?|skipped)\b|^ +{_SOME} Error\(s\)|^\*\* [A-Z]+ FAILED|, with {_SOME} failures?
+        ^ *evaluation failed :\(|^ +[\w.-]+: FAIL code|^== Compilation error|Test run with .* failed after
+        ^Jest: .* threshold .* not met|^ +Errors +{_SOME} errors?|^(?:#|\x{{2139}}) cancelled {_SOME}"""
     """A check says that it failed."""
 
     SUCCESS = rf"""^{_TASK}{_COUNTS}{_SOME} (?:passed|passing)\b
@@ -38,7 +42,9 @@ class Sign(Enum):
         ^DONE \d+ tests(?:, \d+ skipped)? in|BUILD SUCCE|Build (?:succeeded|complete)|\[build\] Complete!
         ^{_TASK}\s*(?:Finished .* target\(s\) in|✓ built in|(?:✓ )?Compiled successfully|Tasks: +\d+ successful)
         ^{_TASK}\s*(?:0 issues\.|Success: no issues|Found 0 errors|0 errors\b|Checked \d+ files? in )
-        ^{_TASK}(?:All matched files use Prettier|\d+ files? already formatted)|✖ \d+ problems? \(0 errors"""
+        ^{_TASK}(?:All matched files use Prettier|\d+ files? already formatted)|✖ \d+ problems? \(0 errors
+        ^OK, but |^ *congratulations :\)|, with 0 failures|Test run with .* passed after|^\*\* [A-Z]+ SUCCEEDED
+        ^Executed \d+ out of \d+ tests?: \d+ tests? pass(?:es)?\.|^ok \| \d+ passed|tests run: \d+ passed"""
     """A check's closing summary, when nothing says that it failed."""
 
     PART_PASSED = rf"""^{_TASK}ok\s+\S+\s+(?:\(cached\)|[\d.]+s)
