@@ -1,5 +1,7 @@
 """The tags that an import gives, which say what kind of turn an event is."""
 
+from collections.abc import Container
+
 SUBAGENT = "subagent"
 """What a subagent or an automatic session was told, said or ran."""
 SLASH_COMMAND = "slash-command"
@@ -16,3 +18,8 @@ SUMMARY = "summary"
 """A retelling of earlier turns. It is also tagged `COMPACTION` or `AWAY`."""
 COMPACTION = "compaction-summary"
 AWAY = "away-summary"
+
+
+def retells(tags: Container[str]) -> bool:
+    """Whether a turn with these tags may repeat any other turn of its session, as a title may."""
+    return SUMMARY in tags or TASK_LIST in tags

@@ -163,3 +163,29 @@ def test_forgetting_what_is_excluded_takes_its_remote(service, home):
     configure(service, '[exclude]\nrepos = ["github.com/client"]\n')
     forget(service, excluded=True)
     assert b"walrus" not in service.paths.archive.read_bytes()
+
+
+@pytest.mark.parametrize("turns_between", [0, 1100])
+def test_a_later_exclusion_hides_what_retells_the_turn(service, home, turns_between):
+    todos = [{"content": "Raise the walrus salary", "status": "pending"}]
+    log = [
+        claude(1, "user", "go"),
+        claude(2, "assistant", [tool_use("a", "TodoWrite", todos=todos)]),
+        claude(3, "user", [tool_result("a", "Todos have been modified")]),
+        *(claude(10 + number, "user", "go") for number in range(turns_between)),
+        claude(2000, "assistant", "The walrus earns little", cwd="/code/shop/hr"),
+        claude(2001, "user", "We read of the walrus", isCompactSummary=True),
+        claude(2002, "user", "Another walrus", isCompactSummary=True, sessionId="s2"),
+    ]
+    service.importer.import_path(write(home / "s1.jsonl", log))
+    before = texts(service, "walrus")
+    assert len(before) == 4
+    configure(service, '[exclude]\npaths = ["hr"]\n')
+    assert texts(service, "walrus") == ["Another walrus"]
+    service.rebuild()
+    assert texts(service, "walrus") == ["Another walrus"]
+    configure(service, "")
+    assert texts(service, "walrus") == before
+    configure(service, '[exclude]\npaths = ["hr"]\n')
+    forget(service, excluded=True)
+    assert b"salary" not in service.paths.archive.read_bytes()

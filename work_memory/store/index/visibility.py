@@ -6,17 +6,19 @@ redacted form, and keeps the archive's line in the table `originals`. So no read
 a reader never uses an index that is not up to date in this respect.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Protocol
 
-from work_memory.model import Json
+from work_memory.model import Json, derive_id
 from work_memory.store import records
 from work_memory.store.erasure.tombstones import SESSION_SCOPES, TombstoneFilter, session_mark
+from work_memory.store.index import order
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.store.index.sql import IN_LIST, as_list
 from work_memory.store.index.transaction import Hidden, Transaction, Unchecked
 from work_memory.store.records import Entry, record_id
+from work_memory.tags import retells
 
 _CHUNK = 1_000
 
@@ -54,6 +56,7 @@ def admitted(transaction: Transaction, privacy: PrivacyRules, entries: Sequence[
     new = [entry for entry in entries if shown.get(record_id(entry.record)) != entry.line]
     known = [entry for entry in entries if shown.get(record_id(entry.record)) == entry.line]
     excluded = _excluded(transaction, privacy, new)
+    transaction.recheck(_retellings(transaction, _sessions_of(new, excluded)))
     return known + [_redacted(privacy, entry) for entry in new if record_id(entry.record) not in excluded]
 
 
@@ -63,17 +66,12 @@ def update(transaction: Transaction, privacy: PrivacyRules) -> None:
     if transaction.totals.get("privacy") != privacy.key:
         db.execute("DELETE FROM excluded")
     tombstone_filter = TombstoneFilter(transaction, is_unswept_only=True)
+    sessions: set[str] = set()
     for ids in _every_id(transaction) if is_whole else _unchecked_ids(transaction):
-        stored = list(map(records.entry_from, transaction.stored(ids).values()))
-        shown, excluded = transaction.shown(ids), _excluded(transaction, privacy, stored)
-        changes = []
-        for entry, kept in zip(stored, tombstone_filter.verdicts(stored), strict=True):
-            identity = record_id(entry.record)
-            wanted = _redacted(privacy, kept) if kept and identity not in excluded else None
-            if wanted is not entry or shown.get(identity) != entry.line:
-                reason = Hidden.FORGOTTEN if wanted is kept else Hidden.SECRET if wanted else Hidden.EXCLUDED
-                changes.append((entry, wanted, reason))
-        transaction.show(changes, shown)
+        sessions |= _decide(transaction, privacy, tombstone_filter, ids)
+    retellings = _retellings(transaction, sessions)  # They may have been decided before the turn that they retell.
+    for ids in _in_chunks(retellings + transaction.ids_about(retellings) if retellings else []):
+        _decide(transaction, privacy, tombstone_filter, ids)
     mark_checked(transaction, privacy)
 
 
@@ -86,6 +84,42 @@ def mark_checked(transaction: Transaction, privacy: PrivacyRules) -> None:
     transaction.set_total("privacy", privacy.key)
 
 
+def _decide(
+    transaction: Transaction, privacy: PrivacyRules, tombstone_filter: TombstoneFilter, ids: list[str]
+) -> set[str]:
+    """Show or hide these records. Returns the sessions of those that are excluded."""
+    stored = list(map(records.entry_from, transaction.stored(ids).values()))
+    shown, excluded = transaction.shown(ids), _excluded(transaction, privacy, stored)
+    changes = []
+    for entry, kept in zip(stored, tombstone_filter.verdicts(stored), strict=True):
+        identity = record_id(entry.record)
+        wanted = _redacted(privacy, kept) if kept and identity not in excluded else None
+        if wanted is not entry or shown.get(identity) != entry.line:
+            reason = Hidden.FORGOTTEN if wanted is kept else Hidden.SECRET if wanted else Hidden.EXCLUDED
+            changes.append((entry, wanted, reason))
+    transaction.show(changes, shown)
+    return _sessions_of(stored, excluded)
+
+
+def _sessions_of(entries: Sequence[Entry], ids: set[str]) -> set[str]:
+    return {record.get("session_id", "") for record, _ in entries if record.get("event_id") in ids}
+
+
+def _retellings(snapshot: Snapshot, sessions: set[str]) -> list[str]:
+    """The ids of the summaries and task lists that recall shows of these sessions."""
+    shown = snapshot.each_record(order.in_sessions(snapshot, *sessions)) if sessions else ()
+    return [record["event_id"] for record in shown if _is_retelling(record)]
+
+
+def _is_retelling(record: Json) -> bool:
+    return "tags" in record and "channel" not in record and retells(record["tags"])
+
+
+def _retold_mark(event: Json) -> str:
+    """An id that stands for the summaries and task lists of the event's session."""
+    return derive_id("retold", event.get("session_id", ""))
+
+
 def _redacted(privacy: PrivacyRules, entry: Entry) -> Entry:
     """A redacted form ranks just below its original, so that it never replaces that on another machine."""
     record = privacy.redacted(entry.record)
@@ -95,18 +129,26 @@ def _redacted(privacy: PrivacyRules, entry: Entry) -> Entry:
 
 
 def _excluded(transaction: Transaction, privacy: PrivacyRules, entries: Sequence[Entry]) -> set[str]:
-    """The ids of the excluded events, of changes to them, and of titles that may be drawn from them."""
+    """The ids of the excluded events, of changes to them, and of titles and retellings that may be drawn from them."""
     events = privacy.excluded(transaction, entries)
     ids = {each["event_id"] for each in events}
     prompts = (each for each in events if each.get("role") == "user" or each.get("event_type") == "note")
-    subjects = ids | {each.get("session_id", "") for each in prompts}
-    transaction.db.executemany("REPLACE INTO excluded VALUES (?)", [(each,) for each in subjects])
+    _note_excluded(transaction, ids | {each.get("session_id", "") for each in prompts} | set(map(_retold_mark, events)))
+    retellings = [entry.record for entry in entries if _is_retelling(entry.record)]
+    marks = _among_excluded(transaction, map(_retold_mark, retellings))
+    retelling_ids = {each["event_id"] for each in retellings if _retold_mark(each) in marks}
+    _note_excluded(transaction, retelling_ids)
     about = [entry.record for entry in entries if entry.record["record"] in ("title", "change")]
-    rows = transaction.db.execute(
-        f"SELECT id FROM excluded WHERE id {IN_LIST}", [as_list(each["target"] for each in about)]
-    )
-    targets = {each for (each,) in rows}
-    return ids | {each["id"] for each in about if each["target"] in targets}
+    targets = _among_excluded(transaction, (each["target"] for each in about))
+    return ids | retelling_ids | {each["id"] for each in about if each["target"] in targets}
+
+
+def _note_excluded(transaction: Transaction, ids: set[str]) -> None:
+    transaction.db.executemany("REPLACE INTO excluded VALUES (?)", [(each,) for each in ids])
+
+
+def _among_excluded(snapshot: Snapshot, ids: Iterable[str]) -> set[str]:
+    return set(snapshot.values(f"SELECT id FROM excluded WHERE id {IN_LIST}", as_list(ids)))
 
 
 def _every_id(snapshot: Snapshot) -> Iterator[list[str]]:
