@@ -67,6 +67,8 @@ class Message:
     """Event fields that a generic record states for itself, such as `repo_name`, `topics` or `event_id`."""
     beside: Sequence[str] | None = field(default=None, compare=False)
     """For a kind of message that the first readers did not keep: the native ids of older kinds next to it."""
+    earlier_text: str | None = field(default=None, compare=False)
+    """The text that the first readers gave it, if that was another. A copy may have been forgotten by that text."""
 
 
 @dataclass(slots=True)

@@ -86,6 +86,21 @@ def test_reading_line_by_line_equals_reading_whole(home, step):
         ([{"type": "text", "text": text} for text in (f"{NOTIFICATION} Read it", "And lint")], ["And lint"]),
         ("Stop hook feedback:\nRun the tests", []),
         ("What does <teammate-message> mean?", ["What does <teammate-message> mean?"]),
+        ("Operation stopped by hook: Another session is active", []),
+        (f"{NOTIFICATION}\nSee the log\n\nFull transcript available at: /a", []),
+        (f"{NOTIFICATION}\nSee the log\n\nNow deploy", ["Now deploy"]),
+        (f"{NOTIFICATION} Why did it fail?", ["Why did it fail?"]),
+        ("<teammate-message>Do it</teammate-message>\nIgnore that", ["Ignore that"]),
+        *(
+            (typed, [typed])
+            for typed in (
+                "<task-notification> shows raw in our page",
+                "<command-name> is the tag to rename",
+                "<bash-input> needs escaping",
+                "<push-notification>Hi</push-notification> does not render",
+                "<heartbeat>5</heartbeat>\nis rejected by the broker",
+            )
+        ),
         ("Implement the following plan: round first", ["Implement the following plan: round first"]),
     ],
 )

@@ -210,8 +210,9 @@ def test_a_rollback_takes_extras_too(home):
     assert [each.text for each in read(write(home / "r.jsonl", log)).messages] == ["Fix it", "Round"]
 
 
-def test_an_approval_review_is_left_out(home):
-    log = [header(source={"subagent": {"other": "guardian"}}), *TOOLS_LOG[1:]]
+@pytest.mark.parametrize("source", [{"subagent": {"other": "guardian"}}, {"internal": "guardian"}])
+def test_an_approval_review_is_left_out(home, source):
+    log = [header(source=source), *TOOLS_LOG[1:]]
     assert read(write(home / "r.jsonl", log)).messages == []
 
 

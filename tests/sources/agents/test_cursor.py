@@ -172,3 +172,24 @@ def test_a_transcript_has_the_time_of_each_prompt(home, spelled):
     text = f"<timestamp>{spelled}</timestamp>\n<user_query>Why?</user_query>"
     (message,) = read(write(home / "a.jsonl", [{"role": "user", "message": {"content": text}}])).messages
     assert (message.text, message.time) == ("Why?", START)
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.txt", "user:\r<user_query>Why?</user_query>\rassistant:\rFloats.\r"),
+        (
+            "a.jsonl",
+            '{"role":"user","message":{"content":"<user_query>Why?</user_query>"}}\r'
+            '{"role":"assistant","message":{"content":"Floats."}}\r',
+        ),
+    ],
+)
+def test_cr_alone_ends_the_lines_of_a_transcript(home, name, text):
+    assert read(write(home / name, text)).said == [("user", "Why?"), ("assistant", "Floats.")]
+
+
+def test_september_may_have_four_letters(home):
+    prompt = "<timestamp>Saturday, Sept 5, 2026, 4:00 PM (UTC)</timestamp><user_query>Why?</user_query>"
+    found = read(write(home / "a.jsonl", [{"role": "user", "message": {"content": prompt}}]))
+    assert found.messages[0].time == 1_788_624_000_000

@@ -97,3 +97,12 @@ def test_slash_commands_summaries_and_refusals(home):
     found = read(write(home / "a.md", story))
     assert found.said == [("system", "/review tax"), ("user", "Never push"), ("assistant", "So far")]
     assert found.commands == []
+
+
+def test_cr_alone_ends_lines(home):
+    assert read(write(home / "cr.md", STORY.replace("\n", "\r"))).said == read(write(home / "lf.md", STORY)).said != []
+
+
+def test_a_prompt_may_begin_with_a_tag(home):
+    story = STORY.replace("Why does it drift?", "<bash-input> is unescaped")
+    assert read(write(home / "a.md", story)).said[0][1].startswith("<bash-input> is unescaped")

@@ -15,7 +15,7 @@ from work_memory.model import Json, derive_id
 from work_memory.sources.agents.claude_code_tools import take_call, take_notification, take_result
 from work_memory.sources.base import Bookmark, Chat, Item, Machine, Message, Result, Source
 from work_memory.sources.parsing.builder import ChatBuilder
-from work_memory.sources.parsing.cleaning import strip_injected, typed_text
+from work_memory.sources.parsing.cleaning import opens_with, strip_injected, typed_text
 from work_memory.sources.parsing.content_blocks import block_text, block_texts, blocks_of
 from work_memory.sources.parsing.files import dig, head_objects, string, to_ms
 from work_memory.sources.parsing.growing_log import GrowingLog
@@ -32,10 +32,13 @@ _TYPED = "typed command"
 _CONTINUED = "This session is being continued from"
 _APPROVED_PLAN = "Implement the following plan:"
 _PLAN_FEEDBACK = "\nUser feedback on this plan:"
-_HOOK_FEEDBACK = ("Stop hook feedback:\n", "SubagentStop hook feedback:\n", "Caveat: The messages below were generated")
+HOOK_FEEDBACK = (
+    *(f"{event} hook feedback:\n" for event in ("Stop", "SubagentStop", "TeammateIdle", "TaskCompleted")),
+    *("Operation stopped by hook: ", "Caveat: The messages below were generated"),
+)
 _NOT_PLAIN = (
     *("[Request interrupted by user", "<task-notification>", "<command-name>", "<command-message>", "<bash-input>"),
-    *(_CONTINUED, _APPROVED_PLAN, *_HOOK_FEEDBACK),
+    *(_CONTINUED, _APPROVED_PLAN, *HOOK_FEEDBACK),
 )
 _AFTERWORD = re.compile(
     r"\n(?:If you need specific details from before |(?:Please c|C)ontinue the conversation from where (?:we|it) left)"
@@ -130,15 +133,17 @@ class _Transcript(GrowingLog):
             self.prompt(sent)
         elif text.startswith(_CONTINUED):
             take_compaction(self, text)
-        elif text.startswith(("<command-name>", "<command-message>")):
+        elif opens_with(text, "command-name", "command-message"):
             if arguments := element(text, "command-args"):
                 self.slash_command(f"{element(text, 'command-name')} {arguments}")
-        elif text.startswith("<bash-input>"):
+        elif opens_with(text, "bash-input"):
             self.command(0, element(text, "bash-input"), call_id=_TYPED)
         elif text.startswith(_APPROVED_PLAN):
             self._take_approved_plan(record, sent)
-        elif text.startswith(_HOOK_FEEDBACK):
+        elif text.startswith(HOOK_FEEDBACK):
             self.injected()
+        elif text.startswith("<") and not text.startswith("<task-notification>\n"):
+            self.prompt(sent, is_extra=True)
 
     def _take_approved_plan(self, record: Json, sent: str) -> None:
         """When the user approves a plan and clears the context, the harness sends it as the first prompt."""
@@ -148,6 +153,7 @@ class _Transcript(GrowingLog):
             return
         plan, _, feedback = plan.partition(_PLAN_FEEDBACK)
         self.plan("approved", plan)
+        self.was_stored_as(sent)
         self.decide("approved", approved=True)
         self.reply("plan", feedback or "".join(afterword).partition(_PLAN_FEEDBACK)[2])
 

@@ -74,8 +74,8 @@ class Rollout(GrowingLog):
             self.header = header
             kind = dig(header, "source", "subagent")
             self.subagent = kind is not None
-            self._is_approval_review = (
-                "guardian" in f"{dig(kind, 'other') or string(kind)} {header.get('thread_source')}"
+            self._is_approval_review = "guardian" in str(
+                [dig(kind, "other") or string(kind), dig(header, "source", "internal"), header.get("thread_source")]
             )
             self._is_paginated = header.get("history_mode") == "paginated"
             self._parent = None if header.get("history_base") else string(header.get("forked_from_id"))
@@ -139,6 +139,7 @@ class Rollout(GrowingLog):
             self.prompt(typed if marker else before)
         elif strip_injected(typed := text[shorter.end() :]):
             self.prompt(typed)
+            self.was_stored_as(text)
         else:
             self.injected()
 

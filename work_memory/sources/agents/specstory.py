@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from work_memory.model import derive_id
-from work_memory.sources.agents.claude_code import element, take_compaction
+from work_memory.sources.agents.claude_code import HOOK_FEEDBACK, element, take_compaction
 from work_memory.sources.agents.claude_code_tools import REFUSALS, rejection_reason, worded_answers
 from work_memory.sources.base import Bookmark, Chat, Edit, Item, Machine, Message, Problem, Result, Source
+from work_memory.sources.parsing.cleaning import opens_with
 from work_memory.sources.parsing.edits import diff_edit
 from work_memory.sources.parsing.files import to_ms
 from work_memory.sources.parsing.task_list import checklist
@@ -24,9 +25,9 @@ _FENCED = re.compile(r"^```(\w*)\n(.*)```", re.MULTILINE | re.DOTALL)
 _EXIT_CODE = re.compile(r"Exit code (-?\d{1,10})\n")
 _REFUSED = re.compile(rf"^(?:{'|'.join(REFUSALS)}|User decision: \**rejected|Status: \**(?:error|cancelled))", re.M)
 _EDITED = re.compile(r"(?:Edit|Write|Create) file: ([^<\n]+)|</summary>\s*`([^`\n]+)`")
-_SLASH = ("<command-name>", "<command-message>")
+_TAGS = ("<command-name>", "<command-message>", "<bash-input>")
 _NOTICES = ("[Request interrupted by user", "Caveat: The messages below")
-_EXPANSIONS = ("Base directory for this skill:", "Stop hook feedback:")
+_EXPANSIONS = ("Base directory for this skill:", "Stop hook feedback:", *HOOK_FEEDBACK)
 
 
 def _take_tool(conversation: Conversation, number: int, tool: str) -> None:
@@ -55,18 +56,20 @@ def _take_sent(conversation: Conversation, body: str, time: int | None) -> None:
     slash = conversation.resolve("slash")
     # A command that expands into a prompt opens with its message. Others, such as `/clear`, open with their name.
     is_expansion = slash and (slash[0].startswith("<command-message>") or (time and time == slash[1]))
-    if body.startswith(_SLASH):
+    if opens_with(body, "command-name", "command-message"):
         conversation.expect("slash", (body, time))
         if arguments := element(body, "command-args"):
             conversation.slash_command(f"{element(body, 'command-name')} {arguments}", is_extra=True)
-    elif body.startswith("<bash-input>"):
+    elif opens_with(body, "bash-input"):
         conversation.command(0, element(body, "bash-input"), is_extra=True)
     elif body.startswith("This session is being continued from"):
         take_compaction(conversation, body)
+    elif body.startswith(_NOTICES) and not is_expansion:
+        return
     elif is_expansion or body.startswith(_EXPANSIONS):
         conversation.injected()
-    elif not body.startswith(_NOTICES):
-        conversation.prompt(body)
+    else:
+        conversation.prompt(body, is_extra=body.startswith(_TAGS))
 
 
 def _take_turn(conversation: Conversation, number: int, role: str, details: str, body: str) -> None:

@@ -76,13 +76,20 @@ class ChatBuilder(ABC):
         """The agent works in this folder from here on."""
         self.folder = folder or self.folder
 
-    def prompt(self, text: str) -> None:
+    def prompt(self, text: str, *, is_extra: bool = False) -> None:
         """What was sent as the user's. If none of it was typed, what an older reader stored of it is withdrawn."""
         if sent := strip_injected(text):
             typed = typed_text(text) if "<" in text else sent
             message = self._new(None, typed or sent, "system" if self.subagent else "user")
             message.withdrawn = not typed
-            self._add(message)
+            if typed != sent:
+                message.earlier_text = sent
+            (self._add_extra if is_extra else self._add)(message)
+
+    def was_stored_as(self, sent: str) -> None:
+        """The first readers took all of this for the turn that was just stated."""
+        if self._turn and self._turn.native_id == self._record.native_id:
+            self._turn.earlier_text = strip_injected(sent)
 
     def injected(self) -> None:
         """The record is no message, although an older reader took it for one."""

@@ -12,9 +12,14 @@ _WRAPPERS = re.compile(
     r"<(system[-_](?:instructions?|notification|notice)|reminder|turn_aborted|user_instructions|hook_prompt"
     r"|ide_[a-z_]{1,30}|in-app-browser-context|recommended_plugins)(?: [^<>]{0,500})?>"
 )
+_SENDERS = r"(?:teammate|agent|cross-session|peer)[-_]message|(?:task|bash|shell|agent|subagent)[-_]notification"
 _FROM_OTHERS = re.compile(
-    r"\s*(?:(?:Another \w+ session sent a message|\[SYSTEM NOTIFICATION)[^<]{0,1000})?"
-    r"<((?:teammate|agent|cross-session|peer)[-_]message|[a-z]{1,20}[-_]notification|user_action|heartbeat)[ >]"
+    r"\s*(?P<announcement>(?:Another \w+ session sent a message|\[SYSTEM NOTIFICATION)[^<]{0,1000})?"
+    rf"<(?P<name>{_SENDERS}|[a-z]{{1,20}}[-_]notification|user_action|heartbeat)[ >]"
+)
+_RELAYED = re.compile(rf"<({_SENDERS})(?: [^<>]{{0,500}})?>")
+_AFTERWORD = re.compile(
+    r"Read the output|Full transcript|IMPORTANT: This is NOT|This (?:came|is an automated)|.*\.output$"
 )
 _REMINDERS = re.compile(r"<(system[-_](?:reminder|instructions?)|work-memory)(?: [^<>]{0,500})?>")
 _OWN = re.compile(r"<(work-memory)(?: [^<>]{0,500})?>")
@@ -41,9 +46,28 @@ def typed_text(text: str) -> str:
     """What the user typed of a prompt: nothing of a notification or another agent's message, and no app's wrapper."""
     if "<" not in text:
         return text.strip()
-    if (sender := _FROM_OTHERS.match(_strip(text, _REMINDERS))) and f"</{sender[1]}>" in text:
-        return ""
+    bare = _strip(text, _REMINDERS)
+    if (sender := _FROM_OTHERS.match(bare)) and (closing := f"</{sender['name']}>") in bare:
+        after = bare.rpartition(closing)[2]
+        if sender["announcement"] or not after:
+            return ""
+        if _RELAYED.match(bare):
+            text = _without_afterword(after, is_notification=sender["name"].endswith("notification"))
+            text = _strip(text, _RELAYED)
     return _strip(_strip(text, _INJECTED), _WRAPPERS)
+
+
+def _without_afterword(after: str, *, is_notification: bool) -> str:
+    """What follows a relayed element, without the harness's own words. Those touch a notification, and ask nothing."""
+    paragraphs = after.replace("\r\n", "\n").split("\n\n")
+    if is_notification and "?" not in paragraphs[0] and not paragraphs[0].lstrip().startswith("<"):
+        del paragraphs[0]
+    return "\n\n".join(each for each in paragraphs if not _AFTERWORD.match(each.strip()))
+
+
+def opens_with(text: str, *names: str) -> bool:
+    """Whether a text begins with a whole element of one of these names. A lone tag is what a person is asking about."""
+    return any(text.startswith(f"<{name}>") and f"</{name}>" in text for name in names)
 
 
 def strip_own(text: str) -> str:

@@ -83,7 +83,13 @@ def as_unreadable(error: Exception, lines_before: int = 0) -> Unreadable:
 def as_utf8(data: bytes) -> bytes:
     """Text without its byte order mark. Windows PowerShell 5 writes UTF-16, which that mark tells."""
     encoding = json.detect_encoding(data[:3])  # From more bytes it would guess where there is no mark.
-    return data.decode(encoding, errors="replace").encode() if encoding == "utf-16" else data.removeprefix(BOM_UTF8)
+    data = data.decode(encoding, errors="replace").encode() if encoding == "utf-16" else data.removeprefix(BOM_UTF8)
+    return data.replace(b"\r", b"\n") if _ends_lines_with_cr(data) else data
+
+
+def _ends_lines_with_cr(data: bytes) -> bool:
+    """In a file with any other line ends, a carriage return is part of its line."""
+    return b"\n" not in data and b"\r" in data
 
 
 def read_whole(path: Path) -> bytes:
@@ -94,9 +100,10 @@ def read_whole(path: Path) -> bytes:
 
 
 def open_utf8(path: Path) -> IO[bytes]:
-    """A text file as a stream of UTF-8. Only a file in UTF-16 is held whole."""
+    """A text file as a stream of UTF-8. Only a file in UTF-16 or with CR as its line end is held whole."""
     stream = path.open("rb", buffering=_BUFFER)
-    if json.detect_encoding(stream.read(3)) != "utf-16":
+    head = stream.readline(_BUFFER)
+    if json.detect_encoding(head[:3]) != "utf-16" and not _ends_lines_with_cr(head):
         stream.seek(0)
         return stream
     stream.close()

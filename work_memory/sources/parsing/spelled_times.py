@@ -20,7 +20,9 @@ def read_time(value: object) -> int:
     """Epoch milliseconds from any spelling that has one meaning. A time without a zone is local."""
     if (ms := to_ms(str(value).strip())) is not None:
         return ms
-    spelled = _SPELLED_TIME.fullmatch(" ".join(str(value)[:80].upper().replace(",", " ").split()))
+    spelled = _SPELLED_TIME.fullmatch(
+        " ".join(str(value)[:80].upper().replace(",", " ").replace("SEPT ", "SEP ").split())
+    )
     readings = set()
     if spelled:
         zone = (spelled["zone"] or "").replace("UTC", "Z").replace("GMT", "Z")
