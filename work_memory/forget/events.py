@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 
 from work_memory.capture.origin import with_project_keys
 from work_memory.errors import NotFoundError
@@ -12,7 +13,14 @@ from work_memory.model import Filters, Json, place_of
 from work_memory.recall.selection import Selection, repo_places, select
 from work_memory.recall.sessions import find_number
 from work_memory.store import archive, records
-from work_memory.store.erasure.tombstones import own_ids_mark, session_mark, spared_mark, text_mark, title_mark
+from work_memory.store.erasure.tombstones import (
+    known_forms,
+    own_ids_mark,
+    session_mark,
+    spared_mark,
+    text_mark,
+    title_mark,
+)
 from work_memory.store.index import counts, order
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.store.index.transaction import Hidden
@@ -39,6 +47,9 @@ class Planner:
         self._excluded_places: set[str] = set()
         self._chats: set[str] = set()
         self._copied: dict[str, list[Json]] = {}
+        self._takes_imports = False
+        self._bound: list[tuple[str, list[str]]] = []
+        """Each stored event that goes with others when they are forgotten, and the ids of those."""
 
     def by_ids(self, ids: Sequence[str]) -> Plan:
         snapshot, typed = self._snapshot, [each.encode(errors="replace").decode() for each in ids]
@@ -83,7 +94,7 @@ class Planner:
             plan.items.append(example_of(item.event.to_json()) | {"why": why, "erased": self._with_items})
             self._take_shown([item.number] if self._with_items else [])
         emptied = self._emptied(list(self._sessions))
-        for record in self._hidden_revisions():
+        for record in self._search_archive():
             session = record.get("session_id", "")
             is_copy = "copy" in record and session_mark("copies", session) in plan.ids
             is_withdrawn = (
@@ -103,7 +114,7 @@ class Planner:
         plan.hidden += len(belonging)
         plan.titles = sorted(set(titles.values()))
         plan.ids |= dict.fromkeys([*sorted(belonging), *map(title_mark, plan.titles)])
-        self._spare_neighbours(self._sessions.keys() - emptied)
+        self._spare_neighbours()
         return plan
 
     def _take_shown(self, numbers: list[int]) -> None:
@@ -119,6 +130,7 @@ class Planner:
         self._sessions[session] += 0
         self._places[place_of(record)] += 0
         ids = [record["event_id"], *record.get("same_as", ())]
+        self._takes_imports |= "channel" not in record
         if "copy" in record:
             self._copied.setdefault(session, []).append(record)
         elif "channel" not in record:  # a copy that this message shadows must not surface in its place
@@ -133,25 +145,31 @@ class Planner:
         plan, snapshot = self._plan, self._snapshot
         for session, copies in self._copied.items():
             shown = snapshot.each_record(order.in_sessions(snapshot, session))
-            staying = {text_mark(each) for each in shown if each["event_id"] not in plan.ids}
-            for record in copies:
+            staying = {
+                text_mark(form) for each in shown if each["event_id"] not in plan.ids for form in known_forms(each)
+            }
+            for record in chain.from_iterable(map(known_forms, copies)):
                 if text_mark(record) not in staying:
                     plan.ids |= dict.fromkeys([session_mark("text", session), text_mark(record), own_ids_mark(record)])
 
-    def _spare_neighbours(self, sessions: set[str]) -> None:
-        """A stored event that would go with a forgotten neighbour stays, since the preview does not show it."""
-        plan, snapshot = self._plan, self._snapshot
-        for session in sorted(sessions):
-            for record in snapshot.each_record(order.in_sessions(snapshot, session)):
-                is_bound = not plan.ids.keys().isdisjoint(record.get("forgotten_with", ()))
-                if is_bound and record["event_id"] not in plan.ids:
-                    plan.ids[spared_mark(record["event_id"])] = None
+    def _spare_neighbours(self) -> None:
+        """A stored event that would go with a forgotten neighbour stays, since the preview does not show it.
 
-    def _hidden_revisions(self) -> Iterator[Json]:
-        """A withdrawal says nothing of its event, so the revisions before it are taken from the archive."""
-        for line in self._lines if self._unlisted else ():
-            if not self._unlisted.isdisjoint(archive.ids_in(line[:_ID_BYTES])):
-                yield from (record for record, _ in archive.parse([line]).entries if "timestamp" in record)
+        It may lie in any session: a fork's replies and plans follow turns that are stored under the original.
+        """
+        ids = self._plan.ids
+        spared = [each for each, others in self._bound if each not in ids and not ids.keys().isdisjoint(others)]
+        ids |= dict.fromkeys(map(spared_mark, spared))
+
+    def _search_archive(self) -> Iterator[Json]:
+        """Yield the revisions of hidden events, since a withdrawal says nothing of its event. Note the bound ones."""
+        for line in self._lines if self._unlisted or self._takes_imports else ():
+            is_hidden = bool(self._unlisted) and not self._unlisted.isdisjoint(archive.ids_in(line[:_ID_BYTES]))
+            for record, _ in archive.parse([line]).entries if is_hidden or b'"forgotten_with"' in line else ():
+                if "forgotten_with" in record:
+                    self._bound.append((record["event_id"], record["forgotten_with"]))
+                if is_hidden and "timestamp" in record:
+                    yield record
 
     def _emptied(self, sessions: list[str]) -> set[str]:
         sizes = counts.by_session(self._snapshot, sessions)

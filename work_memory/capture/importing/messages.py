@@ -6,7 +6,7 @@ from work_memory.capture.outcome.evidence import evidence_of
 from work_memory.capture.prepare import Preparer
 from work_memory.model import Event, Repo, derive_id
 from work_memory.sources.base import Chat, Message, Source
-from work_memory.store.erasure.tombstones import session_mark
+from work_memory.store.erasure.tombstones import session_mark, text_mark
 from work_memory.tags import SUMMARY
 from work_memory.times import to_timestamp
 
@@ -53,11 +53,13 @@ def is_excluded(event: Event, message: Message, repo: Repo, exclusions: Exclusio
     return exclusions.event(event, repo) or bool(message.moved_to and exclusions.folder(message.moved_to))
 
 
-def forgotten_with(message: Message, chat: Chat, source: Source, session_id: str) -> list[str]:
+def forgotten_with(message: Message, chat: Chat, source: Source, session_id: str, preparer: Preparer) -> list[str]:
     """The ids in an older tombstone that stand for this message too, although that tombstone could not name it."""
     ids = [derive_id(source.family, native_id) for native_id in message.beside or ()]
-    if SUMMARY in message.tags:  # It may quote any earlier turn, and forgetting any one writes this mark.
-        ids.append(session_mark("copies", session_id))
+    if SUMMARY in message.tags:  # It may quote any earlier turn, and forgetting any one writes one of these marks.
+        ids += [session_mark("copies", session_id), session_mark("text", session_id)]
+    if message.earlier_text:
+        ids.append(text_mark({"session_id": session_id, "text": preparer.text(message.earlier_text)}))
     if chat.parent:  # Its thread was once stored as a session of its own.
         ids.append(session_mark("imports", chat.session_id))
     return ids

@@ -22,7 +22,7 @@ from work_memory.sources import SOURCES
 from work_memory.sources.base import Bookmark, Chat, Item, Listing, Message, Problem, Source, Unknown
 from work_memory.store import records
 from work_memory.store.archive import CHUNK_BYTES
-from work_memory.tags import SUMMARY, TASK_LIST
+from work_memory.tags import retells
 from work_memory.util.path_spelling import normalise
 
 MAX_PROBLEMS = 20
@@ -218,7 +218,7 @@ class _Encoder:
                 excluded += 1
                 part.excluded_edits |= {event_id: list(map(preparer.label, event.edited))} if event.edited else {}
                 continue
-            if message.beside is not None and (excluded or titles.has_excluded(session_id)) and _retells(message):
+            if message.beside is not None and (excluded or titles.has_excluded(session_id)) and retells(message.tags):
                 continue
             if not message.stated and not (message.command and event.cwd):
                 folder = event.cwd or chat.cwd
@@ -233,8 +233,8 @@ class _Encoder:
                 "updated": message.updated + raised,
                 "is_copy": chat.is_copy,
             }
-            if message.beside is not None or chat.parent:
-                revision["forgotten_with"] = forgotten_with(message, chat, source, session_id)
+            if message.beside is not None or chat.parent or message.earlier_text:
+                revision["forgotten_with"] = forgotten_with(message, chat, source, session_id, preparer)
             self._drafts.append(_Draft(event, text, message.native_id, revision, part, len(part.lines)))
             part.lines.append(b"")
             repos[repo] = None
@@ -282,11 +282,6 @@ class _Encoder:
 @lru_cache(maxsize=256)
 def _repo_line(repo: Repo) -> bytes:
     return records.encode(records.repo_record(repo))
-
-
-def _retells(message: Message) -> bool:
-    """Whether it may repeat any earlier turn, as a title may."""
-    return SUMMARY in message.tags or TASK_LIST in message.tags
 
 
 def _read(source: Source, job: FileToRead) -> Iterator[Item]:

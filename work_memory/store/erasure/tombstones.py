@@ -36,6 +36,13 @@ def text_mark(record: Json) -> str:
     return derive_id("forgotten", record.get("session_id", ""), record.get("text", ""))
 
 
+def known_forms(record: Json) -> list[Json]:
+    """A message as other sources may give it. What is kept under a command without an error differs among them."""
+    command = record.get("command_text")
+    is_bare_elsewhere = command and command != record.get("text") and not record.get("exit_code")
+    return [record, record | {"text": command}] if is_bare_elsewhere else [record]
+
+
 def own_ids_mark(record: Json) -> str:
     """An id that lifts a `text_mark` for the copy in which it was forgotten. There, ids tell equal texts apart."""
     return derive_id("forgotten", "by id", record.get("source", ""), text_mark(record))
@@ -85,8 +92,9 @@ class TombstoneFilter:
         watched = {marks[mark] for mark in self._snapshot.forgotten(marks)}
         for own, (record, _) in zip(names, entries, strict=True) if watched else ():
             if record.get("session_id") in watched and "channel" not in record:
-                is_lifted = "copy" in record and self._snapshot.forgotten([own_ids_mark(record)])
-                own += [] if is_lifted else [text_mark(record)]
+                for form in known_forms(record):
+                    is_lifted = "copy" in record and self._snapshot.forgotten([own_ids_mark(form)])
+                    own += [] if is_lifted else [text_mark(form)]
         bound = [(own, record) for own, (record, _) in zip(names, entries, strict=True) if "forgotten_with" in record]
         spared = self._snapshot.forgotten(spared_mark(record["event_id"]) for _, record in bound) if bound else set()
         for own, record in bound:
