@@ -31,6 +31,7 @@ COMMANDS = {
         "decision": "remember.decision",
         "warn": "remember.warn",
         "goal": "remember.goal",
+        "edit": "edit.edit",
         "confirm": "remember.confirm",
         "refute": "remember.refute",
         "supersede": "remember.supersede",

@@ -28,6 +28,7 @@ def item_lines(items: Iterable[Item], *, whole: bool = False) -> Iterator[str]:
                 yield indented(f"replaced by {override.data['by'][:SHORT_ID]} in that item's repository only")
         if item.proposal:
             yield indented(f"proposed: {change_line(item.proposal)}")
+            yield from edit_lines(item.proposal)
 
 
 def _whole_lines(item: Item) -> Iterator[str]:
@@ -86,6 +87,15 @@ def proposal_lines(item: Item, replacement: Item | None) -> Iterator[str]:
     yield from item_lines([item])
     if replacement:
         yield from (f"    {line}" for line in item_lines([replacement], whole=True))
+
+
+def edit_lines(change: Change) -> Iterator[str]:
+    """The whole of each field that an edit changed or would change."""
+    for side, label in (("was", "old"), ("to", "new")):
+        fields = change.data.get(side)
+        for name, value in fields.items() if isinstance(fields, dict) else ():
+            told = f"{label} {name}: {', '.join(value) if isinstance(value, list) else value}"
+            yield from ("    " + plain(line) for line in told.splitlines())
 
 
 def section(title: str, lines: Iterable[str]) -> list[str]:

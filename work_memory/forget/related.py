@@ -22,9 +22,10 @@ def related_items(snapshot: Snapshot, ids: Collection[str], forgotten: Iterable[
     numbers = Mask.having(snapshot, "scope", "global", "project").numbers()[::-1]
     items = [item for item in items_of(snapshot, snapshot.events(numbers)) if item.id not in ids]
     runs: defaultdict[tuple[str, ...], set[str]] = defaultdict(set)
-    said = {item.id: _words(f"{item.event.text}\n{item.rationale}") for item in items}
+    said = {item.id: _words("\n".join([item.event.text, item.rationale, *item.other_wordings])) for item in items}
     for item in items:
-        for run in [*_runs(said[item.id], _RUN), *_whole(_words(item.event.text))]:
+        short_texts = (run for text in (item.event.text, *item.other_wordings) for run in _whole(_words(text)))
+        for run in [*_runs(said[item.id], _RUN), *short_texts]:
             runs[run].add(item.id)
     sizes, repeating, short = set(map(len, runs)), set[str](), set[tuple[str, ...]]()
     for record in forgotten if items else ():

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from work_memory.knowledge.brief import Brief, BriefRequest
 from work_memory.knowledge.brief.candidates import file_warnings, make_brief
+from work_memory.knowledge.catch_up import caught_up
 from work_memory.knowledge.item import HAND_OFF, KINDS, Item, find_item, kind_of
 from work_memory.knowledge.scope import Scope, scope_of
 from work_memory.knowledge.session_context import after_compaction, brief_with_sessions
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from work_memory.blame.blamer import Blame
     from work_memory.capture.writer import Writer
     from work_memory.knowledge.code.for_code import CodeContext, Located
+    from work_memory.knowledge.edits import Correction
     from work_memory.knowledge.find_error import Failure
     from work_memory.knowledge.queries import About, Explanation, Review
     from work_memory.knowledge.rules.suggestions import SuggestedRule
@@ -93,6 +95,21 @@ class Knowledge:
             changed = [find_item(transaction, item.id) for item in items]
         may_wait = action != "confirm" and origin.channel != "user"
         return [Changed(item, action, not (may_wait and item.proposal)) for item in changed]
+
+    def edit(self, item_id: str, correction: Correction, *, reason: str = "", origin: Origin = Origin()) -> Changed:
+        """Change an item's text, kind, rationale or files. Its id and all else stay, and `why` has what it said."""
+        from work_memory.knowledge.changes import Editor
+
+        writer = self._writer()
+        with self._scope(origin):  # which merges the edits that other machines made
+            pass
+        with self._store.writing() as transaction:
+            scope = Scope(transaction, None, origin.folder or working_folder())
+            editor, item = Editor(writer, transaction, scope, origin.channel), find_item(transaction, item_id)
+            editor.commit(self._store, editor.edit(item, correction, reason))
+            item = find_item(transaction, item.id)
+        waits = origin.channel != "user" and item.proposal and item.proposal.action == "edit"
+        return Changed(item, "edit", not waits)
 
     def start_session(self, name: str, origin: Origin = Origin()) -> Json:
         """Open a named session, which the project's writes join until it ends."""
@@ -289,7 +306,6 @@ class Knowledge:
         self, origin: Origin | None, as_of: str | None = None, *, or_everywhere: bool = False
     ) -> Iterator[Scope]:
         """`or_everywhere` widens a question asked in a folder that is no known project."""
-        with self._store.reading() as snapshot:
-            scope = scope_of(snapshot, origin, as_of)
+        with caught_up(self._store, self._writer, origin, as_of) as scope:
             is_lost = origin and not (scope.project or origin.repo_name or origin.repo_path)
             yield replace(scope, everywhere=True) if or_everywhere and is_lost else scope

@@ -1,9 +1,10 @@
 """Changing items. Who asks decides what is recorded: an agent's change to what the user stands behind is a proposal."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from work_memory.capture.writer import Writer
 from work_memory.errors import InputError
+from work_memory.knowledge import edits
 from work_memory.knowledge.item import Change, Item, items_of
 from work_memory.knowledge.scope import Scope
 from work_memory.model import Json
@@ -35,8 +36,7 @@ class Editor:
             raise InputError(f"the action must be one of {', '.join(ACTIONS)}, not {action!r}")
         if action in _USER_ONLY and self.channel != "user":
             raise InputError(f"only the user can {action} an item, with `work-memory review`")
-        if len(reason) > MAX_REASON:
-            raise InputError(f"the reason has {len(reason):,} characters; the limit is {MAX_REASON:,}")
+        _check_reason(reason)
         if action in ("supersede", "keep") and (other is None or other.id == item.id):
             raise InputError(f"to {action} an item takes the id of another one")
         if action == "confirm":
@@ -50,6 +50,34 @@ class Editor:
             revival = self._new_status(action, item, None, reason) if item.ending else []
             return revival + self._lift(item, other.id if other else None, reason)
         return self._new_status(action, item, other if action == "supersede" else None, reason)
+
+    def edit(self, item: Item, correction: edits.Correction, reason: str = "") -> list[Json]:
+        """An agent edits only what an agent wrote, since its words would else have the trust of another channel."""
+        _check_reason(reason)
+        if item.ending:
+            advice = f"edit {item.successor[:8]} instead" if item.successor else "reinstate it first"
+            raise InputError(f"{item.id[:8]} is {item.status}; {advice}")
+        fields = edits.changed_fields(self.writer.preparer, self.scope, item, correction)
+        if not fields:
+            return []
+        if self.channel == "user" or (item.event.channel == self.channel and not item.is_protected):
+            return self._edited(item, fields, reason)
+        is_pending = item.proposal and item.proposal.data.get("to") == fields
+        return [] if is_pending else [self.record("propose", item, proposed="edit", to=fields, reason=reason)]
+
+    def _edited(self, item: Item, fields: Json, reason: str) -> list[Json]:
+        now = edits.fields_of(item)
+        data: Json = {"was": {name: now[name] for name in fields}, "to": fields, "reason": reason}
+        if "files" in fields:
+            data["links"] = [link.to_json() for link in edits.links_to(self.scope, item, fields["files"])]
+        change = self.record("edit", item, **data)
+        # The item's own event has its project's present name, which is not what was stored.
+        stored = self.transaction.events([item.number])[item.number]
+        history = [*self.transaction.records("edit", targets=[item.id]), change]
+        event = edits.revised(self.writer.preparer, stored, history)
+        if item.event.channel == "import" and not item.is_held:
+            change["data"]["digest"] = replace(item, event=event).digest
+        return [change, edits.revision_record(self.transaction, event, change["clock"])]
 
     def confirmation(self, item: Item, **data: object) -> Json:
         """It also takes the code as it is now, so the item is no longer stale, unless an agent confirms the user's."""
@@ -149,6 +177,10 @@ class Editor:
 
     def _accept(self, item: Item, proposal: Change, reason: str) -> list[Json]:
         by = proposal.data.get("by")
+        if proposal.action == "edit":
+            fields = edits.valid_fields(proposal.data.get("to"))
+            edited = self._edited(item, fields, reason or proposal.data.get("reason", ""))
+            return [*edited, self.record("dismiss", item, verdict="accept")]
         if proposal.action == "reinstate" and not item.ending:
             lifted = self._lift(item, by, reason, verdict="accept")
             return lifted or [self.record("dismiss", item, reason=reason, verdict="accept")]
@@ -170,6 +202,11 @@ class Editor:
             iter(items_of(self.transaction, self.transaction.events(self.transaction.listed_numbers([item_id or ""])))),
             None,
         )
+
+
+def _check_reason(reason: str) -> None:
+    if len(reason) > MAX_REASON:
+        raise InputError(f"the reason has {len(reason):,} characters; the limit is {MAX_REASON:,}")
 
 
 def is_done(action: str, item: Item, by: str | None) -> bool:

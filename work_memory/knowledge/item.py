@@ -25,7 +25,7 @@ HALF_LIFE_DAYS = 180
 MAX_PRIORITY = 10
 
 _STATUS_ACTIONS = (*OUTDATING, "reinstate")
-_ACTIONS = (*ACTIONS, "confirm", "accept", "conflict")
+_ACTIONS = (*ACTIONS, "confirm", "accept", "conflict", "edit")
 _STATUSES = {"supersede": "superseded", "override": "superseded", "refute": "refuted", "close": "closed"}
 
 
@@ -168,7 +168,7 @@ class Item:
     @property
     def is_protected(self) -> bool:
         """Whether the user wrote it or has ruled on it. An agent can then only propose a change."""
-        return self.event.channel == "user" or self._by_user(*_STATUS_ACTIONS, "override", "confirm", "accept")
+        return self.event.channel == "user" or self._by_user(*_STATUS_ACTIONS, "override", "confirm", "accept", "edit")
 
     def shares_project(self, other: "Item") -> bool:
         """Whether there is a project that has both."""
@@ -184,13 +184,21 @@ class Item:
             if change.action in ("keep", "override"):
                 answered.add(change.data.get("by"))
             elif change.action in (*_STATUS_ACTIONS, "propose", "dismiss"):
-                is_open = change.channel == "agent" and self.is_protected and change.data.get("by") not in answered
+                waits = self.is_protected or change.data.get("proposed") == "edit"
+                is_open = change.channel == "agent" and waits and change.data.get("by") not in answered
                 return change if is_open else None
         return None
 
     def others(self, *actions: str) -> set[str]:
         """The items that changes of these kinds relate it to."""
         return {each.data["by"] for each in self.changes if each.action in actions and each.data.get("by")}
+
+    @property
+    def other_wordings(self) -> list[str]:
+        """The texts and rationales in its history: those that it had, and those that were proposed for it."""
+        fields = (change.data.get(side) for change in self.changes for side in ("was", "to"))
+        said = (each.get(name) for each in fields if isinstance(each, dict) for name in ("text", "rationale"))
+        return [each for each in said if isinstance(each, str)]
 
     @property
     def confirmations(self) -> int:
@@ -203,7 +211,7 @@ class Item:
 
     def trust(self, now: int | None = None) -> float:
         """From the channel, lowered by low confidence and by age since the last confirmation, but never to zero."""
-        endorsed = not self.is_held and self._by_user("confirm", "accept", "reinstate")
+        endorsed = not self.is_held and self._by_user("confirm", "accept", "reinstate", "edit")
         base = TRUST["user"] if endorsed else TRUST.get(self.event.channel, TRUST["import"])
         now = now or now_ms()
         renewals = [each.time for each in self.changes if each.action in ("confirm", "accept", "reinstate")]

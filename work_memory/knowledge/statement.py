@@ -35,7 +35,7 @@ class Statement:
 
     def to_event(self, evidence: Sequence[Json] = (), links: Sequence[Json] = ()) -> Event:
         """The note that says this. The caller resolves `files`, `evidence` and `supersedes`. Raises `InputError`."""
-        self._check()
+        self.check()
         lists = {name: _filled(getattr(self, name)) for name in ("alternatives", "constraints", "symbols")}
         given: Json = {"rationale": (self.rationale or "").strip(), "global": self.is_global, **lists}
         given |= {"evidence": list(evidence), "links": list(links)}
@@ -46,7 +46,7 @@ class Statement:
             text=self.text.strip(), entities=_filled(self.entities), tags=_filled(self.tags), knowledge=knowledge
         )
 
-    def _check(self) -> None:
+    def check(self) -> None:
         if not self.text.strip():
             raise InputError("there is no text to store")
         size = sum(map(len, [self.text, self.rationale or "", *self.alternatives, *self.constraints, *self.symbols]))

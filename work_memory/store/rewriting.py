@@ -8,7 +8,7 @@ from work_memory.model import EVENT_TYPES, Json
 
 _IDS = {"id", "event_id", "session_id", "target", "same_as", "forgotten_with", "repo_key", "key", "root_commit"}
 _IDS |= {"by", "kept", "into", "sighting", "into_sighting", "apart", "rest"}  # in the data of changes
-_KEPT = {*_IDS, "record", "event_type", "timestamp", "role", "channel", "action", "kind", "type"}
+_KEPT = {*_IDS, "edits", "record", "event_type", "timestamp", "role", "channel", "action", "kind", "type"}
 _KEPT |= {"crc", "digest", "file_digest", "outcome", "added", "removed"}
 _EXTRACTED = ("entities", "topics", "files", "commit_refs")
 _SOURCE_ID = re.compile(r"[\w-]+:[0-9a-f-]{32,64}(?::\d+)?")

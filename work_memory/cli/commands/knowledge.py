@@ -13,6 +13,7 @@ from work_memory.cli.options import limit_option, several
 from work_memory.cli.render import SHORT_ID, heading
 from work_memory.cli.render_knowledge import (
     change_line,
+    edit_lines,
     event_lines,
     explanation_lines,
     indented,
@@ -151,6 +152,8 @@ def _audit_lines(explanation: Explanation) -> Iterator[str]:
     yield from located_lines([explanation.located])
     yield indented(f"written by: {item.event.channel}; trust {explanation.trust:.2f}")
     yield indented("evidence: " + ", ".join(f"{each['type']} {each['ref']}" for each in explanation.evidence))
-    yield from (indented(change_line(each)) for each in item.changes)
+    for each in item.changes:
+        yield indented(change_line(each))
+        yield from edit_lines(each)
     yield indented(f"kept out of briefs: {item.barred}" if item.barred else "may be in a brief")
     yield ""

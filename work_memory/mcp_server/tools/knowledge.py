@@ -7,6 +7,7 @@ from work_memory.auto_import import run_in_child
 from work_memory.capture.origin import NOWHERE
 from work_memory.errors import InputError
 from work_memory.knowledge.brief import DEFAULT_TOKENS, BriefRequest
+from work_memory.knowledge.edits import Correction
 from work_memory.knowledge.item import KINDS
 from work_memory.knowledge.statement import Statement
 from work_memory.mcp_server.result_size import BUDGET, leading, size, trimmed, without_empty
@@ -81,19 +82,31 @@ def remember(call: Call, **arguments: Any) -> Json:
 @tool(
     "Update knowledge",
     "adds",
-    action=Parameter("string", choices=("confirm", "refute", "supersede", "close", "reinstate"), required=True),
+    action=Parameter("string", choices=("confirm", "refute", "supersede", "close", "reinstate", "edit"), required=True),
     event_ids=Parameter("array", required=True),
     by=Parameter("string", "For supersede: the successor's id"),
     reason=TEXT,
+    text=Parameter("string", "For edit, as are kind, rationale and files"),
+    kind=TEXT,
+    rationale=TEXT,
+    files=TEXTS,
 )
 def update_knowledge(call: Call, action: str, event_ids: list[str], **arguments: Any) -> Json:
-    """Call this when an item proved true or wrong, was replaced, or is a goal that is done (close).
-    Nothing is erased. A change to what the user wrote waits for their review.
+    """Call this when an item proved true or wrong, was replaced, needs correcting (edit), or is a goal that is
+    done (close). Nothing is erased. A change to what the user wrote waits for their review.
     """
     if not 0 < len(event_ids) <= _PAGE:
         raise InputError(f"give from 1 to {_PAGE} event_ids")
     origin = Origin(folder=call.window.folder() or NO_FOLDER, channel="agent")
-    changed = call.service.knowledge.change(action, *event_ids, origin=origin, **arguments)
+    fields: Json = {name: arguments.pop(name) for name in ("text", "kind", "rationale", "files") if name in arguments}
+    if action == "edit":
+        if len(event_ids) > 1 or arguments.pop("by", None):
+            raise InputError("edit takes one id, and no `by`")
+        changed = [call.service.knowledge.edit(event_ids[0], Correction(**fields), origin=origin, **arguments)]
+    elif given := without_empty(fields):
+        raise InputError(f"only edit takes {', '.join(given)}")
+    else:
+        changed = call.service.knowledge.change(action, *event_ids, origin=origin, **arguments)
     items = [
         {"event_id": each.item.id, "status": each.item.status, "applied": each.applied}
         | without_empty({name: each.item.to_json().get(name) for name in ("overridden_by", "conflicts_with")})
