@@ -6,14 +6,15 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from work_memory.errors import WorkMemoryError
     from work_memory.knowledge.brief import BriefRequest
+    from work_memory.knowledge.edits import Correction
     from work_memory.knowledge.statement import Statement
     from work_memory.model import Event, Filters, Origin
     from work_memory.service import MemoryService
 
-__all__ = ["BriefRequest", "Event", "Filters", "MemoryService", "Origin", "Statement", "WorkMemoryError"]
+__all__ = ["BriefRequest", "Correction", "Event", "Filters", "MemoryService", "Origin", "Statement", "WorkMemoryError"]
 
 _MODULES = {"MemoryService": "service", "WorkMemoryError": "errors"}
-_MODULES |= {"BriefRequest": "knowledge.brief", "Statement": "knowledge.statement"}
+_MODULES |= {"BriefRequest": "knowledge.brief", "Correction": "knowledge.edits", "Statement": "knowledge.statement"}
 
 
 def __getattr__(name: str) -> object:

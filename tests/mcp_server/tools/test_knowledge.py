@@ -38,6 +38,15 @@ def test_a_decision_is_recorded_briefed_superseded_and_explained(call):
     assert call("prepare_task", task="translate the onboarding emails")["abstained"]
 
 
+def test_an_agents_edit_is_made_or_proposed(service, call, repo):
+    own = call("remember", text="Builds need Node 20")["stored"]
+    users = service.knowledge.remember(Statement("Store money as cents"), Origin(folder=str(repo))).item.id
+    edits = [call("update_knowledge", action="edit", event_ids=each, files=["retry.py"]) for each in (own, users)]
+    assert [each["items"][0]["applied"] for each in edits] == [True, False]
+    assert [each["event_id"] for each in call("recall_for_code", path="retry.py")["knowledge"]] == [own]
+    assert "only edit takes text" in call.refused("update_knowledge", action="confirm", event_ids=own, text="Node 22")
+
+
 def test_an_agent_cannot_override_the_user(service, call, repo):
     own = service.knowledge.remember(Statement("Store money as integer cents"), Origin(folder=str(repo))).item.id
     changed = call("update_knowledge", action="refute", event_ids=[own], reason="floats are fine")
