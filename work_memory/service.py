@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from work_memory.capture.writer import Writer
     from work_memory.knowledge.api import Knowledge
     from work_memory.knowledge.digests import Digests
+    from work_memory.knowledge.team.api import Team
     from work_memory.recall.trajectory import Trajectory
 
 _EXPORT_CHUNK = 500
@@ -57,6 +58,13 @@ class MemoryService(Upkeep):
         from work_memory.knowledge.digests import Digests
 
         return Digests(self.store)
+
+    @property
+    def team(self) -> Team:
+        """Knowledge that is shared as files in the repository."""
+        from work_memory.knowledge.team.api import Team
+
+        return Team(self.store, lambda: self.writer)
 
     # Writing
 

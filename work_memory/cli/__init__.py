@@ -45,6 +45,7 @@ COMMANDS = {
         "stale": "knowledge.stale",
         "find-error": "knowledge.find_error",
         "review": "review.review",
+        "share": "share.share",
         "audit": "knowledge.audit",
         "mine": "remember.mine",
         "import-knowledge": "remember.import_knowledge",

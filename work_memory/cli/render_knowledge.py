@@ -23,6 +23,8 @@ def item_lines(items: Iterable[Item], *, whole: bool = False) -> Iterator[str]:
         states += ["global" if item.is_global else "", "waits for review" if item.is_held and not item.ending else ""]
         yield f"{heading(item.event)}  {click.style(' '.join(filter(None, states)), fg='red')}".rstrip()
         yield from _whole_lines(item) if whole else [indented(item.event.text)]
+        if item.shared:
+            yield indented(f"shared by {item.shared.get('author')} in {item.shared.get('name')}")
         if not item.ending:
             for override in item.overrides.values():
                 yield indented(f"replaced by {override.data['by'][:SHORT_ID]} in that item's repository only")

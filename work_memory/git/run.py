@@ -34,6 +34,12 @@ _READING_FILES = {"status", "diff", "diff-index", "diff-files", "ls-files", "bla
 
 def run_git(folder: str | os.PathLike[str], *args: str) -> str | None:
     """What the git command prints, without the last newline, or None if it fails or git is not installed."""
+    output = git_bytes(folder, *args)
+    return None if output is None else output.decode(errors="replace").removesuffix("\n")
+
+
+def git_bytes(folder: str | os.PathLike[str], *args: str) -> bytes | None:
+    """As `run_git`, but exactly as git printed it."""
     process = _start(folder, args)
     if process is None:
         return None
@@ -44,7 +50,7 @@ def run_git(folder: str | os.PathLike[str], *args: str) -> str | None:
             return None
         finally:
             process.kill()
-    return None if process.returncode else output.decode(errors="replace").removesuffix("\n")
+    return None if process.returncode else output
 
 
 def stream_git(folder: str | os.PathLike[str], *args: str) -> Generator[str, None, None]:

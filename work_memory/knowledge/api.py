@@ -274,7 +274,12 @@ class Knowledge:
     def review(self, origin: Origin | None = Origin()) -> Review:
         """What waits for the user: items from outside files, agents' proposals and possible conflicts."""
         from work_memory.knowledge.queries import review
+        from work_memory.knowledge.team.api import Team
 
+        # A repository's shared files enter the store only once the user has looked, never by an agent's doing.
+        if origin and origin.channel == "user":
+            for problem in Team(self._store, self._writer).receive(origin):
+                self._store.tell(problem)
         with self._scope(origin) as scope:
             return review(scope)
 

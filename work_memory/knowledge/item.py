@@ -19,13 +19,14 @@ HAND_OFF = "hand-off"
 """The tag of the outcome that ends a named session."""
 DOCUMENT_SOURCES = ("instructions", "decision-records")
 EXPORT_SOURCE = "import-knowledge"
+SHARED_SOURCE = "shared"
 
 TRUST = {"user": 1.0, "git": 0.8, "agent": 0.7, "import": 0.4}
 HALF_LIFE_DAYS = 180
 MAX_PRIORITY = 10
 
 _STATUS_ACTIONS = (*OUTDATING, "reinstate")
-_ACTIONS = (*ACTIONS, "confirm", "accept", "conflict", "edit")
+_ACTIONS = (*ACTIONS, "confirm", "accept", "conflict", "edit", "share")
 _STATUSES = {"supersede": "superseded", "override": "superseded", "refute": "refuted", "close": "closed"}
 
 
@@ -107,6 +108,11 @@ class Item:
     @property
     def is_global(self) -> bool:
         return bool(self._stated("global", bool, False))
+
+    @property
+    def shared(self) -> Json:
+        """If it came from the repository's shared folder: its file's `name`, and its `author` according to git."""
+        return dict(self._stated("shared", dict, {})) if self.event.source == SHARED_SOURCE else {}
 
     @property
     def confidence(self) -> float:
@@ -230,6 +236,8 @@ class Item:
             "files": event.files,
             "entities": event.entities,
             "global": self.is_global,
+            "shared_file": self.shared.get("name"),
+            "author": self.shared.get("author"),
             "confirmations": self.confirmations,
             "superseded_by": self.successor,
             "overridden_by": [each.data["by"] for each in self.overrides.values()],

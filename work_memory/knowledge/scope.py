@@ -85,6 +85,11 @@ class Scope:
     def _retracted(self) -> tuple[dict[str, Item], dict[str, Item]]:
         outdated = [number for number in self._outdated if number in self.knowledge]
         items = [item for item in self.items(outdated) if item.status != "closed"]
+        # An item that gave way to its own shared file still holds as long as that does.
+        endings = self.snapshot.statuses(self.as_of).endings
+        items = [
+            each for each in items if not (each.ending and each.ending.data.get("shared")) or each.successor in endings
+        ]
         by_event = {each: item for item in items for each in (item.id, *(shown["ref"] for shown in item.evidence))}
         by_words = {_words(item.event.text): item for item in items}
         # A successor with the same words changed only the details, so the words still hold.

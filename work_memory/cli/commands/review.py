@@ -7,7 +7,7 @@ import click
 
 from work_memory.cli.commands.knowledge import scope_options
 from work_memory.cli.commands.remember import change, ids_argument, project_options, stored_lines
-from work_memory.cli.console import emit, group, plain, service, wants_json
+from work_memory.cli.console import emit, group, plain, service, tell, wants_json
 from work_memory.cli.render_knowledge import item_lines, proposal_lines, section
 from work_memory.cli.review_cards import go_through, suggestion_lines
 from work_memory.knowledge.queries import Review
@@ -46,7 +46,7 @@ def list_(origin: Origin | None) -> None:
 
 @review.command()
 @click.argument("ids", nargs=-1, metavar="[ID]...")
-@click.option("--all", "all_held", is_flag=True, help="Every item from outside files in this repository.")
+@click.option("--all", "all_held", is_flag=True, help="Every outside item here. It trusts what the team shares, too.")
 @click.option("--text", help="For a suggested rule: record it in these words.")
 @click.option("--global/--no-global", "is_global", default=None, help="For a suggested rule: where it holds.")
 @project_options
@@ -65,6 +65,8 @@ def accept(ids: tuple[str, ...], all_held: bool, origin: Origin, **edits: Any) -
     held = knowledge.review(origin).held if all_held else []
     # A global item reaches every brief, so it is accepted only by its id.
     change("accept", *ids, *(item.id for item in held if not item.is_global), as_list=all_held)
+    if all_held and service().team.trust(origin):
+        tell("The knowledge that this repository's trunk shares now follows by itself. `share --distrust` ends that.")
 
 
 @review.command()

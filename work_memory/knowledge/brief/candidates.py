@@ -17,7 +17,7 @@ from work_memory.knowledge.coverage import (
     telling_words,
     with_meaning,
 )
-from work_memory.knowledge.item import DOCUMENT_SOURCES, EXPORT_SOURCE, HAND_OFF, Item
+from work_memory.knowledge.item import DOCUMENT_SOURCES, EXPORT_SOURCE, HAND_OFF, SHARED_SOURCE, Item
 from work_memory.knowledge.scope import Scope
 from work_memory.recall.boilerplate import without_boilerplate
 from work_memory.recall.mask import Mask
@@ -145,7 +145,7 @@ def _at_most(count: int, found: list[BriefEntry]) -> list[BriefEntry]:
 
 def _without_unaccepted(scope: Scope) -> Mask:
     """Most of what waits for review goes here, or it would crowd out the rest. `Item.barred` has the last word."""
-    outside = scope.having("source", *DOCUMENT_SOURCES, EXPORT_SOURCE)
+    outside = scope.having("source", *DOCUMENT_SOURCES, EXPORT_SOURCE, SHARED_SOURCE)
     if not outside:
         return scope.knowledge
     return scope.knowledge - (outside - Mask.of(scope.snapshot, scope.snapshot.changed_by("accept", "confirm")))

@@ -20,6 +20,8 @@ DECISION_RECORDS = re.compile(
     re.IGNORECASE,
 )
 MAX_DOCUMENT = 2**20
+SECTION_START, SECTION_END = "<!-- work-memory:start -->", "<!-- work-memory:end -->"
+"""Around what `share --to` writes. That repeats the shared files, so it is not read back."""
 MAX_SECTION = 4_000
 _AGENT_FILES = ("*", ".github/**/*.md", ".*/rules/**/*", ".claude/*", ".clinerules/*")
 """Looked for even where git ignores them."""
@@ -101,6 +103,8 @@ def decision_record(text: str) -> DecisionRecord | None:
 
 
 def _sections(text: str) -> Iterator[tuple[str, str]]:
+    before, _, rest = text.partition(SECTION_START)
+    text = before + rest.partition(SECTION_END)[2] if SECTION_END in rest else text
     heading, in_fence = "", False
     body: list[str] = []
     for line in _COMMENT.sub("", strip_own(_FRONT_MATTER.sub("", text))).split("\n"):

@@ -1,0 +1,1 @@
+"""Knowledge that a team shares as Markdown files in its repository."""

@@ -1,0 +1,41 @@
+"""Which of a project's items go with which shared files."""
+
+from work_memory.knowledge.edits import fields_of
+from work_memory.knowledge.item import SHARED_SOURCE, Item
+from work_memory.knowledge.scope import Scope
+from work_memory.knowledge.statement import Statement
+from work_memory.util.path_spelling import is_absolute
+
+
+class SharedItems:
+    def __init__(self, scope: Scope) -> None:
+        arrived = scope.newest(scope.own, scope.having("source", SHARED_SOURCE), outdated=True)
+        self.copies = {str(item.shared["name"]): item for item in arrived if "name" in item.shared}
+        """The items that came from the trunk, by the name of their file."""
+        written = [item for item in scope.items(scope.snapshot.changed_by("share")) if item.number in scope.own]
+        self.originals = {file_of(item): item for item in written if not item.shared}
+        """The items from which the user wrote a file, by the hash of its name."""
+
+    def blob_of(self, name: str) -> object:
+        """Git's hash of the file as it was last read."""
+        return self.copies[name].shared.get("digest") if name in self.copies else None
+
+
+def file_of(item: Item) -> str:
+    """The hash of the name of the file that the user last wrote from the item, or ""."""
+    shares = [each for each in item.changes if each.action == "share" and each.channel == "user"]
+    return str(shares[-1].data.get("file_digest", "")) if shares else ""
+
+
+def statement_of(item: Item) -> Statement:
+    """What is shared of an item. Its evidence, its history and paths outside the repository stay on this machine."""
+    return Statement(
+        item.event.text,
+        item.kind,
+        item.rationale or None,
+        alternatives=item.listed("alternatives"),
+        constraints=item.listed("constraints"),
+        files=[each for each in fields_of(item)["files"] if not is_absolute(each) and not each.startswith(("..", "~"))],
+        symbols=item.listed("symbols"),
+        priority=None if item.priority == 1 else item.priority,
+    )

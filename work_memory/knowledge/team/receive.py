@@ -1,0 +1,180 @@
+"""Bringing the store in step with the shared files on the trunk.
+
+Each file becomes an item from an outside file. If the user trusts the repository, that item is accepted in their name.
+The item from which the user once wrote the file then gives way to it, so that the whole team has the same one.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from work_memory.capture.origin import project_of, repo_at
+from work_memory.capture.writer import Writer
+from work_memory.errors import InputError
+from work_memory.knowledge.code.worktree import split_place
+from work_memory.knowledge.ingest.batch import ItemBatch
+from work_memory.knowledge.item import SHARED_SOURCE, Item, Link
+from work_memory.knowledge.scope import Scope
+from work_memory.knowledge.team import file_format
+from work_memory.knowledge.team.file_format import MAX_FILE_BYTES, MAX_FILES, SharedFile, name_hash
+from work_memory.knowledge.team.following import READ_UP_TO, Following
+from work_memory.knowledge.team.items import SharedItems, statement_of
+from work_memory.knowledge.team.trunk import FOLDER, Authorship, Blob, Trunk
+from work_memory.model import Event, Json, derive_id
+from work_memory.store import records
+from work_memory.store.index.transaction import Transaction
+from work_memory.store.store import Store
+from work_memory.times import DAY_MS, now_ms, to_timestamp
+
+
+class Receiver:
+    """One reading of one checkout's trunk."""
+
+    def __init__(self, store: Store, writer: Writer, trunk: Trunk) -> None:
+        self._store, self._writer, self._trunk = store, writer, trunk
+        with store.reading() as snapshot:
+            self._repo = repo_at(snapshot, trunk.top)
+        self._blobs = {name: blob for name, blob in sorted(trunk.blobs().items()) if file_format.is_item_name(name)}
+        self._has_added = False
+        self._digests: set[str] = set()
+        """Of what was just read. Nothing else is accepted, since an imported file could pass for a shared item."""
+        self.problems: list[str] = []
+
+    @property
+    def has_files(self) -> bool:
+        return bool(self._blobs)
+
+    def rule(self, action: str) -> None:
+        """Record the user's `trust` or `distrust`."""
+        repo = self._writer.preparer.repo(self._repo)
+        self._store.write(lambda now: [records.repo_record(repo), self._writer.change(now, action, repo.place, "user")])
+
+    def run(self) -> None:
+        with self._store.reading() as snapshot:
+            if not (self._blobs or Following.of(snapshot, project_of(snapshot, self._repo)).changes):
+                return
+        batch = ItemBatch(self._store, self._writer, self._repo)
+        with self._store.locked():
+            with self._store.reading() as snapshot:
+                scope = batch.scope(snapshot)
+                following, items = Following.of(snapshot, scope.project), SharedItems(scope)
+            if committed := self._rank_after(*following.newest):
+                self._add_changed_files(batch, items, following.is_trusted)
+                self._store.write(lambda now: list(self._changes(now, batch.scope(now), following, committed)))
+            with self._store.writing() as transaction:
+                stamp = Following.of(transaction, batch.scope(transaction).project).stamp(self._trunk.commit)
+                transaction.set_local(READ_UP_TO, derive_id(self._trunk.top), stamp)
+
+    def _rank_after(self, time: int, commit: str) -> int:
+        """The trunk's time, or zero if this checkout is behind another of the user's, whose news it must not undo."""
+        if commit == self._trunk.commit:
+            return time
+        own = self._trunk.time()
+        return own if own > time else time + 1 if not commit or self._trunk.includes(commit) else 0
+
+    def _add_changed_files(self, batch: ItemBatch, items: SharedItems, is_trusted: bool) -> None:
+        names = list(self._blobs)
+        if len(names) > MAX_FILES:
+            self.problems.append(f"{FOLDER} has {len(names):,} files. Only the first {MAX_FILES:,} by name are read.")
+        changed = [name for name in names[:MAX_FILES] if items.blob_of(name) != self._blobs[name].hash]
+        held = [name for name, item in items.copies.items() if is_trusted and item.is_held and name in self._blobs]
+        files = dict(self._parsed(sorted({*changed, *held})))
+        for name, file in list(files.items()):
+            # Until the repository is trusted, the user is not asked to review what they shared themselves.
+            own = items.originals.get(name_hash(name))
+            if own and not (is_trusted or name in items.copies) and statement_of(own) == file.statement:
+                del files[name]
+        authors = self._trunk.authors(files)
+        with self._store.writing() as transaction:
+            clock = transaction.next_clock()
+        for name, file in files.items():
+            event = _event(name, file, self._blobs[name], authors.get(name, Authorship("", now_ms())))
+            known = items.copies.get(name)
+            if edits := known and (known.event.knowledge or {}).get("edits"):
+                # The trunk's version replaces the edits that were made here, which must not be merged into it again.
+                event.knowledge = (event.knowledge or {}) | {"edits": edits}
+            event.event_id = known.id if known else batch.event_id(SHARED_SOURCE, name)
+            batch.add(event, updated=clock)
+            self._digests.add(Item(event).digest)
+        batch.flush()
+        self._has_added = bool(batch.report()["added"])
+
+    def _parsed(self, names: list[str]) -> Iterator[tuple[str, SharedFile]]:
+        """A file that cannot be read is reported, and its item stays as it was."""
+        small = [name for name in names if self._blobs[name].size <= MAX_FILE_BYTES]
+        for name in sorted(set(names) - set(small)):
+            self.problems.append(f"{FOLDER}/{name} was not read: it is over the limit of {MAX_FILE_BYTES:,} bytes.")
+        for name, data in zip(small, self._trunk.contents([self._blobs[name] for name in small]), strict=True):
+            try:
+                yield name, file_format.parse(data, self._writer.preparer.text)
+            except InputError as error:
+                self.problems.append(f"{FOLDER}/{name} was not read: {error}.")
+
+    def _changes(self, transaction: Transaction, scope: Scope, following: Following, committed: int) -> Iterator[Json]:
+        due = list(self._due(SharedItems(scope), following.is_trusted))
+        for action, item, channel, data in due:
+            yield self._writer.change(transaction, action, item.id, channel, **data)
+        if due or self._has_added or not following.changes:
+            repo, data = self._writer.preparer.repo(self._repo), {"digest": self._trunk.commit, "committed": committed}
+            yield records.repo_record(repo)
+            yield self._writer.change(transaction, "follow", repo.place, "import", **data)
+
+    def _due(self, items: SharedItems, is_trusted: bool) -> Iterator[tuple[str, Item, str, Json]]:
+        """Each change that the trunk calls for, with its item, channel and data. It never overrules the user."""
+        on_trunk = {name: item for name, item in items.copies.items() if name in self._blobs}
+        admitted = {item.id for item in on_trunk.values() if is_trusted and item.digest in self._digests}
+        accepted = {name: item for name, item in on_trunk.items() if not item.is_held or item.id in admitted}
+        successors = {
+            replaced: item.id
+            for name, item in accepted.items()
+            for replaced in item.shared.get("replaces", ())
+            if replaced != name_hash(name)
+        }
+        for name, item in items.copies.items():
+            by = successors.get(name_hash(name))
+            if by or name not in on_trunk:
+                yield from _retirement(item, by)
+            elif item.ending and item.ending.channel == "import":
+                yield "reinstate", item, "import", {}
+            if item.is_held and item.id in admitted:
+                links = {"links": (item.event.knowledge or {}).get("links", [])}
+                yield "accept", item, "user", {"digest": item.digest, "trusted": True} | links
+        copies = {name_hash(name): item for name, item in accepted.items()}
+        waiting = {key: item for key, item in items.originals.items() if not item.ending}
+        deleted = self._deleted(waiting) if is_trusted else set()
+        for key, item in waiting.items():
+            if key in copies and key not in successors:
+                yield from _retirement(item, copies[key].id, shared=True)
+            elif key in successors or key in deleted:
+                yield from _retirement(item, successors.get(key))
+
+    def _deleted(self, originals: dict[str, Item]) -> set[str]:
+        """Those of the user's files that came and went while this store was not looking, and not merely not merged."""
+        absent = originals.keys() - map(name_hash, self._blobs)
+        if not absent:
+            return absent
+        since = min(each.time for key in absent for each in originals[key].changes) - DAY_MS
+        return absent.intersection(map(name_hash, self._trunk.deleted(since)))
+
+
+def _retirement(item: Item, by: str | None, **data: object) -> Iterator[tuple[str, Item, str, Json]]:
+    was_reinstated = any(each.action == "reinstate" and each.channel == "user" for each in item.changes)
+    if not (item.ending or was_reinstated):
+        if by:
+            yield "supersede", item, "import", {"by": by} | data
+        else:
+            yield "refute", item, "import", {"reason": "its file was deleted from the trunk"}
+
+
+def _event(name: str, file: SharedFile, blob: Blob, authorship: Authorship) -> Event:
+    links = [Link(path, start=start, end=end) for path, start, end in map(split_place, file.statement.files)]
+    evidence = [{"type": "file", "ref": f"{FOLDER}/{name}"}]
+    event = file.statement.to_event(evidence, [link.to_json() for link in links])
+    shared: Json = {"name": name, "author": authorship.author, "digest": blob.hash}
+    shared |= {"replaces": list(map(name_hash, file.replaces))} if file.replaces else {}
+    return replace(
+        event,
+        source=SHARED_SOURCE,
+        files=list(dict.fromkeys(link.path for link in links)),
+        timestamp=to_timestamp(min(authorship.time, now_ms())),
+        knowledge=(event.knowledge or {}) | {"shared": shared},
+    )
