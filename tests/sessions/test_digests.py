@@ -4,7 +4,7 @@ import time
 
 import pytest
 from chats import HALF_DONE, SHIPPED, agent, call, edit, failed, hours, import_chat, ran, user
-from histories import write
+from histories import claude, write
 from support import cli, git, make_repo, run
 
 from work_memory import Event, Origin
@@ -76,6 +76,22 @@ def test_a_plan_is_not_taken_for_work_and_a_mended_failure_is_not_left(digest):
     assert digest(HALF_DONE[0], plan).to_json()["outcome"] == "Planned: Credit notes … Refunds need their own numbers."
     mended = failed("pytest", "1 failed in 0.1s"), edit("a.py"), ran("pytest -x", "1 passed in 0.1s"), agent("Added.")
     assert digest(HALF_DONE[0], plan, *mended).left == []
+
+
+@pytest.mark.parametrize(
+    ("given", "title"),
+    [
+        ("Friday cleanup", "Friday cleanup"),
+        ("Rounding of invoice totals corrected", "Rounding of invoice totals corrected"),
+        ("Added a licence file to the project", "Round invoice totals half to even"),
+    ],
+)
+def test_a_given_title_stands_unless_it_is_another_sessions(service, repo, home, given, title):
+    prompt = claude(1, "user", "Round invoice totals half to even", cwd=str(repo))
+    service.importer.import_path(
+        write(home / "s1.jsonl", [{"type": "summary", "summary": given, "leafUuid": "x"}, prompt])
+    )
+    assert service.digests.handoff("s1").title == title
 
 
 def test_a_wrapper_that_recurs_is_no_goal(service, repo):

@@ -105,7 +105,7 @@ class Composer:
 
     def _outcome(self, group: list[Asked], is_last: bool) -> Quote | None:
         """The answer that reports the work, and not the "Committed." that followed it."""
-        work = [each.facts for each in group if each is group[0] or not prompts.is_chore(each.text)]
+        work = [each.facts for each in group if each is group[0] or _is_work(each, group[0])]
         edited = [at for at, each in enumerate(work) if each.files]
         if not is_last and work[0].files and work[0].answer and not self._is_waiting(work[0]):
             chosen = work[:1]
@@ -139,7 +139,8 @@ class Composer:
         for last in [each for each in group if each.facts.has_worked and not is_farewell(each)][-1:]:
             answer = self._event(last.facts.answer)
             if answer and not (task.outcome and task.outcome.event_id == answer.event_id):
-                if last is not group[0] and last.prompt and "?" in last.text and not self.is_refuted(last.prompt):
+                is_question = last is not group[0] and "?" in last.text and not prompts.is_chore(last.text)
+                if is_question and last.prompt and not self.is_refuted(last.prompt):
                     yield Quote("Last question", quoting.request_of(last.text, 120), last.prompt.event_id)
                 if len(text := quoting.outcome_of(answer.text, 180)) > len("Done."):
                     yield Quote("Last answer", text, answer.event_id)
@@ -196,6 +197,11 @@ class Composer:
             return False
         answer = self.events.get(only.facts.answer)
         return bool(only.prompt and not only.text) or bool(answer and re.match(r'\{\s*"', answer.text))
+
+
+def _is_work(asked: Asked, lead: Asked) -> bool:
+    """A chore is none, unless its edits are the task's first."""
+    return not prompts.is_chore(asked.text) or bool(asked.facts.files and not lead.facts.files)
 
 
 def _conclusions(asked: Asked) -> list[int]:

@@ -15,7 +15,8 @@ import orjson
 from work_memory import tags
 from work_memory.model import FAILED, Event
 from work_memory.recall.boilerplate import SHORTEST
-from work_memory.recall.exchanges import is_answer, split_exchanges
+from work_memory.recall.exchanges import Exchange, is_answer, split_exchanges
+from work_memory.sessions.prompts import subject_words
 from work_memory.store.index import order, views
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.times import from_timestamp
@@ -25,6 +26,9 @@ _COMMIT = re.compile(r"^(?:\[[^\]\n]* |ok ✓ )?([0-9a-f]{7,40})\b\]? ?(?:\([^()
 _COMMITS = re.compile(r"\bgit (?:\S+ ){0,4}?(?:commit|cherry-pick|revert|merge|rebase)\b")
 _PULL_REQUEST = re.compile(r"^https://[\w.:-]+/[\w./-]+/(?:pull|merge_requests|pull-requests)/\d+$", re.MULTILINE)
 _AFTERWORD, _EDGE = 300, 40
+"""Characters."""
+_LONG_TITLE = 5
+"""Words. A name that the user gave is mostly shorter."""
 
 
 @dataclass(slots=True)
@@ -95,8 +99,8 @@ def _derive(snapshot: Snapshot, session: int) -> Iterator[views.Row]:
     def number(event: Event | None) -> int:
         return numbers[event.event_id] if event else 0
 
-    exchanges = []
-    for exchange in split_exchanges(events):
+    exchanges, divided = [], split_exchanges(events)
+    for exchange in divided:
         main = [event for event in exchange.events if tags.SUBAGENT not in event.tags] or exchange.events
         # A summary is written while the user is away, so its time is not when the work ended.
         active = [event for event in exchange.events if tags.AWAY not in event.tags] or exchange.events
@@ -120,7 +124,7 @@ def _derive(snapshot: Snapshot, session: int) -> Iterator[views.Row]:
         )
     outline = Outline(
         opening=number(next((turn for turn in turns if tags.SUBAGENT not in turn.tags), turns[0])),
-        title=snapshot.titles([turns[0].session_id]).get(turns[0].session_id, ""),
+        title=_own_title(snapshot, divided),
         branch=next((event.branch for event in reversed(own or events) if event.branch), ""),
         started=from_timestamp(events[0].timestamp),
         is_automatic=all(tags.SUBAGENT in turn.tags for turn in turns),
@@ -142,6 +146,17 @@ def edges_of(prompt: str) -> list[int]:
 def printed_by(event: Event) -> str:
     """What was kept of a command's output."""
     return event.text.removeprefix(event.command_text or "") if event.command_text else ""
+
+
+def _own_title(snapshot: Snapshot, exchanges: Sequence[Exchange]) -> str:
+    """Claude Code has also written other sessions' summaries into a transcript, so a long title must fit the prompt."""
+    first = exchanges[0].events[0]
+    title = snapshot.titles([first.session_id]).get(first.session_id, "")
+    if first.source != "claude-code" or len(title.split()) < _LONG_TITLE:
+        return title
+    said = " ".join(each.prompt.text[:3_000] for each in exchanges[:1] if each.prompt).lower()
+    words = subject_words(title)
+    return title if not said or 2 * sum(word[:4] in said for word in words) >= len(words) else ""
 
 
 def _report(events: Sequence[Event], answer: Event | None) -> Event | None:
@@ -173,20 +188,19 @@ def _failing(events: Sequence[Event]) -> list[Event]:
     from work_memory.capture.outcome.command_line import steps_of
     from work_memory.sessions.command_forms import check_kind
 
-    failing: dict[str, Event] = {}
-    for event in events:
-        if event.command_text:
-            steps = steps_of(event.command_text)
-            kinds = {check_kind(step) for step in steps if step.is_check}
-            # A general check, such as `make ci`, may cover any other.
-            if "check" in kinds or (event.outcome != FAILED and _COMMITS.search(event.command_text)):
-                failing = {}
-            # The check may have been run again through a wrapper that is not known to be one.
-            others = " ".join(step.line for step in steps if not (step.shows_text or step.program in ("git", "ls")))
-            failing = {kind: each for kind, each in failing.items() if kind not in kinds and f" {kind}" not in others}
-            if event.outcome == FAILED and not any(step.line.startswith("git stash") for step in steps):
-                failing |= dict.fromkeys(kinds, event)
-    return list({event.event_id: event for event in failing.values()}.values())
+    failing: list[tuple[set[str], Event]] = []
+    for event in (each for each in events if each.command_text):
+        steps = steps_of(event.command_text or "")
+        kinds = {check_kind(step) for step in steps if step.is_check}
+        # A general check, such as `make ci`, may cover any other.
+        if "check" in kinds or (event.outcome != FAILED and _COMMITS.search(event.command_text or "")):
+            failing = []
+        # The check may have been run again through a wrapper that is not known to be one.
+        others = " ".join(step.line for step in steps if not (step.shows_text or step.program in ("git", "ls")))
+        failing = [each for each in failing if not any(kind in kinds or f" {kind}" in others for kind in each[0])]
+        if kinds and event.outcome == FAILED and not any(step.line.startswith("git stash") for step in steps):
+            failing.append((kinds, event))
+    return [event for _, event in failing]
 
 
 def _runs(events: Sequence[Event]) -> Iterator[tuple[str, str, bool, bool, int, str]]:
@@ -197,4 +211,4 @@ def _runs(events: Sequence[Event]) -> Iterator[tuple[str, str, bool, bool, int, 
             yield from ((*run, from_timestamp(event.timestamp), event.event_id) for run in runs_in(event))
 
 
-OUTLINES = views.View("outlines", "3", "session", _derive)
+OUTLINES = views.View("outlines", "5", "session", _derive)

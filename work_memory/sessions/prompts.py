@@ -24,7 +24,8 @@ _REFERS_BACK = re.compile(r"(?:\S+\s+){0,3}?(?:that|this|it|those|these|you sure
 _INTERJECTION = re.compile(r"(?:wait|sorry|oh|oops|but|not|just|use|skip|i meant?|you can|it'?s|btw)\b", re.IGNORECASE)
 _SHORT_PROMPT = 1_500
 _RULE_OPENING = re.compile(
-    r"(?:(?:please|and|but|also|ok|oh)\W+)*(?:no[,.!]? (?!problem|worries)|nope\b|don'?t\b|do not\b|never\b|always\b"
+    r"(?:(?:please|and|but|also|ok|oh)\W+)*(?:no(?:[,.!] | (?=i\b|we\b|need|don|use|remove))|nope\b"
+    r"|don'?t\b|do not\b|never\b|always\b"
     r"|stop \w+ing|avoid\b|only\b|make sure\b|remember\b|actually\b|from now on\b|rule:|important:"
     r"|that'?s (?:not|wrong))",
     re.IGNORECASE,

@@ -21,7 +21,7 @@ _FILLER = re.compile(
     re.IGNORECASE,
 )
 _ANNOUNCEMENT = re.compile(
-    r"(?:\w+\W+)?(?:here(?:'s|’s| is| are)|let me (?:summari[sz]e|provide|give)|now (?:i have|let me)|i now have)"
+    r"(?:\w+\W+)?(?:here(?:'s|’s| is| are)|let me (?:summari[sz]e|provide|give|share)|now (?:i have|let me)|i now have)"
     r"\b.{0,70}"
     r"|(?:\w+ )?(?:summary|overview|changes|context|what (?:\w+ ){0,2}(?:changed|did|done))(?: (?:of |made)[\w ]*)?:?",
     re.IGNORECASE,
@@ -29,6 +29,11 @@ _ANNOUNCEMENT = re.compile(
 _CHECK_REPORT = re.compile(
     r"(?=.*\b(?:tests?|suite|lint\w*|type-?checks?|builds?|checks|compiles|ci|e2e|hooks?|everything|all)\b)"
     r"(?=.*\b(?:pass\w*|clean\w*|green|succe\w+|pre-?existing|unrelated|is expected)\b)",
+    re.IGNORECASE,
+)
+_SUMMARY_FOLLOWS = re.compile(r"here['’]s (?:a |the )?(?:\w+ )?summary", re.IGNORECASE)
+_DID_MORE = re.compile(
+    r"\b(?:fixed|added|implemented|removed|updated|created|committed|because|now|not|except|couldn't|can't)\b",
     re.IGNORECASE,
 )
 _LEFT_HEADING = re.compile(
@@ -83,6 +88,10 @@ def plan_of(text: str, width: int = 280) -> str:
 def outcome_of(text: str, width: int = 320) -> str:
     """What an answer says was found or done. It passes over "Done." and reports of checks, if there is more."""
     pieces = list(_pieces(text[:_OPENING]))
+    # What stands before "Here is a summary of the changes" is mostly a remark on the last step.
+    opens = next((at for at, each in enumerate(pieces[:6]) if _SUMMARY_FOLLOWS.match(each.text)), 0)
+    if len(pieces) > opens + 1 and not any(_DID_MORE.search(each.text) for each in pieces[:opens]):
+        pieces = pieces[opens:]
     telling = [each for each in _prose(pieces) if not _ANNOUNCEMENT.fullmatch(each.text)]
     telling = [each for each in telling if not _is_filler(each)] or telling
     start = 0
@@ -157,10 +166,7 @@ def _is_filler(piece: _Piece) -> bool:
 
 
 def _is_only_report(sentence: str) -> bool:
-    did_more = re.search(
-        r"\b(?:fixed|added|implemented|removed|updated|committed|but|because|now|not|except)\b", sentence, re.I
-    )
-    return bool(_CHECK_REPORT.match(sentence)) and not did_more
+    return bool(_CHECK_REPORT.match(sentence)) and not _DID_MORE.search(sentence) and " but " not in sentence
 
 
 def _pieces(text: str, most: int = _WHOLE) -> Iterator[_Piece]:
