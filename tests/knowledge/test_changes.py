@@ -141,10 +141,11 @@ def test_the_failure_hook_leaves_out_a_refuted_fix(remember, knowledge, service)
     service.writer.write(failed, HERE)
     wrong = remember("Delete the lock file").item.id
     service.store_turn("Pinned the loader", "assistant")
+    service.store_command("pip install loader==2", exit_code=0)
     service.store_command("make test", exit_code=0)
     knowledge.change("refute", wrong)
     given = knowledge.earlier_fix(output).markdown
-    assert "Pinned" in given and "lock file" not in given
+    assert "loader==2" in given and "lock file" not in given
 
 
 def test_opposite_choices_on_two_machines_leave_the_later(service, laptop, pair, monkeypatch):

@@ -7,6 +7,8 @@ import click
 from work_memory.cli.console import plain
 from work_memory.cli.render import SHORT_ID, heading, local_time
 from work_memory.knowledge.code.for_code import Located
+from work_memory.knowledge.find_error.commands import is_risky
+from work_memory.knowledge.find_error.search import Failure, step_text
 from work_memory.knowledge.item import Change, Item
 from work_memory.knowledge.queries import Explanation
 from work_memory.model import Event, Json
@@ -76,6 +78,22 @@ def _evidence_lines(evidence: Json) -> Iterator[str]:
         said = session.get("concluded") or session.get("asked") or {"event_id": session["event_id"], "text": ""}
         cited = f"[{said['event_id'][:SHORT_ID]}] {said['text']}"
         yield "  " + indented(f"session {session['session_id'][:SHORT_ID]} {session['evidence']}: {cited}")
+
+
+def failure_lines(failure: Failure) -> Iterator[str]:
+    event, came = failure.event, failure.aftermath
+    yield heading(event) + ("" if failure.is_exact else "  (similar)")
+    told = [("command: ", step_text(event) if event.command_text else ""), ("", failure.excerpt)]
+    told += [("cause: ", came.cause.sentence if came.cause else ""), ("edited: ", ", ".join(came.edited))]
+    for step in failure.steps:
+        label = "ran (may destroy or deploy): " if is_risky(step.command_text or "") else "ran: "
+        told.append((label if step.command_text else "answer: ", step_text(step)))
+    if came.passed:
+        told.append(("passed instead: " if came.is_way_round else "then passed: ", step_text(came.passed)))
+    elif event.command_text:
+        told.append(("", "No pass is recorded in the work that followed."))
+    yield from (indented(label + text, 2 * _WIDTH) for label, text in told if text)
+    yield ""
 
 
 def change_line(change: Change) -> str:

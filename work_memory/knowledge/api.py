@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from work_memory.capture.writer import Writer
     from work_memory.knowledge.code.for_code import CodeContext, Located
     from work_memory.knowledge.edits import Correction
-    from work_memory.knowledge.find_error import Failure
+    from work_memory.knowledge.find_error.search import Failure
     from work_memory.knowledge.queries import About, Explanation, Review
     from work_memory.knowledge.rules.suggestions import SuggestedRule
     from work_memory.knowledge.statement import Remembered, Statement
@@ -177,7 +177,7 @@ class Knowledge:
         skip_session: str | None = None,
     ) -> Brief:
         """For a command that failed with this output: how the same failure was fixed in this repository."""
-        from work_memory.knowledge.find_error import earlier_fix
+        from work_memory.knowledge.find_error.hint import earlier_fix
 
         with self._scope(origin) as scope:
             return earlier_fix(scope, BriefRequest(output, tokens=tokens, skip_ids=skip_ids, skip_session=skip_session))
@@ -265,8 +265,8 @@ class Knowledge:
             return stale(scope)
 
     def find_error(self, text: str, origin: Origin | None = None, *, limit: int = 5) -> list[Failure]:
-        """Earlier failures like this one, by default in every project, each with what came before the next pass."""
-        from work_memory.knowledge.find_error import find_error
+        """Earlier failures like this one, by default in every project, each with its cause and its fix."""
+        from work_memory.knowledge.find_error.search import find_error
 
         with self._scope(origin) as scope:
             return find_error(scope, text, limit)

@@ -10,19 +10,19 @@ from work_memory.cli.commands.brief import as_of_option
 from work_memory.cli.commands.remember import KIND, project_options
 from work_memory.cli.console import Handler, command, emit, plain, service, tell, text_or_stdin
 from work_memory.cli.options import limit_option, several
-from work_memory.cli.render import SHORT_ID, heading
+from work_memory.cli.render import SHORT_ID
 from work_memory.cli.render_knowledge import (
     change_line,
     edit_lines,
     event_lines,
     explanation_lines,
+    failure_lines,
     indented,
     item_lines,
     located_lines,
     section,
 )
 from work_memory.knowledge.code.for_code import CodeContext
-from work_memory.knowledge.find_error import Failure
 from work_memory.knowledge.item import Item
 from work_memory.knowledge.queries import Explanation
 from work_memory.model import Origin
@@ -104,7 +104,7 @@ def find_error(words: tuple[str, ...], origin: Origin, limit: int) -> None:
     """Find failures like this one, and their fixes."""
     text = text_or_stdin(" ".join(words) or None, "error")
     found = service().knowledge.find_error(text, None if origin == Origin() else origin, limit=limit)
-    emit([each.to_json() for each in found], lambda: (line for each in found for line in _failure_lines(each)))
+    emit([each.to_json() for each in found], lambda: (line for each in found for line in failure_lines(each)))
     if not found:
         tell("No earlier failure is like it.")
 
@@ -138,13 +138,6 @@ def _code_lines(found: CodeContext) -> list[str]:
     lines = section("Knowledge", located_lines(found.knowledge)) + section("Written in", writers)
     lines += section("Conversations", event_lines(found.conversations))
     return (lines + section("Commits", commits))[1:] or [plain(f"Nothing touches {found.file}.")]
-
-
-def _failure_lines(failure: Failure) -> Iterator[str]:
-    yield heading(failure.event)
-    yield indented(failure.excerpt)
-    yield from event_lines([*failure.steps, *filter(None, [failure.passed])], "    ")
-    yield ""
 
 
 def _audit_lines(explanation: Explanation) -> Iterator[str]:

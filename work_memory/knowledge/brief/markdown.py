@@ -28,7 +28,7 @@ HEADINGS = {
     "fact": "Facts",
     "bug": "Bugs",
     "outcome": "Outcomes",
-    "failure": "An earlier failure like it, and what came before it passed",
+    "failure": "The same error in an earlier session",
     "excerpt": "Past conversations",
     "unknown": "Unknown",
 }

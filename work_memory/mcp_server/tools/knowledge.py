@@ -172,7 +172,7 @@ def recall_for_code(call: Call, path: str, limit: int, as_of: str | None = None,
 @tool("Find an error", "reads", text=NEEDED_TEXT, limit=Parameter("integer", default=3))
 def find_error(call: Call, text: str, limit: int) -> Json:
     """Call this with an error's text before debugging it: earlier failures like it in any repository,
-    and what was done before the command passed again.
+    each with its cause and the edits or commands after which it passed.
     """
     found = call.service.knowledge.find_error(text, limit=min(limit, _PAGE))
     return {"count": len(found), "results": [each.to_json() for each in found]}

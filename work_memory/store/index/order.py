@@ -34,20 +34,6 @@ def left_out(snapshot: Snapshot) -> list[int]:
     return snapshot.numbers("SELECT number FROM events WHERE time IS NULL")
 
 
-def following(snapshot: Snapshot, numbers: Iterable[int], start: tuple[int, int], limit: int) -> list[int]:
-    """The first of the events that come after a time and position."""
-    sql = f"SELECT number FROM events WHERE number {IN_LIST} AND (+time, position) > (?, ?) ORDER BY time, position"
-    return snapshot.numbers(f"{sql} LIMIT ?", as_list(numbers), *start, limit)
-
-
-def last_between(
-    snapshot: Snapshot, places: Iterable[str], start: tuple[int, int], end: tuple[int, int], limit: int
-) -> list[int]:
-    """The events of some places between two times and positions, the last first."""
-    sql = f"SELECT number FROM events WHERE (time, position) > (?, ?) AND (time, position) < (?, ?) AND +repo {IN_LIST}"
-    return snapshot.numbers(f"{sql} {_NEWEST_FIRST} LIMIT ?", *start, *end, as_list(places), limit)
-
-
 def beside(snapshot: Snapshot, number: int, count: int, *, after: bool) -> list[int]:
     """The events on one side of this one in its session, the nearest first."""
     comparison, direction = (">", "ASC") if after else ("<", "DESC")

@@ -1,0 +1,1 @@
+"""Earlier failures like a given one, with their cause and what fixed them."""
