@@ -125,6 +125,16 @@ def test_a_worktree_on_a_new_branch_gets_its_own_last_session(service, repo):
     assert service.digests.handoff(origin=Origin(folder=str(tree))).session_id == "in-tree"
 
 
+def test_a_session_id_that_recurs_in_another_repository_brings_nothing_from_there(service, repo, home):
+    for folder, task in (
+        (repo, "Rename the ledger module properly"),
+        (make_repo(home / "web"), "Hide the marmalade banner"),
+    ):
+        service.store_turn(task, "user", Origin(folder=str(folder), session_id="work"))
+    given = run("brief", cwd=repo).stdout
+    assert "Rename the ledger" in given and "marmalade" not in given
+
+
 def everything_told(service, repo):
     origin = Origin(folder=str(repo))
     digests, commands = service.digests, service.digests.how(origin=origin)

@@ -44,3 +44,11 @@ def test_how_counts_passes_and_deploys_only_when_asked(service, home):
     assert how("do I run the tests?") == ["npm test"]
     assert (how("build"), how("deploy")) == ([], ["npm run build:deploy"])
     assert [each.command for each in service.digests.usual_checks(origin)] == ["npm test", "npm run lint"]
+
+
+def test_commands_from_the_users_own_shell_count(service, home):
+    origin = Origin(folder=str(make_repo(home / "shop")))
+    for command, exit_code in (("make test", 0), ("make lint", 2), ("make build", None)):
+        service.store_command(command, origin, exit_code=exit_code)
+    assert service.digests.how(origin=origin) == service.digests.usual_checks(origin)
+    assert [each.command for each in service.digests.how(origin=origin)] == ["make test"]

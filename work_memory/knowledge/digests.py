@@ -11,7 +11,6 @@ from work_memory.model import Json, Origin
 from work_memory.recall.selection import Selection, during
 from work_memory.recall.sessions import latest_sessions, list_sessions
 from work_memory.sessions.digest import Digest
-from work_memory.sessions.outline import outlines
 from work_memory.sessions.reader import DigestReader
 from work_memory.sessions.recap import recap
 from work_memory.sessions.resume import start_command
@@ -61,8 +60,7 @@ class Digests:
     def how(self, words: str = "", origin: Origin = Origin()) -> list[WorkingCommand]:
         """The commands that have passed in the project, the most usual first."""
         with self._scope(origin) as scope:
-            ran = scope.selection(scope.own, scope.having("type", "command"), outdated=True)
-            return working_commands(scope.snapshot, latest_sessions(ran), words)
+            return working_commands(scope.selection(scope.own, outdated=True), words)
 
     def usual_checks(self, origin: Origin = Origin()) -> list[WorkingCommand]:
         """The one usual command for each of building, testing and linting, as a new session is told them."""
@@ -75,7 +73,7 @@ class Digests:
             snapshot = scope.snapshot
             last = snapshot.places_of(islice(Selection(snapshot).newest_first(), 1))
             for each in (scope, *(Scope(snapshot, snapshot.projects.of(place), scope.folder) for place in last)):
-                outlines(snapshot, reader_of(each).sessions)
+                usual_checks(reader_of(each))  # which reads all the sessions that a start does
 
     @contextmanager
     def _scope(self, origin: Origin | None) -> Iterator[Scope]:

@@ -10,7 +10,7 @@ from work_memory.knowledge.brief import Brief, BriefRequest
 from work_memory.knowledge.brief.markdown import CLOSING, OPENING, BriefEntry, quoted
 from work_memory.knowledge.brief.tokens import count_tokens
 from work_memory.knowledge.scope import Scope
-from work_memory.sessions.digest import CITED, Digest, Quote
+from work_memory.sessions.digest import CITED, Digest, DigestLine
 from work_memory.sessions.last_session import RECENT_MS, asked_about, last_here
 from work_memory.sessions.prompts import ResumeQuestion, resume_question
 from work_memory.sessions.quoting import shortened
@@ -28,7 +28,7 @@ _NARROWEST = 90
 
 class _Line(NamedTuple):
     heading: str
-    quote: Quote
+    quote: DigestLine
     rank: int
     """Lines get room in this order."""
 
@@ -137,13 +137,13 @@ def _others(reader: DigestReader, here: Digest, but: str | None) -> list[_Line]:
         text += "".join(f" (PR {each.text.rpartition('/')[2]})" for each in digest.pull_requests[-1:])
         cited = result or first.request
         about = _about(digest, branch=digest.branch != here.branch)
-        quote = Quote(about, text, (cited or digest.opening).event_id)
+        quote = DigestLine(about, text, (cited or digest.opening).event_id)
         lines.append(_Line("Other recent sessions", quote, _NEEDED if at < 2 else _EXTRA))
     return lines
 
 
 def _checks(reader: DigestReader) -> list[_Line]:
-    quotes = (Quote(each.kind, f"`{each.command}`", each.event_id) for each in usual_checks(reader))
+    quotes = (DigestLine(each.kind, f"`{each.command}`", each.event_id) for each in usual_checks(reader))
     return [_Line("Commands that have passed here", each, _NEEDED) for each in quotes]
 
 
@@ -181,7 +181,7 @@ def _laid_out(scope: Scope, lines: Sequence[_Line], budget: int, known: Brief) -
     )
 
 
-def _fitted(lines: Sequence[_Line], room: int, width: int) -> dict[int, Quote]:
+def _fitted(lines: Sequence[_Line], room: int, width: int) -> dict[int, DigestLine]:
     chosen, headings = {}, set()
     for at, (heading, quote, _) in sorted(enumerate(lines), key=lambda each: each[1].rank):
         # Half of a command or of an address would mislead.
@@ -193,11 +193,11 @@ def _fitted(lines: Sequence[_Line], room: int, width: int) -> dict[int, Quote]:
     return chosen
 
 
-def _cut(quote: Quote, width: int) -> Quote:
+def _cut(quote: DigestLine, width: int) -> DigestLine:
     return quote._replace(text=shortened(quote.text, width))
 
 
-def _written(quote: Quote) -> str:
+def _written(quote: DigestLine) -> str:
     return f"> [{quoted(quote.event_id[:CITED])}] {quoted(f'{quote.label}: {quote.text}')}\n"
 
 

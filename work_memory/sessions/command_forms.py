@@ -55,11 +55,16 @@ class CommandRun(NamedTuple):
 
 def runs_in(event: Event) -> Iterator[CommandRun]:
     """The steps of a command line whose outcome is known. None destroys, holds a secret or ran outside the project."""
-    if event.outcome not in (PASSED, FAILED):
+    outcome = event.outcome
+    if outcome is None and event.exit_code is not None:  # such as a command that the shell's hook stored
+        from work_memory.capture.outcome.judge import outcome_of
+
+        outcome = outcome_of(event)
+    if outcome not in (PASSED, FAILED):
         return
     line = event.command_text or ""
     steps = steps_of(line)
-    if event.outcome == FAILED and sum(not step.is_quiet for step in steps) > 1:
+    if outcome == FAILED and sum(not step.is_quiet for step in steps) > 1:
         return  # Which of them failed is unknown.
     folder = _inside(event.cwd or ".", ".", event.repo_path)
     for before, step in zip(["", *(each.then for each in steps)], steps, strict=False):
@@ -71,7 +76,7 @@ def runs_in(event: Event) -> Iterator[CommandRun]:
                 continue
             command = command if folder == "." else f"cd {folder} && {command}"
             if kind := _kind_if_harmless(command, step):
-                yield CommandRun(command, kind, event.outcome == PASSED, is_whole)
+                yield CommandRun(command, kind, outcome == PASSED, is_whole)
 
 
 def check_kind(step: SimpleCommand) -> str:

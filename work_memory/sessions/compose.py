@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from work_memory import tags
 from work_memory.model import Event
 from work_memory.sessions import prompts, quoting
-from work_memory.sessions.digest import Digest, Quote, SessionTask
+from work_memory.sessions.digest import Digest, DigestLine, SessionTask
 from work_memory.sessions.outline import ExchangeFacts, Outline, printed_by
-from work_memory.sessions.tasks import OWN_SUBJECT, Asked, by_task, has_substance, is_aside, is_farewell
+from work_memory.sessions.tasks import OWN_SUBJECT, TaskStep, by_task, has_substance, is_aside, is_farewell
 
 _OPEN_TASK = re.compile(r"^- \[([ ~])\] (.+)", re.MULTILINE)
 _INTENT = re.compile(r"Primary Request and Intent\W*(.+?)(?:\n\s*(?:\d\.|#)|\Z)", re.DOTALL)
@@ -66,7 +66,7 @@ class Composer:
         event = self.events.get(number)
         return None if event is None or self.is_refuted(event) else event
 
-    def _asked(self, facts: ExchangeFacts) -> Asked:
+    def _asked(self, facts: ExchangeFacts) -> TaskStep:
         prompt = self.events.get(facts.prompt)
         text = "" if prompt is None else prompt.text if tags.PLAN in prompt.tags else self.said_in(prompt.text)
         # Before the agent begins, the user may send the real request after a slash command or a greeting.
@@ -74,36 +74,41 @@ class Composer:
         for reply in (each for each in later if {tags.REPLY, tags.REJECTION}.isdisjoint(each.tags)):
             if len(prompts.subject_words(text)) < OWN_SUBJECT or reply.text.startswith(text[:60]):
                 prompt, text = reply, self.said_in(reply.text)
-        return Asked(facts, prompt, text)
+        return TaskStep(facts, prompt, text)
 
-    def _facts_of(self, group: list[Asked]) -> SessionTask:
+    def _facts_of(self, group: list[TaskStep]) -> SessionTask:
         task = SessionTask(group[-1].facts.ended)
         for facts in (each.facts for each in group):
             task.files += [file for file in facts.files if file not in task.files]
             task.last_edit = facts.last_edit if facts.files else task.last_edit
-            task.commits += [Quote("Commit", *each) for each in facts.commits]
-            task.pull_requests += [Quote("Pull request", *each) for each in facts.pull_requests]
+            task.commits += [DigestLine("Commit", *each) for each in facts.commits]
+            task.pull_requests += [DigestLine("Pull request", *each) for each in facts.pull_requests]
         task.commits = [each for each in task.commits if not self.is_refuted(Event(text=each.text))]
         return task
 
-    def _quote(self, task: SessionTask, group: list[Asked], *, is_last: bool) -> None:
+    def _quote(self, task: SessionTask, group: list[TaskStep], *, is_last: bool) -> None:
         lead, request, title = group[0], None, ""
         if lead.prompt and lead.text and not self.is_refuted(lead.prompt):
             text = quoting.plan_of(lead.text) if lead.is_plan else quoting.request_of(lead.text)
-            request, title = Quote("Goal", text, lead.prompt.event_id) if text else None, quoting.title_of(lead.text)
+            request, title = (
+                DigestLine("Goal", text, lead.prompt.event_id) if text else None,
+                quoting.title_of(lead.text),
+            )
         elif not lead.prompt and (summary := self._event(self.outline.compaction_summary)):
             intent = _INTENT.search(summary.text)
-            request = Quote("Goal", quoting.request_of(intent[1]), summary.event_id) if intent else None
+            request = DigestLine("Goal", quoting.request_of(intent[1]), summary.event_id) if intent else None
         task.request, task.title, task.outcome = request, title, self._outcome(group, is_last)
+        if prompts.resume_question(lead.text):  # "Continue where we left off" names no work.
+            task.title = ""
         plan = self._event(lead.facts.plan)
         if plan and plan.text.startswith("#") and not lead.is_plan:
             task.title = quoting.title_of(plan.text)
         subjects = (each.text.partition(" ")[2] for each in task.commits)
         if subject := next(filter(None, subjects), "") if len(prompts.subject_words(task.title)) < 2 else "":
             task.title = quoting.shortened(subject, 72)
-        task.title = task.title or quoting.title_of((request or task.outcome or Quote("", "", "")).text)
+        task.title = task.title or quoting.title_of((task.outcome or request or DigestLine("", "", "")).text)
 
-    def _outcome(self, group: list[Asked], is_last: bool) -> Quote | None:
+    def _outcome(self, group: list[TaskStep], is_last: bool) -> DigestLine | None:
         """The answer that reports the work, and not the "Committed." that followed it."""
         work = [each.facts for each in group if each is group[0] or _is_work(each, group[0])]
         edited = [at for at, each in enumerate(work) if each.files]
@@ -122,62 +127,65 @@ class Composer:
         for facts in chosen:
             if answer := self._event(facts.report or facts.answer):
                 text = quoting.outcome_of(answer.text)
-                return Quote("Outcome", text, answer.event_id) if text else None
+                return DigestLine("Outcome", text, answer.event_id) if text else None
             if facts.answer:
                 break
             if (said := self._event(facts.last_said)) and facts.files and not quoting.is_narration(said.text):
-                return Quote("Last said", quoting.outcome_of(said.text), said.event_id)
+                return DigestLine("Last said", quoting.outcome_of(said.text), said.event_id)
             if plan := self._event(facts.plan):
-                return Quote("Planned", quoting.plan_of(plan.text), plan.event_id)
+                return DigestLine("Planned", quoting.plan_of(plan.text), plan.event_id)
         return None
 
     def _is_waiting(self, facts: ExchangeFacts) -> bool:
         text = self.events[facts.answer].text
         return len(text) < 300 and "waiting" in text.lower()
 
-    def _ending(self, group: list[Asked], task: SessionTask) -> Iterator[Quote]:
+    def _ending(self, group: list[TaskStep], task: SessionTask) -> Iterator[DigestLine]:
         for last in [each for each in group if each.facts.has_worked and not is_farewell(each)][-1:]:
             answer = self._event(last.facts.answer)
             if answer and not (task.outcome and task.outcome.event_id == answer.event_id):
                 is_question = last is not group[0] and "?" in last.text and not prompts.is_chore(last.text)
                 if is_question and last.prompt and not self.is_refuted(last.prompt):
-                    yield Quote("Last question", quoting.request_of(last.text, 120), last.prompt.event_id)
+                    yield DigestLine("Last question", quoting.request_of(last.text, 120), last.prompt.event_id)
                 if len(text := quoting.outcome_of(answer.text, 180)) > len("Done."):
-                    yield Quote("Last answer", text, answer.event_id)
+                    yield DigestLine("Last answer", text, answer.event_id)
 
-    def _left(self, asked: list[Asked], group: list[Asked], outcome: Quote | None) -> Iterator[Quote]:
+    def _left(self, asked: list[TaskStep], group: list[TaskStep], outcome: DigestLine | None) -> Iterator[DigestLine]:
         last = next((each for each in reversed(asked) if not is_farewell(each)), asked[-1])
         facts = last.facts
         answer = self._event(facts.answer)
         if not facts.answer and (facts.files or not facts.plan):
             if not facts.has_worked and last.prompt and last is not group[0] and not self.is_refuted(last.prompt):
-                yield Quote("No answer recorded", quoting.request_of(last.text, 160), last.prompt.event_id)
+                yield DigestLine("No answer recorded", quoting.request_of(last.text, 160), last.prompt.event_id)
             elif (said := self._event(facts.last_said)) and not (outcome and outcome.event_id == said.event_id):
-                yield Quote("No closing answer recorded; last said", quoting.outcome_of(said.text, 200), said.event_id)
+                yield DigestLine(
+                    "No closing answer recorded; last said", quoting.outcome_of(said.text, 200), said.event_id
+                )
         yield from self._open_tasks(asked)
         for event in filter(None, map(self._event, self.outline.failing[-2:])):
             # A failure that many exchanges followed may have been mended in ways that the record does not show.
             if event.timestamp >= min((each.prompt.timestamp for each in asked[-3:] if each.prompt), default=""):
-                yield Quote("Failed when last run", _failure(event), event.event_id)
+                yield DigestLine("Failed when last run", _failure(event), event.event_id)
         for source in filter(None, (self._event(facts.away_summary), answer)):
             if found := quoting.left_in(source.text):
                 yield from (
-                    Quote(label, re.sub(r"^Next\b[\w ]{0,8}: ", "", text), source.event_id) for label, text in found
+                    DigestLine(label, re.sub(r"^Next\b[\w ]{0,8}: ", "", text), source.event_id)
+                    for label, text in found
                 )
                 break
 
-    def _open_tasks(self, asked: list[Asked]) -> Iterator[Quote]:
+    def _open_tasks(self, asked: list[TaskStep]) -> Iterator[DigestLine]:
         """Agents forget their lists, so one counts only if no later exchange did any work."""
         for facts in (each.facts for each in reversed(asked)):
             if listed := self._event(facts.task_list):
                 tasks = _OPEN_TASK.findall(listed.text)
                 if any(box == " " or not facts.answer for box, _ in tasks):
                     text = quoting.shortened("; ".join(task for _, task in tasks), 260)
-                    yield Quote("Open in its task list", text, listed.event_id)
+                    yield DigestLine("Open in its task list", text, listed.event_id)
             if facts.task_list or facts.files or facts.commits:
                 return
 
-    def _corrections(self, asked: list[Asked]) -> Iterator[Quote]:
+    def _corrections(self, asked: list[TaskStep]) -> Iterator[DigestLine]:
         for each in asked:
             said = [each.prompt] if each.prompt and not each.is_plan else []
             for event in (*said, *filter(None, map(self.events.get, each.facts.replies))):
@@ -186,11 +194,11 @@ class Composer:
                 if tags.REPLY in event.tags or tags.REJECTION in event.tags:
                     question, _, reply = event.text.rpartition("\n\n") if event.text[0] == ">" else ("", "", event.text)
                     text = " → ".join(quoting.request_of(part, 160) for part in (question, reply) if part)
-                    yield Quote("Chose" if question else "Said", text, event.event_id)
+                    yield DigestLine("Chose" if question else "Said", text, event.event_id)
                 elif rules := prompts.rules_in(each.text if event is each.prompt else self.said_in(event.text)):
-                    yield Quote("Said", quoting.shortened(" … ".join(rules), 300), event.event_id)
+                    yield DigestLine("Said", quoting.shortened(" … ".join(rules), 300), event.event_id)
 
-    def _is_run_by_program(self, asked: list[Asked]) -> bool:
+    def _is_run_by_program(self, asked: list[TaskStep]) -> bool:
         """One prompt that changed nothing, and that was a template or was answered in JSON."""
         only = asked[0]
         if len(asked) > 1 or only.facts.files or only.facts.commits:
@@ -199,17 +207,17 @@ class Composer:
         return bool(only.prompt and not only.text) or bool(answer and re.match(r'\{\s*"', answer.text))
 
 
-def _is_work(asked: Asked, lead: Asked) -> bool:
+def _is_work(asked: TaskStep, lead: TaskStep) -> bool:
     """A chore is none, unless its edits are the task's first."""
     return not prompts.is_chore(asked.text) or bool(asked.facts.files and not lead.facts.files)
 
 
-def _conclusions(asked: Asked) -> list[int]:
+def _conclusions(asked: TaskStep) -> list[int]:
     facts = asked.facts
     return [facts.answer or facts.last_said, facts.report, facts.plan, facts.away_summary]
 
 
-def _up_to(outcome: Quote, left: list[Quote]) -> Quote:
+def _up_to(outcome: DigestLine, left: list[DigestLine]) -> DigestLine:
     """The outcome without its last sentence, if that is given again as what is left."""
     for each in left:
         before, is_there, after = outcome.text.partition(each.text)

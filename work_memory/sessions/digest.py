@@ -11,7 +11,7 @@ CITED = 8
 """So many characters of an event's id make its citation."""
 
 
-class Quote(NamedTuple):
+class DigestLine(NamedTuple):
     label: str
     """What it is to the session, such as "Goal" or "Still failing"."""
     text: str
@@ -26,16 +26,16 @@ class SessionTask:
     """One thing that the user asked for, with the replies such as "yes" and "commit" that followed it."""
 
     ended: int
-    request: Quote | None = None
+    request: DigestLine | None = None
     """None if the record lacks the prompt."""
     title: str = ""
-    outcome: Quote | None = None
+    outcome: DigestLine | None = None
     files: list[str] = field(default_factory=list)
     last_edit: str = ""
     """The id of the turn that has the last of the edits."""
-    commits: list[Quote] = field(default_factory=list)
+    commits: list[DigestLine] = field(default_factory=list)
     """The text of each is a hash, and then the subject if git printed it."""
-    pull_requests: list[Quote] = field(default_factory=list)
+    pull_requests: list[DigestLine] = field(default_factory=list)
 
     def to_json(self) -> Json:
         return {
@@ -60,11 +60,11 @@ class Digest:
     started: int
     ended: int
     tasks: list[SessionTask]
-    ending: list[Quote] = field(default_factory=list)
+    ending: list[DigestLine] = field(default_factory=list)
     """The last question and answer, if more happened after the last task's outcome."""
-    left: list[Quote] = field(default_factory=list)
+    left: list[DigestLine] = field(default_factory=list)
     """What is still open or failing."""
-    corrections: list[Quote] = field(default_factory=list)
+    corrections: list[DigestLine] = field(default_factory=list)
     """The rules, corrections and choices that the user gave, the oldest first."""
     is_minor: bool = False
     """A program ran it, or nothing was asked or done in it."""
@@ -74,11 +74,11 @@ class Digest:
         return self.opening.session_id
 
     @property
-    def goal(self) -> Quote | None:
+    def goal(self) -> DigestLine | None:
         return self.tasks[0].request if self.tasks else None
 
     @property
-    def outcome(self) -> Quote | None:
+    def outcome(self) -> DigestLine | None:
         """That of the last task."""
         return self.tasks[-1].outcome if self.tasks else None
 
@@ -88,16 +88,16 @@ class Digest:
         return list(dict.fromkeys(file for task in reversed(self.tasks) for file in task.files))
 
     @property
-    def commits(self) -> list[Quote]:
+    def commits(self) -> list[DigestLine]:
         return [commit for task in self.tasks for commit in task.commits]
 
     @property
-    def pull_requests(self) -> list[Quote]:
+    def pull_requests(self) -> list[DigestLine]:
         return list({each.text: each for task in self.tasks for each in task.pull_requests}.values())
 
-    def lines(self, between: int = 3) -> list[Quote]:
+    def lines(self, between: int = 3) -> list[DigestLine]:
         """The story in order. Of the tasks between the first and the last, it has the latest few."""
-        told: list[Quote | None] = []
+        told: list[DigestLine | None] = []
         chosen = self.tasks[:1] + self.tasks[1:][-between - 1 :]
         for task in chosen:
             is_last = task is chosen[-1]
@@ -108,13 +108,13 @@ class Digest:
                 told.append(task.outcome._replace(label="First result") if is_superseded else task.outcome)
         return [*filter(None, told), *self.ending, *self.left]
 
-    def facts(self, files: int, commits: int) -> list[Quote]:
+    def facts(self, files: int, commits: int) -> list[DigestLine]:
         """Up to so many of the edited files, and so many of the last commits and pull requests."""
         edited = self.files
         listed = ", ".join(edited[:files]) + (f" and {len(edited) - files} more" if len(edited) > files else "")
         last_edits = [task.last_edit for task in self.tasks if task.files]
         shipped = [*self.commits[-commits:], *self.pull_requests[-commits:]]
-        return [Quote("Edited", listed, last_edits[-1]), *shipped] if edited else shipped
+        return [DigestLine("Edited", listed, last_edits[-1]), *shipped] if edited else shipped
 
     def summary(self) -> Json:
         """What a list of sessions shows of it."""
@@ -150,5 +150,5 @@ class Digest:
         }
 
 
-def hashes(commits: list[Quote]) -> list[str]:
+def hashes(commits: list[DigestLine]) -> list[str]:
     return [commit.text.partition(" ")[0] for commit in commits]

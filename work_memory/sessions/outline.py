@@ -16,6 +16,7 @@ from work_memory import tags
 from work_memory.model import FAILED, Event
 from work_memory.recall.boilerplate import SHORTEST
 from work_memory.recall.exchanges import Exchange, is_answer, split_exchanges
+from work_memory.recall.selection import Selection
 from work_memory.sessions.prompts import subject_words
 from work_memory.store.index import order, views
 from work_memory.store.index.snapshot import Snapshot
@@ -60,40 +61,50 @@ class ExchangeFacts:
 @dataclass(slots=True)
 class Outline:
     opening: int
-    """The first turn."""
-    title: str
+    """The first turn. A session of shell commands alone has only this, for its first command, and `commands`."""
+    title: str = ""
     """The one that the agent or the user gave it, if any."""
-    branch: str
-    started: int
-    is_automatic: bool
-    compaction_summary: int
+    branch: str = ""
+    started: int = 0
+    is_automatic: bool = False
+    compaction_summary: int = 0
     """The first one."""
-    failing: list[int]
+    failing: list[int] = field(default_factory=list)
     """The checks that failed, after which no check of their kind ran and nothing was committed."""
-    exchanges: list[ExchangeFacts]
-    prompt_edges: list[int]
+    exchanges: list[ExchangeFacts] = field(default_factory=list)
+    prompt_edges: list[int] = field(default_factory=list)
     """See `edges_of`."""
     commands: list[tuple[str, str, bool, bool, int, str]] = field(default_factory=list)
     """Each `CommandRun`, with its time and the id of its event."""
 
 
-def outlines(snapshot: Snapshot, sessions: Sequence[int]) -> dict[int, Outline]:
-    """A session of notes or shell commands alone has none."""
+def outlines(selection: Selection, sessions: Sequence[int]) -> dict[int, Outline]:
+    """Of a session that has events in several repositories, the last part that is in the selection."""
     found = {}
-    for session, rows in views.rows(snapshot, OUTLINES, sessions).items():
-        for _, value in rows:
-            fields = orjson.loads(value)
-            found[session] = Outline(**fields | {"exchanges": [ExchangeFacts(**each) for each in fields["exchanges"]]})
+    for session, rows in views.rows(selection.snapshot, OUTLINES, sessions).items():
+        for fields in (orjson.loads(value) for _, value in rows):
+            if fields["opening"] in selection:
+                exchanges = [ExchangeFacts(**each) for each in fields["exchanges"]]
+                found[session] = Outline(**fields | {"exchanges": exchanges})
     return found
 
 
 def _derive(snapshot: Snapshot, session: int) -> Iterator[views.Row]:
-    numbered = snapshot.events(order.events_of(snapshot, [session])[session])
-    numbers = {event.event_id: number for number, event in numbered.items()}
-    events = [event for event in numbered.values() if event.event_type != "note"]
+    """A session id that a user typed can recur in another repository, whose work must not show in this one."""
+    parts: dict[str, list[Event]] = {}
+    numbers = {}
+    for number, event in snapshot.events(order.events_of(snapshot, [session])[session]).items():
+        if event.event_type != "note":
+            numbers[event.event_id] = number
+            parts.setdefault(event.repo_key, []).append(event)
+    for events in sorted(parts.values(), key=lambda part: part[-1].timestamp):
+        yield None, orjson.dumps(_outline(snapshot, events, numbers))
+
+
+def _outline(snapshot: Snapshot, events: list[Event], numbers: dict[str, int]) -> Outline:
     turns = [event for event in events if event.event_type == "turn"]
     if not turns:
-        return
+        return Outline(numbers[events[0].event_id], commands=list(_runs(events)))
     own = [event for event in events if tags.SUBAGENT not in event.tags]
 
     def number(event: Event | None) -> int:
@@ -122,7 +133,7 @@ def _derive(snapshot: Snapshot, session: int) -> Iterator[views.Row]:
                 away_summary=number(main[-1] if tags.AWAY in main[-1].tags else None),
             )
         )
-    outline = Outline(
+    return Outline(
         opening=number(next((turn for turn in turns if tags.SUBAGENT not in turn.tags), turns[0])),
         title=_own_title(snapshot, divided),
         branch=next((event.branch for event in reversed(own or events) if event.branch), ""),
@@ -134,7 +145,6 @@ def _derive(snapshot: Snapshot, session: int) -> Iterator[views.Row]:
         prompt_edges=sorted({edge for turn in turns if turn.role == "user" for edge in edges_of(turn.text)}),
         commands=list(_runs(events)),
     )
-    yield None, orjson.dumps(outline)
 
 
 def edges_of(prompt: str) -> list[int]:
@@ -211,4 +221,4 @@ def _runs(events: Sequence[Event]) -> Iterator[tuple[str, str, bool, bool, int, 
             yield from ((*run, from_timestamp(event.timestamp), event.event_id) for run in runs_in(event))
 
 
-OUTLINES = views.View("outlines", "5", "session", _derive)
+OUTLINES = views.View("outlines", "6", "session", _derive)

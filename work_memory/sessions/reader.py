@@ -32,7 +32,7 @@ class DigestReader:
     """
 
     def __init__(self, selection: Selection, is_refuted: Callable[[Event], object], *, is_quick: bool = False) -> None:
-        self.snapshot = selection.snapshot
+        self.snapshot, self.selection = selection.snapshot, selection
         self._turns = selection.narrowed(Mask.having(self.snapshot, "type", "turn"))
         self._is_refuted, self._is_quick = is_refuted, is_quick
         self._read: dict[int, Digest | None] = {}
@@ -44,16 +44,18 @@ class DigestReader:
 
     @cached_property
     def latest_outlines(self) -> dict[int, Outline]:
-        return outlines(self.snapshot, self.sessions)
+        return outlines(self.selection, self.sessions)
 
     def digest(self, session: int) -> Digest | None:
         """None if the session has no turns."""
         if session not in self._read:
             known = self.latest_outlines if self._is_quick else {}
-            outline = known.get(session) or outlines(self.snapshot, [session]).get(session)
-            composer = outline and Composer(outline, self.snapshot.events, self._said_in, self._is_refuted)
-            digest = self._read[session] = composer.digest(2 if self._is_quick else None) if composer else None
-            name_projects(self.snapshot, [digest.opening] if digest else [])
+            outline = known.get(session) or outlines(self.selection, [session]).get(session)
+            self._read[session] = None
+            if outline and outline.exchanges:
+                composer = Composer(outline, self.snapshot.events, self._said_in, self._is_refuted)
+                digest = self._read[session] = composer.digest(2 if self._is_quick else None)
+                name_projects(self.snapshot, [digest.opening])
         return self._read[session]
 
     def with_id(self, session_id: str) -> Digest | None:

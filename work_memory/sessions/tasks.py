@@ -12,7 +12,7 @@ OWN_SUBJECT = 3
 
 
 @dataclass(slots=True)
-class Asked:
+class TaskStep:
     """An exchange, with what the user really said in its prompt."""
 
     facts: ExchangeFacts
@@ -24,8 +24,8 @@ class Asked:
         return bool(self.prompt and tags.PLAN in self.prompt.tags)
 
 
-def by_task(asked: list[Asked]) -> list[list[Asked]]:
-    groups: list[list[Asked]] = []
+def by_task(asked: list[TaskStep]) -> list[list[TaskStep]]:
+    groups: list[list[TaskStep]] = []
     for each in asked:
         subject = prompts.subject_words(each.text)
         needed = OWN_SUBJECT - 1 if each.facts.files or each.facts.plan else OWN_SUBJECT
@@ -41,7 +41,7 @@ def by_task(asked: list[Asked]) -> list[list[Asked]]:
     return groups
 
 
-def has_substance(group: list[Asked]) -> bool:
+def has_substance(group: list[TaskStep]) -> bool:
     if any(each.facts.files or each.facts.commits or each.facts.pull_requests or each.facts.plan for each in group):
         return True
     lead = group[0]
@@ -50,13 +50,13 @@ def has_substance(group: list[Asked]) -> bool:
     return len(prompts.subject_words(lead.text)) >= (2 if lead.facts.has_worked else OWN_SUBJECT)
 
 
-def _is_cut_off(asked: Asked) -> bool:
+def _is_cut_off(asked: TaskStep) -> bool:
     return asked.facts.has_worked and not asked.facts.answer and not (asked.facts.plan and not asked.facts.files)
 
 
-def is_aside(asked: Asked) -> bool:
+def is_aside(asked: TaskStep) -> bool:
     return not (asked.facts.files or asked.facts.plan or asked.facts.commits) and prompts.refers_back(asked.text)
 
 
-def is_farewell(asked: Asked) -> bool:
+def is_farewell(asked: TaskStep) -> bool:
     return asked.text.strip("/.! ").lower() in ("exit", "quit", "clear", "bye", "thanks", "thank you")

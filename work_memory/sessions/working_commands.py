@@ -3,11 +3,14 @@
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import islice
 
 from work_memory.model import Json
+from work_memory.recall.mask import Mask
+from work_memory.recall.selection import Selection
+from work_memory.recall.sessions import latest_sessions
 from work_memory.sessions.outline import Outline, outlines
 from work_memory.sessions.reader import DigestReader
-from work_memory.store.index.snapshot import Snapshot
 from work_memory.text.english import STOP_WORDS
 from work_memory.text.terms import stem
 from work_memory.times import to_timestamp
@@ -15,7 +18,7 @@ from work_memory.times import to_timestamp
 _ORDER = ("build", "test", "lint", "typecheck", "format", "check", "other", "deploy")
 _ALSO_CALLED = {"typecheck": "type types", "format": "fmt formatter", "lint": "linter", "build": "compile"}
 _ASKING = {"run", "command", "project", "repo", "work", "use", "code", "suit"}
-_OF_EACH_KIND = 3
+_OF_EACH_KIND = _FEW = 3
 
 
 @dataclass(slots=True)
@@ -59,9 +62,9 @@ class WorkingCommand:
         }
 
 
-def working_commands(snapshot: Snapshot, sessions: Iterable[int], words: str = "") -> list[WorkingCommand]:
+def working_commands(selection: Selection, words: str = "") -> list[WorkingCommand]:
     """Those that have all the words, or else the best few of each kind. One that deploys must be asked for by name."""
-    known = _counted(outlines(snapshot, list(sessions)).values())
+    known = _counted(_with_commands(selection))
     if wanted := _terms(words) - _ASKING:
         matching = [each for each in known if wanted <= _terms(f"{each.command} {_names(each.kind)}")]
         # "test" asks for the tests, and not for every script that has the word in its path.
@@ -79,13 +82,19 @@ def working_commands(snapshot: Snapshot, sessions: Iterable[int], words: str = "
 
 def usual_checks(reader: DigestReader) -> list[WorkingCommand]:
     """For context that nobody asked for: the one usual way to build, test and lint, and nothing else."""
-    known = _counted(reader.latest_outlines.values())
+    known = _counted(reader.latest_outlines.values()) or _counted(_with_commands(reader.selection, _FEW))
     # A command for one corner of the project must be common, or it would pass for the way to check all of it.
     needed = max((each.sessions for each in known), default=0) // 2
     usual = [each for each in known if not each.is_narrow and each.sessions]
     usual += [each for each in known if each.sessions >= needed or not each.is_narrow]
     best = (next((each for each in usual if each.kind == kind), None) for kind in _ORDER[:-2])
     return list(filter(None, best))
+
+
+def _with_commands(selection: Selection, most: int | None = None) -> Iterable[Outline]:
+    """The latest sessions that ran any, in an agent or in the user's shell."""
+    ran = selection.narrowed(Mask.having(selection.snapshot, "type", "command"))
+    return outlines(selection, list(islice(latest_sessions(ran), most))).values()
 
 
 def _counted(sessions: Iterable[Outline]) -> list[WorkingCommand]:
