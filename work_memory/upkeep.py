@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from work_memory.capture.importing.importer import Importer
     from work_memory.config import Config
     from work_memory.forget.plan import Plan
+    from work_memory.knowledge.following import Follower
     from work_memory.store.sync.manager import Sync
 
 
@@ -67,6 +68,13 @@ class Upkeep:
         from work_memory.capture.importing.importer import Importer
 
         return Importer(self.store, self.config)
+
+    @property
+    def follower(self) -> Follower:
+        """Takes in the agents' own notes, and what git says."""
+        from work_memory.knowledge.following import Follower
+
+        return Follower(self.store, self.config)
 
     @property
     def sync(self) -> Sync:
@@ -117,11 +125,12 @@ class Upkeep:
 
     def is_behind(self, pause: Callable[[], None] = lambda: None) -> bool:
         """Whether `refresh` has work to do. It costs a look at each history file, and calls `pause` between them."""
-        return self.importer.is_behind(pause=pause) or self.meaning.has_work()
+        return self.importer.is_behind(pause=pause) or self.follower.is_behind() or self.meaning.has_work()
 
     def refresh(self) -> None:
-        """Catch up with the followed histories, and embed new events for a while."""
+        """Catch up with the followed histories, notes and repositories, and embed new events for a while."""
         self.importer.refresh()
+        self.follower.catch_up()
         self.meaning.follow(seconds=15)
 
     def rebuild(self, progress: Progress | None = None) -> Json:

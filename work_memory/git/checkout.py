@@ -77,6 +77,10 @@ class Checkout:
                 return reference
         return _read(self.git_dir / "HEAD").removeprefix("ref: ")
 
+    def default_branch(self) -> str:
+        """The branch that `origin` names as its own, or "" if that is not recorded."""
+        return _read(self.common_dir / "refs/remotes/origin/HEAD").partition("refs/remotes/origin/")[2]
+
     def commit_of(self, reference: str) -> str:
         """The commit that a reference such as `refs/heads/main` names, or "" if the files do not tell."""
         value = _read(self.common_dir / reference)

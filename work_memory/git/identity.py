@@ -50,6 +50,15 @@ def current_branch(path: str) -> str:
     return head.removeprefix("refs/heads/") if head.startswith("refs/heads/") else ""
 
 
+def trunk_tips(checkout: Checkout) -> list[str]:
+    """The commits at the tip of the trunk, here and as last fetched. Without a trunk, the one that is checked out."""
+    default = checkout.default_branch()
+    for name in [default] if default else ["main", "master", "trunk"]:
+        if tips := list(filter(None, map(checkout.commit_of, [f"refs/heads/{name}", f"refs/remotes/origin/{name}"]))):
+            return tips
+    return list(filter(None, [checkout.commit_of(checkout.head()) or checkout.commit_of("HEAD")]))
+
+
 def checkout_around(path: str) -> Checkout | None:
     """The checkout on this machine that holds a path in any spelling. None too if it is not answering."""
     local = _on_this_machine(path)

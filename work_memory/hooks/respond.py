@@ -31,6 +31,8 @@ def respond(hook_event: HookEvent, paths: Paths, give: Callable[[str], None]) ->
                 shown.update([_COMPACTED] if hook_event.is_cleared else [_COMPACTED, _REMINDER_DUE])
         if hook_event.moment == "capture":
             _capture(service, hook_event)
+            folders = hook_event.folders[:_MOST_FOLDERS] or [working_folder()]
+            service.follower.catch_up_after_turn(CLIENTS[hook_event.client].source, folders)
             service.digests.prepare(Origin(folder=next(iter(hook_event.folders), None)))
             return
         with service.already_shown(listener) as shown:
@@ -56,7 +58,8 @@ def _briefs(service: MemoryService, hook_event: HookEvent, origin: Origin, shown
     # An agent knows what was said in its session, but a subagent does not, and compaction loses it.
     knows_session = not (hook_event.subagent or hook_event.loses_context or _COMPACTED in shown)
     own = (hook_event.session_id or None) if knows_session else None
-    standing = BriefRequest(tokens=START_TOKENS, unasked=True, skip_ids=shown, skip_session=own)
+    agent = "" if hook_event.subagent else CLIENTS[hook_event.client].source  # a subagent loads no notes
+    standing = BriefRequest(tokens=START_TOKENS, unasked=True, skip_ids=shown, skip_session=own, agent=agent)
     # Not every client starts a session again after compaction. In the others, the next prompt brings the reminder.
     if hook_event.loses_context or (_REMINDER_DUE in shown and moment in ("start", "prompt")):
         yield knowledge.standing(standing, origin, compacted=None if hook_event.subagent else hook_event.session_id)

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from work_memory.knowledge.item import Item
+from work_memory.tags import AGENT_NOTE
 from work_memory.text.terms import fold, is_unspaced, stem, tokenize, words_of
 
 _SIGNS = re.compile(r"-?\d+(?:[.,]\d+)*|\w+|[^\w\s.,;:'\"`!。，]|!(?=[=\w])")
@@ -57,6 +58,8 @@ def may_conflict(one: Item, other: Item) -> bool:
     if not _can_have_rivals(one) or _RIVAL_KINDS[one.kind] != _RIVAL_KINDS.get(other.kind):
         return False
     if one.event.channel == other.event.channel == "git":
+        return False
+    if AGENT_NOTE in one.event.tags and AGENT_NOTE in other.event.tags:  # their authors keep them in order
         return False
     files, other_files = one.event.files, other.event.files
     if files and other_files and set(files).isdisjoint(other_files):

@@ -57,7 +57,8 @@ def build_server(service: MemoryService, *, read_only: bool = False, shared: boo
             if params.name not in tools:
                 reason = "; this server is read-only" if read_only else ""
                 raise InputError(f"there is no tool {clip(params.name, 100)!r}{reason}")
-            result = await _call(ctx, tools[params.name], Call(service, window, _reporter(ctx)), params.arguments or {})
+            call = Call(service, window, _reporter(ctx), _agent_of(ctx))
+            result = await _call(ctx, tools[params.name], call, params.arguments or {})
             if result is None:
                 return types.InputRequiredResult(input_requests={"roots": types.ListRootsRequest()})
             return _success(result, service.notices, told)
@@ -110,6 +111,13 @@ def _success(result: Json, notices: list[str], told: set[str]) -> types.CallTool
 def _in_thread(tool: Tool, call: Call, arguments: Json) -> asyncio.Future[Json]:
     threads = _READERS if tool.effect == "reads" else _WRITERS
     return asyncio.get_running_loop().run_in_executor(threads, partial(tool.handler, call, **arguments))
+
+
+def _agent_of(ctx: Context) -> str:
+    client = ctx.session.client_params
+    return {"claude-code": "claude-code", "codex-mcp-client": "codex"}.get(
+        client.client_info.name if client else "", ""
+    )
 
 
 def _told_roots(ctx: Context, params: types.CallToolRequestParams) -> list[str] | None:

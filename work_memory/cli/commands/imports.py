@@ -11,6 +11,7 @@ from work_memory.capture.importing.report import ImportReport
 from work_memory.cli.console import command, emit, plain, progress_bar, service, tell, wants_json
 from work_memory.cli.options import limit_option, origin_options, several
 from work_memory.cli.render import counted, table
+from work_memory.knowledge.following import LearningReport
 from work_memory.model import Origin
 from work_memory.sources import SOURCES
 
@@ -34,6 +35,8 @@ def import_(names: tuple[str, ...], shell: bool, watch: bool, dry_run: bool) -> 
         raise click.UsageError("--watch stores what it finds, so it cannot be a --dry-run.")
     shells = [name for name, source in SOURCES.items() if shell and source.kind == "shell"]
     report = _import([*(names or agent_sources()), *shells], dry_run=dry_run)
+    if not dry_run:
+        _learn()
     if not report.sources + report.skipped:
         tell("No history was found. `work-memory import-path` takes an export or a file from elsewhere.")
     elif report.imported and not dry_run:
@@ -43,6 +46,7 @@ def import_(names: tuple[str, ...], shell: bool, watch: bool, dry_run: bool) -> 
             time.sleep(_WATCH_SECONDS)
             if (fresh := service().importer.refresh(every=_WATCH_SECONDS / 2)) and (fresh.sources or fresh.problems):
                 show_report(fresh)
+            _learn()
 
 
 @command("import-path ~/Downloads/chatgpt-export.zip", "import-path --path notes/ --repo-name billing")
@@ -94,6 +98,22 @@ def discover_sources(limit: int) -> None:
         tell("No history was found. `work-memory import-path` takes an export or a file from elsewhere.")
     elif len(found) > limit:
         tell("There are more. Raise --limit to see them.")
+
+
+def learned_lines(learned: LearningReport) -> Iterator[str]:
+    if learned.agent_notes:
+        yield f"Took in {counted(learned.agent_notes, 'note')} that agents keep for themselves."
+    if mined := [each for each in learned.mined if each["added"]]:
+        held, names = sum(each["held_for_review"] for each in mined), [each["repo_name"] for each in mined]
+        where = ", ".join(names[:_LISTED_REPOS]) + (" and others" if names[_LISTED_REPOS:] else "")
+        waiting = f"; {held:,} from their files wait for `work-memory review`" if held else ""
+        yield plain(f"Mined {counted(sum(each['added'] for each in mined), 'item')} in {where}{waiting}.")
+    yield from (plain(f"Skipped {problem}") for problem in learned.problems)
+
+
+def _learn() -> None:
+    for line in learned_lines(service().follower.catch_up()):
+        click.echo(line, err=wants_json())
 
 
 def show_report(report: ImportReport) -> None:

@@ -8,7 +8,7 @@ import click
 
 from work_memory.capture.importing.importer import agent_sources
 from work_memory.cli.commands.doctor import check_lines, examine
-from work_memory.cli.commands.imports import show_report
+from work_memory.cli.commands.imports import learned_lines, show_report
 from work_memory.cli.commands.install import InstallRequest, hooks_option, report_lines, tell_errors
 from work_memory.cli.console import command, emit, plain, progress_bar, service, wants_json
 from work_memory.cli.render import counted
@@ -24,17 +24,27 @@ from work_memory.sources import this_machine
 @command("setup", "setup --yes --no-hooks")
 @click.option("--yes", "-y", is_flag=True, help="Do not ask.")
 @hooks_option
-def setup(yes: bool, hooks: bool) -> None:
+@click.option(
+    "--mine/--no-mine", default=True, help="Learn from the git history of the repositories, and keep doing so."
+)
+def setup(yes: bool, hooks: bool, mine: bool) -> None:
     """Import your histories, register with your clients, and check both."""
-    for line in _plan(hooks):
+    for line in _plan(hooks, mine):
         click.echo(plain(line), err=wants_json())
     if not (yes or _agreed()):
         click.echo("Nothing was imported or registered.", err=True)
         sys.exit(1)
     with progress_bar("Importing") as progress:
         imported = service().importer.run(progress=progress)
+    if mine:
+        service().follower.follow_git()
+    with progress_bar("Mining") as progress:
+        knowledge = service().follower.catch_up(progress)
+    rules = len(service().knowledge.suggested_rules(None))
     if not wants_json():
         show_report(imported)
+        for line in learned_lines(knowledge):
+            click.echo(line)
     request = InstallRequest(hooks=hooks)
     installed = request.carry_out(request.launch())
     findings = examine()
@@ -46,11 +56,14 @@ def setup(yes: bool, hooks: bool) -> None:
         yield from ["", *report_lines(installed), "", *check_lines(findings["checks"])]
         if learned:
             yield from _learned_lines(*learned)
+        if rules:
+            yield f"\nFound {counted(rules, 'rule')} that you repeat. `work-memory review --all-repos` shows each."
         if ok:
             yield '\nReady. Restart your editors and agents, or try `work-memory search "your question"`.'
 
     latest = learned and learned[0].to_json() | {"commands": [each.to_json() for each in learned[1]]}
-    emit({"ok": ok, "import": imported, "install": installed, "doctor": findings, "latest": latest}, readable)
+    found = {"latest": latest, "knowledge": knowledge, "suggested_rules": rules}
+    emit({"ok": ok, "import": imported, "install": installed, "doctor": findings} | found, readable)
     tell_errors(installed)
     sys.exit(not ok)
 
@@ -73,11 +86,12 @@ def _learned_lines(digest: Digest, checks: list[WorkingCommand]) -> Iterator[str
         yield from command_lines(checks)
 
 
-def _plan(hooks: bool) -> Iterator[str]:
+def _plan(hooks: bool, mine: bool) -> Iterator[str]:
     files = Counter(file["source"] for file in service().importer.discover())
     histories = [f"  {name}: {counted(files[name], 'file')}" for name in agent_sources() if files[name]]
     yield f"Histories to import into {service().paths.data}:"
     yield from histories or ["  none found"]
+    yield "Knowledge to take in: the agents' own notes" + (", and the git history of their projects" if mine else "")
     clients = []
     for name, client in known_clients(this_machine()).items():
         parts = [*client.servers, client.hooks] if hooks else client.servers

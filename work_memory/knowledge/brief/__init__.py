@@ -25,6 +25,8 @@ class BriefRequest:
     """Events that the agent was given before."""
     skip_session: str | None = None
     """The conversation that the agent is in."""
+    agent: str = ""
+    """The source of the agent that asks, such as `codex`. The notes that it loads by itself are left out."""
 
     def __post_init__(self) -> None:
         if not 0 < self.tokens <= MAX_TOKENS:

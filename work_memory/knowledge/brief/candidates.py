@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from work_memory.knowledge.agent_notes.loaded import loaded_by
 from work_memory.knowledge.brief import Brief, BriefRequest
 from work_memory.knowledge.brief.assemble import assemble
 from work_memory.knowledge.brief.history import history, quoted_history
@@ -37,6 +38,8 @@ def make_brief(scope: Scope, request: BriefRequest, near: Near | None, *, explai
     task = without_boilerplate(scope.snapshot, request.task).strip()
     is_standing = request.is_standing
     eligible = scope.knowledge if explain else _without_unaccepted(scope)
+    if loaded := loaded_by(scope.snapshot, request.agent):
+        eligible -= Mask.of(scope.snapshot, scope.snapshot.listed_numbers(loaded))
     if is_standing and not (request.files or request.symbols):
         reason = "nothing is recorded for this project; `work-memory remember` adds to it"
         return assemble(scope, request, _standing(scope, eligible, explain), reason)

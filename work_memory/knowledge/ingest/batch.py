@@ -37,7 +37,7 @@ class ItemBatch:
         self._held = 0
         self._pending: list[Json] = []
         self._repos: dict[Repo, Repo] = {}
-        self._endings: list[tuple[str, str, str, int, str | None]] = []
+        self._endings: list[tuple[str, str, str, int, Json]] = []
 
     def event_id(self, kind: str, *parts: object, repo: Repo | None = None) -> str:
         """The id of an item of this repository. Forks share a key, so the second to hold an item adds its remote."""
@@ -73,9 +73,12 @@ class ItemBatch:
         if len(self._pending) >= _BATCH:
             self._store_events()
 
-    def outdate(self, event_id: str, action: str, channel: str, clock: int, by: str | None = None) -> None:
+    def outdate(
+        self, event_id: str, action: str, channel: str, clock: int, by: str | None = None, reason: str = ""
+    ) -> None:
         """Queue what the source says became of an item. It never overrules the user."""
-        self._endings.append((event_id, action, channel, min(clock, now_ms()), by))
+        data = {name: value for name, value in {"by": by, "reason": reason}.items() if value}
+        self._endings.append((event_id, action, channel, min(clock, now_ms()), data))
 
     def scope(self, snapshot: Snapshot) -> Scope:
         return Scope(snapshot, project_of(snapshot, self.repo), self.repo.path)
@@ -108,7 +111,7 @@ class ItemBatch:
             item.id for item in items_of(transaction, transaction.events(numbers)) if not item.is_protected
         }
         return [
-            records.change_record(derive_id(action, target), action, target, clock, channel, {"by": by} if by else {})
-            for target, action, channel, clock, by in self._endings
+            records.change_record(derive_id(action, target), action, target, clock, channel, data)
+            for target, action, channel, clock, data in self._endings
             if target in open_to_change
         ]

@@ -16,7 +16,7 @@ _MAX_MESSAGE_LINES = 200
 BARE_FIXES = "fixes that say too little"
 _TELLING_WORDS = 2
 
-_PREFIX = re.compile(r"(?:\[[^\]]{0,40}\] ?)?(?:\w+(?:\([^)]{0,80}\))?!?: *)?")
+_PREFIX = re.compile(r"(?:[^\w\[]{1,6} )?(?:\[[^\]]{0,40}\] ?)?(?:\w+(?:\([^)]{0,80}\))?!?: *)?")
 _SETUP_AREAS = frozenset(["chore", "build", "deps", "ci"])
 _CHORE_AREAS = _SETUP_AREAS | {"doc", "docs", "style", "test", "tests", "release", "wip", "lint"}
 _SAYS_NOTHING = key_terms("bug bugs previous commit oops minor small another few build bots hopefully part mistake")
@@ -34,7 +34,7 @@ _HOUSEKEEPING = key_terms(
     "spelling grammar whitespace indentation formatting reformat lint linter errors style copyright year translations "
     "comments docstrings documentation release"
 )
-_FIX = re.compile(r"(?:^|[:\]] *)(?:(?:bug|hot)?fix(?:e[sd])?|repair|resolve[sd]?|correct)\b", re.IGNORECASE)
+_FIX = re.compile(r"(?:^\W*|[:\]] *)(?:(?:bug|hot)?fix(?:e[sd])?|repair|resolve[sd]?|correct)\b", re.IGNORECASE)
 _UPKEEP_FIX = re.compile(
     r"(?i)\bfix\w* (?:\S+ ){0,3}(?:tests?|testing|ci|build|bots?|docs?|warnings?)(?: issues?| errors?)?\W*$"
 )
@@ -45,8 +45,25 @@ _REASON = re.compile(
     r"|since(?! v?\d| commit| version)|this (?:avoids|prevents|ensures|way))\b|, so\b",
     re.IGNORECASE,
 )
+_EXPLANATION = re.compile(
+    r"\b(?:previously|used to|until now|the problem|(?:was|were) (?:not |never |being |still )?\w+ing|caus(?:ed|es|ing)"
+    r"|crash(?:ed|es)|broke|failed|(?:could|did|would|was|were)(?:n't| not)|can(?:not|'t)|has a (?:known )?bug"
+    r"|too (?:slow|large|big|many|much|long|low|high|short)|no longer (?:works?|needed|maintained|supported)"
+    r"|(?:this|which) (?:also )?(?:breaks|eliminates|avoids|prevents|ensures|reduces|keeps|saves|lets|speeds)"
+    r"|avoiding|preventing|eliminating"
+    r"|so (?:\S+ ){1,6}?(?:can|could|would|won't|doesn't|don't|no longer|never|works?))\b",
+    re.IGNORECASE,
+)
+"""A body that tells what was wrong before, or what the change spares, explains it without naming a reason."""
+_CHOSEN = re.compile(
+    r"(?i)(?:switch|migrate|pin|replace|prefer|default|downgrade|disable|raise|lower"
+    r"|(?:change|move) .{0,40}\bfrom .* to)\b"
+)
+_EXPLAINING_WORDS = 5
+"""A subject that names a choice counts if its body has so many words beyond it."""
 _TRAILER = re.compile(
     r"(?i)\s*(?:[\w-]+-(?:by|id|to|on|of)|cc|link|closes|refs?|see-also):|\W*generated with|\(cherry.picked"
+    r"|\s*[a-z]+(?:-[a-z]+)+: \S+$|\s*https?://\S+$"
 )
 _REVERT = re.compile(r"(?i)revert(?:s|ed)?(?:\([^)]*\))?:? +\"?(.+?)\"?(?: \(#\d+\))?$")
 _REVERTED = re.compile(r"This reverts (?:commit )?([0-9a-f]{40,64})[.,]?")
@@ -143,13 +160,21 @@ def classify(commit: Commit) -> tuple[str, str]:
     # "Use A instead of B" names a choice, and gives no reason for it.
     is_reasoned = _REASON.search(body) or _REASON.search(re.sub("instead of|rather than", "", subject))
     is_reasoned = is_reasoned or (_STRONG_REASON.search(subject) if body else None)
-    return ("decision", subject) if is_reasoned else ("", "without a reason")
+    return ("decision", subject) if is_reasoned or _explains_itself(rest, body) else ("", "without a reason")
+
+
+def _explains_itself(subject: str, body: str) -> bool:
+    """An answer to a review is a list of unrelated changes, which its subject does not name."""
+    if re.search(r"(?i)\b(?:address\w*|review|feedback)\b", subject):
+        return False
+    is_choice = _CHOSEN.match(subject) and len(key_terms(body) - key_terms(subject) - VAGUE) >= _EXPLAINING_WORDS
+    return bool(is_choice or _EXPLANATION.search(body))
 
 
 def rationale(commit: Commit) -> str:
     """A long body is cut to start at the sentence before its reason."""
     body = commit.body
-    found = _REASON.search(body) if len(body) > MAX_RATIONALE else None
+    found = _REASON.search(body) or _EXPLANATION.search(body) if len(body) > MAX_RATIONALE else None
     start = body.rfind(". ", 0, max(0, found.start() - MAX_RATIONALE // 3)) + 1 if found else 0
     return body[start:].strip()
 

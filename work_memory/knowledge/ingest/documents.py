@@ -27,7 +27,7 @@ _AGENT_FILES = ("*", ".github/**/*.md", ".*/rules/**/*", ".claude/*", ".clinerul
 """Looked for even where git ignores them."""
 _WITHOUT_GIT = ("*/*.md", "*/*/*.md", "*/*/*/*.md")
 _MIN_SECTION = 15
-_FRONT_MATTER = re.compile(r"\A\s*---\n(.*?)\n---\n", re.DOTALL)
+FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)\n---[ \t]*(?:\n|\Z)", re.DOTALL)
 _HEADING = re.compile(r" {0,3}#{1,6}[ \t]+(.*)")
 _UNDERLINE = re.compile(r"={3,}|-{3,}")
 _COMMENT = re.compile(r"<!--.{0,5000}?-->", re.DOTALL)
@@ -107,7 +107,7 @@ def _sections(text: str) -> Iterator[tuple[str, str]]:
     text = before + rest.partition(SECTION_END)[2] if SECTION_END in rest else text
     heading, in_fence = "", False
     body: list[str] = []
-    for line in _COMMENT.sub("", strip_own(_FRONT_MATTER.sub("", text))).split("\n"):
+    for line in _COMMENT.sub("", strip_own(FRONT_MATTER.sub("", text))).split("\n"):
         in_fence ^= line.lstrip().startswith(("```", "~~~"))
         marked = None if in_fence else _HEADING.match(line)
         is_underlined = not in_fence and _UNDERLINE.fullmatch(line.rstrip()) and body and body[-1].strip()

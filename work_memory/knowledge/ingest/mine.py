@@ -9,11 +9,13 @@ from typing import NamedTuple
 from work_memory.capture.origin import repo_of
 from work_memory.capture.writer import Writer
 from work_memory.errors import InputError
-from work_memory.git.identity import checkout_around, silent_mount
+from work_memory.git.checkout import Checkout
+from work_memory.git.identity import checkout_around, silent_mount, trunk_tips
 from work_memory.git.run import refusal, run_git
 from work_memory.knowledge.code.worktree import Tree
 from work_memory.knowledge.ingest import commits, documents
 from work_memory.knowledge.ingest.batch import ItemBatch
+from work_memory.knowledge.ingest.changed_back import changed_back
 from work_memory.knowledge.ingest.commits import Commit
 from work_memory.knowledge.item import DOCUMENT_SOURCES
 from work_memory.knowledge.statement import Statement
@@ -31,8 +33,14 @@ _RECENT_FIXES, _OFTEN_FIXED_FILES = 300, 10
 _SWEEPING = 12
 """A commit that touches more files is about none of them."""
 _MINED = "mined"
-"""The local area that holds, by `Repo.key`, the commits whose history has been read."""
+"""The local area that holds, for each repository, the commits whose history has been read."""
 _TIPS = 20
+_RULES_VERSION = 2
+"""Raise it when more commits count, so that the history is read again."""
+UNASKED_COMMITS = 2_000
+_DECISIONS = 300
+"""So many of the latest decisions are checked for having been changed back."""
+_HASH = re.compile("[0-9a-f]{40,64}")
 
 
 class _Fix(NamedTuple):
@@ -41,7 +49,8 @@ class _Fix(NamedTuple):
     files: list[str]
 
 
-def mine(store: Store, writer: Writer, origin: Origin, progress: Progress | None) -> Json:
+def mine(store: Store, writer: Writer, origin: Origin, progress: Progress | None, *, unasked: bool = False) -> Json:
+    """Unasked, it reads only the latest commits of the trunk, since the branch that is checked out may be anyone's."""
     with store.reading() as snapshot:
         repo = repo_of(snapshot, origin)
     if mount := silent_mount(repo.path):
@@ -49,13 +58,13 @@ def mine(store: Store, writer: Writer, origin: Origin, progress: Progress | None
     if not mounts.is_folder(repo.path):
         raise InputError(f"{repo.name} has no folder on this machine; run `work-memory mine` in its checkout")
     batch = ItemBatch(store, writer, repo)
-    read = _mine_history(batch, progress)
+    read = _mine_history(batch, progress, unasked)
     _mine_documents(batch)
     return {"commits": read} | batch.report()
 
 
-def _mine_history(batch: ItemBatch, progress: Progress | None) -> int:
-    top, key = batch.repo.path, batch.session_key
+def _mine_history(batch: ItemBatch, progress: Progress | None, unasked: bool) -> int:
+    top, key = batch.repo.path, f"{batch.session_key} {_RULES_VERSION}{' unasked' if unasked else ''}"
     checkout = checkout_around(top)
     head = checkout and run_git(top, "rev-parse", "-q", "--verify", "HEAD")
     if not (checkout and head):
@@ -63,31 +72,56 @@ def _mine_history(batch: ItemBatch, progress: Progress | None) -> int:
         return 0
     with batch.store.reading() as snapshot:
         tips = snapshot.local(_MINED, key) or []
-    revisions = ["--ignore-missing", head, *(f"^{tip}" for tip in tips)]
+    trunk = _trunk_tip(checkout) or head
+    head, limit = (trunk, [f"--max-count={UNASKED_COMMITS}"]) if unasked else (head, [])
+    revisions = ["--ignore-missing", *limit, head, *(f"^{tip}" for tip in tips)]
     total = int(run_git(top, "rev-list", "--count", *revisions, "--") or 0)
     # A partial clone lacks the contents that finding renames would read.
     is_partial = run_git(top, "config", "--get-regexp", r"^remote\..*\.promisor$")
     names, has, read = dict[str, str](), cache(Tree(top).has), 0
     bare_fixes: list[_Fix] = []
+    touched: set[str] = set()
     history = commits.read_commits(top, revisions, batch.writer.preparer.text, renames=not is_partial)
     for read, commit in enumerate(history, 1):
         present = [path for file in commit.files[: _SWEEPING + 1] if has(path := names.get(file, file))]
         files = present if len(commit.files) <= _SWEEPING else []
         if _add_commit(batch, commit, files) == commits.BARE_FIXES and len(bare_fixes) < _RECENT_FIXES:
             bare_fixes.append(_Fix(commit.time, commit.hash, files))
+        touched.update(commit.files)
         names |= {old: names.get(new, new) for old, new in commit.renames.items()}
         if progress and not read % 200:
             progress(read, total)
     batch.flush()
     if read:
         _warn_of_often_fixed(batch, bare_fixes)
+    if read and not is_partial:
+        _refute_changed_back(batch, trunk, touched)
     if read < total:
         batch.problems.append(f"git stopped after {read:,} of {total:,} commits; `git fsck` may tell why.")
     elif read:
         with batch.store.writing() as transaction:
             # A shallow clone may be deepened later, and its older commits must then be read.
-            transaction.set_local(_MINED, key, None if checkout.is_shallow else [head, *tips][:_TIPS])
+            transaction.set_local(_MINED, key, None if checkout.is_shallow and not unasked else [head, *tips][:_TIPS])
     return read
+
+
+def _trunk_tip(checkout: Checkout) -> str:
+    """The local trunk, unless the fetched one is ahead of it, as it is for someone who works only in worktrees."""
+    tips = trunk_tips(checkout) or [""]
+    is_behind = len(set(tips)) > 1 and run_git(checkout.top, "merge-base", "--is-ancestor", *tips) is not None
+    return tips[-1 if is_behind else 0]
+
+
+def _refute_changed_back(batch: ItemBatch, trunk: str, touched: set[str]) -> None:
+    with batch.store.reading() as snapshot:
+        scope = batch.scope(snapshot)
+        mined = scope.newest(scope.own, scope.having("source", "git"), scope.of_kinds("decision"), limit=_DECISIONS)
+    items = {item.evidence[0]["ref"]: item for item in mined if not touched.isdisjoint(item.event.files)}
+    for commit in changed_back(batch.repo.path, trunk, [each for each in items if _HASH.fullmatch(each)]):
+        batch.outdate(
+            items[commit].id, "refute", "git", now_ms(), reason=f"its code was changed back, as of {trunk[:8]}"
+        )
+    batch.flush()
 
 
 def _add_commit(batch: ItemBatch, commit: Commit, files: list[str]) -> str:

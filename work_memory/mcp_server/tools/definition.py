@@ -32,6 +32,8 @@ class Call:
     service: MemoryService
     window: Window
     progress: Progress
+    agent: str = ""
+    """The source of the calling agent, if it is one that keeps notes of its own."""
 
 
 @dataclass(frozen=True, slots=True)

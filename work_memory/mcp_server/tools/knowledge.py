@@ -37,7 +37,7 @@ def prepare_task(call: Call, preview: bool = False, **arguments: Any) -> Json:
     conventions, goals and past conversations that bear on it, or abstains if there are none.
     """
     origin, notes = _reader(call, arguments, arguments.get("files", ()), "only global knowledge was used")
-    request = BriefRequest(**arguments)
+    request = BriefRequest(**arguments, agent=call.agent)
     while True:
         brief = call.service.knowledge.brief(
             request, origin or Origin(folder=NO_FOLDER, repo_path=NOWHERE), explain=preview
