@@ -4,6 +4,8 @@ import shutil
 
 import pytest
 from histories import jsonl, write
+from mcp.types import Implementation
+from serving import Caller
 from stores import configure, forget, traces
 from support import make_repo, run
 
@@ -153,3 +155,12 @@ def test_only_the_agent_that_has_a_note_on_this_machine_is_not_told(memory, repo
     assert "real database" in hook("codex", "SessionStart")
     service.sync.exchange(folder)
     assert "real database" in machine("laptop", folder).knowledge.brief(BriefRequest(agent="claude-code")).markdown
+
+
+@pytest.mark.parametrize("mode", ["legacy", "auto"])
+@pytest.mark.parametrize(("name", "is_told"), [("claude-code", False), ("codex-mcp-client", True)])
+def test_prepare_task_goes_by_the_clients_name(memory, follow, service, name, is_told, mode):
+    write(memory / "a.md", FEEDBACK.format(REAL))
+    follow()
+    agent = Caller(service, client_info=Implementation(name=name, version="1"), mode=mode)
+    assert ("real database" in agent("prepare_task", task="project context").get("markdown", "")) == is_told
