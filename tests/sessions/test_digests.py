@@ -49,6 +49,11 @@ def test_the_outcome_is_the_report_of_the_work_and_not_of_the_commit(digest, rep
     assert shlex.split(found["resume"]) == ["cd", str(repo), "&&", "claude", "--resume", "s1"]
 
 
+def test_an_amended_commit_is_replaced(digest):
+    amended = ran("git commit --amend --no-edit", "[main 5d6e7f8] Round totals once")
+    assert digest(*SHIPPED, amended).to_json()["commits"] == ["5d6e7f8"]
+
+
 def test_a_long_session_keeps_its_title_and_ends_on_its_last_task(digest):
     title = digest(*SHIPPED[:1]).title
     found = digest(*SHIPPED, *HALF_DONE, user("Does that touch old invoices?"), agent("No, they keep their totals."))

@@ -23,7 +23,8 @@ SECTION = "session"
 _OTHERS, _FILES, _COMMITS = 4, 4, 2
 _ACTIVE_MS = 15 * 60_000
 _NEEDED, _USEFUL, _EXTRA = range(3)
-_NARROWEST = 90
+_NARROWEST, _ON_THE_WAY = 90, 180
+"""Characters of any line at least, and at most of one that is neither the goal nor the end."""
 
 
 class _Line(NamedTuple):
@@ -117,7 +118,8 @@ def _about(digest: Digest, *, branch: bool = True) -> str:
 
 def _told(digest: Digest, heading: str, between: int = 1) -> list[_Line]:
     ranks = {"First result": _USEFUL, "Later": _EXTRA, "Last question": _USEFUL, "Last answer": _USEFUL}
-    lines = [_Line(heading, each, ranks.get(each.label, _NEEDED)) for each in digest.lines(between)]
+    story = (_cut(each, _ON_THE_WAY) if each.label in ranks else each for each in digest.lines(between))
+    lines = [_Line(heading, each, ranks.get(each.label, _NEEDED)) for each in story]
     told = " ".join(each.quote.text for each in lines)
     said = [each for each in digest.corrections if each.text not in told][-between:]
     lines += [_Line(heading, each, _EXTRA if between == 1 else _USEFUL) for each in said]

@@ -110,7 +110,7 @@ def _outline(snapshot: Snapshot, events: list[Event], numbers: dict[str, int]) -
     def number(event: Event | None) -> int:
         return numbers[event.event_id] if event else 0
 
-    exchanges, divided = [], split_exchanges(events)
+    exchanges, divided, commits = [], split_exchanges(events), _commits(events)
     for exchange in divided:
         main = [event for event in exchange.events if tags.SUBAGENT not in event.tags] or exchange.events
         # A summary is written while the user is away, so its time is not when the work ended.
@@ -127,7 +127,7 @@ def _outline(snapshot: Snapshot, events: list[Event], numbers: dict[str, int]) -
                 has_worked=any(each.role in (None, "assistant") for each in main if each is not exchange.prompt),
                 files=list(dict.fromkeys(file for each in active for file in each.edited if not is_absolute(file))),
                 last_edit=next((each.event_id for each in reversed(active) if each.edited), ""),
-                commits=[(commit, each.event_id) for each in active for commit in _commits_made(each)],
+                commits=[(commit, each.event_id) for each in active for commit in commits.get(each.event_id, ())],
                 pull_requests=[(url, each.event_id) for each in active for url in _pull_requests(each)],
                 task_list=number(next((each for each in reversed(main) if tags.TASK_LIST in each.tags), None)),
                 away_summary=number(main[-1] if tags.AWAY in main[-1].tags else None),
@@ -180,6 +180,18 @@ def _report(events: Sequence[Event], answer: Event | None) -> Event | None:
     return next((each for each in since_work if is_answer(each) and len(each.text) > 2 * _AFTERWORD), None)
 
 
+def _commits(events: Sequence[Event]) -> dict[str, list[str]]:
+    """By the id of the command that made them. One that was amended is gone."""
+    found: dict[str, list[str]] = {}
+    for event in events:
+        if made := _commits_made(event):
+            earlier = next(reversed(found.values()), [])
+            if earlier and "--amend" in (event.command_text or "") and earlier[-1].split()[1:] == made[0].split()[1:]:
+                earlier.pop()
+            found[event.event_id] = made
+    return found
+
+
 def _commits_made(event: Event) -> list[str]:
     """`commit_refs` also has the hashes that a command only mentions."""
     if not (event.commit_refs and _COMMITS.search(event.command_text or "")):
@@ -221,4 +233,4 @@ def _runs(events: Sequence[Event]) -> Iterator[tuple[str, str, bool, bool, int, 
             yield from ((*run, from_timestamp(event.timestamp), event.event_id) for run in runs_in(event))
 
 
-OUTLINES = views.View("outlines", "6", "session", _derive)
+OUTLINES = views.View("outlines", "7", "session", _derive)

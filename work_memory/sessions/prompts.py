@@ -1,6 +1,7 @@
 """What a prompt does: set a task, keep one going, lay down a rule, or ask where work stood."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from work_memory.sessions.quoting import sentences_of
@@ -57,9 +58,10 @@ class ResumeQuestion(NamedTuple):
     names_a_time: bool
 
 
-def subject_words(text: str) -> set[str]:
+@lru_cache(maxsize=256)
+def subject_words(text: str) -> frozenset[str]:
     """The words that are neither agreement nor one of the chores that end any task."""
-    return set(_WORD.findall(text[:600].lower())) - _SAYS_NOTHING - _CHORE_WORDS
+    return frozenset(_WORD.findall(text[:600].lower())) - _SAYS_NOTHING - _CHORE_WORDS
 
 
 def is_chore(text: str) -> bool:
@@ -91,5 +93,5 @@ def resume_question(text: str) -> ResumeQuestion | None:
     """For "where was I?", "continue what I did yesterday" and their like."""
     if len(text) > 200 or not _RESUMING.search(text):
         return None
-    subject = frozenset(subject_words(text) - set(_RESUMING_WORDS.split()))
+    subject = subject_words(text).difference(_RESUMING_WORDS.split())
     return ResumeQuestion(subject, "yesterday" in text.lower(), bool(re.search(_WHEN, text, re.IGNORECASE)))

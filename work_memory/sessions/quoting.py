@@ -11,6 +11,8 @@ _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\.[a-z]\.)(?<!vs\.)(?<!\.\.) +(?=[^a-
 _MARKER = re.compile(r"(?:(#{1,6})|([-*+•]|\d{1,3}[.)])|>)\s+")
 _BOLD_LINE = re.compile(r"\*\*[^*]+\*\*:?")
 _BOLD = re.compile(r"(?<![/\w])\*\*(?![/ ])|(?<![/ ])\*\*(?![/\w])|^\*\*|\*\*$")
+_DIRECTIVE = re.compile(r"::[\w-]+\{")
+"""A line that an agent writes for its app, which does not show it."""
 _LINK = re.compile(r"\[([^\[\]]{1,200})\]\([^()\s]{1,500}\)")
 _LONG_PATH = re.compile(r"(?<![^\s`(])@?/?(?=[\w./@-]{42})(?:[\w.@-]+/){2,}(?=[\w.@-]+/[\w.-]+\.\w)")
 _FILLER = re.compile(
@@ -21,7 +23,8 @@ _FILLER = re.compile(
     re.IGNORECASE,
 )
 _ANNOUNCEMENT = re.compile(
-    r"(?:\w+\W+)?(?:here(?:'s|’s| is| are)|let me (?:summari[sz]e|provide|give|share)|now (?:i have|let me)|i now have)"
+    r"(?:\w+\W+)?(?:here(?:'s|’s| is| are)|let me (?:summari[sz]e|provide|give|share)|now (?:i have|let me)|i now have"
+    r"|i have (?:a clear|the full|enough))"
     r"\b.{0,70}"
     r"|(?:\w+ )?(?:summary|overview|changes|context|what (?:\w+ ){0,2}(?:changed|did|done))(?: (?:of |made)[\w ]*)?:?",
     re.IGNORECASE,
@@ -180,7 +183,7 @@ def _pieces(text: str, most: int = _WHOLE) -> Iterator[_Piece]:
         is_table_head = line.startswith("|") and following.startswith("|") and not following.strip("|-: ")
         if line.startswith(("```", "~~~")) and not (len(line) > 6 and line.endswith("```")):
             is_code = not is_code
-        elif is_table_head or not any(map(str.isalnum, line)):
+        elif is_table_head or _DIRECTIVE.match(line) or not any(map(str.isalnum, line)):
             continue
         elif is_code:
             yield _Piece(f"`{' '.join(line.replace('`', '').split())}`", "code")

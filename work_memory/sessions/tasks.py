@@ -45,9 +45,8 @@ def has_substance(group: list[TaskStep]) -> bool:
     if any(each.facts.files or each.facts.commits or each.facts.pull_requests or each.facts.plan for each in group):
         return True
     lead = group[0]
-    if prompts.resume_question(lead.text):
-        return False
-    return len(prompts.subject_words(lead.text)) >= (2 if lead.facts.has_worked else OWN_SUBJECT)
+    says_enough = len(prompts.subject_words(lead.text)) >= (2 if lead.facts.has_worked else OWN_SUBJECT)
+    return says_enough and not prompts.resume_question(lead.text)
 
 
 def _is_cut_off(asked: TaskStep) -> bool:

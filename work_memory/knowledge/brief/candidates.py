@@ -5,9 +5,7 @@ from dataclasses import replace
 from work_memory.knowledge.agent_notes.loaded import loaded_by
 from work_memory.knowledge.brief import Brief, BriefRequest
 from work_memory.knowledge.brief.assemble import assemble
-from work_memory.knowledge.brief.history import history, quoted_history
 from work_memory.knowledge.brief.markdown import BriefEntry
-from work_memory.knowledge.brief.prompt_excerpts import prompt_excerpts
 from work_memory.knowledge.coverage import (
     ASKED,
     UNASKED,
@@ -48,7 +46,10 @@ def make_brief(scope: Scope, request: BriefRequest, near: Near | None, *, explai
     words = list(map(telling_words, parts))
     reason = "nothing is recorded about these files" if request.files else "the task does not say what it is about"
     unknown: list[str] = []
-    if any(words):
+    if any(words):  # The start of a session has no task, and so does not wait for this code to load.
+        from work_memory.knowledge.brief.history import history, quoted_history
+        from work_memory.knowledge.brief.prompt_excerpts import prompt_excerpts
+
         thresholds = UNASKED if request.unasked else ASKED
         ranking = rank(
             scope.selection(history(scope, request.skip_session, commands=not request.unasked)),
