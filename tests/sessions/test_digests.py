@@ -76,6 +76,10 @@ def test_an_interrupted_task_has_no_outcome_and_a_correction_is_no_new_task(dige
     ]
 
 
+def test_a_chore_that_was_cut_off_is_worth_handing_over(digest):
+    assert not digest(user("Fix the failing tests"), failed("pytest", "1 failed in 0.1s")).is_minor
+
+
 def test_a_plan_is_not_taken_for_work_and_a_mended_failure_is_not_left(digest):
     plan = call("ExitPlanMode", plan="# Credit notes\n\n## Context\n\nRefunds need their own numbers.")
     assert digest(HALF_DONE[0], plan).to_json()["outcome"] == "Planned: Credit notes … Refunds need their own numbers."

@@ -42,19 +42,17 @@ class Composer:
         tasks = [self._facts_of(group) for group in groups]
         for task, group in zip(tasks, groups, strict=True):
             if any(group is each for each in quoted):
-                self._quote(task, group, is_last=task is tasks[-1])
-        opening = self.events[outline.opening]
-        given_title = "" if self.is_refuted(Event(text=outline.title)) else outline.title
-        title = quoting.shortened(" ".join(given_title.split()), 100) or next(
-            filter(None, (t.title for t in tasks)), ""
-        )
-        digest = Digest(opening, title, outline.branch, outline.started, outline.exchanges[-1].ended, tasks)
+                task.request, task.outcome = self._request(group[0]), self._outcome(group, task is tasks[-1])
+                task.title = self._title(task, group[0])
+        given = "" if self.is_refuted(Event(text=outline.title)) else " ".join(outline.title.split())
+        title = quoting.shortened(given, 100) or next((task.title for task in tasks if task.title), "")
+        opening, ended = self.events[outline.opening], outline.exchanges[-1].ended
+        digest = Digest(opening, title, outline.branch, outline.started, ended, tasks)
         digest.ending = list(self._ending(groups[-1], tasks[-1]))
         digest.left = list(self._left(asked, groups[-1], digest.outcome))
         tasks[-1].outcome = digest.outcome and _up_to(digest.outcome, digest.left)
-        digest.corrections = list(
-            {each.text: each for each in self._corrections(told if last_quoted else asked)}.values()
-        )[-_MOST_CORRECTIONS:]
+        corrections = {each.text: each for each in self._corrections(told if last_quoted else asked)}
+        digest.corrections = list(corrections.values())[-_MOST_CORRECTIONS:]
         digest.is_minor = outline.is_automatic or not kept or self._is_run_by_program(asked)
         return digest
 
@@ -86,27 +84,27 @@ class Composer:
         task.commits = [each for each in task.commits if not self.is_refuted(Event(text=each.text))]
         return task
 
-    def _quote(self, task: SessionTask, group: list[TaskStep], *, is_last: bool) -> None:
-        lead, request, title = group[0], None, ""
-        if lead.prompt and lead.text and not self.is_refuted(lead.prompt):
+    def _request(self, lead: TaskStep) -> DigestLine | None:
+        """Where the record begins after a compaction, the summary has the agent's retelling of it."""
+        if lead.prompt and not self.is_refuted(lead.prompt):
             text = quoting.plan_of(lead.text) if lead.is_plan else quoting.request_of(lead.text)
-            request, title = (
-                DigestLine("Goal", text, lead.prompt.event_id) if text else None,
-                quoting.title_of(lead.text),
-            )
-        elif not lead.prompt and (summary := self._event(self.outline.compaction_summary)):
-            intent = _INTENT.search(summary.text)
-            request = DigestLine("Goal", quoting.request_of(intent[1]), summary.event_id) if intent else None
-        task.request, task.title, task.outcome = request, title, self._outcome(group, is_last)
-        if prompts.resume_question(lead.text):  # "Continue where we left off" names no work.
-            task.title = ""
+            return DigestLine("Goal", text, lead.prompt.event_id) if text else None
+        summary = None if lead.prompt else self._event(self.outline.compaction_summary)
+        if summary and (intent := _INTENT.search(summary.text)):
+            return DigestLine("Goal", quoting.request_of(intent[1]), summary.event_id)
+        return None
+
+    def _title(self, task: SessionTask, lead: TaskStep) -> str:
+        """A plan's heading or the prompt. If those name no work, as "continue" does, a commit or the outcome must."""
         plan = self._event(lead.facts.plan)
         if plan and plan.text.startswith("#") and not lead.is_plan:
-            task.title = quoting.title_of(plan.text)
-        subjects = (each.text.partition(" ")[2] for each in task.commits)
-        if subject := next(filter(None, subjects), "") if len(prompts.subject_words(task.title)) < 2 else "":
-            task.title = quoting.shortened(subject, 72)
-        task.title = task.title or quoting.title_of((task.outcome or request or DigestLine("", "", "")).text)
+            return quoting.title_of(plan.text)
+        asked = (lead.text or task.request.text) if task.request else ""
+        title = "" if prompts.resume_question(asked) else quoting.title_of(asked)
+        subject = next(filter(None, (each.text.partition(" ")[2] for each in task.commits)), "")
+        if subject and len(prompts.subject_words(title)) < 2:
+            return quoting.shortened(subject, quoting.TITLE_WIDTH)
+        return title or (quoting.title_of(told.text) if (told := task.outcome or task.request) else "")
 
     def _outcome(self, group: list[TaskStep], is_last: bool) -> DigestLine | None:
         """The answer that reports the work, and not the "Committed." that followed it."""

@@ -62,7 +62,7 @@ _POLITE = re.compile(
     r"|/[\w:-]+ (?=\w+ \w+ \w)|(?:implementation )?plan ?[:—–-] ",
     re.IGNORECASE,
 )
-_TITLE = 72
+TITLE_WIDTH = 72
 
 
 class _Piece(NamedTuple):
@@ -132,7 +132,7 @@ def title_of(text: str) -> str:
     title = (title or pieces[0]).replace("`", "").rstrip(".,")
     title = f"{title[:-1]}…" if title.endswith(":") else title
     is_word = title.partition(" ")[0].isalpha() and title.partition(" ")[0].islower()
-    return shortened(title[0].upper() + title[1:] if is_word else title, _TITLE)
+    return shortened(title[0].upper() + title[1:] if is_word else title, TITLE_WIDTH)
 
 
 def is_narration(text: str) -> bool:

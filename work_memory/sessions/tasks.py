@@ -46,7 +46,8 @@ def has_substance(group: list[TaskStep]) -> bool:
         return True
     lead = group[0]
     says_enough = len(prompts.subject_words(lead.text)) >= (2 if lead.facts.has_worked else OWN_SUBJECT)
-    return says_enough and not prompts.resume_question(lead.text)
+    was_begun = _is_cut_off(lead) and len(lead.text.split()) > 2  # as when a quota runs out on "fix the tests"
+    return (says_enough or was_begun) and not prompts.resume_question(lead.text)
 
 
 def _is_cut_off(asked: TaskStep) -> bool:
