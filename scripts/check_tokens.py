@@ -14,6 +14,7 @@ from pathlib import Path
 from work_memory.knowledge.brief import tokens
 
 CL100K_TOKENS = 100_256
+PIECE = r" ?[A-Za-z]{2,16}| [A-Za-z]| ?[!-/:-@\[-^`{-~]{1,4}"
 SAMPLE = 1_500
 """Characters in each sample: about one brief."""
 
@@ -34,18 +35,14 @@ def real_counters() -> dict[str, Callable[[str], int]]:
 
 
 def write_pieces() -> None:
-    """The runs of letters that every tokenizer takes as one token."""
+    """The runs of letters or of signs that every tokenizer takes as one token."""
     from bpe_openai import get_encoding
 
     cl100k, counters = get_encoding("cl100k_base"), real_counters().values()
-    runs = (
-        run
-        for number in range(256, CL100K_TOKENS)
-        if re.fullmatch(" ?[A-Za-z]{2,16}| [A-Za-z]", run := cl100k.decode([number]))
-    )
+    runs = (run for number in range(256, CL100K_TOKENS) if re.fullmatch(PIECE, run := cl100k.decode([number])))
     shared = [run.replace(" ", "_") for run in runs if all(count(run) == 1 for count in counters)]
     Path(tokens.__file__).with_name("word_pieces.txt").write_text(
-        textwrap.fill(" ".join(sorted(shared)), 120) + "\n", encoding="ascii"
+        textwrap.fill(" ".join(sorted(shared)), 120, break_on_hyphens=False) + "\n", encoding="ascii"
     )
 
 

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from conversations import talk
 
 from work_memory import Filters, Origin
 from work_memory.errors import InputError
@@ -70,3 +71,11 @@ def test_the_log_has_the_trajectory_without_secrets(service, trail, home):
     assert [json.loads(line)["type"] for line in log.read_text().splitlines()] == ["metadata", "iteration"]
     assert "hunter2" not in log.read_text()
     assert set(recall["metadata"]["run_metadata"]) == {"strategy", "max_depth", "branch_limit", "root_query"}
+
+
+def test_it_finds_the_conclusion_that_has_none_of_the_words(service):
+    *_, answer = talk(service, "a", 2, "user: The invoice export is slow", "run: make", "agent: Each row ran a query.")
+    assert len(service.search("invoice export").hits) == 1
+    recall = service.recursive_recall("invoice export")
+    assert answer.event_id in [event["event_id"] for event in recall["results"]]
+    assert steps(recall)[0]["branch_kind"] == "exchange"

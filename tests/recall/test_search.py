@@ -192,3 +192,9 @@ def test_revisions_leave_a_word_as_rare_as_it_is(service):
         merge(service, imported("e1", f"kangaroo draft{revision}", updated=revision))
     with service.store.reading() as snapshot:
         assert snapshot.postings.frequencies(["kangaroo", "draft0", "draft4"]) == {"kangaroo": 1, "draft4": 1}
+
+
+def test_an_excerpt_starts_and_ends_with_a_sentence(service):
+    filler = "Nothing else of note happened that day. "
+    service.store_note(f"{filler * 9}In the end the old pool was what timed out. {filler * 9}")
+    assert service.search("pool").hits[0].excerpt(100) == f"…In the end the old pool was what timed out. {filler}…"

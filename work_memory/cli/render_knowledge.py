@@ -1,5 +1,6 @@
 """Knowledge as a person reads it on a terminal."""
 
+import textwrap
 from collections.abc import Iterable, Iterator
 
 import click
@@ -7,6 +8,7 @@ import click
 from work_memory.cli.console import plain
 from work_memory.cli.render import SHORT_ID, heading, local_time
 from work_memory.knowledge.code.for_code import Located
+from work_memory.knowledge.discussion import Discussion
 from work_memory.knowledge.find_error.commands import is_risky
 from work_memory.knowledge.find_error.search import Failure, step_text
 from work_memory.knowledge.item import Change, Item
@@ -16,6 +18,7 @@ from work_memory.recall.excerpts import excerpt
 from work_memory.times import to_timestamp
 
 _WIDTH = 300
+_LINE = 100
 
 
 def item_lines(items: Iterable[Item], *, whole: bool = False) -> Iterator[str]:
@@ -94,6 +97,16 @@ def failure_lines(failure: Failure) -> Iterator[str]:
         told.append(("", "No pass is recorded in the work that followed."))
     yield from (indented(label + text, 2 * _WIDTH) for label, text in told if text)
     yield ""
+
+
+def discussion_lines(discussion: Discussion) -> Iterator[str]:
+    yield click.style("No item is on this. From past conversations:", bold=True)
+    for quote in discussion.quotes:
+        note = quote.label.removeprefix(quote.event.role or quote.event.event_type).lstrip(", ")
+        yield from ("", heading(quote.event) + (click.style(f", {note}", dim=True) if note else ""))
+        yield textwrap.fill(
+            plain(quote.text()), _LINE, initial_indent="  ", subsequent_indent="  ", break_on_hyphens=False
+        )
 
 
 def change_line(change: Change) -> str:

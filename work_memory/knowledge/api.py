@@ -9,6 +9,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from work_memory.errors import NotFoundError
 from work_memory.knowledge.brief import Brief, BriefRequest
 from work_memory.knowledge.brief.candidates import file_warnings, make_brief
 from work_memory.knowledge.catch_up import caught_up
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from work_memory.blame.blamer import Blame
     from work_memory.capture.writer import Writer
     from work_memory.knowledge.code.for_code import CodeContext, Located
+    from work_memory.knowledge.discussion import Discussion
     from work_memory.knowledge.edits import Correction
     from work_memory.knowledge.find_error.search import Failure
     from work_memory.knowledge.queries import About, Explanation, Review
@@ -203,6 +205,41 @@ class Knowledge:
 
         with self._scope(origin, as_of, or_everywhere=True) as scope:
             return why(scope, reference)
+
+    def why_or_discussion(
+        self, reference: str, origin: Origin | None = Origin(), *, as_of: str | None = None
+    ) -> Explanation | Discussion:
+        """As `why`. If no item matches the words, the passages of past conversations that answer them."""
+        from work_memory.knowledge.discussion import reasons_given
+        from work_memory.knowledge.queries import is_id
+
+        try:
+            return self.why(reference, origin, as_of=as_of)
+        except NotFoundError:
+            if is_id(reference):
+                raise
+            nearness = self._meaning.lookup(reference[:_MEANT], [])
+            with self._scope(origin, as_of, or_everywhere=True) as scope:
+                found = reasons_given(scope, reference, nearness(scope.snapshot))
+            if not found.quotes:
+                raise
+            return found
+
+    def discussion(
+        self,
+        topic: str,
+        origin: Origin | None = Origin(),
+        *,
+        since: str | None = None,
+        as_of: str | None = None,
+        limit: int = 50,
+    ) -> Discussion:
+        """What conversations said on a topic, oldest first. It is the timeline of a topic that has no items."""
+        from work_memory.knowledge.discussion import course_of
+
+        nearness = self._meaning.lookup(topic[:_MEANT], [])
+        with self._scope(origin, as_of, or_everywhere=True) as scope:
+            return course_of(scope, topic, nearness(scope.snapshot), limit, parse_time(since) if since else None)
 
     def timeline(
         self,

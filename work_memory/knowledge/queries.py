@@ -105,16 +105,20 @@ def _behind(scope: Scope, item: Item, evidence: Json) -> Json:
     return {"sessions": [each.to_json(240) for each in sessions]} if sessions else {}
 
 
+def is_id(reference: str) -> bool:
+    return bool(_ID.fullmatch(reference.strip())) and not reference.isalpha()
+
+
 def why(scope: Scope, reference: str) -> Explanation:
     """The item with that id or, failing that, the decision that fits the words best. A current one wins a tie."""
     try:
         return explanation(scope, scope.find(reference))
     except NotFoundError:
-        if _ID.fullmatch(reference.strip()) and not reference.isalpha():
+        if is_id(reference):
             raise
     found = _on_topic(scope, reference, scope.knowledge)
     if not found:
-        raise NotFoundError(f"no knowledge matches {reference!r}; `work-memory search` also looks in conversations")
+        raise NotFoundError(f"nothing recorded answers {reference!r}; a search also finds partial matches")
     best = max(found, key=lambda pair: (round(pair[1], 1), pair[0].kind == "decision", not pair[0].ending))
     return explanation(scope, best[0])
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
 from zlib import crc32
 
@@ -16,15 +16,17 @@ SHORTEST = 160
 """Characters in a row. Anything shorter may be an instruction that the user really gives again and again."""
 _SESSIONS, _PROMPTS, _SENTENCES = 1_000, 12, 150
 """So many of the latest sessions are compared, by so many of their prompts, which bounds the work in any store."""
-_SENTENCE_END = re.compile(r"(?<=\n)|(?<=[.!?] )|(?<=[。！？])")
+_END, _PROBED = 500, 3
+_REMEMBERED = 200_000
+_SENTENCE = re.compile(r"(?!\Z)\s*+(?:[^.!?\n。！？]++|[.!?](?!\s))*+(?:[.!?\n。！？]\s*+)?")
 _PATH = re.compile(r" [`'\"(]?(?:~?/|[A-Z]:\\)\S*")
 
 
 def without_boilerplate(snapshot: Snapshot, prompt: str) -> str:
     """What the user really said in a prompt, which may be nothing. The prompt need not be stored."""
-    if len(prompt) < SHORTEST:
+    if not may_have_boilerplate(snapshot, [prompt])[0]:
         return prompt
-    sentences = [(sentence, _fingerprint(sentence)) for sentence in _SENTENCE_END.split(prompt)]
+    sentences = [(sentence, _fingerprint(sentence)) for sentence in _sentences(prompt)]
     recurring = _recurring(snapshot, {key for _, key in sentences if key})
     runs = groupby(sentences, key=lambda each: not each[1] or each[1] in recurring)
     if not any(recurs and sum(len(sentence.strip()) for sentence, _ in run) >= SHORTEST for recurs, run in runs):
@@ -32,21 +34,39 @@ def without_boilerplate(snapshot: Snapshot, prompt: str) -> str:
     return "".join(sentence for sentence, key in sentences if key not in recurring).strip()
 
 
+def may_have_boilerplate(snapshot: Snapshot, prompts: Sequence[str]) -> list[bool]:
+    """A quick look at many prompts at once. A wrapper stands before or after what was typed, so the ends suffice."""
+    ends = [_ends(prompt) if len(prompt) >= SHORTEST else set() for prompt in prompts]
+    recurring = _recurring(snapshot, set().union(*ends)) if any(ends) else set()
+    return [not recurring.isdisjoint(keys) for keys in ends]
+
+
+def _ends(prompt: str) -> set[int]:
+    first, last = _sentences(prompt[:_END]), _sentences(prompt[-_END:])
+    return set(map(_fingerprint, first[:_PROBED] + last[-_PROBED:]))
+
+
+def _sentences(text: str) -> list[str]:
+    """Each with the blanks after it, so that together they are the text."""
+    return _SENTENCE.findall(text)
+
+
 def _fingerprint(sentence: str) -> int:
     """Zero for a blank. Paths are left out, since a wrapper often names the folder of each session."""
-    return crc32(" ".join(_PATH.sub(" /", sentence).split()).encode(errors="replace"))
+    plain = _PATH.sub(" /", sentence) if "/" in sentence or "\\" in sentence else sentence
+    return crc32(plain.strip().encode(errors="replace"))
 
 
 def _recurring(snapshot: Snapshot, keys: set[int]) -> set[int]:
     kept: tuple[object, set[int], dict[int, bool]] | None = snapshot.cache.get("boilerplate")
-    if kept is None or kept[0] != snapshot.totals:
+    if kept is None or kept[0] != snapshot.totals or len(kept[2]) > _REMEMBERED:
         kept = snapshot.cache["boilerplate"] = (
             snapshot.totals,
             set(islice(order.latest_sessions(snapshot), _SESSIONS)),
             {},
         )
     _, sessions, known = kept
-    if unknown := keys - known.keys():
+    if unknown := {key for key in keys if key not in known}:
         holders = Counter(key for _, key, _ in views.find(snapshot, PROMPT_SENTENCES, unknown, sessions))
         known |= {key: holders[key] >= MANY_SESSIONS for key in unknown}
     return {key for key in keys if known[key]}
@@ -59,9 +79,9 @@ def _prompt_sentences(snapshot: Snapshot, session: int) -> Iterator[views.Row]:
     prompts = [number for number in order.events_of(snapshot, [session])[session] if number in kept[1]]
     texts = [record.get("text", "") for record in snapshot.each_record(prompts[:_PROMPTS])]
     keys: set[int] = set()
-    for sentences in (_SENTENCE_END.split(text) for text in texts if len(text) >= SHORTEST):
+    for sentences in (_sentences(text) for text in texts if len(text) >= SHORTEST):
         keys.update(map(_fingerprint, sentences[:_SENTENCES] + sentences[_SENTENCES:][-_SENTENCES:]))
     return ((key, None) for key in sorted(keys) if key)
 
 
-PROMPT_SENTENCES = views.View("prompt_sentences", "2", "session", _prompt_sentences)
+PROMPT_SENTENCES = views.View("prompt_sentences", "3", "session", _prompt_sentences)

@@ -24,7 +24,7 @@ _FACETS = {"file": "files", "commit": "commit_refs", "entity": "entities"}
 @dataclass(frozen=True, slots=True)
 class Lead:
     kind: str
-    """`part`, `file`, `commit`, `entity` or `error`."""
+    """`part`, `exchange`, `file`, `commit`, `entity` or `error`."""
     value: str
     reason: str
     strength: float = 1.0

@@ -12,6 +12,10 @@ MAX_QUERY = 100_000
 _PASTED = 300
 """Quotes in a longer query came with pasted text, and do not mark phrases."""
 _QUOTED = re.compile(r'(?<!\w)["“„]([^"“”]+)["”“](?!\w)')
+_WHY = re.compile(r"\b(?:why|reason)\b|为什么|なぜ", re.IGNORECASE)
+_ABOUT_THE_USER = re.compile(
+    r"\b(?:did|have|had) (?:I|the user)\b|\b(?:I|the user) (?:said|asked|told|wanted)\b", re.IGNORECASE
+)
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
 _PHRASE_PIECE = re.compile(r"[^\W_]+(?:\+\+|#(?!\w))?")
 
@@ -36,6 +40,14 @@ class Query:
     """Each must be found in an event's `comparable` text."""
     required: tuple[tuple[str, ...], ...]
     """An event with every phrase has a term of each of these groups."""
+
+    @property
+    def asks_why(self) -> bool:
+        return bool(_WHY.search(self.text, 0, _PASTED))
+
+    @property
+    def asks_what_the_user_said(self) -> bool:
+        return bool(_ABOUT_THE_USER.search(self.text, 0, _PASTED))
 
 
 def parse_query(text: str, *, phrases: bool = True) -> Query:

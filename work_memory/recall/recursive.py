@@ -7,9 +7,11 @@ from dataclasses import dataclass, field, replace
 from work_memory.errors import InputError
 from work_memory.recall.leads import Lead, leads_from, parts_of, term_of
 from work_memory.recall.mask import Mask
+from work_memory.recall.passages.rank import best_passages
 from work_memory.recall.query import parse_query
+from work_memory.recall.ranking.context import Candidate
 from work_memory.recall.ranking.ranker import Near
-from work_memory.recall.search import Hit, search
+from work_memory.recall.search import Hit, hits_of, rank, search
 from work_memory.recall.selection import Selection
 
 MAX_STEPS = 12
@@ -17,6 +19,7 @@ LEAD_SHARE = 0.8
 _PER_PART = 10
 _PER_LEAD = 3
 _SAMPLE = 20
+_CONCLUSIONS, _CONCLUSION_SHARE = 6, 0.99
 
 
 @dataclass(slots=True)
@@ -47,17 +50,36 @@ def explore(
     if not (question.strip() and max_depth and branch_limit):
         return root, root.hits[:limit]
     root.seconds = time.perf_counter() - started
-    parts = [] if parse_query(question).phrases else parts_of(question)  # a phrase must match at every step
+    has_phrase = bool(parse_query(question).phrases)  # A phrase must match at every step.
+    parts = [] if has_phrase else parts_of(question)
+    ready = [] if has_phrase or parts else _conclusions(selection, root, limit, near)
     steps, waiting, followed = [root], deque([root]), set()
     while waiting and (step := waiting.popleft()).depth < max_depth:
         leads = (parts if step is root else []) + leads_from(selection.snapshot, step.hits)
         fresh = [lead for lead in leads if lead.value.casefold() not in followed]
-        for lead in fresh[: min(branch_limit, MAX_STEPS - len(steps))]:
+        step.steps += ready if step is root else []
+        for lead in fresh[: min(branch_limit, MAX_STEPS - len(steps)) - len(step.steps)]:
             followed.add(lead.value.casefold())
             step.steps.append(_follow(selection, step, lead, question))
         steps += step.steps
         waiting += step.steps
     return root, _merge(steps)[:limit]
+
+
+def _conclusions(selection: Selection, root: Step, limit: int, near: Near | None) -> list[Step]:
+    """A step to the events with the best passages, if the search missed any: an answer may lack the query's words."""
+    started, ranking = time.perf_counter(), rank(selection, root.query)
+    best: dict[int, Candidate] = {}
+    for passage in best_passages(ranking, near):
+        best.setdefault(
+            passage.number, Candidate(passage.number, score=passage.score, held=ranking.held(passage.number))
+        )
+    found = list(best.values())[:_CONCLUSIONS]
+    if {each.number for each in found} <= {hit.number for hit in root.hits[:limit]}:
+        return []
+    lead = Lead("exchange", "conclusions", "what was said and concluded in the exchanges of the best hits")
+    hits = hits_of(ranking, found)
+    return [Step(root.query, lead, 1, _CONCLUSION_SHARE, hits, seconds=time.perf_counter() - started)]
 
 
 def _follow(selection: Selection, parent: Step, lead: Lead, question: str) -> Step:

@@ -13,6 +13,7 @@ from work_memory.cli.options import limit_option, several
 from work_memory.cli.render import SHORT_ID
 from work_memory.cli.render_knowledge import (
     change_line,
+    discussion_lines,
     edit_lines,
     event_lines,
     explanation_lines,
@@ -23,6 +24,7 @@ from work_memory.cli.render_knowledge import (
     section,
 )
 from work_memory.knowledge.code.for_code import CodeContext
+from work_memory.knowledge.discussion import Discussion
 from work_memory.knowledge.item import Item
 from work_memory.knowledge.queries import Explanation
 from work_memory.model import Origin
@@ -47,9 +49,19 @@ def scope_options(handler: Handler) -> Handler:
 @as_of_option
 @limit_option(50)
 @scope_options
-def timeline(words: tuple[str, ...], origin: Origin | None, current: bool, **options: Any) -> None:
-    """List knowledge in order, outdated items too."""
-    _emit_items(service().knowledge.timeline(" ".join(words), origin, outdated=not current, **options))
+def timeline(
+    words: tuple[str, ...], origin: Origin | None, kinds: tuple[str, ...], current: bool, **options: Any
+) -> None:
+    """List knowledge in order, outdated items too.
+
+    If no item is on the topic, it lists what conversations said on it.
+    """
+    knowledge, topic = service().knowledge, " ".join(words)
+    items = knowledge.timeline(topic, origin, kinds=kinds, outdated=not current, **options)
+    if topic and not (items or kinds or current) and (said := knowledge.discussion(topic, origin, **options)).quotes:
+        emit(said.rows(), lambda: discussion_lines(said))
+    else:
+        _emit_items(items)
 
 
 @command("why 3f2a9c", "why sqlite")
@@ -57,9 +69,14 @@ def timeline(words: tuple[str, ...], origin: Origin | None, current: bool, **opt
 @as_of_option
 @scope_options
 def why(words: tuple[str, ...], origin: Origin | None, as_of: str | None) -> None:
-    """Give a decision's reasons and successor."""
-    explanation = service().knowledge.why(" ".join(words), origin, as_of=as_of)
-    emit(explanation.to_json(), lambda: explanation_lines(explanation))
+    """Give a decision's reasons and successor.
+
+    If no item matches the words, it quotes the conversations that answer them.
+    """
+    found = service().knowledge.why_or_discussion(" ".join(words), origin, as_of=as_of)
+    emit(
+        found.to_json(), lambda: discussion_lines(found) if isinstance(found, Discussion) else explanation_lines(found)
+    )
 
 
 @command("about AuthService", "about postgres --all-repos")

@@ -33,7 +33,8 @@ _HAND_OFF_DAYS = 14
 
 def make_brief(scope: Scope, request: BriefRequest, near: Near | None, *, explain: bool) -> Brief:
     """With `explain`, outdated and unaccepted items are among the candidates too, to show why they are out."""
-    task = without_boilerplate(scope.snapshot, request.task).strip()
+    typed = without_boilerplate(scope.snapshot, request.task)
+    task = (typed if request.unasked else typed or request.task).strip()
     is_standing = request.is_standing
     eligible = scope.knowledge if explain else _without_unaccepted(scope)
     if loaded := loaded_by(scope.snapshot, request.agent):

@@ -15,7 +15,7 @@ from work_memory.store.index import order
 
 BAR = 0.42
 """The share of the question that history must cover: the mean of its best passage's and its best exchange's."""
-EXCHANGE_BAR = 0.25
+EXCHANGE_BAR = 0.15
 """Once that has shown that the project knows the subject, the share that each quoted exchange must have."""
 WEIGHT = 0.5
 """The best quote's score beside items. It tells what was said, while an item tells what holds."""
@@ -52,7 +52,7 @@ def quoted_history(
     left_out = below(with_meaning(covered, max(nearest.values(), default=0.0)), BAR)
     shares = {exchange: with_meaning(share, nearest[exchange]) for exchange, share in shares.items()}
     on_topic = passages if left_out else [each for each in passages if shares[each.exchange] >= EXCHANGE_BAR]
-    quotes = choose_quotes(on_topic, ranking.query_terms, tokens * _CHARACTERS_IN_TOKEN)
+    quotes = choose_quotes(on_topic, ranking, tokens * _CHARACTERS_IN_TOKEN)
     found = [
         BriefEntry(
             quote.event,

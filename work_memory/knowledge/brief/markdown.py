@@ -9,7 +9,7 @@ from work_memory.knowledge.brief.tokens import count_tokens
 from work_memory.knowledge.item import Item
 from work_memory.model import Event, Json
 from work_memory.recall import excerpts
-from work_memory.recall.passages.quotes import Quote
+from work_memory.recall.passages.quotes import EventQuote
 from work_memory.recall.ranking.query_terms import QueryTerm
 from work_memory.recall.sessions import MIN_PREFIX
 from work_memory.store.index.snapshot import Snapshot
@@ -67,7 +67,7 @@ class BriefEntry:
     """On the newest of some items that may conflict: the others."""
     query_terms: Sequence[QueryTerm] = field(default=(), repr=False)
     text: str = ""
-    quote: Quote | None = field(default=None, repr=False)
+    quote: EventQuote | None = field(default=None, repr=False)
     """The passages to show of a conversation."""
 
     @property
@@ -141,7 +141,7 @@ class Page:
     def markdown(self) -> str:
         return "".join([OPENING, *self._body(), CLOSING]) if self.shown else ""
 
-    def _add_quote(self, candidate: BriefEntry, quote: Quote, reserve: int) -> bool:
+    def _add_quote(self, candidate: BriefEntry, quote: EventQuote, reserve: int) -> bool:
         """With as many of its passages as fit. A passage is shortened only if there would be no quote otherwise."""
         texts: Iterable[str] = map(quote.text, range(len(quote.passages), 0, -1))
         if candidate.section not in self._sections:

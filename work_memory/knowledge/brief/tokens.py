@@ -1,8 +1,8 @@
 """A count of tokens that errs on the high side, with no tokenizer installed.
 
-`word_pieces.txt` lists runs of letters that are one token for GPT-2, cl100k and o200k (`_` is a space). It is
-derived from those three vocabularies, which OpenAI publishes under the MIT licence.
-Everything else is charged close to its worst case: a token for each sign, each two digits and each byte beyond ASCII.
+`word_pieces.txt` lists runs of letters or of signs that are one token for GPT-2, cl100k and o200k (`_` is a space).
+It is derived from those three vocabularies, which OpenAI publishes under the MIT licence.
+Everything else is charged close to its worst case: a token for each two digits and for each byte beyond ASCII.
 """
 
 import re
@@ -10,7 +10,7 @@ from functools import cache, lru_cache
 from math import ceil
 from pathlib import Path
 
-_RUNS = re.compile(r" ?[A-Za-z]+| ?[0-9]+| ?[!-~]|[^ -~]+| ")
+_RUNS = re.compile(r" ?[A-Za-z]+| ?[0-9]+| ?_| ?[!-/:-@\[-^`{-~]+| ?[…—–→“”]|[^ -~]| ")
 _LONGEST_PIECE = 16
 
 
@@ -22,8 +22,10 @@ def count_tokens(text: str) -> int:
 @lru_cache(maxsize=16384)
 def _cost(run: str) -> float:
     bare = run.removeprefix(" ")
-    if not bare.isascii() or not bare.isalnum():
-        return len(bare.encode(errors="replace")) or 1
+    if bare in "_…—–":
+        return 1
+    if not bare.isascii():
+        return 2 if bare in "→“”’" or "\u3041" <= bare <= "\u30fc" else len(bare.encode(errors="replace"))
     if bare.isdigit():
         return max(ceil(len(run) / 2), len(run) - len(bare) + ceil(len(bare) / 3))  # cl100k keeps the space apart
     pieces, rest, count = _pieces(), run.replace(" ", "_"), 0
@@ -32,7 +34,7 @@ def _cost(run: str) -> float:
         rest = rest[next((size for size in sizes if rest[:size] in pieces), 1) :]
         count += 1
     # A tokenizer does not look for the longest piece, so it may need more of them.
-    return min(len(bare), count + (count - 1) / 2)
+    return min(len(bare), count + (count - 1) / 3)
 
 
 @cache

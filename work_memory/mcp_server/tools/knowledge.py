@@ -125,10 +125,11 @@ def update_knowledge(call: Call, action: str, event_ids: list[str], **arguments:
 )
 def explain_knowledge(call: Call, reference: str, as_of: str | None = None, **arguments: Any) -> Json:
     """Call this for "why did we…", or before undoing a decision: its rationale, rejected alternatives,
-    evidence, code, successor, trust and changes.
+    evidence, code, successor, trust and changes. Without an item, what conversations said.
     """
     origin, notes = _reader(call, arguments)
-    return call.service.knowledge.why(reference, origin, as_of=as_of).to_json() | without_empty({"notes": notes})
+    found = call.service.knowledge.why_or_discussion(reference, origin, as_of=as_of)
+    return found.to_json() | without_empty({"notes": notes})
 
 
 @tool(
@@ -223,7 +224,8 @@ def _rows(
     if view == "current":
         return [each.to_json() for each in knowledge.items(origin, kinds=kinds, as_of=as_of, limit=limit)]
     if view == "timeline":
-        return [each.to_json() for each in reversed(knowledge.timeline(topic, origin, as_of=as_of, limit=limit))]
+        rows = [each.to_json() for each in knowledge.timeline(topic, origin, as_of=as_of, limit=limit)]
+        return (rows or knowledge.discussion(topic, origin, as_of=as_of, limit=limit).rows())[::-1]
     if view == "about":
         about = knowledge.about(topic, origin, as_of=as_of, limit=limit).to_json()
         return [*about["knowledge"], *about["conversations"]]

@@ -25,3 +25,8 @@ class Passage:
     signals: dict[str, float]
     score: float = 0.0
     """Comparable within one search."""
+
+
+def moment_of(event: Event) -> tuple[str, int]:
+    """What orders events in time. Some sources give all turns of a session one timestamp."""
+    return event.timestamp, event.position

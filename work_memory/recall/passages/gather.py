@@ -48,7 +48,8 @@ def gather(ranking: Ranking, near: Near | None, count: int) -> list[GatheredEven
     wanted = {}
     for (start, end), found in islice(exchanges.items(), count):
         members = conversations.order[start:end]
-        chosen = {*[number for number in members if number in telling][:_MOST_REPLIES], *members[-_ENDING:]}
+        told = [number for number in members if number in telling]
+        chosen = {*told[:1], *told[-_MOST_REPLIES:], *members[-_ENDING:]}
         wanted[start, end] = sorted(chosen | {each.number for each in found}, key=conversations.place.__getitem__)
     # The prompt after an exchange is where the user corrects it.
     events = ranking.events(number for (_, end), own in wanted.items() for number in (*own, conversations.order[end]))

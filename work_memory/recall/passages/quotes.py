@@ -2,34 +2,42 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from operator import attrgetter
 
 from work_memory.model import FAILED, Event
 from work_memory.recall.excerpts import excerpt
-from work_memory.recall.passages import Passage
+from work_memory.recall.passages import Passage, moment_of
 from work_memory.recall.passages.split import LONGEST
 from work_memory.recall.ranking.query_terms import QueryTerms
+from work_memory.recall.ranking.ranker import Ranking
 from work_memory.text.terms import count_terms
 
 MARGIN = 4.0
 """A passage that scores this far below the best is not worth its room."""
 SAME = 0.7
 """The share of a passage's terms that a better one must have for it to be a repeat."""
-SAME_POINT = 0.6
+SAME_POINT = 0.4
 """The share of the query that two quotes must have in common to be statements on one point."""
-_PER_EVENT = 3
+SAME_WORDING = 0.33
+"""And the share of the shorter one's terms, since a short query's words turn up in statements on many points."""
+_PER_EVENT = 2
 _CITATION = 35
 _QUESTION = 160
 _HEADING = re.compile(r"^#{1,6} +(.*?):? *$", re.MULTILINE)
+_NOT = "not"
+_NEGATION = re.compile(r"\b[Nn](?:ot?|ever)\b|n['’]t\b")
+_SHORT = 15
 _RULE = re.compile(r"^[-|:=* ]{3,}$", re.MULTILINE)
 
 
 @dataclass(slots=True)
-class Quote:
+class EventQuote:
     passages: list[Passage]
     """Of one event, the best first."""
+    terms: set[str] = field(default_factory=set)
+    """Those of its best passage."""
     is_earlier: bool = False
     """Whether a quote before it is a later statement on the same point."""
 
@@ -51,6 +59,13 @@ class Quote:
         return f"{who}, earlier" if self.is_earlier else who
 
     @property
+    def is_statement(self) -> bool:
+        """A question, a command or a retelling of older turns settles nothing."""
+        if self.kind == "prompt":
+            return not self.passages[0].text.endswith(("?", "？"))
+        return self.kind in ("reply", "answer", "plan", "note")
+
+    @property
     def held(self) -> int:
         held = 0
         for passage in self.passages:
@@ -67,9 +82,9 @@ class Quote:
         return " ".join(" ".join(parts).split())
 
 
-def choose_quotes(passages: Iterable[Passage], query_terms: QueryTerms, room: int) -> list[Quote]:
+def choose_quotes(passages: Iterable[Passage], ranking: Ranking, room: int) -> list[EventQuote]:
     """The best of the ranked passages, until they fill `room` characters."""
-    quotes: dict[int, Quote] = {}
+    quotes: dict[int, EventQuote] = {}
     said: list[set[str]] = []
     lowest = None
     for passage in passages:
@@ -79,30 +94,35 @@ def choose_quotes(passages: Iterable[Passage], query_terms: QueryTerms, room: in
         quote = quotes.get(passage.number)
         if quote and len(quote.passages) >= _PER_EVENT:
             continue
-        terms = set(count_terms(passage.text))
+        terms = set(count_terms(passage.text)) | ({_NOT} if _NEGATION.search(passage.text) else set())
         if any(_repeats(terms, other) for other in said) or (len(terms) < 3 and not (passage.held or quote)):
             continue
         said.append(terms)
-        quotes.setdefault(passage.number, Quote([])).passages.append(passage)
+        quotes.setdefault(passage.number, EventQuote([], terms)).passages.append(passage)
         room -= len(passage.text) + (0 if quote else _CITATION)
-    return _latest_first(list(quotes.values()), query_terms)
+    # A reason is given when a thing is decided, and a later mention does not replace it.
+    return (
+        list(quotes.values()) if ranking.query.asks_why else _latest_first(list(quotes.values()), ranking.query_terms)
+    )
 
 
 def _repeats(terms: set[str], other: set[str]) -> bool:
-    """A short statement that differs in one word may give another value, so that is no repeat."""
+    """One word, a number or a "not" can turn a statement into another one, so a short one must add nothing."""
     new = terms - other
-    return not new or (len(terms) > 15 and len(new) <= (1 - SAME) * len(terms) and not any(map(str.isdigit, new)))
+    if len(terms) <= _SHORT:
+        return not new and (_NOT in terms) == (_NOT in other)
+    return len(new) <= (1 - SAME) * len(terms) and not any(map(str.isdigit, new))
 
 
-def _latest_first(quotes: list[Quote], query_terms: QueryTerms) -> list[Quote]:
+def _latest_first(quotes: list[EventQuote], query_terms: QueryTerms) -> list[EventQuote]:
     """Where quotes from several exchanges state the same point, the latest takes the place of the best."""
-    ordered: list[Quote] = []
+    ordered: list[EventQuote] = []
     while quotes:
         lead = quotes[0]
         rivals = [each for each in quotes if _is_same_point(lead, each, query_terms)]
-        latest = max([lead, *rivals], key=lambda each: each.event.timestamp)
+        latest = max([lead, *rivals], key=lambda each: moment_of(each.event))
         for each in (lead, *rivals):
-            if each.event.timestamp < latest.event.timestamp and _is_same_point(latest, each, query_terms):
+            if moment_of(each.event) < moment_of(latest.event) and _is_same_point(latest, each, query_terms):
                 each.is_earlier = True
         placed = [lead] if latest is lead else [latest, lead]
         ordered += placed
@@ -110,16 +130,12 @@ def _latest_first(quotes: list[Quote], query_terms: QueryTerms) -> list[Quote]:
     return ordered
 
 
-def _is_same_point(one: Quote, other: Quote, query_terms: QueryTerms) -> bool:
-    if one.passages[0].exchange == other.passages[0].exchange or not (_states(one) and _states(other)):
+def _is_same_point(one: EventQuote, other: EventQuote, query_terms: QueryTerms) -> bool:
+    if one.passages[0].exchange == other.passages[0].exchange or not (one.is_statement and other.is_statement):
+        return False
+    if len(one.terms & other.terms) < SAME_WORDING * min(len(one.terms), len(other.terms)):
         return False
     return query_terms.share_of(one.held & other.held) >= SAME_POINT
-
-
-def _states(quote: Quote) -> bool:
-    """A question, a command or a retelling of older turns cannot overrule anything."""
-    is_statement = quote.kind in ("prompt", "reply", "answer", "plan", "note")
-    return is_statement and not (quote.kind == "prompt" and quote.passages[0].text.endswith(("?", "？")))
 
 
 def _readable(passage: Passage, heading: str) -> str:

@@ -9,11 +9,13 @@ from operator import attrgetter
 from work_memory import tags
 from work_memory.model import Event
 from work_memory.recall.boilerplate import without_boilerplate
-from work_memory.recall.passages import Passage
+from work_memory.recall.passages import Passage, moment_of
 from work_memory.recall.passages.gather import GatheredEvent, gather
-from work_memory.recall.passages.split import split_passages, split_reply
+from work_memory.recall.passages.split import SHORTEST, split_passages, split_reply
 from work_memory.recall.query import comparable
 from work_memory.recall.ranking.ranker import Near, Ranking
+from work_memory.text.terms import count_terms
+from work_memory.text.vague import VAGUE
 
 EXCHANGES = 8
 
@@ -25,11 +27,14 @@ WEIGHTS = {
     "session": 3.5,
     "depth": -1.1,
     "recent": 1.7,
-    "log": -1.0,
+    "reason": 1.0,
+    "log": -1.5,
+    "announcement": -1.5,
+    "echo": -1.5,
     "own words": 3.5,
     "conclusion": 1.6,
     "correction": 2.0,
-    "prompt": 0.6,
+    "prompt": 0.9,
     "command": 0.6,
 }
 _KIND_SIGNALS = {
@@ -42,23 +47,23 @@ _KIND_SIGNALS = {
 }
 _READ_CLOSELY = 40
 _LONGEST_TEXT = 40_000
-_ABOUT_THE_USER = re.compile(
-    r"\b(?:did|have|had) (?:I|the user)\b|\b(?:I|the user) (?:said|asked|told|wanted)\b", re.IGNORECASE
-)
+_REASON = re.compile(r"\b(?:because|since|so that|due to|instead|rather than|avoid\w*|problem|reason)\b|因为|ため")
+_ANNOUNCEMENT = re.compile(r"\b(?:[Ll]et me|I['’](?:ll|m \w+ing))\b")
 _NOT_SIGNS = re.compile(r"[^\d{}\[\]<>=;/\\\"]+")
 
 
 def best_passages(ranking: Ranking, near: Near | None = None, exchanges: int = EXCHANGES) -> list[Passage]:
     """Every passage of the best `exchanges`, the best first. Repeats are still among them, and there is no bar."""
     sources = gather(ranking, near, exchanges)
-    times = sorted({source.event.timestamp for source in sources})
-    asks_for_user = bool(_ABOUT_THE_USER.search(ranking.query.text))
+    times = sorted(moment_of(source.event) for source in sources)
+    asks_for_user = ranking.query.asks_what_the_user_said
+    asks_why = ranking.query.asks_why
     passages: list[Passage] = []
     for source in sources:
         signals = {
             "exchange": source.exchange_score,
             "session": source.session_score,
-            "recent": times.index(source.event.timestamp) / len(times),
+            "recent": times.index(moment_of(source.event)) / len(times),
             "own words": asks_for_user and source.event.role == "user",
         }
         if source.kind in _KIND_SIGNALS:
@@ -71,10 +76,11 @@ def best_passages(ranking: Ranking, near: Near | None = None, exchanges: int = E
         passage.signals["words before"] /= most
         passage.score = sum([WEIGHTS[name] * value for name, value in passage.signals.items()])
     passages.sort(key=attrgetter("score"), reverse=True)
+    asked = {each.term for each in ranking.query_terms.found}
     for passage in islice(passages, _READ_CLOSELY):
-        if _is_log(passage):
-            passage.signals["log"] = 1.0
-            passage.score += WEIGHTS["log"]
+        closer = _faults(passage, asked) | {"reason": asks_why and bool(_REASON.search(passage.text.lower()))}
+        passage.signals |= closer
+        passage.score += sum([WEIGHTS[name] * value for name, value in closer.items()])
     return sorted(passages, key=attrgetter("score"), reverse=True)
 
 
@@ -113,6 +119,17 @@ def _has_word(lowered: str, spelling: str) -> bool:
     return len(spelling) > 3 or not spelling.isascii() or bool(re.search(f"(?<![a-z]){re.escape(spelling)}", lowered))
 
 
-def _is_log(passage: Passage) -> bool:
-    """Pasted output and code are dense with digits, brackets and slashes."""
-    return passage.kind != "command" and 8 * len(_NOT_SIGNS.sub("", passage.text)) > len(passage.text) > 100
+def _faults(passage: Passage, asked: set[str]) -> dict[str, float]:
+    """The ways in which a passage can have the right words and still tell nothing."""
+    text, kind = passage.text, passage.kind
+    return {
+        # Pasted output and code are dense with digits, brackets and slashes.
+        "log": 8 * len(_NOT_SIGNS.sub("", text)) > len(text) > 100,
+        "announcement": kind == "narration" and (text.endswith(":") or bool(_ANNOUNCEMENT.search(text, 0, 40))),
+        "echo": kind == "prompt" and not passage.signals["own words"] and _only_asks(text, asked),
+    }
+
+
+def _only_asks(prompt: str, asked: set[str]) -> bool:
+    """Whether it is a question, or says nothing that the query does not."""
+    return prompt.endswith(("?", "？")) or (len(prompt) < SHORTEST and count_terms(prompt).keys() - VAGUE <= asked)

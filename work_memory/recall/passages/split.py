@@ -17,6 +17,7 @@ _BREAKS = [
         r".*\n",
     )
 ]
+_OPENING_FENCE = re.compile(r"```\w+\n\Z")
 _SENTENCE_END = re.compile(r"[.!?]\s|[。！？\n]|\Z")
 
 
@@ -45,11 +46,12 @@ def split_reply(text: str) -> Iterator[Span]:
 
 
 def _sections(text: str) -> Iterator[tuple[int, str]]:
-    """The end of each section, and its heading. One too short to stand alone is joined to the next."""
+    """The end of each section, and its heading. One that is short, or only announces, is joined to the next."""
     start, heading = 0, ""
     for found in _HEADING.finditer(f"\n{text}") if len(text) > LONGEST else ():
         if text.count("```", 0, found.start()) % 2 == 0:  # In a fenced block it is a comment.
-            if found.start() - start >= SHORTEST // 2:
+            before = text[max(start, found.start() - SHORTEST) : found.start()].rstrip()
+            if len(before) >= SHORTEST // 2 and not before.endswith(":"):
                 yield (start := found.start()), heading
             heading = found[1] or found[2]
     yield len(text), heading
@@ -59,7 +61,10 @@ def _cut(text: str, start: int, end: int) -> int:
     if end - start <= LONGEST + SHORTEST // 2:
         return end
     for kind in _BREAKS:
-        if found := kind.match(text, start + SHORTEST, start + LONGEST):
+        found = kind.match(text, start + SHORTEST, start + LONGEST)
+        if found and (fence := _OPENING_FENCE.search(text, found.end() - 20, found.end())):
+            found = kind.match(text, start + SHORTEST, fence.start())
+        if found:
             return found.end()
     found = _SENTENCE_END.search(text, start + LONGEST, min(end, start + 2 * LONGEST))
     if found and (found[0] or found.end() == end):

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import date
 from functools import cache
-from itertools import islice
+from itertools import compress, islice
 from operator import attrgetter, mul
 from typing import Protocol
 
@@ -18,7 +18,7 @@ import orjson
 from work_memory import tags
 from work_memory.model import Event, Json
 from work_memory.recall import columns, excerpts
-from work_memory.recall.boilerplate import without_boilerplate
+from work_memory.recall.boilerplate import may_have_boilerplate, without_boilerplate
 from work_memory.recall.columns import Column
 from work_memory.recall.dates import mentioned_period
 from work_memory.recall.mask import Mask
@@ -34,8 +34,10 @@ from work_memory.times import DAY_MS
 POOL = 80
 READ = 32
 STRONG = 0.6
-WEAK_POOL, WEAK_READ = 500, 100
+WEAK_POOL, WEAK_READ = 300, 64
 """When even the best match has less than `STRONG` of a full score, many are nearly as good, so more are looked at."""
+FEW = 8
+"""So many matches of one session keep their scores."""
 NEAREST = 40
 RELATED = 0.25
 """The cosine below which an event that has none of the words is not a hit."""
@@ -53,6 +55,8 @@ WEIGHTS = {
     "passage": 0.5,
     "order": 0.5,
     "answer": 0.3,
+    "announcement": -0.25,
+    "crowding": -1.0,
     "note": 0.2,
     "repeat": -1.0,
     "meaning": 1.1,
@@ -63,7 +67,7 @@ _TOLD_WITHIN = 7 * DAY_MS
 """People speak of a day's work for some days after it."""
 _RETELLINGS = frozenset((tags.SUMMARY, tags.TASK_LIST))
 _CHUNK = 64
-_ENDING = 100
+_ENDING, _ANNOUNCING = 100, 300
 
 
 class Near(Protocol):
@@ -105,6 +109,7 @@ class Ranking:
         read = candidates[: max(WEAK_READ if is_weak else READ, depth)]
         self._read(read)
         _sort(candidates, changed=read)
+        _sort(candidates, changed=_crowding(candidates))
         yield from candidates
         seen, floor = {each.number for each in candidates}, max(0.0, candidates[-1].score if candidates else 0)
         yield from (self._plain(number, floor * scores[number] / 255) for number in rest if number not in seen)
@@ -202,10 +207,12 @@ class Ranking:
         led = {each.previous: self.query_terms.share_of(self.held(each.previous)) for each in candidates}
         lines = self.snapshot.lines([*(each.number for each in candidates), *filter(led.get, led)])
         self.records = {number: orjson.loads(line) for number, line in lines.items()}
+        prompts = {number: each.get("text", "") for number, each in self.records.items() if each.get("role") == "user"}
+        wrapped = set(compress(prompts, may_have_boilerplate(self.snapshot, list(prompts.values()))))
         seen = set()
         for candidate in candidates:
             record, before = self.records[candidate.number], self.records.get(candidate.previous, {})
-            if record.get("role") == "user":
+            if candidate.number in wrapped:
                 record = self._without_boilerplate(candidate, record)
             text = "\n".join(said_in(record)).lower()
             places = excerpts.places_in(text, found, candidate.held)
@@ -217,6 +224,7 @@ class Ranking:
                 "passage": excerpts.best_passage(places, shares, excerpts.WINDOW)[0],
                 "order": excerpts.adjacency(places, shares),
                 "answer": led[candidate.previous] * ("?" in before.get("text", "")[-_ENDING:]),
+                "announcement": record.get("role") == "assistant" and len(text) < _ANNOUNCING and text.endswith(":"),
                 "note": record["event_type"] == "note" and "channel" in record,
                 "repeat": likeness in seen or not _RETELLINGS.isdisjoint(record.get("tags", ())),
             }
@@ -237,6 +245,18 @@ class Ranking:
 
     def _plain(self, number: int, score: float) -> Candidate:
         return Candidate(number, score=score, held=self.held(number))
+
+
+def _crowding(candidates: list[Candidate]) -> list[Candidate]:
+    """Mark the matches of a session beyond its first few, or one long conversation would fill every page."""
+    counts: defaultdict[int, int] = defaultdict(int)
+    crowded = []
+    for candidate in candidates:
+        counts[candidate.session] += 1
+        if (beyond := counts[candidate.session] - FEW) > 0:
+            candidate.signals["crowding"] = min(1.0, beyond / FEW)
+            crowded.append(candidate)
+    return crowded
 
 
 def _add_meaning(candidates: list[Candidate], near: Near) -> None:
