@@ -45,7 +45,7 @@ class Composer:
                 task.request, task.outcome = self._request(group[0]), self._outcome(group, task is tasks[-1])
                 task.title = self._title(task, group[0])
         given = "" if self.is_refuted(Event(text=outline.title)) else " ".join(outline.title.split())
-        title = quoting.shortened(given, 100) or next((task.title for task in tasks if task.title), "")
+        title = quoting.shortened(given, 100) or next((task.title for task in tasks if task.title), "Untitled session")
         opening, ended = self.events[outline.opening], outline.exchanges[-1].ended
         digest = Digest(opening, title, outline.branch, outline.started, ended, tasks)
         digest.ending = list(self._ending(groups[-1], tasks[-1]))
