@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from work_memory.capture.writer import Writer
     from work_memory.knowledge.api import Knowledge
     from work_memory.knowledge.digests import Digests
+    from work_memory.knowledge.distil.api import Distiller
     from work_memory.knowledge.team.api import Team
     from work_memory.recall.trajectory import Trajectory
 
@@ -58,6 +59,13 @@ class MemoryService(Upkeep):
         from work_memory.knowledge.digests import Digests
 
         return Digests(self.store)
+
+    @property
+    def distiller(self) -> Distiller:
+        """The sessions that the user's agent has yet to distil."""
+        from work_memory.knowledge.distil.api import Distiller
+
+        return Distiller(self.store, lambda: self.writer)
 
     @property
     def team(self) -> Team:

@@ -48,6 +48,7 @@ COMMANDS = {
         "share": "share.share",
         "audit": "knowledge.audit",
         "mine": "remember.mine",
+        "distil": "distil.distil",
         "import-knowledge": "remember.import_knowledge",
     },
     "Capture": {

@@ -137,7 +137,7 @@ class Item:
     def evidence(self) -> list[Json]:
         """Each has a `type`, such as turn or commit, and a `ref`. None quotes text, so `forget` stays whole."""
         stated = [
-            {name: each[name] for name in ("type", "ref", "digest") if isinstance(each.get(name), str)}
+            {name: each[name] for name in ("type", "ref", "digest") if isinstance(each.get(name), str)} | _span_in(each)
             for each in self._stated("evidence", list, [])
             if isinstance(each, dict) and isinstance(each.get("type"), str) and isinstance(each.get("ref"), str)
         ]
@@ -255,6 +255,12 @@ class Item:
 
     def _by_user(self, *actions: str) -> bool:
         return any(each.channel == "user" and each.action in actions for each in self.changes)
+
+
+def _span_in(evidence: Json) -> Json:
+    """Where a distilled item's quotation starts and ends in the event's text."""
+    span = evidence.get("span")
+    return {"span": span} if isinstance(span, list) and list(map(type, span)) == [int, int] else {}
 
 
 def items_of(

@@ -1,7 +1,7 @@
 """Questions about knowledge: why, since when, what about, and what waits for the user."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from work_memory.errors import InputError, NotFoundError
@@ -89,6 +89,8 @@ def explanation(scope: Scope, item: Item) -> Explanation:
     for each in item.evidence:
         event = scope.snapshot.event(each["ref"]) if each["type"] not in ("commit", "file") else None
         is_own = event and scope.snapshot.projects.of(event.place) is scope.snapshot.projects.of(item.event.place)
+        if event and "span" in each:
+            event = replace(event, text=event.text[slice(*each["span"])])
         evidence.append(each | cited(event) if event and is_own else each | _behind(scope, item, each))
     successor = next(iter(scope.with_ids([item.successor or ""])), None)
     return Explanation(locate(scope, item), evidence, successor, _predecessors(scope, [item]), item.trust(scope.as_of))

@@ -11,6 +11,7 @@ from work_memory.knowledge.changes import Editor, is_done
 from work_memory.knowledge.code import symbols
 from work_memory.knowledge.code.worktree import Tree, split_place
 from work_memory.knowledge.conflicts import key_terms, may_conflict, wording
+from work_memory.knowledge.distil.quotation import quoted_event
 from work_memory.knowledge.item import HAND_OFF, Item, Link, find_item
 from work_memory.knowledge.scope import Scope
 from work_memory.knowledge.statement import Remembered, Statement
@@ -28,6 +29,8 @@ _COMPARED_TERMS = 40
 
 
 def remember(store: Store, writer: Writer, statement: Statement, origin: Origin) -> Remembered:
+    if statement.quote is not None:
+        origin = replace(origin, channel="agent")
     places = [split_place(each) for each in statement.files]
     event, repo = writer.prepare(replace(statement.to_event(), files=[path for path, _, _ in places]), origin)
     folder = origin.repo_path or origin.folder or working_folder()
@@ -39,6 +42,11 @@ def remember(store: Store, writer: Writer, statement: Statement, origin: Origin)
     event.files = list(dict.fromkeys([*event.files, *(link.path for link in links)]))
     with store.reading() as snapshot:
         evidence = [_evidence(snapshot, tree, repo, folder, each) for each in statement.evidence]
+        if statement.quote is not None:
+            source, span = quoted_event(snapshot, statement.quote, evidence)
+            evidence = [each | {"span": span} if each["ref"] == source.event_id else each for each in evidence]
+            # Sessions are not distilled in order, and of two statements the one that was made later must come first.
+            event.timestamp = min(event.timestamp, source.timestamp)
     stated = {"evidence": [{"type": "statement", "ref": event.event_id}, *evidence]}
     stated |= {"links": [link.to_json() for link in links]} if links else {}
     event.knowledge = (event.knowledge or {}) | writer.preparer.value(stated)

@@ -32,6 +32,8 @@ class Statement:
     """Each an event's id, a commit or a file of the same project."""
     supersedes: Sequence[str] = ()
     is_global: bool = False
+    quote: str | None = None
+    """Words of an event in `evidence`. The item is then distilled: it has that event's date, and an agent's trust."""
 
     def to_event(self, evidence: Sequence[Json] = (), links: Sequence[Json] = ()) -> Event:
         """The note that says this. The caller resolves `files`, `evidence` and `supersedes`. Raises `InputError`."""

@@ -1,12 +1,15 @@
-"""What the server offers besides tools: the status resource, and the prompt with completion of its arguments."""
+"""What the server offers besides tools: the status resource, and the prompts with completion of their arguments."""
 
 import asyncio
+import re
 
 import orjson
 from mcp import MCPError, types
 
 from work_memory.errors import WorkMemoryError
+from work_memory.knowledge.distil.instructions import for_tools
 from work_memory.mcp_server.tools.store import status_of
+from work_memory.mcp_server.workspace import Window
 from work_memory.service import MemoryService
 
 STATUS = types.Resource(
@@ -18,6 +21,15 @@ QUERY_PLAN = types.Prompt(
     arguments=[
         types.PromptArgument(name="question", description="What to find out", required=True),
         types.PromptArgument(name="repo_name", description="The repository to start in", required=False),
+    ],
+)
+_DISTIL_TOKENS = 20_000
+DISTIL = types.Prompt(
+    name="distil_sessions",
+    description=f"Record what matters from the sessions not yet distilled. Reads up to {_DISTIL_TOKENS:,} tokens.",
+    arguments=[
+        types.PromptArgument(name="tokens", description="Another budget", required=False),
+        types.PromptArgument(name="repo_name", description="Default: this window's repository", required=False),
     ],
 )
 _PLAN = """\
@@ -47,10 +59,28 @@ async def complete(service: MemoryService, _: object, params: types.CompleteRequ
     return types.CompleteResult(completion=types.Completion(values=names[:100]))
 
 
-async def get_prompt(_: object, params: types.GetPromptRequestParams) -> types.GetPromptResult:
-    arguments = params.arguments or {}
-    if params.name != QUERY_PLAN.name or not arguments.get("question"):
-        raise MCPError(types.INVALID_PARAMS, f"The one prompt is {QUERY_PLAN.name}, and it needs a question.")
+async def distil_prompt(service: MemoryService, window: Window, arguments: dict[str, str]) -> types.GetPromptResult:
+    tokens = arguments.get("tokens", "").strip().replace(",", "") or str(_DISTIL_TOKENS)
+    if not re.fullmatch(r"[0-9]{1,9}", tokens):
+        raise MCPError(types.INVALID_PARAMS, "tokens must be a whole number, such as 20000.")
+    name = arguments.get("repo_name", "").strip()
+
+    def prompt() -> str:
+        return service.distiller.batch(for_tools(name), int(tokens), window.origin(repo_name=name)).prompt
+
+    try:
+        return _from_the_user(await asyncio.to_thread(prompt))
+    except WorkMemoryError as error:
+        raise MCPError(types.INVALID_PARAMS, str(error)) from None
+
+
+def query_plan(arguments: dict[str, str]) -> types.GetPromptResult:
+    if not arguments.get("question"):
+        raise MCPError(types.INVALID_PARAMS, f"{QUERY_PLAN.name} needs a question.")
     repository = f"the repository {name}" if (name := arguments.get("repo_name")) else "this window's repository"
-    plan = types.TextContent(type="text", text=_PLAN.format(repository=repository, question=arguments["question"]))
-    return types.GetPromptResult(messages=[types.PromptMessage(role="user", content=plan)])
+    return _from_the_user(_PLAN.format(repository=repository, question=arguments["question"]))
+
+
+def _from_the_user(text: str) -> types.GetPromptResult:
+    content = types.TextContent(type="text", text=text)
+    return types.GetPromptResult(messages=[types.PromptMessage(role="user", content=content)])

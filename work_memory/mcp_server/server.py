@@ -47,6 +47,7 @@ _READERS, _WRITERS = ThreadPoolExecutor(3, "reader"), ThreadPoolExecutor(3, "wri
 def build_server(service: MemoryService, *, read_only: bool = False, shared: bool = False) -> Server[Any]:
     """`shared` is for a server that many windows use, which cannot tell a caller's folder from its own."""
     tools = {tool.name: tool for tool in TOOLS if tool.effect == "reads" or not read_only}
+    prompts = [resources.QUERY_PLAN] if read_only else [resources.QUERY_PLAN, resources.DISTIL]
     told: set[str] = set()
 
     async def call_tool(
@@ -68,6 +69,22 @@ def build_server(service: MemoryService, *, read_only: bool = False, shared: boo
             logging.getLogger(__name__).exception("%s failed", params.name)
             return _failure(f"{params.name} failed ({type(error).__name__}). `work-memory doctor` checks the store.")
 
+    async def get_prompt(
+        ctx: Context, params: types.GetPromptRequestParams
+    ) -> types.GetPromptResult | types.InputRequiredResult:
+        if params.name not in (names := [each.name for each in prompts]):
+            raise MCPError(types.INVALID_PARAMS, f"Unknown prompt. There is {' and '.join(names)}.")
+        arguments = params.arguments or {}
+        if params.name == resources.QUERY_PLAN.name:
+            return resources.query_plan(arguments)
+        window = Window(ctx.request, ctx.meta, _told_roots(ctx, params), shared)
+        try:
+            return await resources.distil_prompt(service, window, arguments)
+        except RootsNeeded:
+            if ctx.protocol_version in MODERN_PROTOCOL_VERSIONS:
+                return types.InputRequiredResult(input_requests={"roots": types.ListRootsRequest()})
+            return await resources.distil_prompt(service, replace(window, roots=await _ask_for_roots(ctx)), arguments)
+
     server = Server(
         "Work Memory",
         version=version("work-memory"),
@@ -78,8 +95,8 @@ def build_server(service: MemoryService, *, read_only: bool = False, shared: boo
         on_list_resources=_always(types.ListResourcesResult(resources=[resources.STATUS])),
         on_list_resource_templates=_always(types.ListResourceTemplatesResult(resource_templates=[])),
         on_read_resource=partial(resources.read_resource, service),
-        on_list_prompts=_always(types.ListPromptsResult(prompts=[resources.QUERY_PLAN])),
-        on_get_prompt=resources.get_prompt,
+        on_list_prompts=_always(types.ListPromptsResult(prompts=prompts)),
+        on_get_prompt=get_prompt,
         on_completion=partial(resources.complete, service),
     )
     server.middleware.clear()  # the SDK's tracing: nothing about a call leaves this machine
@@ -120,7 +137,7 @@ def _agent_of(ctx: Context) -> str:
     )
 
 
-def _told_roots(ctx: Context, params: types.CallToolRequestParams) -> list[str] | None:
+def _told_roots(ctx: Context, params: types.CallToolRequestParams | types.GetPromptRequestParams) -> list[str] | None:
     """The roots that a repeated call brought along, or None if the client has yet to be asked."""
     if params.input_responses is not None:
         answer = params.input_responses.get("roots")

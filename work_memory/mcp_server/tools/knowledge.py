@@ -7,6 +7,7 @@ from work_memory.auto_import import run_in_child
 from work_memory.capture.origin import NOWHERE
 from work_memory.errors import InputError
 from work_memory.knowledge.brief import DEFAULT_TOKENS, BriefRequest
+from work_memory.knowledge.distil.batch import DISTILLED
 from work_memory.knowledge.edits import Correction
 from work_memory.knowledge.item import KINDS
 from work_memory.knowledge.statement import Statement
@@ -67,6 +68,7 @@ def prepare_task(call: Call, preview: bool = False, **arguments: Any) -> Json:
     confidence=Parameter("number", "0 to 1"),
     priority=Parameter("integer", "0 to 10"),
     evidence=Parameter("array", "Event ids, commits or files"),
+    quote=Parameter("string", "When distilling: exact words of that event"),
     supersedes=Parameter("array", "Ids of the items it replaces"),
     is_global=Parameter("boolean", "Holds in every repository"),
     **REPOSITORY,
@@ -82,7 +84,9 @@ def remember(call: Call, **arguments: Any) -> Json:
 @tool(
     "Update knowledge",
     "adds",
-    action=Parameter("string", choices=("confirm", "refute", "supersede", "close", "reinstate", "edit"), required=True),
+    action=Parameter(
+        "string", choices=("confirm", "refute", "supersede", "close", "reinstate", "edit", DISTILLED), required=True
+    ),
     event_ids=Parameter("array", required=True),
     by=Parameter("string", "For supersede: the successor's id"),
     reason=TEXT,
@@ -97,6 +101,8 @@ def update_knowledge(call: Call, action: str, event_ids: list[str], **arguments:
     """
     if not 0 < len(event_ids) <= _PAGE:
         raise InputError(f"give from 1 to {_PAGE} event_ids")
+    if action == DISTILLED:
+        return call.service.distiller.mark(event_ids)
     origin = Origin(folder=call.window.folder() or NO_FOLDER, channel="agent")
     fields: Json = {name: arguments.pop(name) for name in ("text", "kind", "rationale", "files") if name in arguments}
     if action == "edit":
