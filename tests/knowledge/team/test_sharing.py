@@ -215,6 +215,16 @@ def test_the_users_rulings_hold_and_a_broken_file_keeps_its_item(pair):
     assert ".work-memory/tabs.md was not read: the kind must be" in bob.service.notices[0]
 
 
+def test_an_item_is_still_followed_when_its_files_name_is_redacted(pair):
+    ann, bob = pair
+    forget(bob.service, text="tabs")
+    ann.write("tabs.md", "Indent with spaces")
+    ann.push()
+    bob.pull()
+    [item] = bob.knowledge.review(bob.origin).held
+    assert (item.event.text, item.shared["name"]) == ("Indent with spaces", "[REDACTED:forgotten].md")
+
+
 def test_a_file_that_came_and_went_unseen_retires_its_authors_item(pair):
     ann, bob = pair
     bob.share(bob.remember("Deploy on Fridays"), bob.remember("Still in a pull request"))

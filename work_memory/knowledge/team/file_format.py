@@ -24,7 +24,7 @@ _HEADINGS = {
 _FIELDS = {heading.lower(): name for name, heading in _HEADINGS.items()}
 _FIELDS |= {"rationale": "rationale", "reason": "rationale", "alternatives": "alternatives", "supersedes": "replaces"}
 _NAMES = ("files", "symbols", "replaces")
-_HEADING = rf"#{{1,6}}[ \t]*({'|'.join(_FIELDS)}):?[ \t#]*$"
+_HEADING = rf"#{{1,6}}[ \t\xa0]*({'|'.join(_FIELDS)}):?[ \t\xa0#]*$"
 _SECTION = re.compile(rf"^ {{0,3}}{_HEADING}", re.IGNORECASE | re.MULTILINE)
 _FRONT_MATTER = re.compile(r"---+ *\n(.*?)^ *(?:---+|\.\.\.) *$", re.DOTALL | re.MULTILINE)
 _CONFLICT = re.compile(r"^<{7} .*^>{7} ", re.DOTALL | re.MULTILINE)
@@ -130,9 +130,9 @@ def _decoded(data: bytes) -> str:
     try:
         text = as_utf8(data).decode()
     except UnicodeError:
-        text = "\0"
+        raise InputError("it is not UTF-8 text; save it as UTF-8") from None
     if "\0" in text:
-        raise InputError("it is not UTF-8 text; save it as UTF-8")
+        raise InputError("it has a NUL character, as a binary file does; save it as plain UTF-8 text")
     return re.sub("\r\n?", "\n", text).strip()
 
 

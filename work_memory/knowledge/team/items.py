@@ -10,19 +10,17 @@ from work_memory.util.path_spelling import is_absolute
 class SharedItems:
     def __init__(self, scope: Scope) -> None:
         arrived = scope.newest(scope.own, scope.having("source", SHARED_SOURCE), outdated=True)
-        self.copies = {str(item.shared["name"]): item for item in arrived if "name" in item.shared}
-        """The items that came from the trunk, by the name of their file."""
+        self.copies = {file_of(item): item for item in arrived}
+        """The items that came from the trunk, by the hash of their file's name. The name may have been redacted."""
         written = [item for item in scope.items(scope.snapshot.changed_by("share")) if item.number in scope.own]
         self.originals = {file_of(item): item for item in written if not item.shared}
         """The items from which the user wrote a file, by the hash of its name."""
 
-    def blob_of(self, name: str) -> object:
-        """Git's hash of the file as it was last read."""
-        return self.copies[name].shared.get("digest") if name in self.copies else None
-
 
 def file_of(item: Item) -> str:
-    """The hash of the name of the file that the user last wrote from the item, or ""."""
+    """The hash of the name of the file that the item came from or was last written to, or ""."""
+    if item.shared:
+        return str(item.shared.get("file_digest", ""))
     shares = [each for each in item.changes if each.action == "share" and each.channel == "user"]
     return str(shares[-1].data.get("file_digest", "")) if shares else ""
 

@@ -74,21 +74,25 @@ class Receiver:
     def _add_changed_files(self, batch: ItemBatch, items: SharedItems, is_trusted: bool) -> None:
         names = list(self._blobs)
         if len(names) > MAX_FILES:
-            self.problems.append(f"{FOLDER} has {len(names):,} files. Only the first {MAX_FILES:,} by name are read.")
-        changed = [name for name in names[:MAX_FILES] if items.blob_of(name) != self._blobs[name].hash]
-        held = [name for name, item in items.copies.items() if is_trusted and item.is_held and name in self._blobs]
-        files = dict(self._parsed(sorted({*changed, *held})))
+            self.problems.append(
+                f"{FOLDER} has {len(names):,} files. New ones past the first {MAX_FILES:,} are not read."
+            )
+        copies = {name: item for name in names if (item := items.copies.get(name_hash(name)))}
+        current = {name for name, item in copies.items() if item.shared.get("digest") == self._blobs[name].hash}
+        settled = {name for name in current if not (is_trusted and copies[name].is_held)}
+        wanted = {*names[:MAX_FILES], *copies} - settled
+        files = dict(self._parsed(sorted(wanted)))
         for name, file in list(files.items()):
             # Until the repository is trusted, the user is not asked to review what they shared themselves.
             own = items.originals.get(name_hash(name))
-            if own and not (is_trusted or name in items.copies) and statement_of(own) == file.statement:
+            if own and not (is_trusted or name in copies) and statement_of(own) == file.statement:
                 del files[name]
         authors = self._trunk.authors(files)
         with self._store.writing() as transaction:
             clock = transaction.next_clock()
         for name, file in files.items():
             event = _event(name, file, self._blobs[name], authors.get(name, Authorship("", now_ms())))
-            known = items.copies.get(name)
+            known = copies.get(name)
             if edits := known and (known.event.knowledge or {}).get("edits"):
                 # The trunk's version replaces the edits that were made here, which must not be merged into it again.
                 event.knowledge = (event.knowledge or {}) | {"edits": edits}
@@ -120,40 +124,34 @@ class Receiver:
 
     def _due(self, items: SharedItems, is_trusted: bool) -> Iterator[tuple[str, Item, str, Json]]:
         """Each change that the trunk calls for, with its item, channel and data. It never overrules the user."""
-        on_trunk = {name: item for name, item in items.copies.items() if name in self._blobs}
-        admitted = {item.id for item in on_trunk.values() if is_trusted and item.digest in self._digests}
-        accepted = {name: item for name, item in on_trunk.items() if not item.is_held or item.id in admitted}
-        successors = {
-            replaced: item.id
-            for name, item in accepted.items()
-            for replaced in item.shared.get("replaces", ())
-            if replaced != name_hash(name)
-        }
-        for name, item in items.copies.items():
-            by = successors.get(name_hash(name))
-            if by or name not in on_trunk:
-                yield from _retirement(item, by)
+        present = set(map(name_hash, self._blobs))
+        on_trunk = {key: item for key, item in items.copies.items() if key in present}
+        admitted = {key for key, item in on_trunk.items() if is_trusted and item.digest in self._digests}
+        accepted = {key: item for key, item in on_trunk.items() if not item.is_held or key in admitted}
+        replaced = ((old, key) for key, item in sorted(accepted.items()) for old in item.shared.get("replaces", ()))
+        successors = {old: accepted[key].id for old, key in replaced if old != key}
+        for key, item in items.copies.items():
+            if key in successors or key not in present:
+                yield from _retirement(item, successors.get(key))
             elif item.ending and item.ending.channel == "import":
                 yield "reinstate", item, "import", {}
-            if item.is_held and item.id in admitted:
+            if item.is_held and key in admitted:
                 links = {"links": (item.event.knowledge or {}).get("links", [])}
                 yield "accept", item, "user", {"digest": item.digest, "trusted": True} | links
-        copies = {name_hash(name): item for name, item in accepted.items()}
         waiting = {key: item for key, item in items.originals.items() if not item.ending}
-        deleted = self._deleted(waiting) if is_trusted else set()
+        deleted = self._deleted({key: waiting[key] for key in waiting.keys() - present}) if is_trusted else set()
         for key, item in waiting.items():
-            if key in copies and key not in successors:
-                yield from _retirement(item, copies[key].id, shared=True)
+            if key in accepted and key not in successors:
+                yield from _retirement(item, accepted[key].id, shared=True)
             elif key in successors or key in deleted:
                 yield from _retirement(item, successors.get(key))
 
-    def _deleted(self, originals: dict[str, Item]) -> set[str]:
-        """Those of the user's files that came and went while this store was not looking, and not merely not merged."""
-        absent = originals.keys() - map(name_hash, self._blobs)
+    def _deleted(self, absent: dict[str, Item]) -> set[str]:
+        """Those of the user's files that came and went while this store was not looking. Others await a merge."""
         if not absent:
-            return absent
-        since = min(each.time for key in absent for each in originals[key].changes) - DAY_MS
-        return absent.intersection(map(name_hash, self._trunk.deleted(since)))
+            return set()
+        since = min(each.time for item in absent.values() for each in item.changes) - DAY_MS
+        return absent.keys() & map(name_hash, self._trunk.deleted(since))
 
 
 def _retirement(item: Item, by: str | None, **data: object) -> Iterator[tuple[str, Item, str, Json]]:
@@ -169,7 +167,7 @@ def _event(name: str, file: SharedFile, blob: Blob, authorship: Authorship) -> E
     links = [Link(path, start=start, end=end) for path, start, end in map(split_place, file.statement.files)]
     evidence = [{"type": "file", "ref": f"{FOLDER}/{name}"}]
     event = file.statement.to_event(evidence, [link.to_json() for link in links])
-    shared: Json = {"name": name, "author": authorship.author, "digest": blob.hash}
+    shared: Json = {"name": name, "file_digest": name_hash(name), "author": authorship.author, "digest": blob.hash}
     shared |= {"replaces": list(map(name_hash, file.replaces))} if file.replaces else {}
     return replace(
         event,

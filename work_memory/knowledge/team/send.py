@@ -46,7 +46,7 @@ class Sender:
 
     def records(self) -> Iterator[Json]:
         for name, (item, content) in self._planned.items():
-            if content is not None and (file_of(item), _last_written(item)) != (name_hash(name), derive_id(content)):
+            if content is not None and _last_written(item) != derive_id(content):
                 yield self._editor.record("share", item, file_digest=name_hash(name), digest=derive_id(content))
 
     def write(self) -> list[Json]:
@@ -86,7 +86,7 @@ class Sender:
         name = str(item.shared.get("name", ""))
         # The name comes from a record, which must not be able to lead out of the folder.
         is_safe = file_format.is_item_name(name) and not set(name) & set("/\\:\0")
-        return name if is_safe else self._names.get(file_of(item), "")
+        return self._names.get(file_of(item), name if is_safe else "")
 
     def _content(self, item: Item, name: str) -> str:
         """The files of the items that it replaced go, and it names them."""
