@@ -5,6 +5,7 @@ import pytest
 from support import make_repo, run
 
 from work_memory import Filters, Origin
+from work_memory.knowledge.edits import Correction
 from work_memory.knowledge.statement import Statement
 from work_memory.web.chart import chart_of
 from work_memory.web.conversation import PART
@@ -188,6 +189,16 @@ def test_an_agents_proposal_can_be_accepted(service, visit):
     assert "We deploy daily" in page.text
     press(client, page, "Accept")
     assert service.knowledge.why(item.id).item.status == "refuted"
+
+
+def test_a_proposed_edit_is_shown_in_full(service, visit):
+    item = service.knowledge.remember(Statement("Deploy on Tuesdays.")).item
+    service.knowledge.edit(item.id, Correction("Deploy <b>daily</b>."), origin=Origin(channel="agent"))
+    client = visit(service)
+    page = client.get("/review")
+    assert "New text: Deploy &lt;b&gt;daily&lt;/b&gt;." in page.text
+    press(client, page, "Accept")
+    assert "Old text: Deploy on Tuesdays." in client.get(f"/items/{item.id}").text
 
 
 def test_keeping_the_older_settles_the_proposal_to_replace_it(service, visit):

@@ -64,9 +64,10 @@ def next_batch(scope: Scope, wording: Wording, tokens: int, limit: int) -> Disti
 def _filled(scope: Scope, room: int, limit: int) -> DistilBatch:
     """A session is cut between exchanges only if it is too long for a batch of its own."""
     batch, marked = DistilBatch(), set(scope.snapshot.changed_by(DISTILLED))
-    for session in latest_sessions(scope.selection(scope.own, scope.having("type", "turn"), outdated=True)):
+    turns = scope.selection(scope.own, scope.having("type", "turn"), outdated=True)
+    for session in latest_sessions(turns):
         lines: list[Said] = []
-        for exchange in undistilled(scope, session, marked):
+        for exchange in undistilled(scope, turns, session, marked):
             cost = sum(count_tokens(each.line) for each in exchange)
             cost += 0 if lines else count_tokens(_heading(exchange[0])) + _TOKENS_FOR_AN_ID
             if cost > room or len(batch.parts) == limit:

@@ -9,6 +9,7 @@ from work_memory.knowledge.distil.instructions import OPENING_LINE
 from work_memory.knowledge.scope import Scope
 from work_memory.model import Event
 from work_memory.recall.boilerplate import without_boilerplate
+from work_memory.recall.selection import Selection
 from work_memory.sessions import prompts, quoting
 from work_memory.sessions.digest import CITED
 from work_memory.sessions.outline import ExchangeFacts, outlines
@@ -25,10 +26,10 @@ class Said(NamedTuple):
     line: str
 
 
-def undistilled(scope: Scope, session: int, marked: Set[int]) -> Iterator[list[Said]]:
+def undistilled(scope: Scope, turns: Selection, session: int, marked: Set[int]) -> Iterator[list[Said]]:
     """Each exchange's lines, for what came after the last of the `marked` events. Routine exchanges are left out."""
     snapshot = scope.snapshot
-    outline = outlines(snapshot, [session]).get(session)
+    outline = outlines(turns, [session]).get(session)
     if outline is None or outline.is_automatic:
         return
     numbers = order.events_of(snapshot, [session])[session]
