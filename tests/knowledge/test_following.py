@@ -53,6 +53,12 @@ def test_the_end_of_a_turn_mines_the_trunk_and_no_other_branch(followed, commit,
     assert list(decisions(followed)) == ["Switch from twine to flit"]
 
 
+def test_mined_items_are_not_listed_as_sessions(followed, commit):
+    commit(SWITCH, {"release.py": AFTER, "AGENTS.md": "Keep all functions short."})
+    followed.refresh()
+    assert [each["source"] for each in followed.sessions()] == ["cli"]
+
+
 def test_excluding_git_stops_it(followed, commit):
     configure(followed, '[exclude]\nsources = ["git"]')
     commit(SWITCH, {"release.py": AFTER})

@@ -72,11 +72,16 @@ def _recurring(snapshot: Snapshot, keys: set[int]) -> set[int]:
     return {key for key in keys if known[key]}
 
 
-def _prompt_sentences(snapshot: Snapshot, session: int) -> Iterator[views.Row]:
+def prompts_of(snapshot: Snapshot, session: int) -> list[int]:
+    """The numbers of the user's turns, in order."""
     kept = snapshot.cache.get("prompts")
     if kept is None or kept[0] != snapshot.totals:
         kept = snapshot.cache["prompts"] = snapshot.totals, Mask.having(snapshot, "role", "user")
-    prompts = [number for number in order.events_of(snapshot, [session])[session] if number in kept[1]]
+    return [number for number in order.events_of(snapshot, [session])[session] if number in kept[1]]
+
+
+def _prompt_sentences(snapshot: Snapshot, session: int) -> Iterator[views.Row]:
+    prompts = prompts_of(snapshot, session)
     texts = [record.get("text", "") for record in snapshot.each_record(prompts[:_PROMPTS])]
     keys: set[int] = set()
     for sentences in (_sentences(text) for text in texts if len(text) >= SHORTEST):

@@ -12,6 +12,7 @@ from work_memory.recall.search import name_projects
 from work_memory.recall.selection import Selection
 from work_memory.store.index import order
 from work_memory.store.index.snapshot import Snapshot
+from work_memory.tags import AGENT_NOTE
 from work_memory.times import to_timestamp
 
 MIN_PREFIX = 6
@@ -66,7 +67,15 @@ def surroundings(snapshot: Snapshot, event_id: str, before: int, after: int) -> 
 
 def list_sessions(selection: Selection, limit: int, offset: int) -> list[Json]:
     """The sessions that have a selected event, the one with the latest such event first."""
-    return [_describe(selection.snapshot, each) for each in islice(latest_sessions(selection), offset, offset + limit)]
+    snapshot = selection.snapshot
+    real = (each for each in latest_sessions(selection) if not _is_mined(snapshot, each))
+    return [_describe(snapshot, each) for each in islice(real, offset, offset + limit)]
+
+
+def _is_mined(snapshot: Snapshot, session: int) -> bool:
+    """Items from git, from files and from an agent's notes are filed under sessions that never took place."""
+    first = snapshot.events(order.events_of(snapshot, [session], 1)[session]).values()
+    return any(each.knowledge and (each.channel in ("git", "import") or AGENT_NOTE in each.tags) for each in first)
 
 
 def latest_sessions(selection: Selection) -> Iterator[int]:

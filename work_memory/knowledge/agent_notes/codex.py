@@ -23,14 +23,14 @@ _TASK_MARKS = re.compile(r"(?:\s*\[Task \d+\])+")
 
 
 def _read(file: Path, text: str) -> Iterator[Note]:
-    for group in re.split(r"(?m)^(?=# )", strip_own(text)):
+    for group in re.split(r"(?m)^(?=#\s)", strip_own(text)):
         # The header may describe its folders in prose, while each task's line names exactly one.
         named = _FOLDER.findall(_APPLIES_TO.sub("", group)) or _FOLDER.findall(group)
         folders = sorted({os.path.expanduser(each.rstrip(") ")) for each in named})
-        for section in re.split(r"(?m)^## ", group)[1:]:
+        for section in re.split(r"(?m)^##\s", group)[1:]:
             heading, _, body = section.partition("\n")
-            if kind := _KINDS.get(heading.strip().lower()):
-                for bullet in re.split(r"(?m)^[-*] ", body)[1:]:
+            if kind := _KINDS.get(" ".join(heading.lower().split())):
+                for bullet in re.split(r"(?m)^[-*]\s", body)[1:]:
                     if said := _TASK_MARKS.sub("", " ".join(bullet.split())):
                         yield Note(said[:MAX_SECTION], kind, folders=folders)
 

@@ -9,7 +9,7 @@ import orjson
 from work_memory import tags
 from work_memory.knowledge.rules.directives import Directive, Force, directives_in
 from work_memory.model import derive_id, place_of
-from work_memory.recall.mask import Mask
+from work_memory.recall.boilerplate import prompts_of
 from work_memory.store.index import order, views
 from work_memory.store.index.snapshot import Snapshot
 
@@ -61,11 +61,7 @@ def _settled_spans(snapshot: Snapshot) -> dict[str, list[tuple[int, int]]]:
 
 
 def _directives(snapshot: Snapshot, session: int) -> Iterator[views.Row]:
-    kept = snapshot.cache.get("prompts")
-    if kept is None or kept[0] != snapshot.totals:
-        kept = snapshot.cache["prompts"] = snapshot.totals, Mask.having(snapshot, "role", "user")
-    prompts = [number for number in order.events_of(snapshot, [session])[session] if number in kept[1]]
-    for record in snapshot.each_record(prompts):
+    for record in snapshot.each_record(prompts_of(snapshot, session)):
         if _NOT_THE_USERS_WORDS.isdisjoint(record.get("tags", ())):
             said = record["timestamp"], record["event_id"], place_of(record)
             for force, start, end, wanted, unwanted in directives_in(record.get("text", "")):
