@@ -6,6 +6,7 @@ from coding_sessions import HOUR, code, commit_by_hand
 from support import cli, git, run
 
 from work_memory.cli.render_blame import blame_lines
+from work_memory.knowledge.brief import BriefRequest
 from work_memory.knowledge.statement import Statement
 from work_memory.model import Filters
 
@@ -59,3 +60,27 @@ def test_an_item_with_a_commit_as_evidence_leads_to_its_session(service, commit)
     item = service.knowledge.remember(Statement(text="Tax comes last", evidence=[commit])).item
     [evidence] = [each for each in service.knowledge.why(item.id).evidence if each["type"] == "commit"]
     assert [each["session_id"] for each in evidence["sessions"]] == ["tax"]
+
+
+def test_a_hand_off_has_the_commit_that_the_user_made(service, commit):
+    digest = service.digests.handoff("tax")
+    assert [(each.label, each.text) for each in digest.commits] == [("Landed in", f"{commit[:8]} Add the tax")]
+
+
+@pytest.mark.parametrize(
+    ("now", "branch", "is_marked"),
+    [
+        (code("other"), "main", True),
+        (code("other") + code("tax", 2), "later", True),
+        (code("other"), "without-it", False),
+        (code("tax", 6), "main", False),
+        (code("tax").replace("\n", ";\n"), "main", False),
+        (None, "main", False),
+    ],
+)
+def test_a_brief_marks_a_claim_whose_code_was_rewritten(shop, service, commit, now, branch, is_marked):
+    git(shop, "checkout", "-B", branch)
+    (shop / "src/tax.py").write_text(now) if now else git(shop, "mv", "src/tax.py", "src/duty.py")
+    markdown = service.knowledge.brief(BriefRequest("is the tax added last?")).markdown
+    assert "The tax is added last." in markdown
+    assert ("(stale: its code in tax.py was rewritten since)" in markdown) == is_marked

@@ -57,7 +57,7 @@ class Blamer:
 
     def __init__(self, snapshot: Snapshot, top: str, places: Iterable[str], visible: Container[int]) -> None:
         self._snapshot, self._top = snapshot, top
-        self._work = RecordedWork(snapshot, places, visible)
+        self._work = RecordedWork(snapshot, order.sessions_at(snapshot, places), visible)
         self._conversations = ExchangeReader(snapshot, visible)
 
     def lines(

@@ -106,8 +106,7 @@ class _Authors:
             for near in (self._added.get((path, number - distance)), self._added.get((path, number + distance))):
                 if near and 0 <= number - near.hunk.start < len(near.hunk.added) and (act := self._edit(near)):
                     return "nearby", act
-        # A stray line in common says too little about who wrote the others.
-        link = next((link for link in self.links if link.kind != "lines" or 5 * link.lines >= link.total), None)
+        link = next((link for link in self.links if link.is_substantial), None)
         if link is None:
             return None
         return "committed" if link.has_committed else "same-commit", link.acts.get("lines") or link.acts[link.kind]

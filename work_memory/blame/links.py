@@ -55,6 +55,11 @@ class SessionLink:
         return self.kind in ("commit", "subject")
 
     @property
+    def is_substantial(self) -> bool:
+        """Whether it rests on more than a few stray lines."""
+        return self.kind != "lines" or 5 * self.lines >= self.total
+
+    @property
     def weight(self) -> tuple[float, bool, int]:
         """To have made the commit counts as much as half of its lines, so who wrote nearly all comes first."""
         share = self.lines / max(1, self.total)

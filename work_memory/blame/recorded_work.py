@@ -3,7 +3,6 @@
 import re
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator
-from functools import cached_property
 from struct import Struct
 from typing import NamedTuple
 from zlib import crc32
@@ -34,21 +33,17 @@ class Act(NamedTuple):
 
 
 class RecordedWork:
-    """The acts of one project's sessions. `events` are those that the caller may see."""
+    """The acts of some sessions. `events` are those that the caller may see."""
 
-    def __init__(self, snapshot: Snapshot, places: Iterable[str], events: Container[int]) -> None:
-        self.snapshot, self._places, self._events = snapshot, places, events
+    def __init__(self, snapshot: Snapshot, sessions: Iterable[int], events: Container[int]) -> None:
+        self._snapshot, self._sessions, self._events = snapshot, set(sessions), events
 
     def find(self, keys: Iterable[Key]) -> defaultdict[Key, list[Act]]:
         found: defaultdict[Key, list[Act]] = defaultdict(list)
-        for session, key, value in views.find(self.snapshot, WORK, keys, self._sessions):
+        for session, key, value in views.find(self._snapshot, WORK, keys, self._sessions):
             if (act := Act(session, *_VALUE.unpack(value))).event in self._events:
                 found[key].append(act)
         return found
-
-    @cached_property
-    def _sessions(self) -> set[int]:
-        return set(order.sessions_at(self.snapshot, self._places))
 
 
 def line_key(fingerprint: str, *, removed: bool = False) -> int:

@@ -34,8 +34,14 @@ class Digests:
         with self._scope(None if session else origin) as scope:
             reader = reader_of(scope)
             if session:
-                return reader.find(session)
-            digest = session_here(scope, reader) if origin else next(reader.latest(), None)
+                digest: Digest | None = reader.find(session)
+            else:
+                digest = session_here(scope, reader) if origin else next(reader.latest(), None)
+            if digest and digest.files:
+                from work_memory.blame.landed import landed_commits
+
+                top = scope.tree(digest.opening).top
+                digest.landed = landed_commits(scope.snapshot, top, digest, scope.selection(outdated=True))
         if digest is None:
             raise NotFoundError("no session with a task is stored for this repository; import the histories first")
         return digest

@@ -22,6 +22,7 @@ from work_memory.times import parse_time, to_timestamp
 from work_memory.util.path_spelling import working_folder
 
 if TYPE_CHECKING:
+    from work_memory.blame.rewritten import RewrittenCode
     from work_memory.knowledge.code.worktree import Tree
 
 _SHORTEST_REPEAT = 12
@@ -118,6 +119,12 @@ class Scope:
         if key not in self._trees:
             self._trees[key] = Tree(top_of(self.snapshot, project, self.folder))
         return self._trees[key]
+
+    @cached_property
+    def rewritten_code(self) -> RewrittenCode:
+        from work_memory.blame.rewritten import RewrittenCode
+
+        return RewrittenCode(self.snapshot, top_of(self.snapshot, self.project, self.folder) if self.project else "")
 
     @cached_property
     def _trees(self) -> dict[str, Tree]:

@@ -68,6 +68,8 @@ class Digest:
     """The rules, corrections and choices that the user gave, the oldest first."""
     is_minor: bool = False
     """A program ran it, or nothing was asked or done in it."""
+    landed: list[DigestLine] = field(default_factory=list)
+    """Other commits that have its edits. Finding them takes git, so only a hand-off has them."""
 
     @property
     def session_id(self) -> str:
@@ -89,7 +91,7 @@ class Digest:
 
     @property
     def commits(self) -> list[DigestLine]:
-        return [commit for task in self.tasks for commit in task.commits]
+        return [*(commit for task in self.tasks for commit in task.commits), *self.landed]
 
     @property
     def pull_requests(self) -> list[DigestLine]:

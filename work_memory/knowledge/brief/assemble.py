@@ -107,7 +107,7 @@ def _fill(scope: Scope, request: BriefRequest, knowledge: list[BriefEntry], exce
         if not page.has_room(reserve):
             return False
         for each in (lead, *lead.rivals):
-            each.marks = _marks(scope, each.item) if each.item else []
+            each.marks = _marks(scope, each.item) if each.item else _rewritten(scope, each)
         return page.add(lead, 3 * width if lead.section == "hand-off" else width, reserve=reserve)
 
     waiting = [lead for at, lead in enumerate(knowledge) if not add(lead, reserve if at else 0)]
@@ -129,6 +129,14 @@ def _marks(scope: Scope, item: Item) -> list[str]:
             elif item.kind == "warning" and place.link.path not in item.event.text:
                 marks.append(str(place))
     return marks
+
+
+def _rewritten(scope: Scope, entry: BriefEntry) -> list[str]:
+    if scope.as_of is not None or entry.event.role != "assistant":
+        return []
+    quoted = entry.quote.text(len(entry.quote.passages)) if entry.quote else entry.event.text
+    path = scope.rewritten_code.file_of(entry.event, quoted)
+    return [f"stale: its code in {path.rpartition('/')[2]} was rewritten since"] if path else []
 
 
 def _details(item: Item, width: int) -> str:
