@@ -81,9 +81,12 @@ class Blamer:
         sessions = []
         for session, own in sorted(by_session.items(), key=lambda pair: -sum(len(e.events) for e in pair[1]))[:limit]:
             kind = next(kind for kind in LINE_EVIDENCE if any(each.evidence == kind for each in own))
-            events = Counter(event for each in own for event in each.events)
+            edited = [each for each in own if each.has_edit] or own
+            events = Counter(event for each in edited for event in each.events)
+            others = sum(len(each.events) for each in own) - events.total()
+            words = LINE_EVIDENCE[kind] + (f", but for {others:,} of the lines no edit is on record" if others else "")
             code = "\n".join([path, *(text[:200] for each in own for text in each.texts)][:_NAMED_LINES])
-            sessions.append(self._conversations.explain(session, events, kind, LINE_EVIDENCE[kind], code))
+            sessions.append(self._conversations.explain(session, events, kind, words, code))
         commits = {
             name: _described(own[0].commit, filter(None, (ids.get(each.session) for each in own)))
             for name, own in sorted(by_commit.items(), key=lambda pair: pair[1][0].commit.authored)

@@ -43,6 +43,10 @@ class LineRange:
     """The strongest key of `LINE_EVIDENCE` among its lines."""
     texts: Sequence[str] = ()
 
+    @property
+    def has_edit(self) -> bool:
+        return self.evidence in ("lines", "nearby")
+
 
 def line_ranges(
     work: RecordedWork, top: str, path: str, start: int = 0, end: int = 0, redact: Callable[[str], str] | None = None
@@ -71,7 +75,7 @@ def line_ranges(
     ranges: list[LineRange] = []
     for line in blamed:
         new = authors[line.commit].range_of(line)
-        if ranges and (last := ranges[-1]).commit is new.commit and last.session == new.session:
+        if ranges and (last := ranges[-1]).commit is new.commit and _is_alike(last, new):
             evidence = next((kind for kind in LINE_EVIDENCE if kind in (last.evidence, new.evidence)), "")
             ranges[-1] = replace(last, end=new.end, events=last.events + new.events, evidence=evidence)
         else:
@@ -128,6 +132,10 @@ class _Authors:
 
         acts = filter(is_evidence, line.acts)
         return max(acts, key=lambda act: (line.is_in_file(act), context(act), act.time), default=None)
+
+
+def _is_alike(one: LineRange, other: LineRange) -> bool:
+    return one.session == other.session and one.has_edit == other.has_edit
 
 
 def _read(top: str, path: str) -> list[str]:

@@ -115,14 +115,16 @@ class Checkout:
         return ""
 
     def holds(self, commit: str) -> bool:
-        """Whether the commit is among the repository's own objects, loose or packed."""
+        """Whether the commit is among the repository's objects: loose, packed or borrowed from another."""
         if not _COMMIT.fullmatch(commit):
             return False
-        objects = self.common_dir / "objects"
-        if os.path.isfile(objects / commit[:2] / commit[2:]):
+        own = self.common_dir / "objects"
+        folders = [own, *(own / borrowed for borrowed in _read(own / "info/alternates").splitlines())]
+        if any(os.path.isfile(objects / commit[:2] / commit[2:]) for objects in folders):
             return True
         try:
-            return any(_lists(index, bytes.fromhex(commit)) for index in (objects / "pack").glob("*.idx"))
+            indexes = (index for objects in folders for index in (objects / "pack").glob("*.idx"))
+            return any(_lists(index, bytes.fromhex(commit)) for index in indexes)
         except OSError:
             return False
 
