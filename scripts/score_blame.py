@@ -73,6 +73,18 @@ def score_lines(service: MemoryService, checkout: Path, labels: Labels, lines: l
     return counts
 
 
+def score_deja(program: Path, labels: Labels, lines: list[Line]) -> Counter[str]:
+    environment = os.environ | {"DEJA_OFFLINE": "1", "DEJA_EMBED": "off"}
+    subprocess.run([program, "index", "--quiet"], env=environment, capture_output=True, check=True)
+    counts: Counter[str] = Counter()
+    for path, number, commit in lines:
+        command = [str(program), "blame", f"{path}:{number}", "--attribution", "--json"]
+        printed = subprocess.run(command, env=environment, capture_output=True, check=False).stdout
+        named = (json.loads(printed or "{}").get("session") or {}).get("id")
+        counts["none" if not named else "right" if named in labels[commit] else "other"] += 1
+    return counts
+
+
 def seconds(checkout: Path, *commands: list[str]) -> float:
     started = time.perf_counter()
     for command in commands:
@@ -95,6 +107,7 @@ def main() -> None:
     parser.add_argument("labels", type=Path)
     parser.add_argument("--lines", type=int, default=10)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--deja", type=Path, help="the absolute path of deja-vu, to score it on the same lines")
     args = parser.parse_args()
     labels, home, path = json.loads(args.labels.read_bytes()), args.home.resolve(), os.environ["PATH"]
     os.environ.clear()
@@ -105,7 +118,8 @@ def main() -> None:
         commits = score_commits(service, checkout, labels)
         lines = draw_lines(checkout, labels, args.lines, args.seed)
         found = score_lines(service, checkout, labels, lines)
-    print(json.dumps({"commits": commits, "lines": found, "seconds": time_lines(checkout, lines[:10]), "drawn": lines}))
+    peer = {"deja-vu": score_deja(args.deja, labels, lines)} if args.deja else {}
+    print(json.dumps({"commits": commits, "lines": found, **peer, "seconds": time_lines(checkout, lines[:10])}))
 
 
 if __name__ == "__main__":

@@ -10,9 +10,10 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from coding_sessions import CodingSession, code
 from histories import claude, codex_turn, rollout, tool_result, tool_use, write
 from stores import traces
-from support import cli, run
+from support import cli, make_repo, run
 
 RELEASE = "bf93bab"
 REFUSED = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\n"
@@ -225,3 +226,17 @@ def test_an_upgrade_keeps_the_cursors_and_the_writer(old, home):
     run("--root", "a", "import")
     assert cursors() == upgraded and "walrus" not in str(upgraded)
     assert len(list(home.glob("cloud/segments/*"))) == 1
+
+
+def test_the_release_passes_over_a_joined_worktree(old, home):
+    shop = make_repo(home / "shop")
+    CodingSession(home, "tax", shop, recorded="/old/one").ask("Add tax").edit("tax.py", code("tax")).commit("Add tax")
+    run("--root", home / "new", "import", cwd=shop)
+    run("--root", "new", "sync", home / "cloud")
+    old("--root", "old", "sync", home / "cloud")
+    assert [each["paths"] for each in json.loads(old("--root", "old", "repos").stdout) if each["events"]] == [
+        ["/old/one"]
+    ]
+    assert json.loads(old("--root", "old", "status").stdout)["damaged_records"] == 0
+    run("--root", "old", "sync")
+    assert [sorted(each["paths"]) for each in cli("--root", "old", "repos")] == [sorted(["/old/one", str(shop)])]

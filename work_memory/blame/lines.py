@@ -116,10 +116,14 @@ class _Authors:
         return "committed" if link.has_committed else "same-commit", link.acts.get("lines") or link.acts[link.kind]
 
     def _edit(self, line: MatchedLine | None) -> Act | None:
-        """Of the edits that wrote such a line, the one that also wrote most of those around it, and then the last."""
+        """Of the edits that wrote such a line, one by a main author of the commit.
+
+        Among those it is the one that wrote most of the lines around, and then the last.
+        """
         if line is None:
             return None
         linked = {link.session for link in self.links}
+        main = set() if line.is_reformatted else {link.session for link in self.links if link.is_substantial}
 
         def context(act: Act) -> int:
             numbers = self._written[line.hunk.path, act.event]
@@ -131,7 +135,9 @@ class _Authors:
             return act.session in linked or (line.is_in_file(act) and context(act) > _CONTEXT)
 
         acts = filter(is_evidence, line.acts)
-        return max(acts, key=lambda act: (line.is_in_file(act), context(act), act.time), default=None)
+        return max(
+            acts, key=lambda act: (line.is_in_file(act), act.session in main, context(act), act.time), default=None
+        )
 
 
 def _is_alike(one: LineRange, other: LineRange) -> bool:

@@ -12,8 +12,10 @@ from work_memory.capture.fingerprints import before_formatting, fingerprint
 from work_memory.git.commits import CommitDiff, Hunk
 
 MINUTE, HOUR, DAY = 60, 3_600, 86_400
+RECENT = DAY
+"""An edit so shortly before a commit was probably still uncommitted, so a single line of it is evidence."""
 OLD_SHARE = 0.3
-"""Of a commit's lines, for edits more than a day older than it. A few common lines recur in unrelated work."""
+"""Of a commit's lines, for edits that are not recent. A few common lines recur in unrelated work."""
 ELSEWHERE_SHARE = 0.15
 """The same for recent edits of a file with another name, as when it was renamed or the code was drafted in a plan."""
 _FORMATTED_LINES = 3_000
@@ -136,11 +138,14 @@ def links_of(work: RecordedWork, commit: CommitDiff, matched: list[MatchedLine] 
 def _counted(commit: CommitDiff, edits: list[tuple[Act, bool]], total: int, *, is_linked: bool) -> list[Act]:
     """Those of a session's matching edits that are evidence. Each comes with whether it was in the line's file."""
     in_file = [act for act, is_in_file in edits if is_in_file]
-    recent = [act for act, _ in edits if abs(commit.authored - act.time) < DAY]
-    if len(recent) >= max(3, ELSEWHERE_SHARE * total):
-        return [act for act, is_in_file in edits if is_in_file or abs(commit.authored - act.time) < DAY]
-    is_recent = any(-MINUTE < commit.authored - act.time < DAY for act in in_file)
-    return in_file if is_linked or is_recent or len(in_file) >= max(min(2, total), OLD_SHARE * total) else []
+
+    def is_recent(act: Act) -> bool:
+        return -MINUTE < commit.authored - act.time < RECENT
+
+    if sum(is_recent(act) for act, _ in edits) >= max(3, ELSEWHERE_SHARE * total):
+        return [act for act, is_in_file in edits if is_in_file or is_recent(act)]
+    is_enough = any(map(is_recent, in_file)) or len(in_file) >= max(min(2, total), OLD_SHARE * total)
+    return in_file if is_linked or is_enough else []
 
 
 def _made(work: RecordedWork, commit: CommitDiff) -> Iterator[tuple[str, Act]]:
