@@ -232,8 +232,8 @@ def test_the_release_passes_over_a_joined_worktree(old, home):
     shop = make_repo(home / "shop")
     CodingSession(home, "tax", shop, recorded="/old/one").ask("Add tax").edit("tax.py", code("tax")).commit("Add tax")
     run("--root", home / "new", "import", cwd=shop)
-    run("--root", "new", "sync", home / "cloud")
-    old("--root", "old", "sync", home / "cloud")
+    run("--root", "new", "sync", "--folder", home / "cloud")
+    old("--root", "old", "sync", "--folder", home / "cloud")
     assert [each["paths"] for each in json.loads(old("--root", "old", "repos").stdout) if each["events"]] == [
         ["/old/one"]
     ]

@@ -4,10 +4,11 @@ A folder joins only if exactly one project has the evidence, since a merge mends
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
-from itertools import islice
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
+
+import orjson
 
 from work_memory.capture.excluded_checkouts import ExcludedCheckouts
 from work_memory.capture.exclusions import Exclusions
@@ -20,7 +21,7 @@ from work_memory.projects import Projects
 from work_memory.projects.worktree_layouts import WorktreeFamily, family_of
 from work_memory.recall.mask import Mask
 from work_memory.store import records
-from work_memory.store.index import counts, order
+from work_memory.store.index import counts
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.store.store import Store
 from work_memory.times import DAY_MS, now_ms
@@ -28,7 +29,7 @@ from work_memory.util.path_spelling import normalise
 
 _TRIED = "worktree join"
 """The local area that has, for each folder, a digest of what was known when it was last tried."""
-_MAX_EVENTS = 5_000
+_MAX_EVENTS = 1_000
 _RETRIED_DAYS = 30
 """For so long a folder is tried again each day, since its work may yet be merged and pulled."""
 
@@ -109,7 +110,7 @@ def _decide(snapshot: Snapshot, folders: dict[str, Repo], candidates: list[_Cand
     """For the place of each folder that joins, the checkout and the kind of evidence."""
     from work_memory.capture.worktree_evidence import MIN_FILES, FolderWork, committed_in
 
-    works = {place: FolderWork.of(snapshot.each_record(_latest_events(snapshot, place))) for place in folders}
+    works = {place: FolderWork.of(_records_of(snapshot, folder)) for place, folder in folders.items()}
     claims: defaultdict[str, list[tuple[_Candidate, str]]] = defaultdict(list)
     for candidate in candidates:
         top = candidate.repo.path
@@ -155,6 +156,10 @@ def _owners(
     return owners
 
 
-def _latest_events(snapshot: Snapshot, place: str) -> list[int]:
-    numbers = Mask.having(snapshot, "repo", place).numbers()
-    return list(islice(order.sorted_newest_first(snapshot, numbers), _MAX_EVENTS))
+def _records_of(snapshot: Snapshot, folder: Repo) -> Iterator[Json]:
+    """Those of its last events that can be evidence. Most cannot, and parsing them would slow a first import."""
+    numbers = Mask.having(snapshot, "repo", folder.place).numbers()[-_MAX_EVENTS:]
+    named = b'"files":' if family_of(folder.path) else b'"fingerprints":'
+    return (
+        orjson.loads(line) for line in snapshot.lines(numbers).values() if named in line or b'"commit_refs":' in line
+    )

@@ -20,7 +20,7 @@ _ID = re.compile(r"\[?[0-9a-f]{6,8}(?:-[0-9a-f-]*)?\]?", re.IGNORECASE)
 MAX_CONFLICTS = 200
 _ON_TOPIC = 0.45
 _SEARCHED = 500
-_SESSIONS_SHOWN = 2
+_COMMITS_BLAMED, _SESSIONS_SHOWN = 3, 2
 
 
 @dataclass(slots=True)
@@ -86,20 +86,21 @@ class Review:
 
 def explanation(scope: Scope, item: Item) -> Explanation:
     evidence = []
+    commits = [each for each in item.evidence if each["type"] == "commit"][:_COMMITS_BLAMED]
     for each in item.evidence:
         event = scope.snapshot.event(each["ref"]) if each["type"] not in ("commit", "file") else None
         is_own = event and scope.snapshot.projects.of(event.place) is scope.snapshot.projects.of(item.event.place)
         if event and "span" in each:
             event = replace(event, text=event.text[slice(*each["span"])])
-        evidence.append(each | cited(event) if event and is_own else each | _behind(scope, item, each))
+        evidence.append(each | cited(event) if event and is_own else each)
+        if each in commits:
+            evidence[-1] = each | _behind(scope, item, each)
     successor = next(iter(scope.with_ids([item.successor or ""])), None)
     return Explanation(locate(scope, item), evidence, successor, _predecessors(scope, [item]), item.trust(scope.as_of))
 
 
 def _behind(scope: Scope, item: Item, evidence: Json) -> Json:
     """For a commit, the `sessions` that wrote it."""
-    if evidence["type"] != "commit":
-        return {}
     from work_memory.knowledge.code.blame import blamer_of
 
     blamer = blamer_of(scope, item.event)
