@@ -68,7 +68,7 @@ def draw_lines(checkout: Path, labels: Labels, count: int, seed: int) -> list[Li
 def score_lines(service: MemoryService, checkout: Path, labels: Labels, lines: list[Line]) -> Counter[str]:
     counts: Counter[str] = Counter()
     for path, number, commit in lines:
-        found = service.knowledge.blame(f"{path}:{number}", Origin(folder=str(checkout))).sessions
+        found = service.blame(f"{path}:{number}", Origin(folder=str(checkout))).sessions
         counts["none" if not found else "right" if found[0].event.session_id in labels[commit] else "other"] += 1
     return counts
 

@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +23,7 @@ from work_memory.upkeep import Upkeep
 from work_memory.util.path_spelling import working_folder
 
 if TYPE_CHECKING:
+    from work_memory.blame.blamer import Blame
     from work_memory.capture.writer import Writer
     from work_memory.knowledge.api import Knowledge
     from work_memory.knowledge.digests import Digests
@@ -171,6 +173,23 @@ class MemoryService(Upkeep):
         from work_memory.store.shown import already_shown
 
         return already_shown(self.paths, session_id)
+
+    def blame(self, place: str, origin: Origin = Origin()) -> Blame:
+        """The sessions that wrote a file, `path:line` or `path:first-last`."""
+        from work_memory.knowledge.code.blame import blame_place
+        from work_memory.knowledge.scope import scope_of
+
+        redact = cache(lambda: self.writer.preparer.text)  # It is slow to load, and only uncommitted lines need it.
+        with self.store.reading() as snapshot:
+            return blame_place(scope_of(snapshot, origin), place, lambda text: redact()(text))
+
+    def blame_commits(self, revisions: str, origin: Origin = Origin()) -> Blame:
+        """The sessions behind a commit, or behind a range such as `main..HEAD`."""
+        from work_memory.knowledge.code.blame import blame_commits
+        from work_memory.knowledge.scope import scope_of
+
+        with self.store.reading() as snapshot:
+            return blame_commits(scope_of(snapshot, origin), revisions)
 
     def summarize_topic(self, topic: str, filters: Filters = Filters(), *, limit: int = 10) -> Json:
         with self.selecting(filters) as selection:

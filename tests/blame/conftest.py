@@ -22,7 +22,7 @@ def behind(service):
 
     def found(revisions="HEAD"):
         service.importer.run()
-        return [(each.event.session_id, each.kind) for each in service.knowledge.blame_commits(revisions).sessions]
+        return [(each.event.session_id, each.kind) for each in service.blame_commits(revisions).sessions]
 
     return found
 
@@ -31,6 +31,6 @@ def behind(service):
 def ranges(service):
     def found(place):
         service.importer.run()
-        return [(each.start, each.end, each.session_id) for each in service.knowledge.blame(place).ranges]
+        return [(each.start, each.end, each.session_id) for each in service.blame(place).ranges]
 
     return found

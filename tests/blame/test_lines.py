@@ -25,19 +25,19 @@ def test_the_exchange_is_the_one_that_wrote_the_line(service, session):
     tax.say("Done.\n" + "- Some other change was made as well.\n" * 9 + "- `round_half_even` is what the bank uses.")
     tax.ask("Commit").commit("Add the tax")
     service.importer.run()
-    [found] = service.knowledge.blame("src/tax.py:13").to_json()["sessions"]
+    [found] = service.blame("src/tax.py:13").to_json()["sessions"]
     assert found["earlier"]["text"].startswith("Prices drift")
     assert (found["asked"]["text"], found["said"]["text"]) == ("do it", "Rounding the total.")
     assert found["concluded"]["text"].endswith("… - `round_half_even` is what the bank uses.")
     assert found["resume"].endswith("claude --resume tax")
-    assert service.knowledge.blame("src/tax.py:2").sessions[0].quotes["concluded"][1] == "Added the tax."
+    assert service.blame("src/tax.py:2").sessions[0].quotes["concluded"][1] == "Added the tax."
 
 
 def test_uncommitted_and_untracked_lines(session, ranges, service):
     session("tax").edit("src/basket.py", code("tax", 2)).edit("src/new.py", code("new", 4))
     assert ranges("src/basket.py:12-14") == [(12, 12, None), (13, 14, "tax")]
     assert ranges("src/new.py") == [(1, 4, "tax")]
-    assert service.knowledge.blame("src/new.py:1").to_json()["ranges"][0]["commit"] is None
+    assert service.blame("src/new.py:1").to_json()["ranges"][0]["commit"] is None
 
 
 def test_an_uncommitted_line_with_a_secret(session, ranges):
@@ -50,7 +50,7 @@ def test_a_folder_without_git(home, service, monkeypatch):
     monkeypatch.chdir(folder)
     CodingSession(home, "tax", folder).ask("Add tax").edit("tax.py", code("tax"))
     service.importer.run()
-    assert service.knowledge.blame("tax.py:3").sessions[0].event.session_id == "tax"
+    assert service.blame("tax.py:3").sessions[0].event.session_id == "tax"
 
 
 def test_a_line_outlasts_renaming_and_formatting(shop, session, ranges, behind):
@@ -68,7 +68,7 @@ def test_a_line_without_a_recorded_edit_says_so(shop, session, service):
     (shop / "generated.txt").write_text(code("generated"))
     session("tax").edit("src/tax.py", code("tax")).commit("Add the tax")
     service.importer.run()
-    [found] = service.knowledge.blame("generated.txt:2").sessions
+    [found] = service.blame("generated.txt:2").sessions
     assert (found.event.session_id, found.kind) == ("tax", "committed")
 
 

@@ -95,7 +95,7 @@ def test_a_range_and_a_merge_tell_the_story_of_a_branch(shop, service, session, 
     commit_by_hand(shop, 60, "Add notes", {"notes.md": code("notes", 3)})
     session("rate", HOUR).edit("src/rate.py", code("rate")).commit("Add the rate")
     assert sorted(behind("main..work")) == [("rate", "commit"), ("tax", "commit")]
-    commits = service.knowledge.blame_commits("main..work").commits
+    commits = service.blame_commits("main..work").commits
     assert [(each["subject"], each["session_ids"]) for each in commits] == [
         ("Add the tax", ["tax"]),
         ("Add notes", []),

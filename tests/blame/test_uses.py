@@ -34,7 +34,7 @@ def test_the_command(shop, commit):
 
 
 def test_what_a_person_reads(service, commit):
-    lines = list(blame_lines(service.knowledge.blame("src/tax.py:2")))
+    lines = list(blame_lines(service.blame("src/tax.py:2")))
     assert "\x1b[31m" not in "".join(lines)
     text = click.unstyle("\n".join(lines))
     assert text.startswith(f"src/tax.py:2  {commit[:8]}")

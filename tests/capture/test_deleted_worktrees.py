@@ -37,7 +37,7 @@ def test_a_commit_or_the_edited_lines_join_a_folder(shop, gone, service):
     gone("few", "/old/three").edit("src/rate.py", code("rate", 3))
     commit_by_hand(shop, DAY, "Squash")
     assert sessions_here(service) == ["committed", "edited"]
-    assert service.knowledge.blame("src/tax.py:1").sessions[0].event.repo_name == "shop"
+    assert service.blame("src/tax.py:1").sessions[0].event.repo_name == "shop"
 
 
 def test_a_worktree_that_git_still_lists(home, shop, gone, service):

@@ -60,6 +60,12 @@ def limit_option(default: int | None, help_text: str = "At most this many result
     return click.option("--limit", "-n", type=_count, default=default, show_default=True, metavar="N", help=help_text)
 
 
+project_options = gathered(
+    "origin",
+    Origin,
+    click.option("--repo-name", "--repo", metavar="NAME", shell_complete=complete_repo, help="In this repository."),
+    click.option("--repo-path", metavar="PATH", help="In the repository at this path. By default, the current one."),
+)
 store_options = stacked(
     click.option("--root", metavar="DIR", help="Use a separate store, kept in DIR/data."),
     click.option("--home", metavar="DIR", help="Use the store that syncs through DIR, as WORK_MEMORY_HOME does."),

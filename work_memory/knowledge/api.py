@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,7 +24,6 @@ from work_memory.times import from_timestamp, parse_time
 from work_memory.util.path_spelling import working_folder
 
 if TYPE_CHECKING:
-    from work_memory.blame.blamer import Blame
     from work_memory.capture.writer import Writer
     from work_memory.knowledge.code.for_code import CodeContext, Located
     from work_memory.knowledge.discussion import Discussion
@@ -278,21 +277,6 @@ class Knowledge:
 
         with self._scope(origin, as_of) as scope:
             return for_code(scope, place, limit)
-
-    def blame(self, place: str, origin: Origin = Origin()) -> Blame:
-        """The sessions that wrote a file, `path:line` or `path:first-last`."""
-        from work_memory.knowledge.code.blame import blame_place
-
-        redact = cache(lambda: self._writer().preparer.text)  # It is slow to load, and only uncommitted lines need it.
-        with self._scope(origin) as scope:
-            return blame_place(scope, place, lambda text: redact()(text))
-
-    def blame_commits(self, revisions: str, origin: Origin = Origin()) -> Blame:
-        """The sessions behind a commit, or behind a range such as `main..HEAD`."""
-        from work_memory.knowledge.code.blame import blame_commits
-
-        with self._scope(origin) as scope:
-            return blame_commits(scope, revisions)
 
     def stale(self, origin: Origin | None = Origin()) -> list[Located]:
         """The current items whose code has changed or gone. Confirming one takes the code as it is."""

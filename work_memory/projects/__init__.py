@@ -13,7 +13,8 @@ from functools import cached_property
 from work_memory.errors import InputError
 from work_memory.model import Json, Repo
 from work_memory.projects.grouping import REDACTED, Grouping
-from work_memory.util.path_spelling import base_name, enclosing, normalise, normalise_remote
+from work_memory.projects.names import likeliest_name, most_telling, words_in
+from work_memory.util.path_spelling import enclosing, normalise, normalise_remote
 
 CHANGES = ("merge", "split", "rename", "join")
 
@@ -245,13 +246,13 @@ class Projects:
             return repo.place if (repo := self._sightings.get(str(identity))) else ""
         key, other = (data["into"], change["target"]) if into else (change["target"], data.get("into"))
         others = (record["repo"]["name"] for record in self._records_by_key.get(str(other), ()))
-        hint = _words(" ".join([str(data.get("name", "")), *others]))
+        hint = words_in(" ".join([str(data.get("name", "")), *others]))
         records = self._records_by_key.get(key, [])
         older = [record for record in records if not record.get("by_place")] or records
         repos = [self._sightings[record["id"]] for record in older]
-        likeness = {repo: (len(hint & _words(f"{repo.name} {repo.remote}")), bool(repo.remote)) for repo in repos}
+        likeness = {repo: (len(hint & words_in(f"{repo.name} {repo.remote}")), bool(repo.remote)) for repo in repos}
         best = max(likeness.values(), default=None)
-        return _most_telling([repo for repo in repos if likeness[repo] == best]).place if repos else ""
+        return most_telling([repo for repo in repos if likeness[repo] == best]).place if repos else ""
 
     def _project(self, seen: list[Repo], sharers: Counter[str]) -> Project:
         # What the others were merged into gives the project its key and name.
@@ -262,7 +263,7 @@ class Projects:
         chosen = self._grouping.chosen_name(repo.place for repo in leading)
         paths = sorted({repo.path for repo in seen if repo.path})
         remotes = sorted({repo.remote for repo in seen if self._grouping.counts_remote(repo)})
-        places, name = frozenset([repo.place for repo in seen]), chosen or _likeliest_name(leading)
+        places, name = frozenset([repo.place for repo in seen]), chosen or likeliest_name(leading)
         return Project(key, name, places, paths, remotes, bool(chosen) or len(leading) < len(seen))
 
     def _by_remote(self, name: str) -> list[str]:
@@ -313,27 +314,6 @@ class Projects:
     def _distinct(self, places: Iterable[str]) -> list[Project]:
         keys = {self._by_id[place].key for place in places if place in self._by_id}
         return [self._by_id[key] for key in sorted(keys)]
-
-
-def _likeliest_name(repos: list[Repo]) -> str:
-    return repos[0].name if len({repo.name for repo in repos}) == 1 else _most_telling(repos).name
-
-
-def _most_telling(repos: list[Repo]) -> Repo:
-    """The one with a name that a remote confirms, else that of a checkout's folder, else the commonest and shortest."""
-    counts = Counter(repo.name for repo in repos)
-    published = {repo.remote.rpartition("/")[2] for repo in repos}
-
-    def rank(repo: Repo) -> tuple[bool, bool, bool, int, int, str, str]:
-        name = repo.name
-        doubts = not repo.is_git, name.lower() not in published, name != base_name(repo.path)
-        return *doubts, -counts[name], len(name), name, repo.place
-
-    return min(repos, key=rank)
-
-
-def _words(text: str) -> set[str]:
-    return set(re.findall(r"[^\W_]+", text.casefold()))
 
 
 def _fits(redacted: str, whole: str) -> bool:

@@ -2,8 +2,8 @@
 
 import click
 
-from work_memory.cli.commands.remember import project_options
 from work_memory.cli.console import command, emit, service, tell
+from work_memory.cli.options import project_options
 from work_memory.cli.render_blame import blame_lines
 from work_memory.model import Origin
 
@@ -16,8 +16,8 @@ def blame(place: str | None, revisions: str | None, origin: Origin) -> None:
     """Find the chat that wrote a line or a commit."""
     if (place is None) == (revisions is None):
         raise click.UsageError("Give either a file or --commit.")
-    knowledge = service().knowledge
-    found = knowledge.blame(place, origin) if place is not None else knowledge.blame_commits(revisions or "", origin)
+    memory = service()
+    found = memory.blame(place, origin) if place is not None else memory.blame_commits(revisions or "", origin)
     emit(found.to_json(), lambda: blame_lines(found))
     if not found.sessions:
         tell("No stored session is known to have written this. `work-memory import` brings in newer chats.")

@@ -5,9 +5,8 @@ from typing import Any
 
 import click
 
-from work_memory.cli.commands.remember import project_options
 from work_memory.cli.console import asked_for_json, command, emit, print_json, service, tell, text_or_stdin
-from work_memory.cli.options import several, stacked
+from work_memory.cli.options import project_options, several, stacked
 from work_memory.cli.render import SHORT_ID, table
 from work_memory.knowledge.brief import DEFAULT_TOKENS, BriefRequest
 from work_memory.model import Json, Origin

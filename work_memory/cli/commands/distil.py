@@ -7,9 +7,9 @@ from typing import Any
 
 import click
 
-from work_memory.cli.commands.remember import KIND, ids_argument, project_options, stored_lines
+from work_memory.cli.commands.remember import KIND, ids_argument, stored_lines
 from work_memory.cli.console import Location, emit, emit_text, group, service
-from work_memory.cli.options import limit_option, several
+from work_memory.cli.options import limit_option, project_options, several
 from work_memory.cli.render import counted
 from work_memory.knowledge.distil.batch import MAX_SESSIONS
 from work_memory.knowledge.distil.instructions import for_commands

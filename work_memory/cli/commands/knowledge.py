@@ -7,9 +7,9 @@ from typing import Any
 import click
 
 from work_memory.cli.commands.brief import as_of_option
-from work_memory.cli.commands.remember import KIND, project_options
+from work_memory.cli.commands.remember import KIND
 from work_memory.cli.console import Handler, command, emit, plain, service, tell, text_or_stdin
-from work_memory.cli.options import limit_option, several
+from work_memory.cli.options import limit_option, project_options, several
 from work_memory.cli.render import SHORT_ID
 from work_memory.cli.render_knowledge import (
     change_line,

@@ -7,19 +7,13 @@ from typing import Any
 import click
 
 from work_memory.cli.console import command, emit, group, plain, progress_bar, service, tell, text_or_stdin
-from work_memory.cli.options import complete_repo, gathered, origin_options, several, stacked
+from work_memory.cli.options import origin_options, project_options, several, stacked
 from work_memory.cli.render import SHORT_ID, counted
 from work_memory.cli.render_knowledge import item_lines, section
 from work_memory.knowledge.item import KINDS
 from work_memory.knowledge.statement import Remembered, Statement
 from work_memory.model import Json, Origin
 
-project_options = gathered(
-    "origin",
-    Origin,
-    click.option("--repo-name", "--repo", metavar="NAME", shell_complete=complete_repo, help="In this repository."),
-    click.option("--repo-path", metavar="PATH", help="In the repository at this path. By default, the current one."),
-)
 KIND = click.Choice([*KINDS, "preference"], case_sensitive=False)
 
 _rationale_option = click.option("--rationale", "--why", help="The reason for it.")

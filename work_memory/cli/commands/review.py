@@ -6,8 +6,9 @@ from typing import Any
 import click
 
 from work_memory.cli.commands.knowledge import scope_options
-from work_memory.cli.commands.remember import change, ids_argument, project_options, stored_lines
+from work_memory.cli.commands.remember import change, ids_argument, stored_lines
 from work_memory.cli.console import emit, group, plain, service, tell, wants_json
+from work_memory.cli.options import project_options
 from work_memory.cli.render_knowledge import item_lines, proposal_lines, section
 from work_memory.cli.review_cards import go_through, suggestion_lines
 from work_memory.knowledge.queries import Review

@@ -5,9 +5,8 @@ from collections.abc import Iterator
 
 import click
 
-from work_memory.cli.commands.remember import project_options
 from work_memory.cli.console import asked_for_json, command, emit, plain, print_json, service, tell
-from work_memory.cli.options import filter_options, limit_option, offset_option
+from work_memory.cli.options import filter_options, limit_option, offset_option, project_options
 from work_memory.cli.render import local_time
 from work_memory.cli.render_sessions import command_lines, digest_lines, recap_lines
 from work_memory.clients import CLIENTS

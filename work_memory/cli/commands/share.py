@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import click
 
-from work_memory.cli.commands.remember import project_options
 from work_memory.cli.console import command, emit, plain, service, tell
+from work_memory.cli.options import project_options
 from work_memory.cli.render import counted
 from work_memory.model import Json, Origin
 
