@@ -6,7 +6,7 @@ from pathlib import Path
 
 from work_memory.clients import CLIENTS
 from work_memory.hooks.events import HookEvent
-from work_memory.knowledge.brief import Brief, BriefRequest
+from work_memory.knowledge.brief import Brief, BriefRequest, opening_mark
 from work_memory.knowledge.session_context import SECTION
 from work_memory.model import Origin
 from work_memory.paths import Paths
@@ -17,7 +17,7 @@ START_TOKENS, PROMPT_TOKENS = 800, 500
 _MOST_FOLDERS = 5
 _CONTEXT_WAIT, _CAPTURE_WAIT = 0.3, 3.0
 """Seconds to wait for the lock or the sync folder. A user is waiting for context, which needs neither."""
-_STARTED, _COMPACTED, _REMINDER_DUE = "started", "compacted", "reminder due"
+_STARTED, _PROMPTED, _COMPACTED, _REMINDER_DUE = "started", "prompted", "compacted", "reminder due"
 """Marks that are kept among the ids of what an agent was shown."""
 
 
@@ -42,6 +42,8 @@ def respond(hook_event: HookEvent, paths: Paths, give: Callable[[str], None]) ->
                     break
             if hook_event.moment in ("start", "prompt"):
                 shown.discard(_REMINDER_DUE)
+            if hook_event.moment == "prompt":
+                shown.add(_PROMPTED)
 
 
 def _context(service: MemoryService, hook_event: HookEvent, origin: Origin, shown: set[str]) -> str:
@@ -50,6 +52,7 @@ def _context(service: MemoryService, hook_event: HookEvent, origin: Origin, show
         told.append(brief.markdown)
         # A digest quotes only the opening of a turn, so the rest of that turn may still be given.
         shown.update(_STARTED if each.section == SECTION else each.event.event_id for each in brief.items)
+        shown.update(opening_mark(each.event.event_id) for each in brief.items if each.section == SECTION)
     return "".join(told).strip()
 
 
@@ -67,9 +70,8 @@ def _briefs(service: MemoryService, hook_event: HookEvent, origin: Origin, shown
         yield knowledge.standing(standing, origin) if _STARTED in shown else knowledge.brief(standing, origin)
     if moment == "prompt":
         session = hook_event.session_id or None
-        yield knowledge.brief(
-            replace(standing, task=hook_event.text, tokens=PROMPT_TOKENS, skip_session=session), origin
-        )
+        asked = replace(standing, task=hook_event.text, tokens=PROMPT_TOKENS, skip_session=session)
+        yield knowledge.brief(replace(asked, is_follow_up=_PROMPTED in shown), origin)
     elif moment == "edit":
         yield knowledge.file_warnings(hook_event.files, origin, skip_ids=shown, skip_session=own)
     elif moment == "failure":

@@ -8,7 +8,6 @@ from math import log
 from work_memory.knowledge.conflicts import key_terms
 from work_memory.knowledge.item import Item
 from work_memory.knowledge.task_words import TaskWord, task_words
-from work_memory.recall import excerpts
 from work_memory.recall.mask import Mask
 from work_memory.recall.query import Word, parse_query
 from work_memory.recall.ranking.ranker import Ranking
@@ -111,16 +110,6 @@ class Coverage:
         """How much of the task these query terms make up. Half of a long task is more than half of a short one."""
         terms = {each.term for index, each in enumerate(self._query_terms.found) if held >> index & 1}
         return min(1.0, self._best_part(terms)[0] * self._length_effect)
-
-    def excerpt_share(self, hit: Hit) -> float:
-        """The mean of what the turn with its neighbours has of the task, and what one passage of it has.
-
-        Half of a long task is better evidence than half of a short one.
-        """
-        places = excerpts.places_in(hit.event.text.lower(), hit.query_terms)
-        _, first, last = excerpts.best_passage(places, [each.weight for each in hit.query_terms], 2 * excerpts.WINDOW)
-        close = self._best_part({hit.query_terms[index].term for at, index in places if first <= at <= last})[0]
-        return min(1.0, (max(hit.coverage, self.share(hit.number)) + close) / 2 * self._length_effect)
 
     def unknown(self, own: Mask, knowledge: Mask) -> tuple[list[str], float]:
         """The task's words that none of the project's events has, and the doubt that this casts, from 0 to 1.

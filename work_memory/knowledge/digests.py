@@ -10,6 +10,7 @@ from work_memory.knowledge.session_context import hand_over, reader_of, session_
 from work_memory.model import Json, Origin
 from work_memory.recall.selection import Selection, during
 from work_memory.recall.sessions import latest_sessions, list_sessions
+from work_memory.sessions.conclusions import conclusions_of
 from work_memory.sessions.digest import Digest
 from work_memory.sessions.reader import DigestReader
 from work_memory.sessions.recap import recap
@@ -74,12 +75,13 @@ class Digests:
             return usual_checks(reader_of(scope))
 
     def prepare(self, origin: Origin = Origin()) -> None:
-        """After an import: derive what the next session's start needs, here and in the project that was used last."""
+        """After an import: derive what the next start and prompt need, here and in the project that was used last."""
         with self._scope(origin) as scope:
             snapshot = scope.snapshot
             last = snapshot.places_of(islice(Selection(snapshot).newest_first(), 1))
             for each in (scope, *(Scope(snapshot, snapshot.projects.of(place), scope.folder) for place in last)):
-                usual_checks(reader_of(each))  # which reads all the sessions that a start does
+                usual_checks(reader := reader_of(each))  # which reads all the sessions that a start does
+                conclusions_of(snapshot, reader.sessions)
 
     @contextmanager
     def _scope(self, origin: Origin | None) -> Iterator[Scope]:

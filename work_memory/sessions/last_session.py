@@ -10,7 +10,7 @@ from work_memory.util.path_spelling import normalise
 
 RECENT_MS = 14 * DAY_MS
 """It counts back from the project's last session and not from today, so a holiday changes nothing."""
-_TRUNKS = ("main", "master", "develop", "trunk")
+TRUNKS = ("main", "master", "develop", "trunk")
 _SEARCHED = 20
 
 
@@ -22,7 +22,7 @@ def last_here(reader: DigestReader, branch: str, top: str, but: str | None = Non
     if branch:
         own = next((each for each in reader.latest(branch=branch, but=but) if each.branch == branch), None)
         # A feature branch waits for its work to go on. What was last done on the trunk soon stops mattering.
-        if own and (branch not in _TRUNKS or latest.ended - own.ended < RECENT_MS):
+        if own and (branch not in TRUNKS or latest.ended - own.ended < RECENT_MS):
             return own
     project = reader.snapshot.projects.of(latest.opening.place)
     if project and len(project.paths) > 1 and normalise(top) in map(normalise, project.paths):

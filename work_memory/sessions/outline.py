@@ -121,7 +121,7 @@ def _outline(snapshot: Snapshot, events: list[Event], numbers: dict[str, int]) -
                 prompt=number(exchange.prompt),
                 replies=[number(reply) for reply in exchange.replies],
                 answer=number(exchange.answer),
-                report=number(_report(main, exchange.answer)),
+                report=number(report_before(main, exchange.answer)),
                 plan=number(exchange.plan),
                 last_said=number(next(filter(is_answer, reversed(main)), None)),
                 has_worked=any(each.role in (None, "assistant") for each in main if each is not exchange.prompt),
@@ -169,7 +169,7 @@ def _own_title(snapshot: Snapshot, exchanges: Sequence[Exchange]) -> str:
     return title if not said or 2 * sum(word[:4] in said for word in words) >= len(words) else ""
 
 
-def _report(events: Sequence[Event], answer: Event | None) -> Event | None:
+def report_before(events: Sequence[Event], answer: Event | None) -> Event | None:
     """A notification that comes after the report makes the agent speak once more."""
     if answer is None or len(answer.text) > _AFTERWORD:
         return None

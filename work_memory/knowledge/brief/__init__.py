@@ -27,6 +27,8 @@ class BriefRequest:
     """The conversation that the agent is in."""
     agent: str = ""
     """The source of the agent that asks, such as `codex`. The notes that it loads by itself are left out."""
+    is_follow_up: bool = False
+    """For a hook: the user has said something in this conversation before."""
 
     def __post_init__(self) -> None:
         if not 0 < self.tokens <= MAX_TOKENS:
@@ -37,6 +39,11 @@ class BriefRequest:
         """Whether it asks for what holds in the project, and not about a task."""
         task = " ".join(self.task[:100].lower().split())
         return task.strip(".?!\"'") in ("", "project context", "context") and not (task and self.unasked)
+
+
+def opening_mark(event_id: str) -> str:
+    """Among `skip_ids`, it says that the agent was given how this turn begins, and not the rest."""
+    return f"opening of {event_id}"
 
 
 @dataclass(slots=True)

@@ -53,7 +53,7 @@ def make_brief(scope: Scope, request: BriefRequest, near: Near | None, *, explai
 
         thresholds = UNASKED if request.unasked else ASKED
         ranking = rank(
-            scope.selection(history(scope, request.skip_session, commands=not request.unasked)),
+            scope.selection(history(scope, request.skip_session)),
             "\n".join(parts),
             phrases=False,
         )
@@ -62,7 +62,7 @@ def make_brief(scope: Scope, request: BriefRequest, near: Near | None, *, explai
         items = replace(ranking, selection=scope.selection(eligible, outdated=explain))
         found += _matching_items(scope, items, coverage, thresholds, near)
         if request.unasked:
-            found += prompt_excerpts(scope, ranking, coverage, doubt)
+            found += prompt_excerpts(scope, request, task)
         else:
             found += quoted_history(scope, ranking, coverage, near, doubt, request.tokens)
         reason = "nothing recorded covers enough of the task"

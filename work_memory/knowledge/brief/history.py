@@ -23,12 +23,12 @@ _CHARACTERS_IN_TOKEN = 4
 _TOKENS_FOR_EXCHANGE, _MOST_EXCHANGES = 150, 40
 
 
-def history(scope: Scope, skip_session: str | None = None, *, commands: bool = True) -> Mask:
+def history(scope: Scope, skip_session: str | None = None) -> Mask:
     """The project's events other than its knowledge, without those of the caller's own session."""
     found = scope.own - scope.every_item
     if skip_session:
         found -= Mask.of(scope.snapshot, order.in_sessions(scope.snapshot, skip_session))
-    return found if commands else found - scope.having("type", "command")
+    return found
 
 
 def quoted_history(
