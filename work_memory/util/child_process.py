@@ -29,7 +29,13 @@ _children: set[subprocess.Popen[bytes]] = set()
 
 
 def messages_from(work: Callable[[Send], None]) -> Generator[Any, None, None]:
-    """Run `work` in a child process, and yield what it sends. Closing the generator ends the child."""
+    """Start `work` in a child process now, and yield what it sends. Closing the generator ends the child."""
+    messages = _messages_from(work)
+    next(messages)
+    return messages
+
+
+def _messages_from(work: Callable[[Send], None]) -> Generator[Any, None, None]:
     ignored = ("PYTHON",) if sys.flags.ignore_environment else ()  # what -E keeps from us stays out of the child
     env = {name: value for name, value in os.environ.items() if not name.startswith(ignored)}
     with subprocess.Popen(
@@ -44,6 +50,7 @@ def messages_from(work: Callable[[Send], None]) -> Generator[Any, None, None]:
         try:
             pickle.dump(work, child.stdin)
             child.stdin.flush()
+            yield None
             while (message := pickle.load(child.stdout)) is not StopIteration:
                 if isinstance(message, StoreError):
                     raise message

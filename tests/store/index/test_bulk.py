@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from stores import imported
 
 from work_memory import Filters, MemoryService
-from work_memory.capture.importing import read, write
+from work_memory.capture.importing import read, read_ahead, write
 from work_memory.capture.labels.extract import Extractor
 from work_memory.store import archive, records
 from work_memory.store.index import postings, postings_bulk, schema
@@ -75,7 +75,7 @@ def index_of(service):
         columns = {term: snapshot.postings.column([term]) for term in snapshot.postings.starting_with("")}
         holders = snapshot.postings.frequencies(columns)
         found = {term: {ids[at]: each for at, each in enumerate(column) if each} for term, column in columns.items()}
-        assert all(holders[term] >= len(events) for term, events in found.items())
+        assert all(holders[term] == len(events) for term, events in found.items())
         return {term: events for term, events in found.items() if events}, snapshot.totals["terms"]
 
 
@@ -99,7 +99,7 @@ def test_small_chunks_and_a_full_vocabulary_change_nothing(home, monkeypatch):
     with MemoryService(home / "one") as plain, MemoryService(home / "two") as bulk:
         plain.importer.import_path(path)
         monkeypatch.setattr(write, "BULK_BYTES", 0)
-        monkeypatch.setattr(write, "from_worker", lambda make: make())
+        monkeypatch.setattr(read_ahead, "from_worker", lambda make: make())
         monkeypatch.setattr(read, "CHUNK_BYTES", 1)
         monkeypatch.setattr(postings_bulk, "KEPT_SIZE", 400)
         monkeypatch.setattr(postings_bulk, "FULL_SIZE", 600)
@@ -159,7 +159,7 @@ def test_an_import_lets_go_of_the_lock_early_for(service, home, monkeypatch, cau
             yield from [chunk, None] if cause == "a stalled reader" else [chunk]
 
     monkeypatch.setattr(write, "BULK_BYTES", 0)
-    monkeypatch.setattr(write, "from_worker", from_worker)
+    monkeypatch.setattr(read_ahead, "from_worker", from_worker)
     monkeypatch.setattr(read, "CHUNK_BYTES", 1)
     monkeypatch.setattr(Lock, "is_wanted", cause == "a waiting writer")
     (home / "notes").mkdir()

@@ -90,15 +90,27 @@ class _Draft(NamedTuple):
 
 def batches(order: ImportRequest, *, is_bulk: bool = False) -> Generator[ImportBatch, None, None]:
     """Parts in file order, in groups of about `CHUNK_BYTES`."""
-    encoder = _Encoder(order, is_bulk)
+    return _batches(_Encoder(order, is_bulk), order.jobs, range(len(order.jobs)))
+
+
+def batches_by_stretch(order: ImportRequest, stretches: list[range]) -> Iterator[ImportBatch]:
+    """The same for some stretches of the files. An empty batch ends each."""
+    encoder = _Encoder(order, False)
+    for stretch in stretches:
+        yield from _batches(encoder, order.jobs, stretch)
+        yield []
+
+
+def _batches(encoder: "_Encoder", jobs: list[FileToRead], numbers: range) -> Generator[ImportBatch, None, None]:
     batch: ImportBatch = []
-    for number, job in enumerate(order.jobs):
-        for part in encoder.parts(number, job):
+    for number in numbers:
+        for part in encoder.parts(number, jobs[number]):
             batch.append(part)
             if encoder.size + _OVERHEAD * len(batch) >= CHUNK_BYTES:
                 yield encoder.finish(batch)
                 batch = []
-    yield encoder.finish(batch)
+    if batch:
+        yield encoder.finish(batch)
 
 
 class _Encoder:

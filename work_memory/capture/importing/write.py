@@ -4,13 +4,13 @@ import pickle
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import closing, suppress
-from functools import partial
 from itertools import chain, islice
 
 import orjson
 
 from work_memory.capture.importing import source_health
 from work_memory.capture.importing.read import FilePart, FileToRead, ImportBatch, ImportRequest, batches
+from work_memory.capture.importing.read_ahead import read_ahead
 from work_memory.capture.importing.report import ImportReport, printable
 from work_memory.capture.importing.revisions import (
     follow_moves,
@@ -28,7 +28,6 @@ from work_memory.store.archive import BULK_BYTES
 from work_memory.store.index.compression import compress, decompress
 from work_memory.store.index.transaction import Entry, Transaction
 from work_memory.store.store import Store
-from work_memory.util.child_process import from_worker
 
 _MAX_BATCHES = 100  # in one transaction
 _ORDER_FILES = 10_000  # so that the second process needs no more memory for a long list
@@ -41,8 +40,7 @@ def import_files(store: Store, order: ImportRequest, report: ImportReport, progr
         was_empty = not snapshot.totals.get("events")
     for some in _in_turn(order.jobs):
         is_bulk, fruitful = total - done > BULK_BYTES, set[int]()
-        make = partial(batches, order._replace(jobs=some), is_bulk=is_bulk)
-        with closing(from_worker(make) if is_bulk else make()) as coming:
+        with closing((read_ahead if is_bulk else batches)(order._replace(jobs=some))) as coming:
             for first in filter(None, coming):
                 with store.writing() as transaction:
                     if store.privacy().key != privacy_key(order.config):
