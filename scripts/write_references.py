@@ -8,7 +8,7 @@ import click
 from work_memory.cli import COMMANDS
 from work_memory.cli.options import filter_options
 from work_memory.cli.top_level import work_memory
-from work_memory.mcp_server.server import TOOLS
+from work_memory.mcp_server.tool_sets import ALL, CORE
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 GENERATED = "<!-- Written by scripts/write_references.py. -->"
@@ -60,11 +60,20 @@ def tools():
     yield "# MCP tools"
     yield GENERATED
     yield "[The MCP server](mcp.md) describes results, errors and how a call finds its repository."
-    for tool in TOOLS:
-        yield f"## `{tool.name}`"
-        yield f"{tool.listing().description} {EFFECTS.get(tool.effect, 'Writes.')}"
-        if tool.parameters:
-            yield table(["Argument", "Type", "Meaning"], [argument_row(*each) for each in tool.parameters.items()])
+    yield "## With `--tools core`"
+    for tool in CORE:
+        yield from tool_section(tool)
+    yield "## With `--tools all`"
+    yield "The core tools, with these added or in place of those of the same name."
+    for tool in ALL:
+        yield from () if tool in CORE else tool_section(tool)
+
+
+def tool_section(tool):
+    yield f"### `{tool.name}`"
+    yield f"{tool.listing().description} {EFFECTS.get(tool.effect, 'Writes.')}"
+    if tool.parameters:
+        yield table(["Argument", "Type", "Meaning"], [argument_row(*each) for each in tool.parameters.items()])
 
 
 def argument_row(name, parameter):

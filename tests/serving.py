@@ -42,8 +42,8 @@ def refusal(result):
 class Caller:
     """Calls the tools of a server in this process."""
 
-    def __init__(self, service, *, shared=False, read_only=False, **client):
-        self.server = build_server(service, shared=shared, read_only=read_only)
+    def __init__(self, service, *, shared=False, read_only=False, tool_set="all", **client):
+        self.server = build_server(service, shared=shared, read_only=read_only, tool_set=tool_set)
         self.client = client
 
     def using(self, action):

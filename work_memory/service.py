@@ -110,6 +110,21 @@ class MemoryService(Upkeep):
                 results.notes.append(_advice(selection.snapshot, filters, offset))
             return results
 
+    def search_quotes(
+        self, query: str, filters: Filters = Filters(), *, limit: int = 10, offset: int = 0, folder: str | None = None
+    ) -> Results:
+        """As `search`, led by the passages that best answer the query, which may follow the turn that has its words."""
+        from work_memory.recall.passages.hits import quoted_search
+
+        notes: list[str] = []
+        nearness = self.meaning.lookup(query, notes)
+        with self.selecting(filters, folder) as selection:
+            results = quoted_search(selection, query, limit=limit, offset=offset, near=nearness(selection.snapshot))
+            results.notes += notes
+            if not results.hits and limit:
+                results.notes.append(_advice(selection.snapshot, filters, offset))
+            return results
+
     def recall_project(
         self, query: str = "", filters: Filters = Filters(), *, folder: str | None = None, **paging: Any
     ) -> Results:

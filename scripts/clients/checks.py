@@ -134,7 +134,7 @@ def agents_survive_restart(box):
     agents = configured_agents(box, repo)
     with registered(box, "http", "--no-hooks") as (_, restart):
         for agent in agents:
-            calls = agent.tool("memory_status"), restart, agent.tool("recall_project_memory")
+            calls = agent.tool("read_sessions", view="list"), restart, agent.tool("search_memory")
             expect_own_project(repo, agent.turn(repo, "Look it up.", *calls)[-1])
             yield f"{agent.name} recalls its own project after the shared server restarts in mid-turn"
 
@@ -180,7 +180,7 @@ def windows(box, repos):
 
 def ask_each_window(box, repos):
     for repo in repos:
-        box.write(f"{repo.name}.ask", "recall_project_memory")
+        box.write(f"{repo.name}.ask", "search_memory")
         deadline = time.monotonic() + 240
         while (box.home / f"{repo.name}.ask").exists():
             expect(time.monotonic() < deadline, f"the window on {repo.name} did not answer")

@@ -1,6 +1,7 @@
 """Makes a real MCP call to a registered server, as a client would."""
 
 import asyncio
+import json
 import tempfile
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -33,10 +34,12 @@ def served_database(entry: ServerEntry) -> Path:
 
 async def _ask(entry: ServerEntry, log: TextIO) -> Path:
     async with _transport(entry, log) as transport, Client(transport) as client:
-        result = await client.call_tool("memory_status", {})
-    if result.is_error or not result.structured_content:
-        raise WorkMemoryError(" ".join(getattr(block, "text", "") for block in result.content))
-    return Path(result.structured_content["db_path"])
+        # Every set of tools has this tool, and every release has had this resource.
+        result = await client.call_tool("search_memory", {"limit": 1})
+        if result.is_error:
+            raise WorkMemoryError(" ".join(getattr(block, "text", "") for block in result.content))
+        status = await client.read_resource("memory://status")
+    return Path(json.loads(getattr(status.contents[0], "text", ""))["db_path"])
 
 
 @asynccontextmanager

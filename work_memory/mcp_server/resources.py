@@ -33,8 +33,8 @@ DISTIL = types.Prompt(
     ],
 )
 _PLAN = """\
-Answer from Work Memory. Start with recall_project_memory in {repository}, and filter by what you know \
-(file, branch, dates). Only if that fails, widen to other repositories with search_memory. \
+Answer from Work Memory. Start with search_memory in {repository}, and filter by what you know \
+(file, branch, dates). Only if that fails, widen to other repositories. \
 Read promising hits with get_memory, prefer newer ones, and cite their ids.
 
 Question: {question}"""

@@ -1,6 +1,6 @@
 """Events as results show them: as many as asked for, with as much of each as there is room for."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from work_memory.mcp_server.result_size import clip, size, trimmed
@@ -44,17 +44,17 @@ def heading(record: Json, keys: tuple[str, ...] = _DETAILS[0]) -> Json:
     return shown
 
 
-def listed(found: list[Found], room: int, *, lean: bool = False) -> list[Json]:
+def listed(found: list[Found], room: int, details: Sequence[tuple[str, ...]] = _DETAILS) -> list[Json]:
     """The events within `room` bytes. Keys go first, then excerpts get shorter, and only then the last events go."""
     lengths = [size(each.record["text"][:_LONGEST]) - 2 + _TEXT_KEY for each in found]
     wanted = sum(min(length, _GOOD) for length in lengths)
-    for keys in _DETAILS[-1:] if lean else _DETAILS:
+    for keys in details:
         if headings := _headings(found, keys, room - wanted):
             break
     else:
         headings, left = [], room
         for each, length in zip(found, lengths, strict=True):
-            shown = heading(each.record, _CITATION)
+            shown = heading(each.record, details[-1])
             if (left := left - size(shown) - min(length, _SHORTEST + _TEXT_KEY)) < 0:
                 break
             headings.append(shown)

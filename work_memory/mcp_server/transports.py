@@ -14,8 +14,8 @@ from work_memory.paths import Paths
 from work_memory.service import MemoryService
 
 
-def serve(service: MemoryService, transport: str, read_only: bool, **http: Any) -> None:
-    server = build_server(service, read_only=read_only, shared=transport != "stdio")
+def serve(service: MemoryService, transport: str, tools: str, read_only: bool, **http: Any) -> None:
+    server = build_server(service, tool_set=tools, read_only=read_only, shared=transport != "stdio")
     if transport == "stdio":
         _serve_stdio(server)
     else:

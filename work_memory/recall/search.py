@@ -74,10 +74,11 @@ def search(
     ranking = rank(selection, text, phrases=phrases)
     ordered = ranking.by_relevance(near, depth) if sort == "relevance" else ranking.by_time()
     page = list(islice(ordered, min(offset, _ALL), min(offset + limit + 1, _ALL)))
-    notes = [
-        f"Nothing has {typed!r}; searched for {fixed!r}." for typed, fixed in ranking.query_terms.corrected.items()
-    ]
-    return Results(hits_of(ranking, page[:limit]), len(page) > limit, notes)
+    return Results(hits_of(ranking, page[:limit]), len(page) > limit, corrections(ranking))
+
+
+def corrections(ranking: Ranking) -> list[str]:
+    return [f"Nothing has {typed!r}; searched for {fixed!r}." for typed, fixed in ranking.query_terms.corrected.items()]
 
 
 def rank(selection: Selection, text: str, *, phrases: bool = True) -> Ranking:

@@ -57,6 +57,7 @@ class InstallRequest:
     clients: Sequence[str] = ()
     transport: str = "stdio"
     port: int = PORT
+    tools: str = "core"
     hooks: bool | None = True
     name: str = NAME
     user_folders: Sequence[Path] = ()
@@ -69,7 +70,8 @@ class InstallRequest:
             would_make = self.dry_run and not paths.token.exists()
             shared = Shared(self.port, "new-token" if would_make else read_token(paths))
         with cleaning_up_when_stopped():
-            return Launch(lasting_python(self.runtime_root, build=not self.dry_run), paths, self.name, shared)
+            python = lasting_python(self.runtime_root, build=not self.dry_run)
+        return Launch(python, paths, self.name, shared, self.tools)
 
     def carry_out(self, launch: Launch) -> InstallReport:
         return register.install(
@@ -93,6 +95,7 @@ class InstallRequest:
     help="A server for each window (default), or one shared by all.",
 )
 @click.option("--port", type=click.IntRange(1, 65535), default=PORT, show_default=True, help="The shared server's.")
+@click.option("--tools", type=click.Choice(["core", "all"]), default="core", help="The server's tools (default: core).")
 @hooks_option
 @_name_option
 @_user_dir_option
@@ -136,7 +139,7 @@ def uninstall(names: Sequence[str], name: str | None, user_folders: Sequence[Pat
 @click.option("--no-auto-start", is_flag=True, expose_value=False, help="No effect: settings.json is never changed.")
 def install_vscode(**options: Any) -> None:
     """Register the server with VS Code. `work-memory install` also adds hooks, and knows other clients."""
-    request = InstallRequest(clients=["vscode"], hooks=None, **options)
+    request = InstallRequest(clients=["vscode"], tools="all", hooks=None, **options)
     launch = request.launch()
     report = request.carry_out(launch)
     for note in report.notes:

@@ -13,13 +13,14 @@ from work_memory.service import MemoryService
 
 _EXAMPLES = """\b
 Examples:
-  work-memory-mcp
+  work-memory-mcp --tools core
   work-memory-mcp --transport streamable-http --stateful-http --port 8000"""
 
 
 @click.command(context_settings={"help_option_names": ["-h", "--help"], "show_default": True}, epilog=_EXAMPLES)
 @store_options
 @click.option("--transport", type=click.Choice(["stdio", "streamable-http"]), default="stdio")
+@click.option("--tools", type=click.Choice(["core", "all"]), default="all", help="core: a few that do not overlap.")
 @click.option("--read-only", is_flag=True, help="Serve only the tools that read.")
 @click.option("--host", default="127.0.0.1", help="HTTP: a loopback address.")
 @click.option("--port", type=click.IntRange(0, 65535), default=8000, help="HTTP: 0 takes a free port.")

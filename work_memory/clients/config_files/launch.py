@@ -37,6 +37,7 @@ class Launch:
     paths: Paths
     name: str = NAME
     shared: Shared | None = None
+    tools: str = "core"
 
     @property
     def env(self) -> dict[str, str]:
@@ -48,10 +49,10 @@ class Launch:
         return {_DATA_VARIABLE: str(default_data().parent)}
 
     def stdio_server(self) -> list[str]:
-        return self._module(SERVER_MODULE, "--transport", "stdio")
+        return self._server("stdio")
 
     def http_server(self, port: int) -> list[str]:
-        return self._module(SERVER_MODULE, "--transport", "streamable-http", "--port", str(port), "--stateful-http")
+        return self._server("streamable-http", "--port", str(port), "--stateful-http")
 
     def hook(self, client: str) -> list[str]:
         return self._module("work_memory", "hook", client)
@@ -60,6 +61,9 @@ class Launch:
         """For a place that takes a command but no environment."""
         settings = [f"{name}={value}" for name, value in self.env.items()]
         return [*(["env", *settings] if settings else []), *command]
+
+    def _server(self, transport: str, *args: str) -> list[str]:
+        return self._module(SERVER_MODULE, "--tools", self.tools, "--transport", transport, *args)
 
     def _module(self, module: str, *args: str) -> list[str]:
         # -E and -P keep a project's PYTHONPATH and working directory from shadowing the product's modules.

@@ -1,7 +1,7 @@
 """What a tool is: its parameters, their checking, and what its handler is given."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cache
 from typing import Any, Literal
@@ -86,6 +86,10 @@ class Tool:
     @property
     def name(self) -> str:
         return self.handler.__name__
+
+    def without(self, *names: str) -> "Tool":
+        """The same tool, without some parameters that its handler can do without."""
+        return replace(self, parameters={name: each for name, each in self.parameters.items() if name not in names})
 
     def schema(self) -> Json:
         properties = {name: parameter.schema() for name, parameter in self.parameters.items()}

@@ -11,6 +11,7 @@ from work_memory.knowledge.distil.batch import DISTILLED
 from work_memory.knowledge.edits import Correction
 from work_memory.knowledge.item import KINDS
 from work_memory.knowledge.statement import Statement
+from work_memory.mcp_server.advice import with_users_resume
 from work_memory.mcp_server.result_size import BUDGET, leading, size, trimmed, without_empty
 from work_memory.mcp_server.tools.definition import NEEDED_TEXT, OFFSET, REPOSITORY, TEXT, TEXTS, Call, Parameter, tool
 from work_memory.mcp_server.workspace import NO_FOLDER, UnknownWindowError
@@ -173,7 +174,8 @@ def list_knowledge(call: Call, view: str, offset: int, topic: str = "", **argume
 def recall_for_code(call: Call, path: str, limit: int, as_of: str | None = None, **arguments: Any) -> Json:
     """Call this before changing unfamiliar code: the chats that wrote it and why, its knowledge and commits."""
     origin = call.window.origin(**arguments, files=[path])
-    return call.service.knowledge.for_code(path, origin, as_of=as_of, limit=min(limit, _PAGE)).to_json()
+    found = call.service.knowledge.for_code(path, origin, as_of=as_of, limit=min(limit, _PAGE)).to_json()
+    return found | {"sessions": [with_users_resume(each) for each in found["sessions"]]}
 
 
 @tool("Find an error", "reads", text=NEEDED_TEXT, limit=Parameter("integer", default=3))

@@ -13,6 +13,8 @@ from work_memory.recall.search import SORTS, Results
 _MOST_HITS = 40
 """More than a result can hold."""
 _MOST_NEIGHBOURS = 10
+_BESIDE = [("event_id", "event_type", "timestamp", "role", "title", "exit_code")]
+"""The keys of a neighbour, whose repository and session are those of the event that is read."""
 _TRAJECTORY = 4_000
 _ADVICE = 300
 """Bytes kept free for the count and for saying how to get more."""
@@ -122,8 +124,8 @@ def get_memory(call: Call, event_id: str, offset: int, before: int, after: int) 
     text = head(event.text[offset:], room - min(400 * neighbours, room // 2))
     room -= size(text)
     share = room * len(passage.before) // (neighbours or 1)
-    earlier = result_events.listed(list(map(result_events.from_event, passage.before[::-1])), share, lean=True)[::-1]
-    later = result_events.listed(list(map(result_events.from_event, passage.after)), room - size(earlier), lean=True)
+    earlier = result_events.listed(list(map(result_events.from_event, passage.before[::-1])), share, _BESIDE)[::-1]
+    later = result_events.listed(list(map(result_events.from_event, passage.after)), room - size(earlier), _BESIDE)
     end = offset + len(text)
     rest: Json = {"next_offset": end if end < len(event.text) else None, "before": earlier, "after": later}
     if len(earlier) + len(later) < neighbours:

@@ -1,6 +1,7 @@
 """The one tool for sessions: where one ended, its outline, their list, a recap and the commands that work."""
 
 from work_memory.errors import InputError
+from work_memory.mcp_server.advice import with_users_resume
 from work_memory.mcp_server.result_size import BUDGET, leading, size, trimmed, without_empty
 from work_memory.mcp_server.tools.definition import OFFSET, TEXT, Call, Parameter, tool
 from work_memory.mcp_server.workspace import UnknownWindowError
@@ -75,7 +76,7 @@ def _handoff(digest: Digest) -> Json:
     keys = ("session_id", "title", "repo_name", "source", "branch", "ended_at", "goal", "outcome", "next", "resume")
     lines = [each.to_json() for each in (*digest.lines(), *digest.corrections[-3:], *digest.commits[-5:])]
     facts = {"files": digest.files[:_FILES], "pull_requests": whole["pull_requests"], "tasks": len(digest.tasks)}
-    return without_empty({key: whole[key] for key in keys} | facts | {"lines": lines})
+    return with_users_resume(without_empty({key: whole[key] for key in keys} | facts | {"lines": lines}))
 
 
 def _recapped(task: Json) -> Json:
