@@ -48,8 +48,8 @@ def quoted_history(
         nearest[each.exchange] = max(nearest[each.exchange], cosines.get(each.number, 0.0))
     shares = {exchange: coverage.share_of(terms) for exchange, terms in held.items()}
     in_passage = max(map(coverage.share_of, {each.held for each in passages}), default=0.0)
-    covered = (in_passage + max(shares.values(), default=0.0)) / 2 * (1 - doubt)
-    left_out = below(with_meaning(covered, max(nearest.values(), default=0.0)), BAR)
+    covered = (in_passage + max(shares.values(), default=0.0)) / 2
+    left_out = below(with_meaning(covered, max(nearest.values(), default=0.0)) * (1 - doubt), BAR)
     shares = {exchange: with_meaning(share, nearest[exchange]) for exchange, share in shares.items()}
     on_topic = passages if left_out else [each for each in passages if shares[each.exchange] >= EXCHANGE_BAR]
     quotes = choose_quotes(on_topic, ranking, tokens * _CHARACTERS_IN_TOKEN)
