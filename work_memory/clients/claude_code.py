@@ -15,4 +15,4 @@ def files(machine: Machine) -> ClientFiles:
     }
     # Claude Code runs hooks in Git Bash on Windows.
     hooks = Hooks(folder / "settings.json", "claude-code", events, "posix")
-    return ClientFiles(folder.is_dir() or state.exists(), [Servers(state)], hooks)
+    return ClientFiles(folder.is_dir() or state.exists(), [Servers(state)], hooks, skills=folder / "skills")

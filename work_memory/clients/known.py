@@ -22,6 +22,8 @@ class ClientFiles:
     servers: Sequence[Servers]
     hooks: Part
     advice: str = ""
+    skills: Path | None = None
+    """Its folder of skills, if it does not read the one that agents share."""
 
 
 def known_clients(machine: Machine, user_folders: Sequence[Path] = ()) -> dict[str, ClientFiles]:

@@ -14,6 +14,7 @@ from work_memory.clients.config_files.settings_file import Rewrite
 from work_memory.clients.known import ClientFiles, known_clients
 from work_memory.clients.vscode import VSCodeServers
 from work_memory.errors import InputError
+from work_memory.install.skill_files import SkillFile, shared_folder, skills_folder, skills_in
 from work_memory.install.user_service import user_service
 from work_memory.model import Json
 from work_memory.sources.base import Machine
@@ -50,11 +51,13 @@ def install(
     *,
     user_folders: Sequence[Path] = (),
     hooks: bool | None = True,
+    skills: bool | None = None,
     dry_run: bool = False,
 ) -> InstallReport:
     """Register with the named clients, or with all that are found. A file that fails does not stop the others.
 
     With `hooks` false, hooks from an earlier run are taken out. With None, files of hooks are not looked at.
+    The same goes for `skills`.
     """
     known = known_clients(machine, user_folders)
     chosen = {name: client for name, client in known.items() if (name in names if names else client.found)}
@@ -65,6 +68,11 @@ def install(
             run.put(label, path, parts, wanted, launch)
         elif hooks is False and not _hooks_in_use(path, known, chosen, launch.name):
             run.drop(label, path, parts)
+    for skill in [] if skills is None else skills_for(machine, chosen, every_agent=not names):
+        if skills:
+            run.put("skill", skill.path, [skill], [skill], launch)
+        else:
+            run.drop("skill", skill.path, [skill])
     report = run.report
     report.notes += [client.advice for client in chosen.values() if client.advice]
     if launch.shared:
@@ -98,12 +106,24 @@ def uninstall(
         for label, path, parts in _by_file(chosen):
             if not _hooks_in_use(path, known, chosen, name):
                 run.drop(label, path, parts)
+        in_use = {skills_folder(machine, client) for client in others if _entries(client, name)}
+        for skill in skills_for(machine, chosen, every_agent=not names):
+            if skill.path.parent.parent not in in_use:
+                run.drop("skill", skill.path, [skill])
         service = user_service(machine, name)
         if service.file.path.exists() and not any(entry.url for client in others for entry in _entries(client, name)):
             run.drop("service", service.file.path, [service.file])
             report.notes.append(f"If you enabled the shared server, stop it: {service.disable}")
     report.clients = list(dict.fromkeys(file["client"] for file in report.files if file["client"] in known))
     return report
+
+
+def skills_for(machine: Machine, clients: Mapping[str, ClientFiles], *, every_agent: bool) -> list[SkillFile]:
+    """With `every_agent`, the shared folder counts even without a known client, if some agent has made its parent."""
+    folders = [skills_folder(machine, client) for client in clients.values()]
+    if every_agent and shared_folder(machine).parent.is_dir():
+        folders.append(shared_folder(machine))
+    return [skill for folder in dict.fromkeys(folders) for skill in skills_in(machine, folder)]
 
 
 def registered_names() -> list[str]:
@@ -196,7 +216,7 @@ class _Installation:
             return receipt.original
         for part in parts:
             text = part.drop(text, self.name)
-        if not receipt or text is None:
+        if not receipt or text is None or any(isinstance(part, SkillFile) for part in parts):
             return text
         original = settings_file.parse(path, receipt.original)
         needed = {key: value for part in parts if isinstance(part, Servers) for key, value in part.needs.items()}

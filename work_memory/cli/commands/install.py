@@ -59,6 +59,7 @@ class InstallRequest:
     port: int = PORT
     tools: str = "core"
     hooks: bool | None = True
+    skills: bool | None = True
     name: str = NAME
     user_folders: Sequence[Path] = ()
     runtime_root: Path | None = None
@@ -75,7 +76,13 @@ class InstallRequest:
 
     def carry_out(self, launch: Launch) -> InstallReport:
         return register.install(
-            this_machine(), launch, self.clients, user_folders=self.user_folders, hooks=self.hooks, dry_run=self.dry_run
+            this_machine(),
+            launch,
+            self.clients,
+            user_folders=self.user_folders,
+            hooks=self.hooks,
+            skills=self.skills,
+            dry_run=self.dry_run,
         )
 
 
@@ -97,6 +104,7 @@ class InstallRequest:
 @click.option("--port", type=click.IntRange(1, 65535), default=PORT, show_default=True, help="The shared server's.")
 @click.option("--tools", type=click.Choice(["core", "all"]), default="core", help="The server's tools (default: core).")
 @hooks_option
+@click.option("--skills/--no-skills", default=True, help="Add the skills that teach agents the commands (default).")
 @_name_option
 @_user_dir_option
 @_runtime_option
@@ -139,7 +147,7 @@ def uninstall(names: Sequence[str], name: str | None, user_folders: Sequence[Pat
 @click.option("--no-auto-start", is_flag=True, expose_value=False, help="No effect: settings.json is never changed.")
 def install_vscode(**options: Any) -> None:
     """Register the server with VS Code. `work-memory install` also adds hooks, and knows other clients."""
-    request = InstallRequest(clients=["vscode"], tools="all", hooks=None, **options)
+    request = InstallRequest(clients=["vscode"], tools="all", hooks=None, skills=None, **options)
     launch = request.launch()
     report = request.carry_out(launch)
     for note in report.notes:

@@ -15,6 +15,7 @@ from work_memory.cli.render import counted
 from work_memory.cli.render_sessions import command_lines, digest_lines
 from work_memory.clients.known import known_clients
 from work_memory.errors import InputError, NotFoundError
+from work_memory.install.register import skills_for
 from work_memory.model import Origin
 from work_memory.sessions.digest import Digest
 from work_memory.sessions.working_commands import WorkingCommand
@@ -92,13 +93,14 @@ def _plan(hooks: bool, mine: bool) -> Iterator[str]:
     yield f"Histories to import into {service().paths.data}:"
     yield from histories or ["  none found"]
     yield "Knowledge to take in: the agents' own notes" + (", and the git history of their projects" if mine else "")
-    clients = []
-    for name, client in known_clients(this_machine()).items():
+    clients, found = [], {name: client for name, client in known_clients(this_machine()).items() if client.found}
+    for name, client in found.items():
         parts = [*client.servers, client.hooks] if hooks else client.servers
-        if client.found:
-            clients.append(f"  {name}: {', '.join(dict.fromkeys(str(part.path) for part in parts))}")
+        clients.append(f"  {name}: {', '.join(dict.fromkeys(str(part.path) for part in parts))}")
     yield f"Clients to register with{', hooks included' if hooks else ''}:"
     yield from clients or ["  none found"]
+    if skills := skills_for(this_machine(), found, every_agent=True):
+        yield f"Skills to add: {', '.join(str(each.path.parent) for each in skills)}"
 
 
 def _agreed() -> bool:

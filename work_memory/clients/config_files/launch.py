@@ -54,8 +54,11 @@ class Launch:
     def http_server(self, port: int) -> list[str]:
         return self._server("streamable-http", "--port", str(port), "--stateful-http")
 
+    def command_line(self) -> list[str]:
+        return self._module("work_memory")
+
     def hook(self, client: str) -> list[str]:
-        return self._module("work_memory", "hook", client)
+        return [*self.command_line(), "hook", client]
 
     def with_env(self, command: Sequence[str]) -> list[str]:
         """For a place that takes a command but no environment."""

@@ -1,0 +1,56 @@
+"""The skills that `install` puts where agents look for them: one for each folder in `skills/`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib import resources
+from pathlib import Path
+
+from work_memory.clients.config_files.entries import Part
+from work_memory.clients.config_files.launch import Launch
+from work_memory.clients.known import ClientFiles, shell_of
+from work_memory.sources.base import Machine
+from work_memory.util.shell_quoting import Shell, command_line
+
+_MARK = "<!-- Written by `work-memory install`, which replaces this file. Delete this line to keep your changes. -->"
+
+
+@dataclass(frozen=True)
+class SkillFile(Part):
+    """A file without the mark is the user's own, and is neither replaced nor removed."""
+
+    source: str
+    shell: Shell
+
+    def put(self, text: str | None, launch: Launch) -> str | None:
+        if text is not None and _MARK not in text:
+            return text
+        command = command_line(launch.with_env(launch.command_line()), self.shell)
+        when = "To reach the right store" if launch.paths.options else "If `work-memory` is not found"
+        return f"{self.source}\n{when}, type this in place of `work-memory`:\n\n    {command}\n\n{_MARK}\n"
+
+    def drop(self, text: str | None, name: str) -> str | None:
+        return None if _MARK in (text or "") else text
+
+    def notes(self, text: str | None, launch: Launch) -> Iterator[str]:
+        if text is not None and _MARK not in text:
+            yield f"{self.path} is your own, and stays. Delete it to get the skill that comes with this version."
+
+
+def shared_folder(machine: Machine) -> Path:
+    """Where most agents look, including those that have no MCP client."""
+    return machine.home / ".agents/skills"
+
+
+def skills_folder(machine: Machine, client: ClientFiles) -> Path:
+    return client.skills or shared_folder(machine)
+
+
+def skills_in(machine: Machine, folder: Path) -> list[SkillFile]:
+    # Claude Code, the one client with a folder of its own, runs commands in Git Bash on Windows.
+    shell = shell_of(machine) if folder == shared_folder(machine) else "posix"
+    packaged = resources.files(__package__).joinpath("skills").iterdir()
+    return [
+        SkillFile(folder / each.name / "SKILL.md", source.read_text(encoding="utf-8"), shell)
+        for each in sorted(packaged, key=lambda each: each.name)
+        if (source := each.joinpath("SKILL.md")).is_file()
+    ]
