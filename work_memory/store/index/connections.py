@@ -164,6 +164,11 @@ def _connect(path: Path, inode: int) -> Connection:
 
 
 def _open(name: str, inode: int | None) -> Connection:
+    if sqlite3.sqlite_version_info < (3, 36):  # the first that has both RETURNING and `serialize` by default
+        raise StoreError(
+            f"Work Memory needs SQLite 3.36 or later, and this Python has {sqlite3.sqlite_version}; "
+            "install it with a newer Python, such as one from `uv python install`"
+        )
     db = sqlite3.connect(
         name, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False, factory=Connection, uri=inode is None
     )
