@@ -13,6 +13,7 @@ import pytest
 
 from work_memory import Filters, Origin, WorkMemoryError
 from work_memory.recall.semantic import models
+from work_memory.recall.semantic.endpoint import _is_this_machine
 
 MODEL = os.environ.get("WORK_MEMORY_TEST_MODEL")
 SENSES = [("car", "automobile"), ("dog", "puppy"), ("rain", "storm")]
@@ -111,8 +112,8 @@ def test_a_loopback_endpoint_is_never_reached_through_a_proxy(service, endpoint,
 
 
 def test_which_hosts_are_this_machine():
-    assert all(map(models._is_this_machine, ["::1", "::ffff:127.0.0.1", "127.8.9.1", "ollama.localhost", "0.0.0.0"]))
-    assert not any(map(models._is_this_machine, ["", "10.0.0.1", "127.0.0.1.example.com", "localhost.example.com"]))
+    assert all(map(_is_this_machine, ["::1", "::ffff:127.0.0.1", "127.8.9.1", "ollama.localhost", "0.0.0.0"]))
+    assert not any(map(_is_this_machine, ["", "10.0.0.1", "127.0.0.1.example.com", "localhost.example.com"]))
 
 
 def test_a_failed_download_leaves_no_files(monkeypatch, home):

@@ -1,17 +1,13 @@
 """What turns text into vectors: a local ONNX model, or an endpoint that the user configured."""
 
-import ipaddress
 import os
 import shutil
-import socket
 from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, Protocol
-from urllib.parse import urlsplit
 
 import numpy as np
-import orjson
 from numpy.typing import NDArray
 
 from work_memory.errors import InputError, WorkMemoryError
@@ -22,7 +18,6 @@ DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
 _WEIGHTS = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _TOKENIZER = "tokenizer.json"
 _MAX_TOKENS = 256
-_ENDPOINT_BATCH = 64
 
 Vectors = NDArray[np.float32]
 
@@ -39,12 +34,16 @@ class Model(Protocol):
 
 
 def open_model(settings: Mapping[str, str], *, download: bool) -> Model:
-    """The model that the `[embedding]` settings name. Only with `download` is a model hub ever contacted."""
+    """The model that the `[embedding]` settings name. Only with `download` is a model hub ever contacted,
+    or a busy endpoint waited for.
+    """
     name = settings.get("model")
     if endpoint := settings.get("endpoint"):
         if not name:
             raise InputError("embedding.endpoint also needs embedding.model, the name that the endpoint knows it by")
-        return Endpoint(endpoint, name, settings.get("api_key_env"))
+        from work_memory.recall.semantic.endpoint import Endpoint
+
+        return Endpoint(endpoint, name, settings.get("api_key_env"), is_patient=download)
     name = name or DEFAULT_MODEL
     folder = Path(name).expanduser()
     if not folder.is_absolute():
@@ -86,54 +85,6 @@ class LocalModel:
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         output = self._session.run(None, {name: inputs[name] for name in self._inputs})[0][0]
         return output.mean(axis=0) if output.ndim == 2 else output
-
-
-class Endpoint:
-    """Ollama's `/api/embed`, or an OpenAI-compatible `/v1/embeddings`. A bare address means the latter."""
-
-    def __init__(self, url: str, model: str, key_variable: str | None) -> None:
-        if not url.startswith(("http://", "https://")):
-            raise InputError(f"embedding.endpoint must start with http:// or https://, not {url!r}")
-        url = url.rstrip("/")
-        self._url = url if url.endswith(("/embeddings", "/api/embed")) else f"{url.removesuffix('/v1')}/v1/embeddings"
-        self._model = model
-        self._key = os.environ.get(key_variable or "")
-        self.name = f"{model} (endpoint)"
-
-    def embed(self, texts: Sequence[str]) -> Vectors:
-        batches = (texts[start : start + _ENDPOINT_BATCH] for start in range(0, len(texts), _ENDPOINT_BATCH))
-        return np.concatenate([self._post(batch) for batch in batches])
-
-    def _post(self, texts: Sequence[str]) -> Vectors:
-        from http.client import HTTPException
-        from urllib.request import ProxyHandler, Request, build_opener
-
-        body = orjson.dumps({"model": self._model, "input": texts})
-        request = Request(self._url, body, {"Content-Type": "application/json"})
-        if self._key:
-            request.add_unredirected_header("Authorization", f"Bearer {self._key}")
-        try:
-            # A proxy would carry the texts off this machine, which a local endpoint is chosen to avoid.
-            opener = build_opener(ProxyHandler({} if _is_this_machine(urlsplit(self._url).hostname or "") else None))
-            with opener.open(request, timeout=5 + 2 * len(texts)) as response:
-                answer = orjson.loads(response.read())
-            rows = answer.get("embeddings") or [each["embedding"] for each in answer["data"]]
-            return np.array(rows, dtype=np.float32).reshape(len(texts), len(rows[0]))
-        except (OSError, HTTPException, ValueError, LookupError, TypeError, AttributeError) as error:
-            raise ModelError(f"the embedding endpoint gave no vectors: {error}") from None
-
-
-def _is_this_machine(host: str) -> bool:
-    """Whether it is a loopback name or address in any spelling, or the `0.0.0.0` that servers print as theirs."""
-    host = host.rstrip(".")
-    if host in ("localhost", "localhost.localdomain", "ip6-localhost") or host.endswith(".localhost"):
-        return True
-    try:
-        address = ipaddress.ip_address(host if ":" in host else socket.inet_aton(host))  # which reads `127.1` too
-    except (OSError, ValueError):
-        return False
-    address = getattr(address, "ipv4_mapped", None) or address
-    return address.is_loopback or address.is_unspecified
 
 
 def _weights_in(folder: Path) -> Path | None:
