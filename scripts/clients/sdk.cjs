@@ -15,9 +15,9 @@ async function main(entry, folder) {
   );
   // Listing first makes the client check each result against the tool's output schema.
   const { tools } = await client.listTools();
-  const note = { title: "From the SDK", text: `Written over ${entry.type}` };
-  const stored = await client.callTool({ name: "store_memory_note", arguments: note });
-  const recalled = await client.callTool({ name: "recall_project_memory", arguments: {} });
+  const note = { text: `Written over ${entry.type}` };
+  const stored = await client.callTool({ name: "remember", arguments: note });
+  const recalled = await client.callTool({ name: "search_memory", arguments: {} });
   const status = await client.readResource({ uri: "memory://status" });
   console.log(JSON.stringify({ tools: tools.map((tool) => tool.name), stored, recalled, status }));
   await client.close();

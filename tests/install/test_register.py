@@ -274,3 +274,12 @@ def test_clients_without_a_known_file_get_text(home, machine, launch):
     assert "aider --read" in aider
     assert json.loads(other)["mcpServers"]["work-memory"]["command"] == sys.executable
     assert snapshot(home) == {}
+
+
+def test_installing_again_upgrades_an_entry_to_the_core_tools(home, machine, launch):
+    earlier = {"command": sys.executable, "args": ["-m", "work_memory.mcp_server", "--transport", "stdio"]}
+    write(home, {".cursor/mcp.json": json.dumps({"mcpServers": {"work-memory": earlier}})})
+    install(machine, launch)
+    assert "--tools core" in shlex.join(entries(machine, "cursor")["work-memory"].command)
+    install(machine, replace(launch, tools="all"))
+    assert "--tools all" in shlex.join(entries(machine, "cursor")["work-memory"].command)

@@ -41,7 +41,8 @@ def search_memory(
 ) -> Json:
     """Call this for any question about earlier work: what was decided and why, what broke, what the user asked for.
     Quotes past chats, commands and notes of this project, and under `elsewhere` better hits of other projects.
-    If the answer is missing, search again in the words that the hits use.
+    It matches words, so if the answer is missing, search again with the words that an answer would have: for
+    "where is it hosted", try "deploy hosting" and likely names.
     """
     filters, notes = _filters(call, without_empty(given)), []
     is_open = not (everywhere or filters.repo_names or filters.repo_paths or filters.session_ids)
