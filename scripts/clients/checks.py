@@ -144,21 +144,9 @@ def vscode(box):
     user = ".local/share/code-server/User"
     box.write(f"{user}/settings.json", {"chat.disableAIFeatures": False})
     shutil.copytree(HERE / "extension", box.home / "extensions/check")
-    for transport in ("stdio", "http"):
-        with registered(box, transport) as (_, restart), windows(box, repos):
-            ask_each_window(box, repos)
-            yield f"two windows each get their own project over {transport}"
-            if restart:
-                restart()
-                ask_each_window(box, repos)
-                yield "both carry on after the shared server restarts"
-    (box.home / user / "sync").mkdir(exist_ok=True)
-    with registered(box, "http"), windows(box, repos) as browser:
-        token = box.run(sys.executable, "-m", "work_memory", "token").strip()
-        expect(token not in (box.home / user / "mcp.json").read_text(encoding="utf-8"), "the token is in mcp.json")
-        print(token, file=browser.stdin, flush=True)
+    with registered(box, "stdio"), windows(box, repos):
         ask_each_window(box, repos)
-        yield "with Settings Sync, the token is typed into VS Code's prompt and stays out of mcp.json"
+        yield "two windows each get their own project"
 
 
 @contextlib.contextmanager
@@ -173,7 +161,7 @@ def windows(box, repos):
     own_node = {"PATH": f"{editor[0].parent}:{box.env['PATH']}"}  # its extension host hangs on Node 24
     with box.serving(EDITOR_PORT, *editor, env=own_node), box.started(*opener, stdin=subprocess.PIPE) as browser:
         try:
-            yield browser
+            yield
         finally:
             browser.communicate(timeout=60)
 

@@ -14,6 +14,7 @@ from work_memory import Event, Origin
 from work_memory.clients import CLIENTS
 from work_memory.doctor.hook_errors import KEPT, log_error, log_path, recent_errors
 from work_memory.hooks.events import answer, understand
+from work_memory.hooks.payload import in_usual_spelling, is_idle
 from work_memory.hooks.respond import respond
 from work_memory.knowledge.statement import Statement
 from work_memory.paths import Paths
@@ -121,6 +122,7 @@ def test_without_a_transcript_path_the_clients_source_is_read(service, home):
 )
 def test_each_clients_way_of_reporting_a_failure(name, tool, result, has_failed):
     hook_event = understand("codex", event(name, tool_name=tool, tool_input={"command": "make"}, **result))
+    assert not (has_failed and is_idle(event(name, tool_name=tool, **result)))
     assert (hook_event.moment, hook_event.text) == (("failure", ERROR) if has_failed else (None, ""))
 
 
@@ -148,6 +150,53 @@ def test_each_client_is_answered_in_its_own_form():
     assert form("copilot") == form("vscode") == nested | form("opencode") == nested | {"additionalContext": "x"}
     assert form("cursor") == form("claude-code", cursor_version="3.20") == {"additional_context": "x"}
     assert understand("gemini", event("BeforeAgent", prompt="<hook_context>x</hook_context>\nWhy?")).text == "Why?"
+
+
+@pytest.mark.parametrize(
+    ("fields", "understood"),
+    [
+        ({"source": "new", "initialPrompt": "Why?"}, ("start", "")),
+        ({"prompt": "Why?"}, ("prompt", "Why?")),
+        ({"toolName": "edit", "toolArgs": {"path": "a.py"}}, ("edit", "a.py")),
+        ({"toolName": "create", "toolArgs": '{"path": "a.py"}'}, ("edit", "a.py")),
+        ({"toolName": "apply_patch", "toolArgs": PATCH}, ("edit", "a.py")),
+        ({"toolName": "edit", "toolArgs": {"path": "a.py"}, "toolResult": {}}, (None, "")),
+        ({"toolName": "powershell", "toolResult": {"textResultForLlm": COPILOT.format(1)}}, ("failure", ERROR)),
+        ({"toolName": "bash", "toolResult": {"textResultForLlm": COPILOT.format(0)}}, (None, "")),
+        ({"toolName": "bash", "error": ERROR}, ("failure", ERROR)),
+        ({"transcriptPath": "/log", "stopReason": "end_turn"}, ("capture", "/log")),
+        ({"transcriptPath": "/log", "trigger": "auto"}, ("capture", "/log")),
+        ({"reason": "complete"}, ("capture", "")),
+    ],
+)
+def test_copilots_renamed_events_are_known_by_their_keys(fields, understood):
+    usual = in_usual_spelling({"sessionId": "s", "timestamp": 1, "cwd": "/a"} | fields)
+    found = understand("vscode", usual)
+    assert (found.moment, found.text + found.transcript + "".join(found.files)) == understood
+    assert (found.session_id, found.loses_context, is_idle(usual)) == ("s", "trigger" in fields, not found.moment)
+
+
+@pytest.mark.parametrize("source", ["startup", "compact", "clear"])
+def test_a_client_that_also_loads_anothers_hooks_gets_one_brief(service, repo, source):
+    for number in range(40):  # more than one brief holds
+        text = f"Ledger {number} keeps account group {number * 37} apart until audit round {number * 11} has closed"
+        service.knowledge.remember(Statement(text, "decision"), Origin(folder=str(repo)))
+    fields = {"cursor_version": "3.20", "source": source}
+    assert context("sessionStart", repo, client="cursor", **fields)
+    assert context("sessionStart", repo, client="claude-code", **fields) == ""
+    assert context("sessionStart", repo, client="cursor", **fields)
+
+
+@pytest.mark.parametrize(("name", "tool"), [("PreToolUse", "run_in_terminal"), ("PostToolUse", "read_file")])
+def test_a_hook_with_nothing_to_do_loads_next_to_nothing(name, tool):
+    def loaded(*arguments):
+        stdin, command = json.dumps(event(name, tool_name=tool)), [sys.executable, "-X", "importtime", *arguments]
+        report = subprocess.run(command, input=stdin, capture_output=True, text=True).stderr
+        return {line.split("|")[-1].strip() for line in report.splitlines()}
+
+    added = loaded("-m", "work_memory", "hook", "vscode") - loaded("-c", "import runpy, contextlib, threading")
+    own = {f"work_memory{part}" for part in ("", ".cli", ".errors", ".hooks", ".hooks.command", ".hooks.payload")}
+    assert own <= added <= own | {"__future__", "_json", "gc"}
 
 
 KEYS = st.sampled_from(["cwd", "prompt", "tool_input", "tool_response", "workspace_roots", "files", "exitCode", "path"])
@@ -210,6 +259,7 @@ def test_whatever_happens_the_status_is_0_and_the_cause_is_logged(service, home)
     start = json.dumps(event("SessionStart", home))
     cases = [
         (["hook"], start, "expected `hook CLIENT`"),
+        (["hook", "emacs"], start, "emacs"),
         (["--bad", "hook", "codex"], start, "--bad"),
         (["hook", "codex"], "[1", "JSON"),
         (["hook", "codex"], "{}", "hook_event_name"),

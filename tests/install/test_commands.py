@@ -98,6 +98,28 @@ def test_a_registered_hook_ignores_the_clients_environment_and_folder(home, monk
     assert "half to even" in subprocess.run([*shell, command], input=event, capture_output=True, text=True).stdout
 
 
+def test_doctor_says_ok_only_for_hooks_that_would_give_something(home):
+    invoke("install", "--client", "vscode")
+    client = known_clients(this_machine())["vscode"]
+    path, written = client.hooks.path, client.hooks.path.read_text()
+
+    def verdict(text, status=0):
+        path.write_text(text)
+        check = doctor(status=status)["vscode hooks"]
+        return f"{check['status']} {check['detail']}"
+
+    renamed = written.replace('"PostToolUse"', '"postToolUse"').replace('"Stop"', '"agentStop"')
+    assert verdict(renamed).startswith("ok")
+    assert verdict(written.replace("-m work_memory", "-m gone.work_memory"), 1).startswith("fail")
+    assert "disableAllHooks" in verdict(written.replace("{", '{"disableAllHooks": true,', 1))
+    assert verdict(written.replace('"SessionStart"', '"Start"')).endswith(": SessionStart")
+    assert verdict(renamed.replace("Bash|bash|powershell", "Bash")).endswith(": postToolUse")
+    invoke("install", "--client", "vscode")
+    assert read_data(path) == json.loads(renamed)
+    write(client.servers[0].path.with_name("settings.json"), {"chat.useHooks": False})
+    assert "chat.useHooks" in verdict(written)
+
+
 def test_the_old_installer_takes_its_flags_and_leaves_settings_alone(home, monkeypatch):
     monkeypatch.setattr(runtime, "_build", lambda *_: None)
     flags = ["--server-name", "memory", "--user-dir", "user", "--runtime-root", "runtime", "--no-auto-start"]

@@ -68,7 +68,7 @@ def test_a_second_install_changes_nothing_and_uninstall_gives_back_every_byte(ho
     report = install(machine, launch, names)
     assert (report.clients, report.failed) == (list(CLIENTS), False)
     over_http = [name for name in CLIENTS if entries(machine, name)["work-memory"].url]
-    assert over_http == (["vscode", "claude-code", "codex", "cursor", "opencode"] if shared else [])
+    assert over_http == (["claude-code", "codex", "cursor", "opencode"] if shared else [])
     assert {file["action"] for file in install(machine, launch, names).files} == {"unchanged"}
     uninstall(machine, "work-memory")
     assert snapshot(home) == before
@@ -160,7 +160,8 @@ def test_hook_commands_are_found_again_whatever_the_path(home, launch, platform)
     install(machine, replace(launch, python=python), list(CLIENTS))
     for name in set(CLIENTS) - {"opencode"}:
         hooks = known_clients(machine)[name].hooks
-        assert [hooks.program(command) for command in hooks.commands(read_data(hooks.path))] == [str(python)]
+        [command] = hooks.commands(read_data(hooks.path))
+        assert Path(hooks.program(command)) == python
 
 
 def test_other_hooks_keep_their_place_and_no_hooks_takes_ours_out(home, machine, launch):
@@ -246,13 +247,21 @@ def test_another_machines_entry_is_kept_while_settings_sync_runs(home, machine, 
     assert {file["action"] for file in install(machine, launch).files} == {"unchanged"}
 
 
-@pytest.mark.parametrize("synced", [False, True])
-def test_the_token_stays_out_of_settings_sync(home, machine, launch, synced):
-    (home / USER / ("sync" if synced else "")).mkdir(parents=True)
-    notes = install(machine, replace(launch, shared=SHARED)).notes
-    assert any("Settings Sync" in note for note in notes)
+def test_vscode_leaves_the_shared_server_and_its_prompt_for_the_token(home, machine, launch):
+    entry = {"type": "http", "url": SHARED.url, "headers": {"Authorization": "Bearer ${input:work-memory-token}"}}
+    earlier = {"servers": {"work-memory": entry}, "inputs": [{"id": "work-memory-token"}, {"id": "mine"}]}
+    write(home, {f"{USER}/mcp.json": json.dumps(earlier)})
+    assert any("stays on stdio" in note for note in install(machine, replace(launch, shared=SHARED)).notes)
     data = read_data(home / USER / "mcp.json")
-    assert (SHARED.token in str(data), len(data["inputs"])) == (not synced, int(synced))
+    assert (data["servers"]["work-memory"]["type"], data["inputs"]) == ("stdio", [{"id": "mine"}])
+    assert "Bearer" not in str(data)
+
+
+@pytest.mark.parametrize(("writers", "found"), [(["vscode-agent-host"], False), (["vscode", "github/cli"], True)])
+def test_chats_that_vscode_keeps_in_copilots_folder_show_no_copilot_cli(home, machine, writers, found):
+    sessions = {f".copilot/session-state/{n}/workspace.yaml": f"client_name: {by}\n" for n, by in enumerate(writers)}
+    write(home, sessions | {".copilot/config.json": "{}"})
+    assert known_clients(machine)["copilot"].found == found
 
 
 def test_each_system_gets_a_service_that_runs_the_stateful_server(home, launch):

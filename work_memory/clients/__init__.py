@@ -8,6 +8,8 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 NESTED, FLAT = "hookSpecificOutput", "additionalContext"
+PROBE_EVENT = "WorkMemoryProbe"
+"""The event that `doctor` sends to a hook, which prints it back."""
 
 
 class Client(NamedTuple):

@@ -1,7 +1,7 @@
 """Where Claude Code keeps its servers and hooks."""
 
 from work_memory.clients.config_files.entries import Hooks, Servers
-from work_memory.clients.known import TURN_EVENTS, ClientFiles, folder_of
+from work_memory.clients.known import TURN_EVENTS, ClientFiles, folder_of, shell_of
 from work_memory.sources.base import Machine
 
 
@@ -13,6 +13,5 @@ def files(machine: Machine) -> ClientFiles:
         "PostToolUseFailure": "Bash|PowerShell",
         "SessionEnd": None,  # at Stop, the last answer may not be in the transcript yet
     }
-    # Claude Code runs hooks in Git Bash on Windows.
-    hooks = Hooks(folder / "settings.json", "claude-code", events, "posix")
+    hooks = Hooks(folder / "settings.json", "claude-code", events, shell_of(machine))
     return ClientFiles(folder.is_dir() or state.exists(), [Servers(state)], hooks, skills=folder / "skills")

@@ -41,7 +41,8 @@ def folder_of(machine: Machine, variable: str, default: str) -> Path:
 
 
 def shell_of(machine: Machine) -> Shell:
-    return "powershell" if machine.platform == "win32" else "posix"
+    """On Windows a client chooses the shell by what is installed, and another client may borrow the line."""
+    return "windows" if machine.platform == "win32" else "posix"
 
 
 def _on_path(machine: Machine, program: str) -> bool:

@@ -9,7 +9,7 @@ from pathlib import Path, PureWindowsPath
 
 from work_memory.clients.config_files import settings_file
 from work_memory.clients.config_files.entries import ServerEntry, Servers
-from work_memory.clients.config_files.launch import Launch, Shared
+from work_memory.clients.config_files.launch import Launch
 from work_memory.clients.copilot import hooks_in
 from work_memory.clients.known import ClientFiles, files_of
 from work_memory.model import Json
@@ -17,19 +17,15 @@ from work_memory.sources.base import Machine
 from work_memory.sources.editor_folders import user_folders
 from work_memory.sources.parsing.files import dig, load_side_file
 
-TOKEN_VARIABLE = "${input:work-memory-token}"
-
-_TOKEN_INPUT = {
-    "id": "work-memory-token",
-    "type": "promptString",
-    "description": "The output of `work-memory token`",
-    "password": True,
-}
+_TOKEN_INPUT = "work-memory-token"
+"""The prompt through which earlier releases had VS Code ask for the shared server's token."""
 
 
 @dataclass(frozen=True)
 class VSCodeServers(Servers):
     key: str = "servers"
+    http: Json | None = None
+    """Its Copilot runtime tells a shared server no roots, so that server could not know the window's project."""
     synced: bool = False
     """Settings Sync has run for this user folder."""
 
@@ -47,33 +43,21 @@ class VSCodeServers(Servers):
             yield f"In {self.path}, {launch.name!r} came from another machine and stays. This machine's is {name!r}."
         elif any(entry.name == name and is_foreign(entry) for entry in self.entries(data)):
             yield f"The earlier entry in {self.path} named a program on another machine, and is replaced."
-        if launch.shared and self.synced:
-            yield "Settings Sync would upload the token, so VS Code asks for it once: paste `work-memory token`."
-        elif launch.shared:
-            yield f"Settings Sync uploads {self.path}, token included. If you turn it on, run `install` again."
-
-    def _authorization(self, shared: Shared) -> str:
-        return f"Bearer {TOKEN_VARIABLE if self.synced else shared.token}"
 
     def _add(self, data: Json, launch: Launch) -> None:
         is_new = not data
         super()._add(data, launch)
         if is_new:
             data["inputs"] = []
-        if launch.shared and self.synced:
-            inputs = self._member(data, "inputs", list)
-            if not any(dig(listed, "id") == _TOKEN_INPUT["id"] for listed in inputs):
-                inputs.append(_TOKEN_INPUT)
-        else:
-            self._drop_unused_input(data)
+        self._drop_unused_input(data)
 
     def _remove(self, data: Json, name: str) -> None:
         super()._remove(data, name)
         self._drop_unused_input(data)
 
     def _drop_unused_input(self, data: Json) -> None:
-        if isinstance(data.get("inputs"), list) and TOKEN_VARIABLE not in str(data.get(self.key)):
-            data["inputs"] = [listed for listed in data["inputs"] if dig(listed, "id") != _TOKEN_INPUT["id"]]
+        if isinstance(data.get("inputs"), list) and f"${{input:{_TOKEN_INPUT}}}" not in str(data.get(self.key)):
+            data["inputs"] = [listed for listed in data["inputs"] if dig(listed, "id") != _TOKEN_INPUT]
 
 
 def is_foreign(entry: ServerEntry) -> bool:

@@ -1,18 +1,17 @@
 """Runs every check, and those of the registrations: each registered command is started for a real MCP call."""
 
-import shutil
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from work_memory.access import read_token
 from work_memory.clients import vscode
 from work_memory.clients.config_files import settings_file
 from work_memory.clients.config_files.entries import Hooks, ServerEntry, Servers
 from work_memory.clients.known import ClientFiles
 from work_memory.doctor import health
 from work_memory.doctor.health import Check
+from work_memory.doctor.hook_checks import check_hooks
 from work_memory.doctor.probe import served_database
 from work_memory.errors import WorkMemoryError
 from work_memory.install import runtime
@@ -74,12 +73,15 @@ class _Registrations:
                     has_own = not all(map(vscode.is_foreign, entries))
                     remedy = "This machine has its own entry: disable that one here." if has_own else reinstall
                     yield Check(name, "warn" if has_own else "fail", detail, remedy)
+                elif entry.url and servers.http is None:
+                    detail = f"{place} uses the shared server, with which this client loses its project or its tools"
+                    yield Check(name, "warn", detail, reinstall)
                 else:
                     call = self._call(entry)
                     remedy = call.remedy or reinstall * (call.status != "ok")
                     yield Check(name, call.status, f"{place} {call.detail}", remedy)
         if registered and isinstance(client.hooks, Hooks):
-            yield from _check_hooks(name, client.hooks, client.servers[0], reinstall)
+            yield from check_hooks(name, client.hooks, client.servers[0], reinstall)
 
     def _call(self, entry: ServerEntry) -> Check:
         """Clients that have the same entry share one call."""
@@ -89,8 +91,6 @@ class _Registrations:
         return self._calls[key]
 
     def _make_call(self, entry: ServerEntry) -> Check:
-        if entry.headers.get("Authorization") == f"Bearer {vscode.TOKEN_VARIABLE}":
-            entry = replace(entry, headers={"Authorization": f"Bearer {read_token(self._paths)}"})
         try:
             database = served_database(entry)
         except WorkMemoryError as error:
@@ -112,14 +112,3 @@ def _own_entries(servers: Servers) -> list[ServerEntry]:
     names = registered_names()
     entries = servers.entries(settings_file.read_data(servers.path))
     return [entry for entry in entries if entry.runs_product or (entry.name in names and (entry.url or entry.command))]
-
-
-def _check_hooks(name: str, hooks: Hooks, servers: Servers, reinstall: str) -> Iterator[Check]:
-    label, data = f"{name} hooks", settings_file.read_data(hooks.path)
-    programs = [hooks.program(command) for command in hooks.commands(data)]
-    if missing := [program for program in programs if not shutil.which(program)]:
-        yield Check(label, "fail", f"{hooks.path} runs {missing[0]}, which is gone", reinstall)
-    elif hooks.approval and not hooks.approved(data, settings_file.read_data(servers.path)):
-        yield Check(label, "warn", f"those in {hooks.path} are not approved", hooks.approval)
-    elif programs:
-        yield Check(label, "ok", f"registered in {hooks.path}")

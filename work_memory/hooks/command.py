@@ -1,39 +1,44 @@
 """The hook's process. Whatever happens, it ends in time, with status 0 and no child left running.
 
 Status 2 would reject the user's prompt, so the arguments are not parsed by a library that exits.
+Only an event that may need an answer loads more than `payload`.
 """
+
+from __future__ import annotations
 
 import gc
 import os
 import sys
 import threading
 from contextlib import suppress
-from dataclasses import dataclass, field
-from typing import NoReturn
 
-import orjson
-
-from work_memory.clients import CLIENTS
 from work_memory.errors import InputError
-from work_memory.hooks.events import HookEvent, answer, understand
-from work_memory.paths import Paths
+from work_memory.hooks.payload import in_usual_spelling, is_idle, read_event
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
+
+    from work_memory.model import Json
+    from work_memory.paths import Paths
 
 DEADLINE_SECONDS = 4.0
-MAX_INPUT = 32_000_000
 _STORE_FLAGS = ("--root", "--home")
 
 
-@dataclass
 class _Run:
     """What is known so far, which is what an error is logged with."""
 
-    options: dict[str, str] = field(default_factory=dict)
-    client: str = ""
-    hook_event: HookEvent | None = None
-    error: str = f"no answer within {DEADLINE_SECONDS:g} s"
+    def __init__(self) -> None:
+        self.options: dict[str, str] = {}
+        self.client = ""
+        self.event_name = ""
+        self.error = f"no answer within {DEADLINE_SECONDS:g} s"
 
     @property
     def paths(self) -> Paths:
+        from work_memory.paths import Paths
+
         return Paths.resolve(self.options.get("--root"), self.options.get("--home"))
 
 
@@ -58,11 +63,9 @@ def main(arguments: list[str]) -> NoReturn:
 def _work(run: _Run, arguments: list[str]) -> None:
     try:
         _parse(run, arguments)
-        run.hook_event = hook_event = understand(run.client, _read_event())
-        if hook_event.moment:
-            from work_memory.hooks.respond import respond
-
-            respond(hook_event, run.paths, lambda context: _print(answer(hook_event, context)))
+        event = in_usual_spelling(read_event())
+        if not is_idle(event):
+            _answer(run, event)
         run.error = ""
     except Exception as error:
         run.error = f"{type(error).__name__}: {error}"
@@ -76,28 +79,30 @@ def _parse(run: _Run, arguments: list[str]) -> None:
             run.options[flag] = value if is_joined else next(rest, "")
         else:
             words.append(argument)
-    run.client = next((word for word in words if word in CLIENTS), "")
-    if words != ["hook", run.client] or not all(run.options.values()):
-        raise InputError(f"expected `hook CLIENT`, with one of {', '.join(CLIENTS)}, not `{' '.join(arguments)}`")
+    if len(words) != 2 or words[0] != "hook" or not all(run.options.values()):
+        raise InputError(f"expected `hook CLIENT`, not `{' '.join(arguments)}`")
+    run.client = words[1]
 
 
-def _read_event() -> object:
-    """Stops at the end of the JSON, since not every client closes the pipe."""
-    import json  # unlike orjson, it takes half a surrogate pair, which a client leaves when it cuts a text
+def _answer(run: _Run, event: Json) -> None:
+    from work_memory.clients import PROBE_EVENT
+    from work_memory.hooks.events import answer, understand
 
-    data = bytearray()
-    while chunk := os.read(0, 1 << 20):
-        data += chunk
-        if len(data) > MAX_INPUT:
-            raise InputError(f"the event is larger than {MAX_INPUT:,} bytes")
-        if chunk.rstrip().endswith(b"}"):
-            with suppress(ValueError):
-                return json.loads(data.decode("utf-8-sig", "replace"))
-    raise InputError("standard input did not hold a JSON object")
+    hook_event = understand(run.client, event)
+    run.event_name = hook_event.name
+    if hook_event.name == PROBE_EVENT:
+        _print(event)
+    elif hook_event.moment:
+        from work_memory.hooks.respond import respond
+
+        respond(hook_event, run.paths, lambda context: _print(answer(hook_event, context)))
 
 
 def _print(output: object) -> None:
-    sys.stdout.buffer.write(orjson.dumps(output) + b"\n")
+    """In ASCII, since PowerShell may pass a program's output through the console's code page."""
+    import json
+
+    sys.stdout.buffer.write(json.dumps(output).encode() + b"\n")
     sys.stdout.buffer.flush()
 
 
@@ -113,4 +118,4 @@ def _log(run: _Run, error: str) -> None:
     from work_memory.doctor.hook_errors import log_error
 
     with suppress(Exception):  # there is nowhere left to report to
-        log_error(run.paths, run.client, run.hook_event.name if run.hook_event else "", error)
+        log_error(run.paths, run.client, run.event_name, error)

@@ -10,6 +10,7 @@ import orjson
 
 from work_memory.clients import CLIENTS, FLAT, NESTED
 from work_memory.errors import InputError
+from work_memory.hooks.payload import is_editor, is_shell
 from work_memory.model import Json
 
 Moment = Literal["start", "prompt", "edit", "failure", "capture"]
@@ -21,8 +22,6 @@ _MOMENTS = {
     **dict.fromkeys(("posttooluse", "posttoolusefailure"), "failure"),
     **dict.fromkeys(("stop", "sessionend", "precompact"), "capture"),
 } | {name: moments for client in CLIENTS.values() for name, moments in client.moments.items()}
-_EDITOR = re.compile(r"edit|write|replace|patch|create", re.IGNORECASE)
-_SHELL = re.compile(r"bash|shell|terminal", re.IGNORECASE)
 _EXIT_CODE = re.compile(r"(?:^Exit [Cc]ode:?|(?:completed with exit|exited with) code:?) ?(-?\d+)>?", re.M)
 _FRAME = re.compile(
     r"(?m)^(?:</?untrusted_context>|Process Group PGID: \d+|<shellId: .*|Exit [Cc]ode:? \d+)$|^Output: "
@@ -30,12 +29,14 @@ _FRAME = re.compile(
 _OUTPUT = 200_000
 """Characters at the end of a command's output that are looked at."""
 _RESULT_KEYS = ("error", "error_message", "tool_response", "tool_result", "tool_output")
-_TEXT_KEYS = ("llmContent", "text_result_for_llm", "output", "stdout", "stderr")
+_TEXT_KEYS = ("llmContent", "text_result_for_llm", "textResultForLlm", "output", "stdout", "stderr")
 
 
 @dataclass(slots=True)
 class HookEvent:
     client: str
+    registered_as: str
+    """The client whose settings started the hook. It differs if `client` loads another's hooks too."""
     name: str
     """The event as the client spells it."""
     session_id: str
@@ -55,18 +56,22 @@ class HookEvent:
 
 
 def understand(client: str, event: Any) -> HookEvent:
-    name = _text(event, "hook_event_name", "hookEventName")
+    """`event` is in the usual spelling."""
+    if client not in CLIENTS:
+        raise InputError(f"expected `hook CLIENT`, with one of {', '.join(CLIENTS)}, not {client!r}")
+    name = _text(event, "hook_event_name")
     if not name:
         raise InputError("the event has no hook_event_name")
     roots = event.get("workspace_roots")
     folders = [root for root in roots if isinstance(root, str)] if isinstance(roots, list) else []
     hook_event = HookEvent(
         next((other for other, each in CLIENTS.items() if each.marker and each.marker in event), client),
+        client,
         name,
-        _text(event, "session_id", "sessionId", "conversation_id"),
+        _text(event, "session_id", "conversation_id"),
         [cwd] if (cwd := _text(event, "cwd")) else folders,
         transcript=_text(event, "transcript_path"),
-        subagent=_text(event, "agent_id", "agentId"),
+        subagent=_text(event, "agent_id"),
     )
     tool, moments = _text(event, "tool_name"), _MOMENTS.get(name.lower(), "")
     if moments in ("start", "capture"):
@@ -76,10 +81,10 @@ def understand(client: str, event: Any) -> HookEvent:
     elif moments == "prompt":
         hook_event.text = _typed(_text(event, "prompt"))
         hook_event.moment = "prompt" if hook_event.text else None
-    elif "failure" in moments and _SHELL.search(tool):
+    elif "failure" in moments and is_shell(tool):
         hook_event.text = _failure(event, name.lower() == "posttoolusefailure")
         hook_event.moment = "failure" if hook_event.text else None
-    elif "edit" in moments and _EDITOR.search(tool):
+    elif "edit" in moments and is_editor(tool):
         hook_event.files = list(dict.fromkeys(_edited(event.get("tool_input"))))
         hook_event.moment = "edit" if hook_event.files else None
     return hook_event

@@ -8,7 +8,7 @@ from work_memory.clients import CLIENTS
 from work_memory.hooks.events import HookEvent
 from work_memory.knowledge.brief import Brief, BriefRequest, opening_mark
 from work_memory.knowledge.session_context import SECTION
-from work_memory.model import Origin
+from work_memory.model import Origin, derive_id
 from work_memory.paths import Paths
 from work_memory.service import MemoryService
 from work_memory.util.path_spelling import working_folder
@@ -25,25 +25,34 @@ def respond(hook_event: HookEvent, paths: Paths, give: Callable[[str], None]) ->
     listener = "/".join(filter(None, [hook_event.session_id, hook_event.session_id and hook_event.subagent]))
     with MemoryService(paths) as service:
         service.limit_waits(_CAPTURE_WAIT if hook_event.moment == "capture" else _CONTEXT_WAIT)
-        if hook_event.loses_context or hook_event.is_cleared:
-            with service.already_shown(listener) as shown:
-                shown.clear()
-                shown.update([_COMPACTED] if hook_event.is_cleared else [_COMPACTED, _REMINDER_DUE])
+        folders = hook_event.folders[:_MOST_FOLDERS] or [working_folder()]
         if hook_event.moment == "capture":
+            if hook_event.loses_context:
+                with service.already_shown(listener) as shown:
+                    _start_afresh(hook_event, shown)
             _capture(service, hook_event)
-            folders = hook_event.folders[:_MOST_FOLDERS] or [working_folder()]
             service.follower.catch_up_after_turn(CLIENTS[hook_event.client].source, folders)
             service.digests.prepare(Origin(folder=next(iter(hook_event.folders), None)))
             return
         with service.already_shown(listener) as shown:
-            for folder in hook_event.folders[:_MOST_FOLDERS] or [working_folder()]:
+            # A client that also loads another's hooks sends each event to both, and only the first may answer it.
+            mark = derive_id(hook_event.moment, hook_event.text, hook_event.files)
+            if any(f"{mark} {other}" in shown for other in CLIENTS.keys() - {hook_event.registered_as}):
+                return
+            if hook_event.loses_context or hook_event.is_cleared:
+                _start_afresh(hook_event, shown)
+            for folder in folders:
                 if context := _context(service, hook_event, Origin(folder=folder), shown):
                     give(context)
+                    shown.add(f"{mark} {hook_event.registered_as}")
                     break
             if hook_event.moment in ("start", "prompt"):
                 shown.discard(_REMINDER_DUE)
-            if hook_event.moment == "prompt":
-                shown.add(_PROMPTED)
+
+
+def _start_afresh(hook_event: HookEvent, shown: set[str]) -> None:
+    shown.clear()
+    shown.update([_COMPACTED] if hook_event.is_cleared else [_COMPACTED, _REMINDER_DUE])
 
 
 def _context(service: MemoryService, hook_event: HookEvent, origin: Origin, shown: set[str]) -> str:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from work_memory.clients.config_files import settings_file
-from work_memory.clients.config_files.launch import SERVER_MODULE, Launch, Shared
+from work_memory.clients.config_files.launch import SERVER_MODULE, Launch
 from work_memory.errors import InputError
 from work_memory.model import Json
 from work_memory.paths import HOME_VARIABLE
@@ -79,7 +79,7 @@ class Servers(Part):
     key: str = "mcpServers"
     stdio: Json = field(default_factory=lambda: {"type": "stdio"})
     http: Json | None = field(default_factory=lambda: {"type": "http"})
-    """None for a client that loses the shared server when that restarts."""
+    """None for a client that loses the shared server when that restarts, or does not tell it the project."""
     env_key: str = "env"
     headers_key: str = "headers"
     one_array: bool = False
@@ -110,7 +110,7 @@ class Servers(Part):
         """The entry for `launch`, keeping the keys and variables that the user added to an `earlier` one."""
         entry: Json
         if launch.shared and self.http is not None:
-            headers = _object(earlier.get(self.headers_key)) | {"Authorization": self._authorization(launch.shared)}
+            headers = _object(earlier.get(self.headers_key)) | {"Authorization": f"Bearer {launch.shared.token}"}
             entry = self.http | {"url": launch.shared.url, self.headers_key: headers}
         else:
             program, *args = command = launch.stdio_server()
@@ -134,12 +134,9 @@ class Servers(Part):
         for key in self.needs.keys() - data.keys():
             yield f"{self.path} also gets {key} = {self.needs[key]}, or a turn could begin without the tools."
         if launch.shared and self.http is None:
-            yield f"{self.path} stays on stdio: its client does not reconnect after the shared server restarts."
-        elif launch.shared and launch.shared.token in self._authorization(launch.shared):
+            yield f"{self.path} stays on stdio: its client would lose the shared server or the project."
+        elif launch.shared:
             yield f"{self.path} holds the server's token: keep it private, and out of any dotfiles repository."
-
-    def _authorization(self, shared: Shared) -> str:
-        return f"Bearer {shared.token}"
 
     def _add(self, data: Json, launch: Launch) -> None:
         servers, name = self._member(data, self.key), self.name_in(data, launch.name)
@@ -167,10 +164,22 @@ class Hooks(Part):
     """The client refuses the prompt or the edit when a hook cannot start."""
     approval: str = ""
     """How the user approves new hooks, for a client that does not run them before."""
+    renamed: Mapping[str, str] = field(default_factory=dict)
+    """The other name of each event, to which the client offers to change it. A file that was changed stays so."""
 
     def commands(self, data: Json) -> list[str]:
         """The product's hook commands in the file."""
         return list(dict.fromkeys(_places(data).values()))
+
+    def lacking(self, data: Json) -> list[str]:
+        """The events for which the file has no hook of the product's, or one that misses some of the tools."""
+
+        def is_served(event: str, tools: str | None) -> bool:
+            matchers = [item.get("matcher") for item in _our_items(data, event)]
+            wanted = set(tools.split("|") if tools else ())
+            return any(each in (None, "", "*") or wanted <= set(str(each).split("|")) for each in matchers)
+
+        return [event for event, tools in self._events_in(data).items() if not is_served(event, tools)]
 
     def approved(self, data: Json, config: Json) -> bool:
         """Whether Codex's `hooks.state` names each of the product's hooks, as `file:event:group:index`."""
@@ -181,7 +190,7 @@ class Hooks(Part):
     def program(self, command: str) -> str:
         """The interpreter in one of `commands`."""
         try:
-            words = shlex.split(command.replace("''", "'\"'\"'") if self.shell == "powershell" else command)
+            words = shlex.split(command.replace("''", "'\"'\"'") if command.startswith("& ") else command)
         except ValueError as error:
             raise InputError(f"{self.path} has a hook that no shell can run ({error}): {command}") from None
         program = next(word for word in words if word not in ("&", "env") and not re.match(r"\w+=", word))
@@ -190,6 +199,11 @@ class Hooks(Part):
     def notes(self, text: str | None, launch: Launch) -> Iterator[str]:
         if self.approval and self.put(text, launch) != text:
             yield self.approval
+
+    def _events_in(self, data: Json) -> dict[str, str | None]:
+        """`events`, as the file spells them."""
+        names = {event: other for event, other in self.renamed.items() if _our_items(data, other)}
+        return {names.get(event, event): tools for event, tools in self.events.items()}
 
     def _add(self, data: Json, launch: Launch) -> None:
         if not self.grouped:
@@ -200,7 +214,7 @@ class Hooks(Part):
         hook = self.keys | {"command": command}
         wanted = {
             event: ({"matcher": tools} if tools else {}) | ({"hooks": [hook]} if self.grouped else hook)
-            for event, tools in self.events.items()
+            for event, tools in self._events_in(data).items()
         }
         hooks = self._member(data, "hooks")
         for event in {**hooks, **wanted}:
@@ -259,6 +273,12 @@ def _places(data: Json) -> dict[str, str]:
         for index, hook in enumerate(_list(_object(item).get("hooks")) or [item])
         if _is_ours(hook)
     }
+
+
+def _our_items(data: Json, event: str) -> list[Json]:
+    """The product's hooks for an event, or the groups that hold them."""
+    items = map(_object, _list(_object(data.get("hooks")).get(event)))
+    return [item for item in items if any(map(_is_ours, _list(item.get("hooks")) or [item]))]
 
 
 def _is_ours(hook: object) -> bool:

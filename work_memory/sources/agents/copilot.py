@@ -115,7 +115,7 @@ def _title(path: Path) -> str | None:
     return stated[2] if (stated := _TITLE.search(_workspace(path))) else None
 
 
-def _is_from_vscode(path: Path) -> bool:
+def is_from_vscode(path: Path) -> bool:
     return bool(_FROM_VSCODE.search(_workspace(path)))
 
 
@@ -127,7 +127,7 @@ def _locate_transcript(path: Path) -> str | None:
 def _find_sessions(machine: Machine, *, from_vscode: bool = False) -> Iterator[Path]:
     for home in machine.tool_folders(".copilot", "COPILOT_HOME"):
         for pattern in ("session-state/*/events.jsonl", "session-state/*.jsonl"):
-            yield from (path for path in home.glob(pattern) if _is_from_vscode(path) == from_vscode)
+            yield from (path for path in home.glob(pattern) if is_from_vscode(path) == from_vscode)
 
 
 def _find_transcripts(machine: Machine) -> Iterator[Path]:
@@ -179,7 +179,7 @@ IN_VSCODE = Source(
     "vscode-agent-host",
     "copilot",
     partial(_find_sessions, from_vscode=True),
-    lambda path, head: _is_from_vscode(path) and _is_session(path, head),
+    lambda path, head: is_from_vscode(path) and _is_session(path, head),
     _read_session,
     label="VS Code",
     version=2,
