@@ -1,12 +1,11 @@
 """Where a store's files are."""
 
 import os
+import sys
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
-
-import platformdirs
 
 from work_memory.model import derive_id
 
@@ -88,4 +87,9 @@ def _holds_our_archive(folder: Path) -> bool:
 def default_data() -> Path:
     if os.name == "nt" and (local := os.environ.get("LOCALAPPDATA")):
         return Path(local, "work-memory")
+    chosen = os.environ.get("XDG_DATA_HOME", "").strip()
+    if sys.platform == "linux" and (not chosen or os.path.isabs(chosen)):  # this spares loading platformdirs
+        return Path(chosen or os.path.expanduser("~/.local/share"), "work-memory")
+    import platformdirs
+
     return platformdirs.user_data_path("work-memory", appauthor=False)

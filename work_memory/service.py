@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any
 
 from work_memory.model import Event, Filters, Json, Origin
 from work_memory.projects import Project
-from work_memory.recall import sessions, statistics
 from work_memory.recall.search import Results, name_projects, search
 from work_memory.recall.selection import Selection, select
 from work_memory.store.index.connections import retried_after_repair
@@ -29,6 +28,7 @@ if TYPE_CHECKING:
     from work_memory.knowledge.digests import Digests
     from work_memory.knowledge.distil.api import Distiller
     from work_memory.knowledge.team.api import Team
+    from work_memory.recall.sessions import Surroundings
     from work_memory.recall.trajectory import Trajectory
 
 _EXPORT_CHUNK = 500
@@ -207,11 +207,15 @@ class MemoryService(Upkeep):
             return blame_commits(scope_of(snapshot, origin), revisions)
 
     def summarize_topic(self, topic: str, filters: Filters = Filters(), *, limit: int = 10) -> Json:
+        from work_memory.recall import statistics
+
         with self.selecting(filters) as selection:
             return statistics.summarize_topic(selection, topic, limit)
 
-    def show(self, event_id: str, *, before: int = 0, after: int = 0) -> sessions.Surroundings:
+    def show(self, event_id: str, *, before: int = 0, after: int = 0) -> Surroundings:
         """An event, by its id or the start of it, with up to so many events on each side."""
+        from work_memory.recall import sessions
+
         with self.store.reading() as snapshot:
             return sessions.surroundings(snapshot, event_id, before, after)
 
@@ -235,7 +239,9 @@ class MemoryService(Upkeep):
         """The events that the filters let through, in one consistent view of the store."""
         with self.store.reading() as snapshot:
             if typed := filters.session_ids:
-                filters = replace(filters, session_ids=[sessions.whole_session_id(snapshot, each) for each in typed])
+                from work_memory.recall.sessions import whole_session_id
+
+                filters = replace(filters, session_ids=[whole_session_id(snapshot, each) for each in typed])
             if filters.as_of:
                 from work_memory.knowledge.scope import with_time_of_commit
 
@@ -254,10 +260,14 @@ class MemoryService(Upkeep):
     # Projects
 
     def projects(self) -> list[Json]:
+        from work_memory.recall import statistics
+
         with self.store.reading() as snapshot:
             return statistics.list_projects(snapshot)
 
     def activity(self, days: int = 90) -> list[Json]:
+        from work_memory.recall import statistics
+
         with self.store.reading() as snapshot:
             return statistics.activity(snapshot, days)
 

@@ -12,7 +12,6 @@ from work_memory.capture.privacy import settings_at
 from work_memory.migrate import detect
 from work_memory.model import Filters, Json, Progress
 from work_memory.paths import Paths
-from work_memory.recall import statistics
 from work_memory.recall.semantic.switch import SemanticSearch
 from work_memory.store.index import counts
 from work_memory.store.index.connections import retried_after_repair
@@ -86,6 +85,7 @@ class Upkeep:
     def status(self) -> Json:
         """Where the store is, what it holds, and the health of its sources."""
         from work_memory.capture.importing.source_health import source_health
+        from work_memory.recall import statistics
 
         paths, sync = self.paths, self.sync.status()
         with self.store.reading() as snapshot:

@@ -144,6 +144,8 @@ def test_a_search_loads_nothing_heavy(service):
     }
     assert "click" in loaded
     assert loaded.isdisjoint({"mcp", "filelock", "numpy", "cryptography", "re2", "work_memory.sources"})
+    assert loaded.isdisjoint({"glob", "string", "textwrap", "work_memory.knowledge", "work_memory.recall.sessions"})
+    assert sys.platform != "linux" or loaded.isdisjoint({"platformdirs", "shutil", "tempfile"})
 
 
 def test_a_session_filter_takes_the_start_of_an_id_but_forget_does_not(service):

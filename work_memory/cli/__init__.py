@@ -1,5 +1,6 @@
 """The `work-memory` command. Each command is loaded only when it is run."""
 
+import gc
 import sys
 
 # Each command's name, and its place as `module.object` in `commands`. `--help` shows the first section only.
@@ -90,6 +91,7 @@ def main() -> None:
         from work_memory.hooks.command import main as hook
 
         hook(sys.argv[1:])
+    gc.set_threshold(100_000)  # as `run` does, but before the imports, which leave nothing to collect
     from work_memory.cli.console import run
     from work_memory.cli.top_level import work_memory
 

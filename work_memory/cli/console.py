@@ -17,8 +17,9 @@ from work_memory.model import MAX_TEXT, Progress
 from work_memory.service import MemoryService
 
 Handler = Callable[..., Any]
-_CONTROL = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-_NOT_ASCII = re.compile(r"[^\x00-\x7e]+")
+# These are compiled when first used, since most output needs neither.
+_CONTROL = r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
+_NOT_ASCII = r"[^\x00-\x7e]+"
 _BAR_STEPS = 1000
 
 
@@ -146,7 +147,7 @@ def print_json(data: object) -> None:
     if not text.isascii():
         import json
 
-        text = _NOT_ASCII.sub(lambda found: json.dumps(found[0])[1:-1], text)
+        text = re.sub(_NOT_ASCII, lambda found: json.dumps(found[0])[1:-1], text)
     click.echo(text, color=True)
 
 
@@ -157,7 +158,7 @@ def tell(note: str) -> None:
 
 def plain(text: str) -> str:
     """Stored text without the characters that a terminal would obey."""
-    return _CONTROL.sub("", text)
+    return re.sub(_CONTROL, "", text)
 
 
 def text_or_stdin(text: str | None, what: str = "text") -> str:

@@ -1,7 +1,5 @@
 """Events as a person reads them on a terminal."""
 
-import shutil
-import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
 import click
@@ -33,6 +31,9 @@ def heading(event: Event) -> str:
 
 
 def hit_lines(hits: Iterable[Hit], *, explain: bool = False) -> Iterator[str]:
+    import shutil
+    import textwrap
+
     width = min(shutil.get_terminal_size().columns, 120) - 4
     for hit in hits:
         yield heading(hit.event)
@@ -50,6 +51,8 @@ def hit_lines(hits: Iterable[Hit], *, explain: bool = False) -> Iterator[str]:
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> Iterator[str]:
     """Aligned columns. The last one is cut to the terminal's width."""
+    import shutil
+
     cells = [list(header), *([" ".join(plain(str(cell)).split()) for cell in row] for row in rows)]
     widths = [max(len(row[column]) for row in cells) for column in range(len(header) - 1)]
     room = max(20, shutil.get_terminal_size().columns - sum(widths) - 2 * len(widths))

@@ -1,6 +1,5 @@
 """Locking, private files and durable writes."""
 
-import glob
 import os
 import threading
 import time
@@ -154,6 +153,8 @@ def move(source: Path, target: Path) -> None:
 
 def remove_leftovers(path: Path) -> None:
     """Delete what `replacing` left when its process was killed. Nobody may be replacing `path` now."""
+    import glob
+
     for leftover in path.parent.glob(f".{glob.escape(path.name)}.*.tmp"):
         leftover.unlink(missing_ok=True)
 

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from math import ceil, log
-from string import ascii_lowercase
 
 from work_memory.recall import columns
 from work_memory.recall.columns import Column
@@ -188,6 +187,8 @@ def _correction(snapshot: Snapshot, word: Word) -> Word | None:
 
 def _slips(word: str) -> Iterator[str]:
     """Spellings with one letter after the first dropped, added or swapped; in a long word, also replaced."""
+    from string import ascii_lowercase
+
     for at in range(1, len(word) + 1):
         head, tail = word[:at], word[at:]
         yield from (head + letter + tail for letter in ascii_lowercase)
