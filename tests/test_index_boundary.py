@@ -20,7 +20,7 @@ def test_sql_stands_only_in_the_store_and_in_readers_of_other_programs_databases
         is_statement = isinstance(node, ast.Constant) and isinstance(node.value, str) and SQL.match(node.value)
         return is_statement or (isinstance(node, ast.Attribute) and node.attr == "db")
 
-    assert offenders(is_sql, "store/", "sources/", "migrate/convert.py", "hooks/shown.py") == set()
+    assert offenders(is_sql, "store/", "sources/", "migrate/convert.py") == set()
 
 
 def test_byte_masks_stay_inside_recall():
