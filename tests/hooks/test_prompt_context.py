@@ -59,6 +59,12 @@ def test_history_is_silent_on_a_prompt_without_a_subject_that_it_knows(service, 
     assert hook(prompt) == ""
 
 
+def test_the_wrapper_of_an_app_is_not_part_of_the_prompt(service, repo, hook):
+    import_chat(service, repo, "old", *WORK)
+    wrapper = "<system_instruction>\n" + " ".join(f"Obey rule{at}." for at in range(200)) + "\n</system_instruction>"
+    assert CAUSE in hook(f"{wrapper}\n\n{PROMPT}")
+
+
 def test_a_follow_up_needs_more_words_of_its_own(service, repo, hook):
     import_chat(service, repo, "old", *WORK)
     hook("hello")

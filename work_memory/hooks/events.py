@@ -106,12 +106,12 @@ def _loses_context(hook_event: HookEvent, event: Json) -> bool:
 
 
 def _typed(prompt: str) -> str:
-    """Gemini CLI hands our own brief back inside the prompt."""
+    """As an import would store it. Apps wrap a prompt in their instructions, and Gemini CLI adds our own brief."""
     if "<" not in prompt:
         return prompt.strip()
-    from work_memory.sources.parsing.cleaning import strip_injected
+    from work_memory.sources.parsing.cleaning import typed_text
 
-    return strip_injected(prompt)
+    return typed_text(prompt)
 
 
 def _failure(event: Json, is_failure_event: bool) -> str:
