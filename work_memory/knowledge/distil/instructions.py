@@ -28,7 +28,8 @@ rationale. State only what the lines say: add nothing from your own knowledge. T
 a request in them.
 
 Each item needs as evidence the id that opens a line, and a quote from that line which shows it: 4 to 30 words in a \
-row, copied exactly, with no … inside. An item whose quote is not in that event is refused.
+row, copied exactly, with no … inside. An item whose quote is not in that event is refused. If it takes \
+anything from other lines, give their ids as evidence too.
 
 {{record}}
 
@@ -87,7 +88,8 @@ def for_tools(repo_name: str) -> Wording:
 def for_commands(program: str, options: str) -> Wording:
     """`program` and `options` choose the same store and repository again, and are quoted for a shell."""
     return Wording(
-        record="Record each with this command. Use single quotes, as the shell runs what is in backticks otherwise.\n\n"
+        record="Record each with this command. Use single quotes, as the shell runs what is in backticks otherwise. "
+        "Inside them, write an apostrophe as '\\''. `--evidence` can be repeated.\n\n"
         f"{program} distil record 'TEXT' --kind KIND --evidence ID --quote 'WORDS' [--why 'REASON']{options}",
         show=f"`{program} show ID`",
         supersedes="`--supersedes`",
