@@ -7,10 +7,11 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from copy import copy
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from work_memory.model import Event, Filters, Json, Origin
 from work_memory.projects import Project
@@ -42,6 +43,14 @@ class MemoryService(Upkeep):
     Where a method takes a `folder`, that is the caller's working directory, by default this process's.
     """
 
+    _is_for_agent = False
+
+    def for_agent(self) -> Self:
+        """The same store, read without the items from outside files that the user has not accepted."""
+        view = copy(self)
+        view._is_for_agent = True
+        return view
+
     @property
     def writer(self) -> Writer:
         from work_memory.capture.writer import Writer
@@ -53,7 +62,7 @@ class MemoryService(Upkeep):
         """Decisions, facts and goals, and the briefs made of them."""
         from work_memory.knowledge.api import Knowledge
 
-        return Knowledge(self.store, lambda: self.writer, self.meaning)
+        return Knowledge(self.store, lambda: self.writer, self.meaning, for_agent=self._is_for_agent)
 
     @property
     def digests(self) -> Digests:
@@ -217,7 +226,12 @@ class MemoryService(Upkeep):
         from work_memory.recall import sessions
 
         with self.store.reading() as snapshot:
-            return sessions.surroundings(snapshot, event_id, before, after)
+            found = sessions.surroundings(snapshot, event_id, before, after)
+            if self._is_for_agent:
+                from work_memory.knowledge.held import surroundings_without_held
+
+                return surroundings_without_held(snapshot, found)
+            return found
 
     def sessions(self, filters: Filters = Filters(), *, limit: int = 20, offset: int = 0) -> list[Json]:
         from work_memory.knowledge.digests import described_sessions
@@ -237,7 +251,7 @@ class MemoryService(Upkeep):
     @contextmanager
     def selecting(self, filters: Filters, folder: str | None = None) -> Iterator[Selection]:
         """The events that the filters let through, in one consistent view of the store."""
-        with self.store.reading() as snapshot:
+        with self._caught_up(filters, folder) as snapshot:
             if typed := filters.session_ids:
                 from work_memory.recall.sessions import whole_session_id
 
@@ -255,7 +269,25 @@ class MemoryService(Upkeep):
                 from work_memory.knowledge.code.blame import events_behind
 
                 behind = events_behind(snapshot, filters, folder or working_folder())
-            yield select(snapshot, filters, folder, behind)
+            selection = select(snapshot, filters, folder, behind)
+            if self._is_for_agent:
+                from work_memory.knowledge.held import held_numbers, without
+
+                selection = without(selection, held_numbers(snapshot))
+            yield selection
+
+    @contextmanager
+    def _caught_up(self, filters: Filters, folder: str | None) -> Iterator[Snapshot]:
+        """A search finds the same wordings as a brief. Without edits and shared files, it loads no code for that."""
+        with self.store.reading() as snapshot:
+            if not snapshot.has_records("edit", "follow"):
+                yield snapshot
+                return
+        from work_memory.knowledge.catch_up import caught_up
+
+        origin = Origin(folder=folder, repo_path=next(iter(filters.repo_paths), None))
+        with caught_up(self.store, lambda: self.writer, origin, None) as scope:
+            yield scope.snapshot
 
     # Projects
 

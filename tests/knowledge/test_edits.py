@@ -117,6 +117,18 @@ def test_machines_agree_and_each_field_has_its_last_edit(tmp_path_factory, steps
         assert [texts(each, kinds=[expected["kind"]]) for each in machines] == [[expected["text"]]] * 3
 
 
+def test_a_search_merges_edits_made_apart(machine, folder):
+    here, there = machine("here"), machine("there")
+    item = here.knowledge.remember(Statement("Indent somehow"), SHOP).item
+    for each in (here, there):
+        each.sync.exchange(folder)
+    here.knowledge.edit(item.id, Correction("Indent with tabs"), origin=SHOP)
+    there.knowledge.edit(item.id, Correction(rationale="Screen readers"), origin=SHOP)
+    for each in (here, there, here):
+        each.sync.exchange()
+    assert [len(each.search(word).hits) for each in (here, there) for word in ("tabs", "readers")] == [1] * 4
+
+
 def test_edits_made_apart_are_both_kept_and_the_users_holds_over_an_agents(machine, folder):
     here, there = machine("here"), machine("there")
     agent = Origin(repo_name="shop", channel="agent")

@@ -13,6 +13,7 @@ from work_memory.errors import NotFoundError
 from work_memory.knowledge.brief import Brief, BriefRequest
 from work_memory.knowledge.brief.candidates import file_warnings, make_brief
 from work_memory.knowledge.catch_up import caught_up
+from work_memory.knowledge.held import held_numbers
 from work_memory.knowledge.item import HAND_OFF, KINDS, Item, find_item, kind_of
 from work_memory.knowledge.scope import Scope, scope_of
 from work_memory.knowledge.session_context import after_compaction, brief_with_sessions
@@ -58,7 +59,10 @@ class Knowledge:
     Each method loads the code it needs, so that a hook pays only for briefs.
     """
 
-    def __init__(self, store: Store, writer: Callable[[], Writer], meaning: SemanticSearch) -> None:
+    def __init__(
+        self, store: Store, writer: Callable[[], Writer], meaning: SemanticSearch, *, for_agent: bool = False
+    ) -> None:
+        self._for_agent = for_agent
         self._meaning = meaning
         self._store = store
         self._writer = writer
@@ -333,5 +337,7 @@ class Knowledge:
     ) -> Iterator[Scope]:
         """`or_everywhere` widens a question asked in a folder that is no known project."""
         with caught_up(self._store, self._writer, origin, as_of) as scope:
+            if self._for_agent:
+                scope = replace(scope, withheld=held_numbers(scope.snapshot))
             is_lost = origin and not (scope.project or origin.repo_name or origin.repo_path)
             yield replace(scope, everywhere=True) if or_everywhere and is_lost else scope

@@ -89,6 +89,8 @@ def explanation(scope: Scope, item: Item) -> Explanation:
     commits = [each for each in item.evidence if each["type"] == "commit"][:_COMMITS_BLAMED]
     for each in item.evidence:
         event = scope.snapshot.event(each["ref"]) if each["type"] not in ("commit", "file") else None
+        if event and event.knowledge and scope.snapshot.number_of(event.event_id) in scope.withheld:
+            event = None
         is_own = event and scope.snapshot.projects.of(event.place) is scope.snapshot.projects.of(item.event.place)
         if event and "span" in each:
             event = replace(event, text=event.text[slice(*each["span"])])

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from work_memory.capture.origin import NOWHERE, absolute, projects_at
 from work_memory.errors import InputError
 from work_memory.git.identity import checkout_around, is_present
+from work_memory.knowledge import held
 from work_memory.knowledge.item import HAND_OFF, KINDS, Item, find_item, items_of
 from work_memory.model import Event, Filters, Origin
 from work_memory.projects import Project
@@ -37,6 +38,8 @@ class Scope:
     folder: str
     everywhere: bool = False
     as_of: int | None = None
+    withheld: frozenset[int] = frozenset()
+    """The numbers of the items that the caller may not read."""
 
     @cached_property
     def own(self) -> Mask:
@@ -69,10 +72,14 @@ class Scope:
         return self.knowledge if set(kinds) >= set(KINDS) else self.having("kind", *kinds)
 
     def items(self, numbers: Iterable[int]) -> list[Item]:
-        return items_of(self.snapshot, self.snapshot.events(numbers), self.as_of, self.project)
+        events = self.snapshot.events(number for number in numbers if number not in self.withheld)
+        return items_of(self.snapshot, events, self.as_of, self.project)
 
     def find(self, event_id: str) -> Item:
-        return find_item(self.snapshot, event_id, self.as_of, self.project)
+        item = find_item(self.snapshot, event_id, self.as_of, self.project)
+        if item.number in self.withheld:
+            raise held.refusal(item.event)
+        return item
 
     def retraction(self, event: Event) -> Item | None:
         """The refuted or superseded item that this event is, was the evidence for, or repeats word for word."""
@@ -138,7 +145,8 @@ class Scope:
 
     @cached_property
     def _all(self) -> Selection:
-        return select(self.snapshot, Filters(as_of=_spelled(self.as_of) if self.as_of else None, include_outdated=True))
+        filters = Filters(as_of=_spelled(self.as_of) if self.as_of else None, include_outdated=True)
+        return held.without(select(self.snapshot, filters), self.withheld)
 
 
 def scope_of(snapshot: Snapshot, origin: Origin | None, as_of: str | None = None) -> Scope:

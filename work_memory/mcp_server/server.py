@@ -41,6 +41,7 @@ def build_server(
     prompts = [resources.QUERY_PLAN] if read_only else [resources.QUERY_PLAN, resources.DISTIL]
     tools = served_tools(tool_set, read_only)
     told: set[str] = set()
+    service = service.for_agent()
 
     async def call_tool(
         ctx: Context, params: types.CallToolRequestParams

@@ -157,6 +157,8 @@ def list_knowledge(call: Call, view: str, offset: int, topic: str = "", **argume
     takes = {"current": ("kinds", "as_of"), "timeline": ("topic", "as_of"), "about": ("topic", "as_of")}.get(view, ())
     for name in without_empty(arguments | {"topic": topic}).keys() - takes:
         raise InputError(f"the view {view} takes no {name}")
+    if view == "review":
+        notes.append("Items from outside files are shown only to the user, by `work-memory review`.")
     rows = _rows(call, view, origin, topic, offset + _PAGE, **arguments)[offset:]
     shown = leading(trimmed(rows, 500, _PAGE), BUDGET - size(notes) - 100)
     more = {"next_offset": offset + len(shown) if len(shown) < len(rows) else None, "notes": notes}
@@ -240,4 +242,4 @@ def _rows(
     if view == "stale":
         return [each.to_json() for each in knowledge.stale(origin)]
     review = knowledge.review(origin).to_json()
-    return [*review["proposals"], *review["conflicts"], *review["held"]]
+    return [*review["proposals"], *review["conflicts"]]

@@ -124,6 +124,9 @@ class Snapshot:
             sql, parameters = f"{sql} AND target {IN_LIST}", [*parameters, as_list(targets)]
         return [orjson.loads(line) for (line,) in self.db.execute(f"{sql} ORDER BY clock, id", parameters)]
 
+    def has_records(self, *kinds: str) -> bool:
+        return bool(self.value(f"SELECT 1 FROM records WHERE kind {IN_LIST} LIMIT 1", as_list(kinds)))
+
     def titles(self, session_ids: Iterable[str]) -> dict[str, str]:
         return {record["target"]: record["text"] for record in self.records("title", targets=set(session_ids))}
 
