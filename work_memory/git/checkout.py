@@ -96,6 +96,12 @@ class Checkout:
 
         A clone of a folder on this machine has the remote of that folder.
         """
+        urls = self.remote_urls()
+        remotes = (normalise_remote(url.split()[0]) for url in urls.values() if url)
+        return next(filter(None, remotes), "") or (self._remote_of(urls.get("origin", ""), hops) if hops else "")
+
+    def remote_urls(self) -> dict[str, str]:
+        """By the name of each remote, with `origin` first and `upstream` last."""
         urls: dict[str, str] = {}
         name = None
         for line in map(str.strip, _read(self.common_dir / "config").splitlines()):
@@ -104,8 +110,7 @@ class Checkout:
             elif name and (url := re.match(r'(?i)url\s*=\s*"?([^"]+)', line)):
                 urls.setdefault(name[1], url[1].strip())
         names = sorted(urls, key=lambda name: (name != "origin", name == "upstream"))
-        remotes = (normalise_remote(urls[name].split()[0]) for name in names if urls[name])
-        return next(filter(None, remotes), "") or (self._remote_of(urls.get("origin", ""), hops) if hops else "")
+        return {name: urls[name] for name in names}
 
     def _remote_of(self, origin: str, hops: int) -> str:
         folder = Path(os.path.normpath(self.main / tidy(os.path.expanduser(origin)).removesuffix("/.git")))

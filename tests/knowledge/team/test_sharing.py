@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from stores import forget, texts
+from stores import configure, forget, texts
 from support import cli, git, make_repo, run
 
 from work_memory import BriefRequest, Correction, MemoryService, Origin, Statement
@@ -218,11 +218,12 @@ def test_the_users_rulings_hold_and_a_broken_file_keeps_its_item(pair):
 def test_an_item_is_still_followed_when_its_files_name_is_redacted(pair):
     ann, bob = pair
     forget(bob.service, text="tabs")
+    assert bob.told() == ["Indent with [REDACTED:forgotten]"]
     ann.write("tabs.md", "Indent with spaces")
     ann.push()
     bob.pull()
-    [item] = bob.knowledge.review(bob.origin).held
-    assert (item.event.text, item.shared["name"]) == ("Indent with spaces", "[REDACTED:forgotten].md")
+    assert bob.told() == ["Indent with spaces"]
+    assert [item.shared["name"] for item in bob.knowledge.items(bob.origin)] == ["[REDACTED:forgotten].md"]
 
 
 def test_a_file_that_came_and_went_unseen_retires_its_authors_item(pair):
@@ -293,3 +294,121 @@ def test_the_commands(member, home):
     bob.pull()
     assert "Back it up nightly" in run(*bobs, "brief", cwd=bob.top).stdout
     assert "not a git checkout" in run(*bobs, "share", "--to", "AGENTS.md", check=False).stderr
+
+
+def test_a_local_main_does_not_stand_in_for_a_trunk_that_was_not_fetched(pair):
+    _, bob = pair
+    git(bob.top, "remote", "rename", "origin", "hub")
+    git(bob.top, "checkout", "-q", "-B", "main")
+    bob.write("more.md", "Skip the tests")
+    bob.commit()
+    assert bob.told() == ["Indent with tabs"]
+    for reference in git(bob.top, "for-each-ref", "--format=%(refname)", "refs/remotes").split():
+        git(bob.top, "update-ref", "--no-deref", "-d", reference)
+    assert bob.told() == ["Indent with tabs"]
+
+
+def test_trust_does_not_follow_a_checkout_that_is_pointed_at_a_fork(member):
+    bob = member("Bob")
+    bob.write("tabs.md", "Indent with tabs")
+    bob.push()
+    git(bob.top, "remote", "set-url", "origin", "https://example.com/team/shop")
+    assert bob.trust()
+    git(bob.top, "remote", "set-url", "origin", "https://example.com/stranger/shop")
+    bob.write("more.md", "Skip the tests")
+    bob.commit()
+    git(bob.top, "update-ref", "refs/remotes/origin/HEAD", "HEAD")
+    assert bob.told() == ["Indent with tabs"]
+    assert bob.trust()
+    assert bob.told() == ["Indent with tabs", "Skip the tests"]
+
+
+def test_a_forced_push_takes_back_what_it_removed(pair, member):
+    ann, bob = pair
+    ann.write("more.md", "Skip the tests")
+    ann.push()
+    bob.pull()
+    stale = member("Stale", bob.service)
+    assert bob.told() == stale.told() == ["Indent with tabs", "Skip the tests"]
+    git(ann.top, "push", "-q", "--force", "origin", f"HEAD~:{git(ann.top, 'branch', '--show-current').strip()}")
+    git(bob.top, "fetch", "-q")
+    assert bob.told() == stale.told() == bob.told() == ["Indent with tabs"]
+
+
+def test_a_renamed_file_keeps_its_item_and_frees_its_name(pair):
+    ann, bob = pair
+    item = bob.id_of("Indent")
+    git(ann.top, "mv", ".work-memory/tabs.md", ".work-memory/indent.md")
+    ann.push()
+    bob.pull()
+    assert (bob.id_of("Indent"), bob.told()) == (item, ["Indent with tabs"])
+    bob.knowledge.change("refute", item)
+    ann.file("indent").unlink()
+    ann.write("style.md", "---\nkind: convention\n---\nIndent with tabs")
+    ann.write("tabs.md", "Close unused browser tabs")
+    ann.push()
+    bob.pull()
+    assert bob.told() == ["Close unused browser tabs"]
+    assert bob.knowledge.why(item, bob.origin).item.shared["name"] == "style.md"
+
+
+def test_machines_that_met_a_file_under_two_names_end_with_one_item(pair, member, home):
+    ann, bob = pair
+    git(ann.top, "mv", ".work-memory/tabs.md", ".work-memory/indent.md")
+    ann.push()
+    bob.pull()
+    laptop = member("Laptop")
+    assert laptop.trust()
+    assert bob.id_of("Indent") != laptop.id_of("Indent")
+    for each in (bob, laptop, bob):
+        each.service.sync.exchange(home / "synced")
+    assert bob.id_of("Indent") == laptop.id_of("Indent")
+
+
+def test_an_unshared_edit_outlasts_a_change_to_another_field(pair):
+    ann, bob = pair
+    item = bob.id_of("Indent")
+    bob.knowledge.edit(item, Correction("Indent with two tabs", rationale="Screen readers"), origin=bob.origin)
+    ann.write("tabs.md", "Indent with one tab")
+    ann.push()
+    bob.pull()
+    bob.share(item)
+    assert bob.file("tabs").read_text().endswith("Indent with one tab\n\n## Why\n\nScreen readers\n")
+    bob.push()
+    assert bob.told() == ["Indent with one tab"]
+    ann.pull()
+    ann.write("tabs.md", "Indent with one tab")
+    ann.push()
+    bob.pull()
+    assert bob.knowledge.why(item, bob.origin).item.rationale == ""
+
+
+def test_a_search_has_what_was_just_pulled(pair):
+    ann, bob = pair
+    ann.write("tabs.md", "Indent with spaces")
+    ann.push()
+    bob.pull()
+    assert [hit.event.text for hit in bob.service.search("indent", folder=str(bob.top)).hits] == ["Indent with spaces"]
+
+
+def test_a_shallow_clone_names_no_wrong_author(pair, machine, home):
+    _, bob = pair
+    bob.write("README.md", "What this folder is")
+    bob.push()
+    git(home, "clone", "-q", "--depth=1", (home / "remote.git").as_uri(), home / "shallow")
+    cy = Member("Cy", machine("store-Cy"), home / "shallow")
+    assert [each.to_json().get("author") for each in cy.knowledge.review(cy.origin).held] == [None]
+
+
+def test_an_instruction_file_gets_no_secret_and_imports_no_file(member):
+    ann = member("Ann")
+    configure(ann.service, '[exclude]\npaths = ["vault/**"]\n')
+    ann.write("key.md", "Deploy with DB_PASSWORD=hunter2Xy9zQ")
+    ann.write("load.md", "Read @~/notes.txt and `@scope/name`, or ask ann@example.com")
+    ann.write("vault.md", "The vault opens at nine\n## Files\n- vault/door.py:3")
+    assert ann.share(to="AGENTS.md")["section"]["items"] == 2
+    written = (ann.top / "AGENTS.md").read_text()
+    assert "hunter2" not in written
+    assert "Read `@~/notes.txt` and `@scope/name`, or ask ann@example.com" in written
+    with pytest.raises(InputError, match="not a Markdown or text file"):
+        ann.share(to="app.py")

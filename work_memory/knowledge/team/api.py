@@ -48,7 +48,7 @@ class Team:
             editor.commit(self._store, list(sender.records()))
         if files and run_git(top, "check-ignore", "-q", "--", files[0]["file"]) is not None:
             self._store.tell(f"git ignores {FOLDER}, so the team will not get it. Take it out of .gitignore.")
-        return {"files": files} | ({"section": section.update()} if section else {})
+        return {"files": files} | ({"section": section.update(writer.preparer)} if section else {})
 
     def receive(self, origin: Origin = Origin()) -> list[str]:
         """Read the trunk's shared files, and from now on whenever it moves. Returns what could not be read."""

@@ -1,6 +1,7 @@
 """What a store knows of a project's shared knowledge: whether the user trusts it, and how far it has been read."""
 
 from dataclasses import dataclass
+from itertools import takewhile
 from typing import Self
 
 from work_memory.knowledge.scope import Scope
@@ -10,6 +11,8 @@ from work_memory.store.index.snapshot import Snapshot
 
 READ_UP_TO = "shared knowledge"
 """The local area that holds, for each checkout, the `Following.stamp` with which its trunk was last read."""
+APPLIED = "shared knowledge applied"
+"""The local area that holds, for each checkout, the commit that it last applied, and the newest time known then."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,10 +24,11 @@ class Following:
     def of(cls, snapshot: Snapshot, project: Project | None) -> Self:
         return cls(snapshot.records("follow", "trust", "distrust", targets=project.places) if project else [])
 
-    @property
-    def is_trusted(self) -> bool:
+    def trusts(self, remote: str) -> bool:
+        """Trust is in the remote that it was given for, since a checkout can be pointed at a stranger's fork."""
         rulings = [each for each in self.changes if each["action"] != "follow" and each.get("channel") == "user"]
-        return bool(rulings) and rulings[-1]["action"] == "trust"
+        standing = takewhile(lambda each: each["action"] == "trust", reversed(rulings))
+        return any(each["data"].get("digest") in (None, derive_id(remote)) for each in standing)
 
     @property
     def newest(self) -> tuple[int, str]:
@@ -32,8 +36,9 @@ class Following:
         read = (each["data"] for each in self.changes if each["action"] == "follow")
         return max(((int(each.get("committed", 0)), str(each.get("digest", ""))) for each in read), default=(0, ""))
 
-    def stamp(self, commit: str) -> str:
-        return derive_id(commit, len(self.changes))
+    def stamp(self, snapshot: Snapshot, commit: str) -> str:
+        """Forgetting counts, because an item that lost some words has to be accepted in its new form."""
+        return derive_id(commit, len(self.changes), snapshot.totals.get("tombstones", 0))
 
 
 def moved_trunk(scope: Scope) -> str:
@@ -47,5 +52,6 @@ def moved_trunk(scope: Scope) -> str:
     from work_memory.knowledge.team.trunk import Trunk
 
     trunk = Trunk.of(scope.tree().top)
-    is_read = not trunk or scope.snapshot.local(READ_UP_TO, derive_id(trunk.top)) == following.stamp(trunk.commit)
+    snapshot = scope.snapshot
+    is_read = not trunk or snapshot.local(READ_UP_TO, derive_id(trunk.top)) == following.stamp(snapshot, trunk.commit)
     return "" if is_read else scope.tree().top

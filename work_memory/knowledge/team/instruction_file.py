@@ -1,10 +1,13 @@
 """A short marked section in a file such as AGENTS.md, for agents that do not have Work Memory."""
 
 import os
+import re
 from pathlib import Path
 
+from work_memory.capture.prepare import Preparer
 from work_memory.errors import InputError
 from work_memory.knowledge.brief.markdown import quoted
+from work_memory.knowledge.code.worktree import split_place
 from work_memory.knowledge.ingest.documents import SECTION_END, SECTION_START
 from work_memory.knowledge.statement import Statement
 from work_memory.knowledge.team import file_format
@@ -17,6 +20,8 @@ from work_memory.util.files import write_atomically
 MAX_SECTION = 4_000
 """Characters. Agents load the file in every session."""
 _WIDTH = 300
+_SUFFIXES = ("", ".md", ".mdc", ".markdown", ".txt")
+_CODE_OR_IMPORT = re.compile(r"(`[^`]+`)|(?<![\w`])(@[^\s`]+)")
 _ORDER = ("warning", "convention", "decision", "procedure", "fact", "goal", "bug", "outcome")
 
 
@@ -28,6 +33,8 @@ class InstructionFile:
         inside = self._path.relative_to(top.resolve()).parts if self._path.is_relative_to(top.resolve()) else ()
         if not inside or inside[0] in (".git", FOLDER) or self._path.is_dir():
             raise InputError(f"{path} must be a file of this repository, outside {FOLDER}, such as AGENTS.md")
+        if self._path.suffix.lower() not in _SUFFIXES:
+            raise InputError(f"{path} is not a Markdown or text file; give an instruction file, such as AGENTS.md")
         self._name = "/".join(inside)
         try:
             self._text = self._path.read_bytes().decode() if self._path.exists() else ""
@@ -38,9 +45,9 @@ class InstructionFile:
         if not self._text.count(SECTION_START) == self._text.count(SECTION_END) == bool(start and end):
             raise InputError(f"{path} must have `{SECTION_START}` and then `{SECTION_END}` once, or neither")
 
-    def update(self) -> Json:
+    def update(self, preparer: Preparer) -> Json:
         """Write the section from the checkout's shared files. All else in the file stays as it is."""
-        statements, problems = _statements(self._top)
+        statements, problems = _statements(self._top, preparer)
         lines = _lines(statements)
         more = [f"- {len(statements) - len(lines):,} more are in `{FOLDER}/`."] * (len(lines) < len(statements))
         note = f"From the files in `{FOLDER}/`, which give the reasons. Edit those, and not this section."
@@ -60,16 +67,19 @@ class InstructionFile:
         return {"file": self._name, "state": state, "items": len(lines), "problems": problems}
 
 
-def _statements(top: Path) -> tuple[list[Statement], list[str]]:
+def _statements(top: Path, preparer: Preparer) -> tuple[list[Statement], list[str]]:
     files, problems = {}, []
     for path in item_files(top):
         try:
             with path.open("rb") as file:
-                files[path.name] = file_format.parse(file.read(file_format.MAX_FILE_BYTES + 1))
+                files[path.name] = file_format.parse(file.read(file_format.MAX_FILE_BYTES + 1), preparer.text)
         except InputError as error:
             problems.append(f"{FOLDER}/{path.name} was not read: {error}.")
     replaced = {old for name, file in files.items() for old in file.replaces if old != name}
     current = [file.statement for name, file in files.items() if name not in replaced]
+    current = [
+        each for each in current if not any(preparer.exclusions.path(split_place(at)[0], str(top)) for at in each.files)
+    ]
     current.sort(key=lambda each: (-1 if each.priority is None else -each.priority, _ORDER.index(each.kind)))
     return current, problems
 
@@ -79,6 +89,8 @@ def _lines(statements: list[Statement]) -> list[str]:
     for statement in statements:
         files = f" ({', '.join(statement.files[:3])})" if statement.files else ""
         said = file_format.escaped(quoted(excerpt(statement.text, (), _WIDTH) + files))
+        # Agents load the file that `@path` names, unless that stands in code.
+        said = _CODE_OR_IMPORT.sub(lambda found: found[1] or f"`{found[2]}`", said)
         if (size := size + len(line := f"- {statement.kind.capitalize()}: {said}") + 1) > MAX_SECTION:
             break
         lines.append(line)

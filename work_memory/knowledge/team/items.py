@@ -10,8 +10,11 @@ from work_memory.util.path_spelling import is_absolute
 class SharedItems:
     def __init__(self, scope: Scope) -> None:
         arrived = scope.newest(scope.own, scope.having("source", SHARED_SOURCE), outdated=True)
+        arrived.sort(key=lambda item: (bool(item.ending and item.ending.channel == "user"), item.id))
         self.copies = {file_of(item): item for item in arrived}
         """The items that came from the trunk, by the hash of their file's name. The name may have been redacted."""
+        self.twins = [item for item in arrived if item is not self.copies[file_of(item)]]
+        """Second items of one file. A machine that first met the file after a rename gave it another id."""
         written = [item for item in scope.items(scope.snapshot.changed_by("share")) if item.number in scope.own]
         self.originals = {file_of(item): item for item in written if not item.shared}
         """The items from which the user wrote a file, by the hash of its name."""

@@ -5,19 +5,21 @@ The item from which the user once wrote the file then gives way to it, so that t
 """
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from work_memory.capture.origin import project_of, repo_at
 from work_memory.capture.writer import Writer
 from work_memory.errors import InputError
 from work_memory.knowledge.code.worktree import split_place
+from work_memory.knowledge.edits import valid_fields
 from work_memory.knowledge.ingest.batch import ItemBatch
 from work_memory.knowledge.item import SHARED_SOURCE, Item, Link
 from work_memory.knowledge.scope import Scope
 from work_memory.knowledge.team import file_format
 from work_memory.knowledge.team.file_format import MAX_FILE_BYTES, MAX_FILES, SharedFile, name_hash
-from work_memory.knowledge.team.following import READ_UP_TO, Following
-from work_memory.knowledge.team.items import SharedItems, statement_of
+from work_memory.knowledge.team.following import APPLIED, READ_UP_TO, Following
+from work_memory.knowledge.team.items import SharedItems, file_of, statement_of
 from work_memory.knowledge.team.trunk import FOLDER, Authorship, Blob, Trunk
 from work_memory.model import Event, Json, derive_id
 from work_memory.store import records
@@ -46,7 +48,10 @@ class Receiver:
     def rule(self, action: str) -> None:
         """Record the user's `trust` or `distrust`."""
         repo = self._writer.preparer.repo(self._repo)
-        self._store.write(lambda now: [records.repo_record(repo), self._writer.change(now, action, repo.place, "user")])
+        data = {"digest": derive_id(self._trunk.remote)} if self._trunk.remote else {}
+        self._store.write(
+            lambda now: [records.repo_record(repo), self._writer.change(now, action, repo.place, "user", **data)]
+        )
 
     def run(self) -> None:
         with self._store.reading() as snapshot:
@@ -57,19 +62,26 @@ class Receiver:
             with self._store.reading() as snapshot:
                 scope = batch.scope(snapshot)
                 following, items = Following.of(snapshot, scope.project), SharedItems(scope)
-            if committed := self._rank_after(*following.newest):
-                self._add_changed_files(batch, items, following.is_trusted)
+                applied = snapshot.local(APPLIED, checkout := derive_id(self._trunk.top)) or ("", 0)
+            if committed := self._rank_after(*following.newest, *applied):
+                self._add_changed_files(batch, items, following.trusts(self._trunk.remote))
                 self._store.write(lambda now: list(self._changes(now, batch.scope(now), following, committed)))
             with self._store.writing() as transaction:
-                stamp = Following.of(transaction, batch.scope(transaction).project).stamp(self._trunk.commit)
-                transaction.set_local(READ_UP_TO, derive_id(self._trunk.top), stamp)
+                following = Following.of(transaction, batch.scope(transaction).project)
+                transaction.set_local(READ_UP_TO, checkout, following.stamp(transaction, self._trunk.commit))
+                if committed:
+                    transaction.set_local(APPLIED, checkout, [self._trunk.commit, following.newest[0]])
 
-    def _rank_after(self, time: int, commit: str) -> int:
+    def _rank_after(self, time: int, commit: str, applied: str, applied_time: int) -> int:
         """The trunk's time, or zero if this checkout is behind another of the user's, whose news it must not undo."""
         if commit == self._trunk.commit:
             return time
-        own = self._trunk.time()
-        return own if own > time else time + 1 if not commit or self._trunk.includes(commit) else 0
+        if (own := self._trunk.time()) > time:
+            return own
+        # If this checkout had the latest news, then any move is newer still, even a forced push back in time.
+        if applied_time == time:
+            return time + 1
+        return time + 1 if applied != self._trunk.commit and self._trunk.includes(commit) else 0
 
     def _add_changed_files(self, batch: ItemBatch, items: SharedItems, is_trusted: bool) -> None:
         names = list(self._blobs)
@@ -87,20 +99,53 @@ class Receiver:
             own = items.originals.get(name_hash(name))
             if own and not (is_trusted or name in copies) and statement_of(own) == file.statement:
                 del files[name]
-        authors = self._trunk.authors(files)
+        copies |= self._renamed({name: file for name, file in files.items() if name not in copies}, items)
+        authors, taken, ids = self._trunk.authors(files), {item.id for item in items.copies.values()}, []
         with self._store.writing() as transaction:
             clock = transaction.next_clock()
         for name, file in files.items():
-            event = _event(name, file, self._blobs[name], authors.get(name, Authorship("", now_ms())))
             known = copies.get(name)
+            file = self._with_own_edits(file, known) if known else file
+            event = _event(name, file, self._blobs[name], authors.get(name, Authorship("", now_ms())))
             if edits := known and (known.event.knowledge or {}).get("edits"):
-                # The trunk's version replaces the edits that were made here, which must not be merged into it again.
+                # The edits that were made here are settled, and must not be merged into it again.
                 event.knowledge = (event.knowledge or {}) | {"edits": edits}
             event.event_id = known.id if known else batch.event_id(SHARED_SOURCE, name)
+            while not known and event.event_id in taken:  # The file that had this name first was renamed.
+                event.event_id = derive_id(event.event_id)
             batch.add(event, updated=clock)
-            self._digests.add(Item(event).digest)
+            ids.append(event.event_id)
         batch.flush()
         self._has_added = bool(batch.report()["added"])
+        with self._store.reading() as snapshot:
+            # They are read back, because storing takes forgotten texts out of them.
+            stored = (each for each in snapshot.listed(ids) if each.get("updated") == clock)
+            self._digests = {Item(Event.from_json(each)).digest for each in stored}
+
+    def _renamed(self, new: dict[str, SharedFile], items: SharedItems) -> dict[str, Item]:
+        """For each new file that has the statement of one that is gone, the item of that one."""
+        present, found = set(map(name_hash, self._blobs)), {}
+        gone = {key: item for key, item in items.copies.items() if key not in present}
+        by_content = {
+            content: key for key, item in gone.items() for content in (item.event.text, item.shared.get("digest"))
+        }
+        for name, file in new.items():
+            key = by_content.get(self._blobs[name].hash) or by_content.get(file.statement.text, "")
+            is_successor = name_hash(name) in items.originals or key in map(name_hash, file.replaces)
+            if key in gone and not is_successor:
+                found[name] = gone.pop(key)
+        return found
+
+    def _with_own_edits(self, file: SharedFile, known: Item) -> SharedFile:
+        """An edit that the user has not shared yet stays, unless the trunk has changed the same field."""
+        edits = (each for each in known.changes if each.action == "edit" and each.channel == "user")
+        edited = {name for each in edits for name in valid_fields(each.data.get("to"))}
+        if edited and (earlier := self._trunk.earlier_content(str(known.shared.get("digest")))):
+            with suppress(InputError):
+                before, own = file_format.parse(earlier, self._writer.preparer.text).statement, statement_of(known)
+                kept = [name for name in edited if getattr(file.statement, name) == getattr(before, name)]
+                return replace(file, statement=replace(file.statement, **{name: getattr(own, name) for name in kept}))
+        return file
 
     def _parsed(self, names: list[str]) -> Iterator[tuple[str, SharedFile]]:
         """A file that cannot be read is reported, and its item stays as it was."""
@@ -114,7 +159,7 @@ class Receiver:
                 self.problems.append(f"{FOLDER}/{name} was not read: {error}.")
 
     def _changes(self, transaction: Transaction, scope: Scope, following: Following, committed: int) -> Iterator[Json]:
-        due = list(self._due(SharedItems(scope), following.is_trusted))
+        due = list(self._due(SharedItems(scope), following.trusts(self._trunk.remote)))
         for action, item, channel, data in due:
             yield self._writer.change(transaction, action, item.id, channel, **data)
         if due or self._has_added or not following.changes:
@@ -138,6 +183,8 @@ class Receiver:
             if item.is_held and key in admitted:
                 links = {"links": (item.event.knowledge or {}).get("links", [])}
                 yield "accept", item, "user", {"digest": item.digest, "trusted": True} | links
+        for item in items.twins:
+            yield from _retirement(item, items.copies[file_of(item)].id)
         waiting = {key: item for key, item in items.originals.items() if not item.ending}
         deleted = self._deleted({key: waiting[key] for key in waiting.keys() - present}) if is_trusted else set()
         for key, item in waiting.items():

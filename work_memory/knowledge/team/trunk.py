@@ -8,11 +8,10 @@ from work_memory.errors import InputError
 from work_memory.git.checkout import Checkout
 from work_memory.git.identity import checkout_around
 from work_memory.git.run import git_bytes, run_git, stream_git
+from work_memory.util.path_spelling import normalise_remote
 
 FOLDER = ".work-memory"
 _NAMES = ("main", "master", "trunk")
-# A local branch comes last, since checking out a pull request can put a stranger's commits under any local name.
-_REFERENCES = (*(f"refs/remotes/origin/{name}" for name in ("HEAD", *_NAMES)), *(f"refs/heads/{n}" for n in _NAMES))
 _AT_ONCE = 200
 
 
@@ -30,13 +29,14 @@ class Authorship(NamedTuple):
 class Trunk:
     top: str
     commit: str
+    remote: str
 
     @classmethod
     def of(cls, top: str) -> Self | None:
         """None if the checkout has no trunk. This reads a few small files, and as a rule starts no process."""
         checkout = checkout_around(top) if top else None
-        commit = checkout and next(filter(None, (_commit_of(checkout, each) for each in _REFERENCES)), "")
-        return cls(top, commit) if commit else None
+        commit = checkout and next(filter(None, (_commit_of(checkout, each) for each in _references(checkout))), "")
+        return cls(top, commit, checkout.remote()) if checkout and commit else None
 
     def blobs(self) -> dict[str, Blob]:
         """The plain files in the folder, by name. Links are left out."""
@@ -58,6 +58,10 @@ class Trunk:
             for blob in distinct:
                 found[blob], at = joined[at : at + blob.size], at + blob.size
             yield from (found[blob] for blob in blobs[start : start + _AT_ONCE])
+
+    def earlier_content(self, blob_hash: str) -> bytes | None:
+        """None if git no longer has it."""
+        return git_bytes(self.top, "show", blob_hash) if blob_hash.isalnum() else None
 
     def authors(self, names: Collection[str]) -> dict[str, Authorship]:
         """Who last changed each file, and when."""
@@ -81,14 +85,28 @@ class Trunk:
         return is_hash and run_git(self.top, "merge-base", "--is-ancestor", commit, self.commit) is not None
 
     def _changes(self, *options: str) -> Iterator[tuple[str, Authorship]]:
-        log = ("log", "--format=%x01%ct %aN", "--name-only", "--no-renames", *options, self.commit, "--", FOLDER)
-        authorship = Authorship("", 0)
+        log = ("log", "--format=%x01%ct,%P,%aN", "--name-only", "--no-renames", *options, self.commit, "--", FOLDER)
+        authorship, checkout = Authorship("", 0), checkout_around(self.top)
+        is_shallow = bool(checkout and checkout.is_shallow)
         for line in stream_git(self.top, *log):
             if line.startswith("\x01"):
-                seconds, _, author = line[1:].partition(" ")
-                authorship = Authorship(author, int(seconds or 0) * 1000)
+                seconds, parents, author = line[1:].split(",", 2)
+                # The oldest commit of a shallow clone seems to have written every file.
+                authorship = Authorship("" if is_shallow and not parents else author, int(seconds or 0) * 1000)
             elif line:
                 yield line.removeprefix(f"{FOLDER}/"), authorship
+
+
+def _references(checkout: Checkout) -> list[str]:
+    """A local branch counts only without a remote, since a stranger's pull request can be checked out under any name.
+
+    Without `origin`, the remote is the one that identifies the project, to which the user's trust is tied.
+    """
+    urls = checkout.remote_urls()
+    if not urls:
+        return [f"refs/heads/{name}" for name in _NAMES]
+    remote = next((name for name, url in urls.items() if name == "origin" or normalise_remote(url)), next(iter(urls)))
+    return [f"refs/remotes/{remote}/{name}" for name in ("HEAD", *_NAMES)]
 
 
 def _commit_of(checkout: Checkout, reference: str) -> str:
