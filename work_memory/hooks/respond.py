@@ -48,6 +48,8 @@ def respond(hook_event: HookEvent, paths: Paths, give: Callable[[str], None]) ->
                     break
             if hook_event.moment in ("start", "prompt"):
                 shown.discard(_REMINDER_DUE)
+            if hook_event.moment == "prompt":
+                shown.add(_PROMPTED)
 
 
 def _start_afresh(hook_event: HookEvent, shown: set[str]) -> None:
