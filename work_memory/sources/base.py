@@ -82,6 +82,7 @@ class Chat:
     remote: str | None = None
     branch: str | None = None
     title: str | None = None
+    """An empty one withdraws the title that is stored, which the reader knows to be another chat's."""
     started: int | None = None
     updated: int | None = None
     """The latest time in the session that the source states."""

@@ -252,7 +252,7 @@ class _Encoder:
             repos[repo] = None
         part.lines += map(_repo_line, repos)
         titles.note_turns(session_id, kept=len(event_ids) - excluded, excluded=excluded)
-        if chat.title and chat_repo and not chat.parent:
+        if chat.title is not None and chat_repo and not chat.parent:
             titles.offer(session_id, preparer.label(chat.title), 0 if chat.is_copy else chat.updated or time)
         if chat.whole:
             part.contents.append(

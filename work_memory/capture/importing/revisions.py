@@ -77,6 +77,19 @@ def follow_renames(transaction: Transaction, entries: list[Entry]) -> Iterator[E
         yield entry
 
 
+def without_idle_withdrawals(transaction: Transaction, entries: list[Entry]) -> list[Entry]:
+    """An empty title is only stored to take the place of another."""
+    empty = {record["target"] for record, _ in entries if record["record"] == "title" and not record["text"]}
+    if not empty:
+        return entries
+    idle = empty - transaction.titles(empty).keys()
+    return [
+        each
+        for each in entries
+        if each.record["record"] != "title" or each.record["text"] or each.record["target"] not in idle
+    ]
+
+
 def with_excluded_edits(transaction: Transaction, edited: dict[str, list[str]]) -> list[Entry]:
     """New revisions of the stored turns that have since edited an excluded file, by which the index hides them."""
     stored = _stored(transaction, set(edited)) if edited else {}

@@ -18,6 +18,7 @@ from work_memory.capture.importing.revisions import (
     follow_undo,
     with_excluded_edits,
     without_forgotten_titles,
+    without_idle_withdrawals,
     without_unchanged,
 )
 from work_memory.capture.privacy import privacy_key
@@ -77,7 +78,7 @@ def _store_batch(
     job_of: dict[str, int] = {}
     for part in batch:
         own = follow_moves(transaction, part.contents, list(map(records.entry_from, part.lines)))
-        own = without_forgotten_titles(transaction, own)
+        own = without_idle_withdrawals(transaction, without_forgotten_titles(transaction, own))
         own = own if report.dry_run else _follow(transaction, part, jobs[part.job], own)
         entries += own + ([] if report.dry_run else with_excluded_edits(transaction, part.excluded_edits))
         job_of |= {entry.record.get("event_id", ""): part.job for entry in own}

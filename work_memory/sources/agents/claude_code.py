@@ -7,6 +7,7 @@ so hiding the earlier branch would lose real work.
 import os
 import re
 from collections.abc import Iterator
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -17,11 +18,12 @@ from work_memory.sources.base import Bookmark, Chat, Item, Machine, Message, Res
 from work_memory.sources.parsing.builder import ChatBuilder
 from work_memory.sources.parsing.cleaning import opens_with, strip_injected, typed_text
 from work_memory.sources.parsing.content_blocks import block_text, block_texts, blocks_of
-from work_memory.sources.parsing.files import dig, head_objects, string, to_ms
+from work_memory.sources.parsing.files import dig, head_objects, open_utf8, string, to_ms
 from work_memory.sources.parsing.growing_log import GrowingLog
 
 _READERS = ("Read", "Grep", "Glob")
 _TITLES = {"summary": (1, "summary"), "ai-title": (2, "aiTitle"), "custom-title": (3, "customTitle")}
+_UUID = re.compile(rb'"uuid": ?"([^"]+)"')
 _BOOKKEEPING = {
     *("system", "progress", "queue-operation", "last-prompt", "mode", "permission-mode", "pr-link", "tag"),
     *("file-history-snapshot", "file-history-delta", "agent-name", "agent-color", "agent-setting", "worktree-state"),
@@ -63,12 +65,26 @@ class _Transcript(GrowingLog):
             self._enter(record)
             self.summary(record["content"].removesuffix("(disable recaps in /config)"), tags.AWAY)
         elif kind in _TITLES:
-            rank, key = _TITLES[kind]
-            if rank >= self._title_rank and (title := string(record.get(key))):
-                self._title_rank = rank
-                self.retitle(title)
+            self._take_title(record, *_TITLES[kind])
         elif kind not in _BOOKKEEPING:
             self.unknown(kind)
+
+    def _take_title(self, record: Json, rank: int, key: str) -> None:
+        """Older versions also wrote summaries of other sessions here. Each names the last message that it covers."""
+        if rank < self._title_rank or not (title := string(record.get(key))):
+            return
+        if (leaf := string(record.get("leafUuid"))) and leaf not in self._uuids:
+            if self.chat.title is None:
+                self.retitle("")
+        else:
+            self._title_rank = rank
+            self.retitle(title)
+
+    @cached_property
+    def _uuids(self) -> set[str]:
+        """Those of the whole file, since a summary may stand before its messages."""
+        with open_utf8(self.path) as lines:
+            return {found.decode(errors="replace") for line in lines for found in _UUID.findall(line)}
 
     def _enter(self, record: Json, model: str | None = None) -> None:
         self.time = to_ms(record.get("timestamp"))
@@ -136,6 +152,9 @@ class _Transcript(GrowingLog):
         elif opens_with(text, "command-name", "command-message"):
             if arguments := element(text, "command-args"):
                 self.slash_command(f"{element(text, 'command-name')} {arguments}")
+            elif opens_with(text, "command-message") and (name := element(text, "command-name")):
+                # The tags come in this order for a skill or a project's own command, which sets the agent a task.
+                self.slash_command(name, is_extra=True)
         elif opens_with(text, "bash-input"):
             self.command(0, element(text, "bash-input"), call_id=_TYPED)
         elif text.startswith(_APPROVED_PLAN):
@@ -206,5 +225,5 @@ def _read(path: Path, bookmark: Bookmark) -> Iterator[Item]:
 
 
 SOURCE = Source(
-    "claude-code", "claude-code", _find, _recognises, _read, version=2, label="Claude Code", resume="claude --resume {}"
+    "claude-code", "claude-code", _find, _recognises, _read, version=3, label="Claude Code", resume="claude --resume {}"
 )

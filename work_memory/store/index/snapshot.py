@@ -128,7 +128,8 @@ class Snapshot:
         return bool(self.value(f"SELECT 1 FROM records WHERE kind {IN_LIST} LIMIT 1", as_list(kinds)))
 
     def titles(self, session_ids: Iterable[str]) -> dict[str, str]:
-        return {record["target"]: record["text"] for record in self.records("title", targets=set(session_ids))}
+        found = self.records("title", targets=set(session_ids))
+        return {record["target"]: record["text"] for record in found if record["text"]}
 
     def statuses(self, as_of: int | None = None) -> Statuses:
         """What the changes made by then say of each item."""
