@@ -98,9 +98,85 @@ def test_a_plan_is_not_taken_for_work_and_a_mended_failure_is_not_left(digest):
 def test_a_given_title_stands_unless_it_is_another_sessions(service, repo, home, given, title):
     prompt = claude(1, "user", "Round invoice totals half to even", cwd=str(repo))
     service.importer.import_path(
-        write(home / "s1.jsonl", [{"type": "summary", "summary": given, "leafUuid": "x"}, prompt])
+        write(home / "s1.jsonl", [{"type": "summary", "summary": given, "leafUuid": prompt["uuid"]}, prompt])
     )
     assert service.digests.handoff("s1").title == title
+
+
+def test_a_summary_of_another_session_is_no_title_and_a_stored_one_is_withdrawn(service, repo, home):
+    prompt = claude(1, "user", "Round invoice totals half to even", cwd=str(repo))
+    foreign = {"type": "summary", "summary": "Marmalade stock", "leafUuid": "elsewhere"}
+    own = {"type": "summary", "summary": "Rounding", "leafUuid": prompt["uuid"]}
+
+    def title_after(*records):
+        service.importer.import_path(write(home / "s1.jsonl", [*records]))
+        return service.digests.handoff("s1").title
+
+    assert title_after(foreign, prompt) == "Round invoice totals half to even"
+    with service.store.reading() as snapshot:
+        assert not list(snapshot.records("title"))
+    # Without its leaf it is stored, as an earlier release stored every summary.
+    assert title_after(foreign | {"leafUuid": None}, prompt) == "Marmalade stock"
+    assert title_after(foreign, prompt) == "Round invoice totals half to even"
+    assert not service.search("marmalade").hits
+    assert title_after(foreign, prompt, own, foreign) == "Rounding"
+
+
+def skill(name):
+    return user(f"<command-message>{name}</command-message>\n<command-name>/{name}</command-name>")
+
+
+def test_the_work_of_a_skill_is_not_the_outcome_of_the_task_before_it(digest):
+    built_in = user("<command-name>/context</command-name>\n<command-message>context</command-message>")
+    work = agent("Now the entry:"), edit("CHANGELOG.md"), agent("Wrote the entry for 2.1.")
+    found = digest(*SHIPPED, skill("changelog"), *work, built_in)
+    assert story(found)[2:] == [("Last task", "/changelog"), ("Outcome", "Wrote the entry for 2.1.")]
+
+
+def test_agreeing_to_what_a_review_found_is_no_goal(digest):
+    review = skill("review"), ran("gh pr diff"), agent("Two names are misleading.")
+    found = digest(*review, user("do both please"), edit("a.py"), agent("Renamed the two functions."))
+    assert story(found) == [("Goal", "/review"), ("Outcome", "Renamed the two functions.")]
+
+
+def test_mending_a_check_is_not_the_outcome_of_an_unrelated_task(digest):
+    filed = user("File a ticket about the slow ledger export"), ran("gh issue create"), agent("Filed as number 9.")
+    pushed = user("push"), agent("Now a conflict:"), edit("b.py"), agent("Pushed, after a merge.")
+    found = digest(*filed, *pushed, user("lint fails"), edit("a.py"), agent("Removed the unused import."))
+    assert [task.outcome.text for task in found.tasks] == ["Filed as number 9.", "Removed the unused import."]
+
+
+@pytest.mark.parametrize("reply", ["update it and retry", "yes, go ahead"])
+def test_a_second_try_replaces_the_failure_of_the_first(digest, reply):
+    first = user("Upload the site to the staging bucket"), failed("site upload", "Error"), agent("The upload failed.")
+    second = user(reply), ran("site upload"), agent("The site is on staging.")
+    assert digest(*first, *second).outcome.text == "The site is on staging."
+
+
+def test_a_question_without_its_mark_is_no_last_task(digest):
+    found = digest(
+        *SHIPPED, user("does this touch the invoices of earlier years"), agent("No, they keep their totals.")
+    )
+    assert [label for label, _ in story(found)] == ["Goal", "Outcome", "Last question", "Last answer"]
+
+
+def test_a_prompt_that_was_sent_again_with_a_slip_mended_is_the_goal(digest):
+    typed = "Look at ticket {} and work on the invoice export"
+    assert "PAY-21" in digest(user(typed.format("PAY-12")), user(typed.format("PAY-21")), *SHIPPED[1:]).goal.text
+
+
+def test_continue_is_no_goal_if_a_summary_retells_the_request(digest):
+    summary = user(
+        "This session is being continued from a previous conversation.\nSummary:\n1. Primary Request and Intent:\n"
+        "The user asked to round invoice totals.\n2. Key Technical Concepts: money"
+    )
+    found = digest(summary, user("continue"), *SHIPPED[1:5])
+    assert (found.goal.text, found.title) == ("The user asked to round invoice totals.", "Round invoice totals")
+
+
+def test_waiting_for_subagents_is_no_outcome(digest):
+    found = digest(SHIPPED[0], edit("a.py"), agent("Three reviewers are running. Waiting for their results."))
+    assert [label for label, _ in story(found)] == ["Goal", "Last said"]
 
 
 def test_a_wrapper_that_recurs_is_no_goal(service, repo):

@@ -48,3 +48,18 @@ def test_a_question_about_where_work_stood_has_no_subject(text):
 @pytest.mark.parametrize("text", ["continue", "where is the config read?", "resume the upload after a timeout"])
 def test_other_prompts_are_no_such_question(text):
     assert prompts.resume_question(text) is None
+
+
+def test_a_long_diagnosis_leaves_room_for_the_fix():
+    answer = f"**Problem:** Totals drifted. {'Each line was rounded alone. ' * 15}\n\n**Fix:** The sum is rounded once."
+    told = quoting.outcome_of(answer)
+    assert told.startswith("Problem: Totals drifted.") and told.endswith("… Fix: The sum is rounded once.")
+
+
+def test_an_answer_that_only_asks_is_no_outcome():
+    assert quoting.outcome_of("Got it. What would you like to change about the order?") == ""
+
+
+def test_a_sentence_that_a_terminal_wrapped_is_quoted_whole():
+    start = "The monthly export leaves out every refund that was made after the invoice had"
+    assert quoting.request_of(f"{start}\n  been closed.") == f"{start} been closed."

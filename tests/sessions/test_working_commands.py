@@ -46,6 +46,18 @@ def test_how_counts_passes_and_deploys_only_when_asked(service, home):
     assert [each.command for each in service.digests.usual_checks(origin)] == ["npm test", "npm run lint"]
 
 
+def test_how_leads_with_what_a_new_session_is_told(service, home):
+    repo, passed = make_repo(home / "shop"), "Tests: 4 passed, 4 total"
+    for number in range(2):
+        import_chat(service, repo, f"s{number}", SHIPPED[0], ran("npm test web/src", passed), start=hours(number))
+    import_chat(service, repo, "last", SHIPPED[0], ran("npm test", passed), start=hours(3))
+    origin = Origin(folder=str(repo))
+    assert [each.command for each in service.digests.usual_checks(origin)] == ["npm test"]
+    assert [[each.command for each in service.digests.how(words, origin)] for words in ("", "test")] == [
+        ["npm test"]
+    ] * 2
+
+
 def test_commands_from_the_users_own_shell_count(service, home):
     origin = Origin(folder=str(make_repo(home / "shop")))
     for command, exit_code in (("make test", 0), ("make lint", 2), ("make build", None)):

@@ -67,7 +67,7 @@ class Digests:
     def how(self, words: str = "", origin: Origin = Origin()) -> list[WorkingCommand]:
         """The commands that have passed in the project, the most usual first."""
         with self._scope(origin) as scope:
-            return working_commands(scope.selection(scope.own, outdated=True), words)
+            return working_commands(reader_of(scope), words)
 
     def usual_checks(self, origin: Origin = Origin()) -> list[WorkingCommand]:
         """The one usual command for each of building, testing and linting, as a new session is told them."""

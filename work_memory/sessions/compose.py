@@ -15,6 +15,7 @@ _OPEN_TASK = re.compile(r"^- \[([ ~])\] (.+)", re.MULTILINE)
 _INTENT = re.compile(r"Primary Request and Intent\W*(.+?)(?:\n\s*(?:\d\.|#)|\Z)", re.DOTALL)
 _FAILURE = re.compile(r"fail|error|exception|panic", re.IGNORECASE)
 _PASS = re.compile(r"\(pass\)|[✓✔]|\bPASS|^ok\b|\b0 (?:fail|error)")
+_RETRY = re.compile(r"\b(?:re-?try|re-?run|again)\b", re.IGNORECASE)
 _MOST_CORRECTIONS = 12
 
 
@@ -42,7 +43,8 @@ class Composer:
         tasks = [self._facts_of(group) for group in groups]
         for task, group in zip(tasks, groups, strict=True):
             if any(group is each for each in quoted):
-                task.request, task.outcome = self._request(group[0]), self._outcome(group, task is tasks[-1])
+                task.request = self._request(group[0], task is tasks[0])
+                task.outcome = self._outcome(group, task is tasks[-1])
                 task.title = self._title(task, group[0])
         given = "" if self.is_refuted(Event(text=outline.title)) else " ".join(outline.title.split())
         title = quoting.shortened(given, 100) or next((task.title for task in tasks if task.title), "Untitled session")
@@ -70,7 +72,7 @@ class Composer:
         # Before the agent begins, the user may send the real request after a slash command or a greeting.
         later = (self.events[number] for number in facts.replies)
         for reply in (each for each in later if {tags.REPLY, tags.REJECTION}.isdisjoint(each.tags)):
-            if len(prompts.subject_words(text)) < OWN_SUBJECT or reply.text.startswith(text[:60]):
+            if len(prompts.subject_words(text)) < OWN_SUBJECT or prompts.is_retyped(text, reply.text):
                 prompt, text = reply, self.said_in(reply.text)
         return TaskStep(facts, prompt, text)
 
@@ -84,14 +86,15 @@ class Composer:
         task.commits = [each for each in task.commits if not self.is_refuted(Event(text=each.text))]
         return task
 
-    def _request(self, lead: TaskStep) -> DigestLine | None:
-        """Where the record begins after a compaction, the summary has the agent's retelling of it."""
+    def _request(self, lead: TaskStep, is_first: bool) -> DigestLine | None:
+        """Where the record lacks the request, or has only "continue", a compaction summary may retell it."""
+        summary = self._event(self.outline.compaction_summary) if is_first else None
+        names_work = prompts.subject_words(lead.text) or prompts.is_chore(lead.text)
+        if summary and not names_work and (intent := _INTENT.search(summary.text)):
+            return DigestLine("Goal", quoting.request_of(intent[1]), summary.event_id)
         if lead.prompt and not self.is_refuted(lead.prompt):
             text = quoting.plan_of(lead.text) if lead.is_plan else quoting.request_of(lead.text)
             return DigestLine("Goal", text, lead.prompt.event_id) if text else None
-        summary = None if lead.prompt else self._event(self.outline.compaction_summary)
-        if summary and (intent := _INTENT.search(summary.text)):
-            return DigestLine("Goal", quoting.request_of(intent[1]), summary.event_id)
         return None
 
     def _title(self, task: SessionTask, lead: TaskStep) -> str:
@@ -99,7 +102,8 @@ class Composer:
         plan = self._event(lead.facts.plan)
         if plan and plan.text.startswith("#") and not lead.is_plan:
             return quoting.title_of(plan.text)
-        asked = (lead.text or task.request.text) if task.request else ""
+        is_typed = lead.prompt and task.request and task.request.event_id == lead.prompt.event_id
+        asked = lead.text if is_typed else task.request.text if task.request else ""
         title = "" if prompts.resume_question(asked) else quoting.title_of(asked)
         subject = next(filter(None, (each.text.partition(" ")[2] for each in task.commits)), "")
         if subject and len(prompts.subject_words(title)) < 2:
@@ -110,22 +114,26 @@ class Composer:
         """The answer that reports the work, and not the "Committed." that followed it."""
         work = [each.facts for each in group if each is group[0] or _is_work(each, group[0])]
         edited = [at for at, each in enumerate(work) if each.files]
-        if not is_last and work[0].files and work[0].answer and not self._is_waiting(work[0]):
+        if not is_last and work[0].files and work[0].answer and not work[0].is_waiting:
             chosen = work[:1]
         elif edited:  # Any answer from before the last edit is out of date.
             since = [each.facts for each in group if each.facts in work[edited[-1] :] and not is_aside(each)]
-            chosen = [each for each in since if each.answer][:1]
+            chosen = [each for each in since if each.answer and not each.is_waiting][:1]
         else:
             chosen = [each for each in work if each.answer or each.plan]
-            done = [each for each in chosen if not (each.answer and self._is_waiting(each))]
-            chosen = [each for each in done if each.plan or each.commits][-1:] or done[:1] or chosen[-1:]
+            done = [each for each in chosen if not each.is_waiting]
+            # What was carried out after the first answer, such as a second try, makes that answer out of date.
+            acted = [each.facts for each in group if each.facts.has_run and not prompts.is_question(each.text)]
+            chosen = [each for each in done if each.plan or each.commits or each in acted][-1:] or done[:1]
         if not chosen:
             later = [each.facts for each in group if each.facts.answer and each.facts not in work]
+            later = [each for each in later if not each.is_waiting]
             chosen = later[:1] or [work[edited[-1] if edited else 0]]
         for facts in chosen:
             if answer := self._event(facts.report or facts.answer):
                 text = quoting.outcome_of(answer.text)
-                return DigestLine("Outcome", text, answer.event_id) if text else None
+                label = "Last said" if facts.is_waiting and not facts.report else "Outcome"
+                return DigestLine(label, text, answer.event_id) if text else None
             if facts.answer:
                 break
             if (said := self._event(facts.last_said)) and facts.files and not quoting.is_narration(said.text):
@@ -134,15 +142,13 @@ class Composer:
                 return DigestLine("Planned", quoting.plan_of(plan.text), plan.event_id)
         return None
 
-    def _is_waiting(self, facts: ExchangeFacts) -> bool:
-        text = self.events[facts.answer].text
-        return len(text) < 300 and "waiting" in text.lower()
-
     def _ending(self, group: list[TaskStep], task: SessionTask) -> Iterator[DigestLine]:
         for last in [each for each in group if each.facts.has_worked and not is_farewell(each)][-1:]:
             answer = self._event(last.facts.answer)
             if answer and not (task.outcome and task.outcome.event_id == answer.event_id):
-                is_question = last is not group[0] and "?" in last.text and not prompts.is_chore(last.text)
+                is_question = (
+                    last is not group[0] and prompts.is_question(last.text) and not prompts.is_chore(last.text)
+                )
                 if is_question and last.prompt and not self.is_refuted(last.prompt):
                     yield DigestLine("Last question", quoting.request_of(last.text, 120), last.prompt.event_id)
                 if len(text := quoting.outcome_of(answer.text, 180)) > len("Done."):
@@ -206,8 +212,11 @@ class Composer:
 
 
 def _is_work(asked: TaskStep, lead: TaskStep) -> bool:
-    """A chore is none, unless its edits are the task's first."""
-    return not prompts.is_chore(asked.text) or bool(asked.facts.files and not lead.facts.files)
+    """A chore is none, unless it tries the task again or its edits are the task's first."""
+    if prompts.only_ships(asked.text):
+        return False
+    is_retry = not lead.facts.files and bool(_RETRY.search(asked.text)) and not prompts.is_shipping(asked.text)
+    return is_retry or not prompts.is_chore(asked.text) or bool(asked.facts.files and not lead.facts.files)
 
 
 def _conclusions(asked: TaskStep) -> list[int]:

@@ -18,6 +18,7 @@ from work_memory.recall.boilerplate import SHORTEST
 from work_memory.recall.exchanges import Exchange, is_answer, split_exchanges
 from work_memory.recall.selection import Selection
 from work_memory.sessions.prompts import subject_words
+from work_memory.sessions.quoting import is_waiting
 from work_memory.store.index import order, views
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.times import from_timestamp
@@ -47,6 +48,10 @@ class ExchangeFacts:
     """The agent's last words, whether they closed the exchange or not."""
     has_worked: bool
     """Whether the agent said or did anything."""
+    has_run: bool
+    """Whether it ran a command."""
+    is_waiting: bool
+    """Whether its answer only says that it waits, as for subagents, so that the work goes on."""
     files: list[str]
     last_edit: str
     """The id of the turn that has the last of the edits."""
@@ -125,6 +130,8 @@ def _outline(snapshot: Snapshot, events: list[Event], numbers: dict[str, int]) -
                 plan=number(exchange.plan),
                 last_said=number(next(filter(is_answer, reversed(main)), None)),
                 has_worked=any(each.role in (None, "assistant") for each in main if each is not exchange.prompt),
+                has_run=any(each.command_text for each in main),
+                is_waiting=bool(exchange.answer and is_waiting(exchange.answer.text)),
                 files=list(dict.fromkeys(file for each in active for file in each.edited if not is_absolute(file))),
                 last_edit=next((each.event_id for each in reversed(active) if each.edited), ""),
                 commits=[(commit, each.event_id) for each in active for commit in commits.get(each.event_id, ())],
@@ -159,12 +166,14 @@ def printed_by(event: Event) -> str:
 
 
 def _own_title(snapshot: Snapshot, exchanges: Sequence[Exchange]) -> str:
-    """Claude Code has also written other sessions' summaries into a transcript, so a long title must fit the prompt."""
+    """A long title must fit the prompt. One of another session stays stored if its file is gone before a new import."""
     first = exchanges[0].events[0]
     title = snapshot.titles([first.session_id]).get(first.session_id, "")
     if first.source != "claude-code" or len(title.split()) < _LONG_TITLE:
         return title
-    said = " ".join(each.prompt.text[:3_000] for each in exchanges[:1] if each.prompt).lower()
+    # A slash command is too short to go by.
+    opening = exchanges[: 2 if tags.SLASH_COMMAND in first.tags else 1]
+    said = " ".join(each.prompt.text[:3_000] for each in opening if each.prompt).lower()
     words = subject_words(title)
     return title if not said or 2 * sum(word[:4] in said for word in words) >= len(words) else ""
 
@@ -233,4 +242,4 @@ def _runs(events: Sequence[Event]) -> Iterator[tuple[str, str, bool, bool, int, 
             yield from ((*run, from_timestamp(event.timestamp), event.event_id) for run in runs_in(event))
 
 
-OUTLINES = views.View("outlines", "7", "session", _derive)
+OUTLINES = views.View("outlines", "8", "session", _derive)

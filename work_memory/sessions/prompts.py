@@ -23,6 +23,13 @@ _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W\d_]+")
 _SHIPS = re.compile(r"\b(?:commit|push|(?:open|create|make) (?:\w+ ){0,2}(?:pr|pull request))\b", re.IGNORECASE)
 _REFERS_BACK = re.compile(r"(?:\S+\s+){0,3}?(?:that|this|it|those|these|you sure)\b", re.IGNORECASE)
 _INTERJECTION = re.compile(r"(?:wait|sorry|oh|oops|but|not|just|use|skip|i meant?|you can|it'?s|btw)\b", re.IGNORECASE)
+_QUESTION = re.compile(
+    r"(?:(?:ok(?:ay)?|so|and|but)\W+)*(?:does|did|is|are|was|why|how|what|where|which)\b(?! about\b)", re.IGNORECASE
+)
+_CHECK = r"\b(?:ci|tests?|lint\w*|build|type-?check\w*|checks?|pipeline)\b"
+_BROKEN_CHECK = re.compile(
+    rf"{_CHECK}.{{0,30}}\b(?:fail|broke|red\b|error)|\b(?:fix|failing|broken)\b.{{0,20}}{_CHECK}", re.IGNORECASE
+)
 _SHORT_PROMPT = 1_500
 _RULE_OPENING = re.compile(
     r"(?:(?:please|and|but|also|ok|oh)\W+)*(?:no(?:[,.!] | (?=i\b|we\b|need|don|use|remove))|nope\b"
@@ -67,7 +74,7 @@ def subject_words(text: str) -> frozenset[str]:
 def is_chore(text: str) -> bool:
     """Whether it asks only for a commit, a pull request, a run of the checks or the like."""
     subject = subject_words(text)
-    if _SHIPS.search(text, 0, 40) and len(subject) <= 3:
+    if is_shipping(text) and len(subject) <= 3:
         return True
     return len(subject) <= 1 and not _CHORE_WORDS.isdisjoint(_WORD.findall(text[:200].lower()))
 
@@ -77,9 +84,35 @@ def is_interjection(text: str) -> bool:
     return len(text) < 200 and bool(_RULE_OPENING.match(text) or _INTERJECTION.match(text))
 
 
+def is_question(text: str) -> bool:
+    """Many are typed without a question mark."""
+    return "?" in text or bool(_QUESTION.match(text))
+
+
+def names_broken_check(text: str) -> bool:
+    """For "fix the tests", "lint fails" and their like."""
+    return bool(_BROKEN_CHECK.search(text, 0, 200))
+
+
+def is_shipping(text: str) -> bool:
+    """Whether it opens by asking for a commit, a push or a pull request."""
+    return bool(_SHIPS.search(text, 0, 40))
+
+
+def only_ships(text: str) -> bool:
+    """For "push" and "commit this", whose edits settle conflicts or hooks and are no work on the task."""
+    return bool(_SHIPS.match(text)) and is_chore(text)
+
+
+def is_retyped(before: str, after: str) -> bool:
+    """Whether the second is the first sent again, with more words or with a slip mended."""
+    old, new = (set(each[:600].lower().split()) for each in (before, after))
+    return after.startswith(before[:60]) or 4 * len(old & new) >= 3 * len(old)
+
+
 def refers_back(text: str) -> bool:
     """Whether it is a question about what the agent has just said or done."""
-    return "?" in text and len(text) < 300 and bool(_REFERS_BACK.match(text))
+    return is_question(text) and len(text) < 300 and bool(_REFERS_BACK.match(text))
 
 
 def rules_in(text: str) -> list[str]:

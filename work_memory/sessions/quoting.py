@@ -25,7 +25,7 @@ _FILLER = re.compile(
 _ANNOUNCEMENT = re.compile(
     r"(?:\w+\W+)?(?:here(?:'s|’s| is| are)|let me (?:summari[sz]e|provide|give|share)|now (?:i have|let me)|i now have"
     r"|i have (?:a clear|the full|enough))"
-    r"\b.{0,70}"
+    r"\b.{0,70}|now i have (?:a|an|the|all|enough)\b.{0,100}"
     r"|(?:\w+ )?(?:summary|overview|changes|context|what (?:\w+ ){0,2}(?:changed|did|done))(?: (?:of |made)[\w ]*)?:?",
     re.IGNORECASE,
 )
@@ -57,11 +57,17 @@ _OFFER = re.compile(r"\b(?:want|shall|should|would you|do you|which|ready to)\b"
 _EMPTY_OFFER = re.compile(r"\b(?:anything|something) else\b|what would you like", re.IGNORECASE)
 _POLITE = re.compile(
     r"(?:(?:ok(?:ay)?|so|now|hey|hi|please|great|also|and|then|(?:can|could|would) (?:you|we)|let'?s"
-    r"|i think (?:we|you) should"
+    r"|i think (?:we|you) should|the user(?:'s \w+ request (?:was|is)| wanted| asked(?: me)?) to"
     r"|i(?: want| need|'d like| would like)(?: you)? to)\b[ ,.!]+)+"
     r"|/[\w:-]+ (?=\w+ \w+ \w)|(?:implementation )?plan ?[:—–-] ",
     re.IGNORECASE,
 )
+_WAITS = re.compile(r"\bwait(?:ing)? (?:for|on)\b(?! you)|\bstill (?:waiting|running)\b", re.IGNORECASE)
+_DIAGNOSIS = re.compile(r"(?:the )?(?:problem|bug|issue|(?:root )?cause)(?: was)?(?::|$)", re.IGNORECASE)
+_REMEDY = re.compile(r"(?:the )?(?:fix(?:es)?|solution)(?: \([^)]*\))?(?::|$)", re.IGNORECASE)
+_WRAPPED = re.compile(r"\n(?<=[^\n]{70}[a-z,]\n) *(?=[a-z]+[ ,.])")
+"""Where a terminal broke a sentence that was then pasted."""
+_SHORT_ANSWER = 300
 TITLE_WIDTH = 72
 _INVITATION = re.compile(r"\b(?:let me know|want me to|you (?:may|might) want|if you(?:'d)? (?:want|like))\b", re.I)
 _LEANS_BACK = re.compile(r"(?:This|That|These|Those|It|They|So|But|Then|Now|Instead|Both)\b")
@@ -79,7 +85,7 @@ class _Piece(NamedTuple):
 
 def request_of(text: str, width: int = 280) -> str:
     """A prompt in short. One that opens with pasted output keeps the question at its end."""
-    pieces = list(_pieces(text, _OPENING))
+    pieces = list(_pieces(_unwrapped(text), _OPENING))
     prose = [each for each in pieces if each.kind != "code"] or pieces
     if len(prose) > 2 and sum(len(each.text) + 1 for each in prose) > width:
         last = prose[-1].text
@@ -107,6 +113,13 @@ def outcome_of(text: str, width: int = 320) -> str:
     while start < len(telling) and telling[start].kind == "sentence" and _is_only_report(telling[start].text):
         start += 1
     rest = telling[start:]
+    if all(each.text.endswith("?") or _is_filler(each) for each in telling) and "?" in text:
+        return ""
+    if rest and _DIAGNOSIS.match(rest[0].text) and (remedy := _remedy_in(rest)):
+        # A long diagnosis would leave no room for what was done about it.
+        cause = _joined(pieces, rest[:remedy], width // 2 - 10)
+        joint = " " if cause.endswith(("…", ".")) else "; "
+        return cause + joint + _joined(pieces, rest[remedy:], width - len(cause) - len(joint))
     return _joined(pieces, rest if sum(len(each.text) for each in rest) > 40 else telling or pieces, width)
 
 
@@ -181,8 +194,13 @@ def is_narration(text: str) -> bool:
     return len(text) < 60 or (len(text) < 400 and bool(_ABOUT_TO.search(text)))
 
 
+def is_waiting(text: str) -> bool:
+    """Whether it only says that other work has to finish first."""
+    return len(text) < _SHORT_ANSWER and bool(_WAITS.search(text))
+
+
 def sentences_of(text: str) -> list[str]:
-    return [each.text for each in _pieces(text) if each.kind != "code"]
+    return [each.text for each in _pieces(_unwrapped(text)) if each.kind != "code"]
 
 
 def shortened(text: str, width: int) -> str:
@@ -194,6 +212,10 @@ def shortened(text: str, width: int) -> str:
         return f"{head[: stop + 1]} …"
     head = (head.rpartition(" ")[0] if " " in head[width // 2 :] else head).rstrip(" ,;:…—-")
     return f"{head}…`" if head.count("`") % 2 else f"{head}…"
+
+
+def _unwrapped(text: str) -> str:
+    return text if "```" in text or len(text) > _WHOLE else _WRAPPED.sub(" ", text)
 
 
 def _prose(pieces: list[_Piece]) -> list[_Piece]:
@@ -220,6 +242,11 @@ def _with_context(pieces: list[_Piece], at: int) -> Iterator[int]:
         if pieces[before].kind == "heading" or (pieces[before].text.endswith(":") and pieces[at].kind == "item"):
             yield from [before] if "`" in pieces[before].text else []
             break
+
+
+def _remedy_in(pieces: list[_Piece]) -> int:
+    """Where the account of the fix begins, or zero."""
+    return next((at for at, each in enumerate(pieces) if _REMEDY.match(each.text)), 0)
 
 
 def _is_filler(piece: _Piece) -> bool:

@@ -62,9 +62,12 @@ class WorkingCommand:
         }
 
 
-def working_commands(selection: Selection, words: str = "") -> list[WorkingCommand]:
+def working_commands(reader: DigestReader, words: str = "") -> list[WorkingCommand]:
     """Those that have all the words, or else the best few of each kind. One that deploys must be asked for by name."""
-    known = _counted(_with_commands(selection))
+    # What a new session is told comes first, and a command for the whole project before those for one corner of it.
+    told = {each.command for each in usual_checks(reader)}
+    known = _counted(_with_commands(reader.selection))
+    known.sort(key=lambda each: (each.command not in told, each.is_narrow and each.kind != "other"))
     if wanted := _terms(words) - _ASKING:
         matching = [each for each in known if wanted <= _terms(f"{each.command} {_names(each.kind)}")]
         # "test" asks for the tests, and not for every script that has the word in its path.
