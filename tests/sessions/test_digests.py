@@ -9,8 +9,11 @@ from support import cli, git, make_repo, run
 
 from work_memory import Event, Origin
 from work_memory.errors import NotFoundError
+from work_memory.knowledge.brief import BriefRequest
 from work_memory.knowledge.statement import Statement
+from work_memory.sessions.outline import OUTLINES
 from work_memory.sessions.resume import start_command
+from work_memory.store.index import views
 
 
 @pytest.fixture
@@ -174,6 +177,23 @@ def test_continue_is_no_goal_if_a_summary_retells_the_request(digest):
     assert (found.goal.text, found.title) == ("The user asked to round invoice totals.", "Round invoice totals")
 
 
+def test_work_that_was_taken_back_is_not_reported_as_done(digest):
+    undone = user("can you revert this change?"), ran("git checkout ."), agent("Reverted, and totals are as before.")
+    assert digest(*SHIPPED[:5], *undone).outcome.text == "Reverted, and totals are as before."
+
+
+def test_the_outcome_is_not_the_question_on_the_way_to_it(digest):
+    asks = agent("Now the names:"), edit("a.py"), agent("These two tags are left over. Shall I delete them?")
+    found = digest(SHIPPED[0], *asks, user("yes"), ran("git tag -d a b"), agent("Rounded, and the tags are gone."))
+    assert found.outcome.text == "Rounded, and the tags are gone."
+
+
+@pytest.mark.parametrize(("steps", "title"), [(SHIPPED[1:], "Round totals once"), (SHIPPED[1:5], "ada/round-totals")])
+def test_a_session_without_its_request_is_named_by_its_commit_or_branch(digest, steps, title):
+    found = digest(*steps, gitBranch="ada/round-totals")
+    assert (found.title, found.goal) == (title, None)
+
+
 def test_waiting_for_subagents_is_no_outcome(digest):
     found = digest(SHIPPED[0], edit("a.py"), agent("Three reviewers are running. Waiting for their results."))
     assert [label for label, _ in story(found)] == ["Goal", "Last said"]
@@ -273,3 +293,15 @@ def test_a_recap_goes_by_local_day(service, repo, monkeypatch, zone, days):
         " (<https://github.com/acme/billing/pull/7>)\n"
     ) in text
     assert cli("recap", "--since", "2026-03-08", "--json") == []
+
+
+def test_a_start_hook_does_not_save_outlines_and_the_next_turn_does(service, repo):
+    def saved():
+        with service.store.reading() as snapshot:
+            return views.version_of(snapshot, OUTLINES.name) is not None
+
+    import_chat(service, repo, "s1", *SHIPPED)
+    origin = Origin(folder=str(repo))
+    assert "Round invoice" in service.knowledge.brief(BriefRequest(unasked=True), origin).markdown and not saved()
+    service.digests.prepare(origin)
+    assert saved()

@@ -63,3 +63,8 @@ def test_an_answer_that_only_asks_is_no_outcome():
 def test_a_sentence_that_a_terminal_wrapped_is_quoted_whole():
     start = "The monthly export leaves out every refund that was made after the invoice had"
     assert quoting.request_of(f"{start}\n  been closed.") == f"{start} been closed."
+
+
+def test_a_paste_is_the_request_if_little_else_was_typed():
+    pasted = "\n".join(["Totals are rounded twice", *["    at round (totals.py:12)"] * 20])
+    assert quoting.request_of(f"more!\n```\n{pasted}\n```").startswith("more! `Totals are rounded twice`")

@@ -12,6 +12,7 @@ from work_memory.knowledge.brief.tokens import count_tokens
 from work_memory.knowledge.scope import Scope
 from work_memory.sessions.digest import CITED, Digest, DigestLine
 from work_memory.sessions.last_session import RECENT_MS, asked_about, last_here
+from work_memory.sessions.outline import OUTLINES
 from work_memory.sessions.prompts import ResumeQuestion, resume_question
 from work_memory.sessions.quoting import shortened
 from work_memory.sessions.reader import DigestReader
@@ -61,7 +62,11 @@ def _with_recent_work(scope: Scope, request: BriefRequest, standing: Callable[[B
     lines = _told(here, _heading(scope, here)) if here else []
     if here:
         lines += _others(reader, here, request.skip_session)
-    return _together(scope, request, [*lines, *_checks(reader)], standing)
+    brief = _together(scope, request, [*lines, *_checks(reader)], standing)
+    if request.unasked:
+        # Saving what was derived costs as much as deriving it. The hook at the end of the first turn does both.
+        scope.snapshot.unsaved.pop(OUTLINES, None)
+    return brief
 
 
 def after_compaction(

@@ -47,7 +47,8 @@ class Composer:
                 task.outcome = self._outcome(group, task is tasks[-1])
                 task.title = self._title(task, group[0])
         given = "" if self.is_refuted(Event(text=outline.title)) else " ".join(outline.title.split())
-        title = quoting.shortened(given, 100) or next((task.title for task in tasks if task.title), "Untitled session")
+        title = quoting.shortened(given, 100) or ("" if tasks[0].request else _named_by_git(tasks, outline.branch))
+        title = title or next((task.title for task in tasks if task.title), "Untitled session")
         opening, ended = self.events[outline.opening], outline.exchanges[-1].ended
         digest = Digest(opening, title, outline.branch, outline.started, ended, tasks)
         digest.ending = list(self._ending(groups[-1], tasks[-1]))
@@ -114,16 +115,22 @@ class Composer:
         """The answer that reports the work, and not the "Committed." that followed it."""
         work = [each.facts for each in group if each is group[0] or _is_work(each, group[0])]
         edited = [at for at, each in enumerate(work) if each.files]
-        if not is_last and work[0].files and work[0].answer and not work[0].is_waiting:
+        acted = [each.facts for each in group if each.facts.has_run and not prompts.is_question(each.text)]
+        if undone := _undoing(group):
+            chosen = [undone]
+        elif not is_last and work[0].files and work[0].answer and not work[0].is_waiting:
             chosen = work[:1]
         elif edited:  # Any answer from before the last edit is out of date.
             since = [each.facts for each in group if each.facts in work[edited[-1] :] and not is_aside(each)]
-            chosen = [each for each in since if each.answer and not each.is_waiting][:1]
+            answered = [each for each in since if each.answer and not each.is_waiting]
+            # The agent may have stopped to ask, and have done the rest with commands alone.
+            has_asked = bool(answered) and self.events[answered[0].answer].text.endswith("?")
+            chosen = [each for each in answered[1:] if has_asked and each in acted and not each.commits][:1]
+            chosen = chosen or answered[:1]
         else:
             chosen = [each for each in work if each.answer or each.plan]
             done = [each for each in chosen if not each.is_waiting]
             # What was carried out after the first answer, such as a second try, makes that answer out of date.
-            acted = [each.facts for each in group if each.facts.has_run and not prompts.is_question(each.text)]
             chosen = [each for each in done if each.plan or each.commits or each in acted][-1:] or done[:1]
         if not chosen:
             later = [each.facts for each in group if each.facts.answer and each.facts not in work]
@@ -217,6 +224,23 @@ def _is_work(asked: TaskStep, lead: TaskStep) -> bool:
         return False
     is_retry = not lead.facts.files and bool(_RETRY.search(asked.text)) and not prompts.is_shipping(asked.text)
     return is_retry or not prompts.is_chore(asked.text) or bool(asked.facts.files and not lead.facts.files)
+
+
+def _undoing(group: list[TaskStep]) -> ExchangeFacts | None:
+    """The exchange in which the user had the task's work taken back, if no edits followed it."""
+    for each in reversed(group[1:]):
+        if prompts.asks_to_undo(each.text) and each.facts.answer and (each.facts.has_run or each.facts.files):
+            return each.facts
+        if each.facts.files:
+            break
+    return None
+
+
+def _named_by_git(tasks: list[SessionTask], branch: str) -> str:
+    """A commit's subject or the branch, for a session whose request is not recorded, as one in an attached file."""
+    subjects = (commit.text.partition(" ")[2] for task in tasks for commit in task.commits)
+    is_telling = len(prompts.subject_words(branch)) >= 2
+    return quoting.shortened(next(filter(None, subjects), branch if is_telling else ""), quoting.TITLE_WIDTH)
 
 
 def _conclusions(asked: TaskStep) -> list[int]:

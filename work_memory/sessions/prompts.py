@@ -30,6 +30,10 @@ _CHECK = r"\b(?:ci|tests?|lint\w*|build|type-?check\w*|checks?|pipeline)\b"
 _BROKEN_CHECK = re.compile(
     rf"{_CHECK}.{{0,30}}\b(?:fail|broke|red\b|error)|\b(?:fix|failing|broken)\b.{{0,20}}{_CHECK}", re.IGNORECASE
 )
+_UNDOES = re.compile(
+    r"(?:(?:ok(?:ay)?|no|please|actually|just|let'?s|(?:can|could) (?:you|we))\W+)*(?:revert|undo|roll back)\b",
+    re.IGNORECASE,
+)
 _SHORT_PROMPT = 1_500
 _RULE_OPENING = re.compile(
     r"(?:(?:please|and|but|also|ok|oh)\W+)*(?:no(?:[,.!] | (?=i\b|we\b|need|don|use|remove))|nope\b"
@@ -92,6 +96,10 @@ def is_question(text: str) -> bool:
 def names_broken_check(text: str) -> bool:
     """For "fix the tests", "lint fails" and their like."""
     return bool(_BROKEN_CHECK.search(text, 0, 200))
+
+
+def asks_to_undo(text: str) -> bool:
+    return bool(_UNDOES.match(text))
 
 
 def is_shipping(text: str) -> bool:

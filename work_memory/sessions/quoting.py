@@ -64,10 +64,11 @@ _POLITE = re.compile(
 )
 _WAITS = re.compile(r"\bwait(?:ing)? (?:for|on)\b(?! you)|\bstill (?:waiting|running)\b", re.IGNORECASE)
 _DIAGNOSIS = re.compile(r"(?:the )?(?:problem|bug|issue|(?:root )?cause)(?: was)?(?::|$)", re.IGNORECASE)
-_REMEDY = re.compile(r"(?:the )?(?:fix(?:es)?|solution)(?: \([^)]*\))?(?::|$)", re.IGNORECASE)
+_REMEDY = re.compile(r"(?:the )?(?:fix(?:es)?|solution|changes(?: made)?)(?: \([^)]*\))?(?::|$)", re.IGNORECASE)
 _WRAPPED = re.compile(r"\n(?<=[^\n]{70}[a-z,]\n) *(?=[a-z]+[ ,.])")
 """Where a terminal broke a sentence that was then pasted."""
-_SHORT_ANSWER = 300
+_FEW_WORDS, _SHORT_ANSWER = 20, 300
+"""Characters."""
 TITLE_WIDTH = 72
 _INVITATION = re.compile(r"\b(?:let me know|want me to|you (?:may|might) want|if you(?:'d)? (?:want|like))\b", re.I)
 _LEANS_BACK = re.compile(r"(?:This|That|These|Those|It|They|So|But|Then|Now|Instead|Both)\b")
@@ -86,7 +87,9 @@ class _Piece(NamedTuple):
 def request_of(text: str, width: int = 280) -> str:
     """A prompt in short. One that opens with pasted output keeps the question at its end."""
     pieces = list(_pieces(_unwrapped(text), _OPENING))
-    prose = [each for each in pieces if each.kind != "code"] or pieces
+    prose = [each for each in pieces if each.kind != "code"]
+    if sum(len(each.text) for each in prose) < _FEW_WORDS:  # What was pasted is then the request.
+        prose = pieces
     if len(prose) > 2 and sum(len(each.text) + 1 for each in prose) > width:
         last = prose[-1].text
         if len(last) < width // 2 and (last.endswith("?") or _POLITE.match(last)):
@@ -115,6 +118,8 @@ def outcome_of(text: str, width: int = 320) -> str:
     rest = telling[start:]
     if all(each.text.endswith("?") or _is_filler(each) for each in telling) and "?" in text:
         return ""
+    if len(rest) > 1 and rest[0].text.endswith(":") and _DIAGNOSIS.match(rest[1].text):
+        rest = rest[1:]
     if rest and _DIAGNOSIS.match(rest[0].text) and (remedy := _remedy_in(rest)):
         # A long diagnosis would leave no room for what was done about it.
         cause = _joined(pieces, rest[:remedy], width // 2 - 10)
