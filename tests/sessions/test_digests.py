@@ -194,6 +194,16 @@ def test_a_session_without_its_request_is_named_by_its_commit_or_branch(digest, 
     assert (found.title, found.goal) == (title, None)
 
 
+def test_a_prompt_that_was_taken_back_is_no_goal(digest):
+    slip, meant = "Shorten the marmalade banner text", "Ignore my last message. Round invoice totals half to even"
+    assert digest(user(slip), agent("Let me look."), user(meant), *SHIPPED[1:]).goal.text == meant
+
+
+def test_a_request_about_this_other_thing_is_a_task_of_its_own(digest):
+    other = "can you check this other ledger export branch?"
+    assert digest(*SHIPPED, user(other), agent("It drops the refunds.")).tasks[-1].request.text == other
+
+
 def test_waiting_for_subagents_is_no_outcome(digest):
     found = digest(SHIPPED[0], edit("a.py"), agent("Three reviewers are running. Waiting for their results."))
     assert [label for label, _ in story(found)] == ["Goal", "Last said"]

@@ -21,7 +21,9 @@ _SAYS_NOTHING = STOP_WORDS | frozenset(_AGREEING.split())
 _CHORE_WORDS = frozenset(_CHORES.split())
 _WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W\d_]+")
 _SHIPS = re.compile(r"\b(?:commit|push|(?:open|create|make) (?:\w+ ){0,2}(?:pr|pull request))\b", re.IGNORECASE)
-_REFERS_BACK = re.compile(r"(?:\S+\s+){0,3}?(?:that|this|it|those|these|you sure)\b", re.IGNORECASE)
+_REFERS_BACK = re.compile(
+    r"(?:\S+\s+){0,3}?(?:that|this|it|those|these|you sure)\b(?! (?:new|other|next)\b)", re.IGNORECASE
+)
 _INTERJECTION = re.compile(r"(?:wait|sorry|oh|oops|but|not|just|use|skip|i meant?|you can|it'?s|btw)\b", re.IGNORECASE)
 _QUESTION = re.compile(
     r"(?:(?:ok(?:ay)?|so|and|but)\W+)*(?:does|did|is|are|was|why|how|what|where|which)\b(?! about\b)", re.IGNORECASE
@@ -34,6 +36,7 @@ _UNDOES = re.compile(
     r"(?:(?:ok(?:ay)?|no|please|actually|just|let'?s|(?:can|could) (?:you|we))\W+)*(?:revert|undo|roll back)\b",
     re.IGNORECASE,
 )
+_TAKES_BACK = re.compile(r"\b(?:ignore|disregard) (?:the|my) (?:last|previous) (?:message|prompt)", re.IGNORECASE)
 _SHORT_PROMPT = 1_500
 _RULE_OPENING = re.compile(
     r"(?:(?:please|and|but|also|ok|oh)\W+)*(?:no(?:[,.!] | (?=i\b|we\b|need|don|use|remove))|nope\b"
@@ -100,6 +103,11 @@ def names_broken_check(text: str) -> bool:
 
 def asks_to_undo(text: str) -> bool:
     return bool(_UNDOES.match(text))
+
+
+def takes_back(text: str) -> bool:
+    """Whether it says that the prompt before it was a mistake."""
+    return bool(_TAKES_BACK.search(text, 0, 60))
 
 
 def is_shipping(text: str) -> bool:

@@ -64,7 +64,9 @@ _POLITE = re.compile(
 )
 _WAITS = re.compile(r"\bwait(?:ing)? (?:for|on)\b(?! you)|\bstill (?:waiting|running)\b", re.IGNORECASE)
 _DIAGNOSIS = re.compile(r"(?:the )?(?:problem|bug|issue|(?:root )?cause)(?: was)?(?::|$)", re.IGNORECASE)
-_REMEDY = re.compile(r"(?:the )?(?:fix(?:es)?|solution|changes(?: made)?)(?: \([^)]*\))?(?::|$)", re.IGNORECASE)
+_REMEDY = re.compile(
+    r"(?:the )?(?:fix(?:es)?|solution|changes)(?: made| applied)?(?: \([^)]*\))?(?::|$)", re.IGNORECASE
+)
 _WRAPPED = re.compile(r"\n(?<=[^\n]{70}[a-z,]\n) *(?=[a-z]+[ ,.])")
 """Where a terminal broke a sentence that was then pasted."""
 _FEW_WORDS, _SHORT_ANSWER = 20, 300

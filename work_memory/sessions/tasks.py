@@ -30,7 +30,7 @@ class TaskStep:
 
 def by_task(asked: list[TaskStep]) -> list[list[TaskStep]]:
     groups: list[list[TaskStep]] = []
-    for each in asked:
+    for each in _meant(asked):
         subject = prompts.subject_words(each.text)
         needed = OWN_SUBJECT - 1 if each.facts.files or each.facts.plan else OWN_SUBJECT
         is_own = len(subject) >= needed and not prompts.is_chore(each.text) and not prompts.resume_question(each.text)
@@ -44,6 +44,15 @@ def by_task(asked: list[TaskStep]) -> list[list[TaskStep]]:
             groups.append([])
         groups[-1].append(each)
     return groups
+
+
+def _meant(asked: list[TaskStep]) -> list[TaskStep]:
+    """Without a prompt that the user took back before it changed anything."""
+    return [
+        each
+        for each, following in zip(asked, [*asked[1:], None], strict=True)
+        if each.facts.files or each.facts.commits or not (following and prompts.takes_back(following.text))
+    ]
 
 
 def _is_other_work(asked: TaskStep, group: list[TaskStep]) -> bool:
