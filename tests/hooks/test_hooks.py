@@ -187,16 +187,33 @@ def test_a_client_that_also_loads_anothers_hooks_gets_one_brief(service, repo, s
     assert context("sessionStart", repo, client="cursor", **fields)
 
 
+def loaded(*arguments, sent=None):
+    """The modules that a Python with these arguments imports."""
+    command = [sys.executable, "-X", "importtime", *arguments]
+    report = subprocess.run(command, input=json.dumps(sent), capture_output=True, text=True).stderr
+    return {line.split("|")[-1].strip() for line in report.splitlines()}
+
+
 @pytest.mark.parametrize(("name", "tool"), [("PreToolUse", "run_in_terminal"), ("PostToolUse", "read_file")])
 def test_a_hook_with_nothing_to_do_loads_next_to_nothing(name, tool):
-    def loaded(*arguments):
-        stdin, command = json.dumps(event(name, tool_name=tool)), [sys.executable, "-X", "importtime", *arguments]
-        report = subprocess.run(command, input=stdin, capture_output=True, text=True).stderr
-        return {line.split("|")[-1].strip() for line in report.splitlines()}
-
-    added = loaded("-m", "work_memory", "hook", "vscode") - loaded("-c", "import runpy, contextlib, threading")
+    added = loaded("-m", "work_memory", "hook", "vscode", sent=event(name, tool_name=tool))
+    added -= loaded("-c", "import runpy, contextlib, threading")
     own = {f"work_memory{part}" for part in ("", ".cli", ".errors", ".hooks", ".hooks.command", ".hooks.payload")}
     assert own <= added <= own | {"__future__", "_json", "gc"}
+
+
+@pytest.mark.parametrize(
+    ("name", "fields", "needless"),
+    [
+        ("SessionStart", {}, {"knowledge.brief.prompt_excerpts"}),
+        ("UserPromptSubmit", {"prompt": "Store invoice totals"}, {"sessions.reader"}),
+        ("PreToolUse", {"tool_name": "Edit", "tool_input": {"path": "tax.py"}}, {"sessions"}),
+    ],
+)
+def test_a_hook_loads_only_what_its_moment_needs(repo, name, fields, needless):
+    modules = loaded("-m", "work_memory", "hook", "codex", sent=event(name, repo, **fields))
+    assert "work_memory.knowledge.api" in modules
+    assert not modules & {f"work_memory.{each}" for each in {*needless, "knowledge.edits", "capture.writer"}}
 
 
 KEYS = st.sampled_from(["cwd", "prompt", "tool_input", "tool_response", "workspace_roots", "files", "exitCode", "path"])

@@ -3,7 +3,6 @@
 import gc
 import io
 import os
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -15,11 +14,11 @@ import orjson
 from work_memory.errors import InputError, WorkMemoryError
 from work_memory.model import MAX_TEXT, Progress
 from work_memory.service import MemoryService
+from work_memory.util.patterns import lazy_pattern
 
 Handler = Callable[..., Any]
-# These are compiled when first used, since most output needs neither.
-_CONTROL = r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]"
-_NOT_ASCII = r"[^\x00-\x7e]+"
+_CONTROL = lazy_pattern(r"\x1b\[[0-9;?]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_NOT_ASCII = lazy_pattern(r"[^\x00-\x7e]+")
 _BAR_STEPS = 1000
 
 
@@ -147,7 +146,7 @@ def print_json(data: object) -> None:
     if not text.isascii():
         import json
 
-        text = re.sub(_NOT_ASCII, lambda found: json.dumps(found[0])[1:-1], text)
+        text = _NOT_ASCII.sub(lambda found: json.dumps(found[0])[1:-1], text)
     click.echo(text, color=True)
 
 
@@ -158,7 +157,7 @@ def tell(note: str) -> None:
 
 def plain(text: str) -> str:
     """Stored text without the characters that a terminal would obey."""
-    return re.sub(_CONTROL, "", text)
+    return _CONTROL.sub("", text)
 
 
 def text_or_stdin(text: str | None, what: str = "text") -> str:

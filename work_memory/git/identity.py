@@ -13,6 +13,7 @@ from work_memory.util.path_spelling import base_name, is_absolute, normalise, no
 Known = Callable[[str], Repo | None]
 """Gives the latest sighting whose `Repo.path` is the given one."""
 
+TRUNK_NAMES = ("main", "master", "develop", "trunk")
 _TRUNKS = ("refs/remotes/origin/HEAD", "refs/heads/main", "refs/heads/master")
 
 

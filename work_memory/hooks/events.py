@@ -12,6 +12,7 @@ from work_memory.clients import CLIENTS, FLAT, NESTED
 from work_memory.errors import InputError
 from work_memory.hooks.payload import is_editor, is_shell
 from work_memory.model import Json
+from work_memory.util.patterns import lazy_pattern
 
 Moment = Literal["start", "prompt", "edit", "failure", "capture"]
 
@@ -22,8 +23,8 @@ _MOMENTS = {
     **dict.fromkeys(("posttooluse", "posttoolusefailure"), "failure"),
     **dict.fromkeys(("stop", "sessionend", "precompact"), "capture"),
 } | {name: moments for client in CLIENTS.values() for name, moments in client.moments.items()}
-_EXIT_CODE = re.compile(r"(?:^Exit [Cc]ode:?|(?:completed with exit|exited with) code:?) ?(-?\d+)>?", re.M)
-_FRAME = re.compile(
+_EXIT_CODE = lazy_pattern(r"(?:^Exit [Cc]ode:?|(?:completed with exit|exited with) code:?) ?(-?\d+)>?", re.M)
+_FRAME = lazy_pattern(
     r"(?m)^(?:</?untrusted_context>|Process Group PGID: \d+|<shellId: .*|Exit [Cc]ode:? \d+)$|^Output: "
 )
 _OUTPUT = 200_000

@@ -7,7 +7,7 @@ from pathlib import Path
 from work_memory.clients import CLIENTS
 from work_memory.hooks.events import HookEvent
 from work_memory.knowledge.brief import Brief, BriefRequest, opening_mark
-from work_memory.knowledge.session_context import SECTION
+from work_memory.knowledge.brief.markdown import DIGEST_SECTION
 from work_memory.model import Origin, derive_id
 from work_memory.paths import Paths
 from work_memory.service import MemoryService
@@ -62,8 +62,8 @@ def _context(service: MemoryService, hook_event: HookEvent, origin: Origin, show
     for brief in _briefs(service, hook_event, origin, shown):
         told.append(brief.markdown)
         # A digest quotes only the opening of a turn, so the rest of that turn may still be given.
-        shown.update(_STARTED if each.section == SECTION else each.event.event_id for each in brief.items)
-        shown.update(opening_mark(each.event.event_id) for each in brief.items if each.section == SECTION)
+        shown.update(_STARTED if each.section == DIGEST_SECTION else each.event.event_id for each in brief.items)
+        shown.update(opening_mark(each.event.event_id) for each in brief.items if each.section == DIGEST_SECTION)
     return "".join(told).strip()
 
 

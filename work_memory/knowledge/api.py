@@ -16,7 +16,6 @@ from work_memory.knowledge.catch_up import caught_up
 from work_memory.knowledge.held import held_numbers
 from work_memory.knowledge.item import HAND_OFF, KINDS, Item, find_item, kind_of
 from work_memory.knowledge.scope import Scope, scope_of
-from work_memory.knowledge.session_context import after_compaction, brief_with_sessions
 from work_memory.model import Json, Origin, Progress
 from work_memory.recall.selection import during
 from work_memory.store.index.connections import retried_after_repair
@@ -147,14 +146,23 @@ class Knowledge:
 
     def brief(self, request: BriefRequest, origin: Origin = Origin(), *, explain: bool = False) -> Brief:
         """With `explain`, `Brief.preview()` also has the outdated and unaccepted candidates."""
+        from work_memory.sessions.prompts import resume_question
+
         # A hook has no time to load the model.
         nearness = self._meaning.lookup("" if request.unasked else request.task[:_MEANT], [])
         with self._scope(origin, request.as_of) as scope:
             near = nearness(scope.snapshot)
-            return brief_with_sessions(scope, request, lambda each: make_brief(scope, each, near, explain=explain))
+            make = partial(make_brief, scope, near=near, explain=explain)
+            if not (request.is_standing or resume_question(request.task)):  # most prompts need not load the digests
+                return make(request)
+            from work_memory.knowledge.session_context import brief_with_sessions
+
+            return brief_with_sessions(scope, request, make)
 
     def standing(self, request: BriefRequest, origin: Origin = Origin(), *, compacted: str | None = None) -> Brief:
         """The standing knowledge without other sessions. It recalls the goal and rules of a `compacted` session."""
+        from work_memory.knowledge.session_context import after_compaction
+
         with self._scope(origin) as scope:
             make = partial(make_brief, scope, near=None, explain=False)
             return make(request) if compacted is None else after_compaction(scope, request, compacted, make)

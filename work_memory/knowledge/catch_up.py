@@ -7,10 +7,10 @@ from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING
 
 from work_memory.errors import ExcludedError, InputError, StoreError
-from work_memory.knowledge.edits import merged_revisions, unmerged
 from work_memory.knowledge.scope import Scope, scope_of
 from work_memory.knowledge.team.following import moved_trunk
 from work_memory.model import Origin
+from work_memory.store.index.snapshot import Snapshot
 from work_memory.store.store import Store
 
 if TYPE_CHECKING:
@@ -25,9 +25,11 @@ def caught_up(store: Store, writer: Callable[[], Writer], origin: Origin | None,
     with store.reading() as snapshot:
         scope = scope_of(snapshot, origin, as_of)
         top = moved_trunk(scope)
-        if not (top or unmerged(snapshot)):
+        if not (top or _has_unmerged_edits(snapshot)):
             yield scope
             return
+    from work_memory.knowledge.edits import merged_revisions
+
     # A store that is busy, full or read-only is read as it is, and so is one whose trunk git cannot read.
     # The next reader tries again, and `review` says what is wrong.
     with suppress(StoreError, InputError, ExcludedError), store.locked(wait=_LOCK_SECONDS):
@@ -36,6 +38,14 @@ def caught_up(store: Store, writer: Callable[[], Writer], origin: Origin | None,
             _receive(store, writer(), top)
     with store.reading() as snapshot:
         yield scope_of(snapshot, origin, as_of)
+
+
+def _has_unmerged_edits(snapshot: Snapshot) -> bool:
+    if not snapshot.records("edit"):
+        return False
+    from work_memory.knowledge.edits import unmerged
+
+    return bool(unmerged(snapshot))
 
 
 def _receive(store: Store, writer: Writer, top: str) -> None:

@@ -1,6 +1,5 @@
 """Comparing statements: which say the same, and which are close enough to disagree."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -8,8 +7,9 @@ from functools import lru_cache
 from work_memory.knowledge.item import Item
 from work_memory.tags import AGENT_NOTE
 from work_memory.text.terms import fold, is_unspaced, stem, tokenize, words_of
+from work_memory.util.patterns import lazy_pattern
 
-_SIGNS = re.compile(r"-?\d+(?:[.,]\d+)*|\w+|[^\w\s.,;:'\"`!。，]|!(?=[=\w])")
+_SIGNS = lazy_pattern(r"-?\d+(?:[.,]\d+)*|\w+|[^\w\s.,;:'\"`!。，]|!(?=[=\w])")
 _ARTICLES = frozenset(["a", "an", "the", "we"])
 _LIGHT = frozenset(map(stem, ["use", "prefer", "always", "never", "instead", "decided", "chose", "please", "all"]))
 _COMPARED = 1000

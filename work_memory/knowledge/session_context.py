@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from work_memory.git.identity import checkout_around, current_branch
 from work_memory.knowledge.brief import Brief, BriefRequest
-from work_memory.knowledge.brief.markdown import CLOSING, OPENING, BriefEntry, quoted
+from work_memory.knowledge.brief.markdown import CLOSING, DIGEST_SECTION, OPENING, BriefEntry, quoted
 from work_memory.knowledge.brief.tokens import count_tokens
 from work_memory.knowledge.scope import Scope
 from work_memory.sessions.digest import CITED, Digest, DigestLine
@@ -19,8 +19,6 @@ from work_memory.sessions.reader import DigestReader
 from work_memory.sessions.working_commands import usual_checks
 from work_memory.times import now_ms, to_local, to_timestamp
 
-SECTION = "session"
-"""The `BriefEntry.section` of what comes from a digest."""
 _OTHERS, _FILES, _COMMITS = 4, 4, 2
 _ACTIVE_MS = 15 * 60_000
 _NEEDED, _USEFUL, _EXTRA = range(3)
@@ -178,7 +176,9 @@ def _laid_out(scope: Scope, lines: Sequence[_Line], budget: int, known: Brief) -
     for at, quote in sorted(chosen.items()):
         sections[lines[at].heading] = sections.get(lines[at].heading, "") + _written(quote)
         if event := scope.snapshot.event(quote.event_id):
-            entries.append(BriefEntry(event, 1.0, section=SECTION, why="from a session's digest", text=quote.text))
+            entries.append(
+                BriefEntry(event, 1.0, section=DIGEST_SECTION, why="from a session's digest", text=quote.text)
+            )
     if not entries:
         return known
     markdown = "".join([OPENING, *(_titled(heading) + text for heading, text in sections.items()), body])

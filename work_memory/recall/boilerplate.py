@@ -1,6 +1,5 @@
 """Boilerplate: text that a tool or a template puts into the prompts of many sessions, and that nobody has listed."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby, islice
@@ -9,6 +8,7 @@ from zlib import crc32
 from work_memory.recall.mask import Mask
 from work_memory.store.index import order, views
 from work_memory.store.index.snapshot import Snapshot
+from work_memory.util.patterns import lazy_pattern
 
 MANY_SESSIONS = 4
 """A session that was forked or resumed repeats its prompts once or twice, which makes them no template."""
@@ -18,8 +18,8 @@ _SESSIONS, _PROMPTS, _SENTENCES = 1_000, 12, 150
 """So many of the latest sessions are compared, by so many of their prompts, which bounds the work in any store."""
 _END, _PROBED = 500, 3
 _REMEMBERED = 200_000
-_SENTENCE = re.compile(r"(?!\Z)\s*+(?:[^.!?\n。！？]++|[.!?](?!\s))*+(?:[.!?\n。！？]\s*+)?")
-_PATH = re.compile(r" [`'\"(]?(?:~?/|[A-Z]:\\)\S*")
+_SENTENCE = lazy_pattern(r"(?!\Z)\s*+(?:[^.!?\n。！？]++|[.!?](?!\s))*+(?:[.!?\n。！？]\s*+)?")
+_PATH = lazy_pattern(r" [`'\"(]?(?:~?/|[A-Z]:\\)\S*")
 
 
 def without_boilerplate(snapshot: Snapshot, prompt: str) -> str:

@@ -4,12 +4,13 @@ import re
 from datetime import date, timedelta
 
 from work_memory.times import DAY_MS, from_timestamp
+from work_memory.util.patterns import lazy_pattern
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = "jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?"
 _MONTH += "|nov(?:ember)?|dec(?:ember)?"
 _DAY = r"(\d\d?)(?:st|nd|rd|th)?"
-_HINT = re.compile(r"20\d\d|day|week|month|\b(?:in|on|of|during) [ADFJMNOS]")
+_HINT = lazy_pattern(r"20\d\d|day|week|month|\b(?:in|on|of|during) [ADFJMNOS]")
 _DAYS_AGO = {"today": (0, 0), "yesterday": (1, 1), "this week": (7, 0), "last week": (14, 0), "last month": (62, 0)}
 
 

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 
 from work_memory.recall.ranking.query_terms import QueryTerm
 from work_memory.text.terms import terms_of, tokenize
+from work_memory.util.patterns import lazy_pattern
 
 WINDOW = 200
 ADJACENT = 25
 _MAX_PLACES = 30
-_UP_TO_SENTENCE = re.compile(r".*(?:[^\s\d][.!?]\s|[。！？\n])", re.DOTALL)
-_WORD = re.compile(r"[\w.'+#-]+")
+_UP_TO_SENTENCE = lazy_pattern(r".*(?:[^\s\d][.!?]\s|[。！？\n])", re.DOTALL)
+_WORD = lazy_pattern(r"[\w.'+#-]+")
 
 Place = tuple[int, int]
 """A position in the text, and the index of the query term that is there."""

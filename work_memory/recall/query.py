@@ -7,17 +7,18 @@ from dataclasses import dataclass
 from work_memory.errors import InputError
 from work_memory.text.english import STOP_WORDS
 from work_memory.text.terms import MAX_TERM, fold, is_unspaced, stem, terms_of, tokenize, words_of
+from work_memory.util.patterns import lazy_pattern
 
 MAX_QUERY = 100_000
 _PASTED = 300
 """Quotes in a longer query came with pasted text, and do not mark phrases."""
-_QUOTED = re.compile(r'(?<!\w)["“„]([^"“”]+)["”“](?!\w)')
-_WHY = re.compile(r"\b(?:why|reason)\b|为什么|なぜ", re.IGNORECASE)
-_ABOUT_THE_USER = re.compile(
+_QUOTED = lazy_pattern(r'(?<!\w)["“„]([^"“”]+)["”“](?!\w)')
+_WHY = lazy_pattern(r"\b(?:why|reason)\b|为什么|なぜ", re.IGNORECASE)
+_ABOUT_THE_USER = lazy_pattern(
     r"\b(?:did|have|had) (?:I|the user)\b|\b(?:I|the user) (?:said|asked|told|wanted)\b", re.IGNORECASE
 )
-_NOT_ASCII = re.compile(r"[^\x00-\x7f]+")
-_PHRASE_PIECE = re.compile(r"[^\W_]+(?:\+\+|#(?!\w))?")
+_NOT_ASCII = lazy_pattern(r"[^\x00-\x7f]+")
+_PHRASE_PIECE = lazy_pattern(r"[^\W_]+(?:\+\+|#(?!\w))?")
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,7 @@
 
 from itertools import islice
 
+from work_memory.git.identity import TRUNK_NAMES
 from work_memory.sessions.digest import Digest
 from work_memory.sessions.prompts import ResumeQuestion, subject_words
 from work_memory.sessions.reader import DigestReader
@@ -10,7 +11,6 @@ from work_memory.util.path_spelling import normalise
 
 RECENT_MS = 14 * DAY_MS
 """It counts back from the project's last session and not from today, so a holiday changes nothing."""
-TRUNKS = ("main", "master", "develop", "trunk")
 _SEARCHED = 20
 
 
@@ -22,7 +22,7 @@ def last_here(reader: DigestReader, branch: str, top: str, but: str | None = Non
     if branch:
         own = next((each for each in reader.latest(branch=branch, but=but) if each.branch == branch), None)
         # A feature branch waits for its work to go on. What was last done on the trunk soon stops mattering.
-        if own and (branch not in TRUNKS or latest.ended - own.ended < RECENT_MS):
+        if own and (branch not in TRUNK_NAMES or latest.ended - own.ended < RECENT_MS):
             return own
     project = reader.snapshot.projects.of(latest.opening.place)
     if project and len(project.paths) > 1 and normalise(top) in map(normalise, project.paths):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from work_memory.sessions.quoting import sentences_of
 from work_memory.text.english import STOP_WORDS
+from work_memory.util.patterns import lazy_pattern
 
 _AGREEING = """
     yes yeah yep yup ok okay sure please thanks thank go ahead continue proceed resume lets good great nice cool perfect
@@ -19,39 +20,39 @@ _CHORES = """
 """
 _SAYS_NOTHING = STOP_WORDS | frozenset(_AGREEING.split())
 _CHORE_WORDS = frozenset(_CHORES.split())
-_WORD = re.compile(r"[\u3040-\u9fff]{1,2}|[^\W\d_]+")
-_SHIPS = re.compile(r"\b(?:commit|push|(?:open|create|make) (?:\w+ ){0,2}(?:pr|pull request))\b", re.IGNORECASE)
-_REFERS_BACK = re.compile(
+_WORD = lazy_pattern(r"[\u3040-\u9fff]{1,2}|[^\W\d_]+")
+_SHIPS = lazy_pattern(r"\b(?:commit|push|(?:open|create|make) (?:\w+ ){0,2}(?:pr|pull request))\b", re.IGNORECASE)
+_REFERS_BACK = lazy_pattern(
     r"(?:\S+\s+){0,3}?(?:that|this|it|those|these|you sure)\b(?! (?:new|other|next)\b)", re.IGNORECASE
 )
 _INTERJECTION = re.compile(r"(?:wait|sorry|oh|oops|but|not|just|use|skip|i meant?|you can|it'?s|btw)\b", re.IGNORECASE)
-_QUESTION = re.compile(
+_QUESTION = lazy_pattern(
     r"(?:(?:ok(?:ay)?|so|and|but)\W+)*(?:does|did|is|are|was|why|how|what|where|which)\b(?! about\b)", re.IGNORECASE
 )
 _CHECK = r"\b(?:ci|tests?|lint\w*|build|type-?check\w*|checks?|pipeline)\b"
-_BROKEN_CHECK = re.compile(
+_BROKEN_CHECK = lazy_pattern(
     rf"{_CHECK}.{{0,30}}\b(?:fail|broke|red\b|error)|\b(?:fix|failing|broken)\b.{{0,20}}{_CHECK}", re.IGNORECASE
 )
-_UNDOES = re.compile(
+_UNDOES = lazy_pattern(
     r"(?:(?:ok(?:ay)?|no|please|actually|just|let'?s|(?:can|could) (?:you|we))\W+)*(?:revert|undo|roll back)\b",
     re.IGNORECASE,
 )
-_TAKES_BACK = re.compile(r"\b(?:ignore|disregard) (?:the|my) (?:last|previous) (?:message|prompt)", re.IGNORECASE)
+_TAKES_BACK = lazy_pattern(r"\b(?:ignore|disregard) (?:the|my) (?:last|previous) (?:message|prompt)", re.IGNORECASE)
 _SHORT_PROMPT = 1_500
-_RULE_OPENING = re.compile(
+_RULE_OPENING = lazy_pattern(
     r"(?:(?:please|and|but|also|ok|oh)\W+)*(?:no(?:[,.!] | (?=i\b|we\b|need|don|use|remove))|nope\b"
     r"|don'?t\b|do not\b|never\b|always\b"
     r"|stop \w+ing|avoid\b|only\b|make sure\b|remember\b|actually\b|from now on\b|rule:|important:"
     r"|that'?s (?:not|wrong))",
     re.IGNORECASE,
 )
-_RULE_WITHIN = re.compile(
+_RULE_WITHIN = lazy_pattern(
     r"\b(?:instead|rather than|(?:we|you) (?:never|always|only|must|should never|should always)|must (?:not|never|stay)"
     r"|should(?:n'?t| not)|(?:i|we) (?:don'?t|do not) want|i prefer|(?:but|and|,) (?:don'?t|do not|never))\b",
     re.IGNORECASE,
 )
 _WHEN = r"yesterday|last (?:time|night|week|session|chat)|(?:previous|earlier|other) (?:session|chat|conversation)"
-_RESUMING = re.compile(
+_RESUMING = lazy_pattern(
     r"\bwhere (?:was i|were we|(?:did|had|have) (?:i|we|you|\w+) (?:leave|left|stop\w*|get to|got to|end\w*))\b"
     r"|\bwhere (?:\w+ ){1,2}(?:left off|stopped)\b|\bcatch me up\b"
     r"|\bwhat (?:was i|were we|(?:have|had) (?:i|we) been|i was|we were) (?:last )?(?:doing|working on|up to)\b"

@@ -5,46 +5,48 @@ from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from work_memory.util.patterns import lazy_pattern
+
 _OPENING, _WHOLE = 2_400, 8_000
 """Characters that are looked at, to quote how a text begins or to search it."""
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\.[a-z]\.)(?<!vs\.)(?<!\.\.) +(?=[^a-z])|(?<=[。！？])")
-_MARKER = re.compile(r"(?:(#{1,6})|([-*+•]|\d{1,3}[.)])|>)\s+")
-_BOLD_LINE = re.compile(r"\*\*[^*]+\*\*:?")
-_BOLD = re.compile(r"(?<![/\w])\*\*(?![/ ])|(?<![/ ])\*\*(?![/\w])|^\*\*|\*\*$")
-_DIRECTIVE = re.compile(r"::[\w-]+\{")
+_SENTENCE_END = lazy_pattern(r"(?<=[.!?])(?<!\.[a-z]\.)(?<!vs\.)(?<!\.\.) +(?=[^a-z])|(?<=[。！？])")
+_MARKER = lazy_pattern(r"(?:(#{1,6})|([-*+•]|\d{1,3}[.)])|>)\s+")
+_BOLD_LINE = lazy_pattern(r"\*\*[^*]+\*\*:?")
+_BOLD = lazy_pattern(r"(?<![/\w])\*\*(?![/ ])|(?<![/ ])\*\*(?![/\w])|^\*\*|\*\*$")
+_DIRECTIVE = lazy_pattern(r"::[\w-]+\{")
 """A line that an agent writes for its app, which does not show it."""
-_LINK = re.compile(r"\[([^\[\]]{1,200})\]\([^()\s]{1,500}\)")
-_LONG_PATH = re.compile(r"(?<![^\s`(])@?/?(?=[\w./@-]{42})(?:[\w.@-]+/){2,}(?=[\w.@-]+/[\w.-]+\.\w)")
-_FILLER = re.compile(
+_LINK = lazy_pattern(r"\[([^\[\]]{1,200})\]\([^()\s]{1,500}\)")
+_LONG_PATH = lazy_pattern(r"(?<![^\s`(])@?/?(?=[\w./@-]{42})(?:[\w.@-]+/){2,}(?=[\w.@-]+/[\w.-]+\.\w)")
+_FILLER = lazy_pattern(
     r"(?:all |everything(?: is|'s)? (?:looks )?)?"
     r"(?:done|perfect|great|excellent|good|clean|green|set|ok|okay|sure|got it|you're (?:\w+ )?right|good \w+)\W*"
     r"|.{0,40}\b(?:looks? (?:clean|good|correct|right)"
     r"|(?:is|are) (?:now )?(?:complete|done|straightforward|simple))[.!:]",
     re.IGNORECASE,
 )
-_ANNOUNCEMENT = re.compile(
+_ANNOUNCEMENT = lazy_pattern(
     r"(?:\w+\W+)?(?:here(?:'s|’s| is| are)|let me (?:summari[sz]e|provide|give|share)|now (?:i have|let me)|i now have"
     r"|i have (?:a clear|the full|enough))"
     r"\b.{0,70}|now i have (?:a|an|the|all|enough)\b.{0,100}"
     r"|(?:\w+ )?(?:summary|overview|changes|context|what (?:\w+ ){0,2}(?:changed|did|done))(?: (?:of |made)[\w ]*)?:?",
     re.IGNORECASE,
 )
-_CHECK_REPORT = re.compile(
+_CHECK_REPORT = lazy_pattern(
     r"(?=.*\b(?:tests?|suite|lint\w*|type-?checks?|builds?|checks|compiles|ci|e2e|hooks?|everything|all)\b)"
     r"(?=.*\b(?:pass\w*|clean\w*|green|succe\w+|pre-?existing|unrelated|is expected)\b)",
     re.IGNORECASE,
 )
-_SUMMARY_FOLLOWS = re.compile(r"here['’]s (?:a |the )?(?:\w+ )?summary", re.IGNORECASE)
-_DID_MORE = re.compile(
+_SUMMARY_FOLLOWS = lazy_pattern(r"here['’]s (?:a |the )?(?:\w+ )?summary", re.IGNORECASE)
+_DID_MORE = lazy_pattern(
     r"\b(?:fixed|added|implemented|removed|updated|created|committed|because|now|not|except|couldn't|can't)\b",
     re.IGNORECASE,
 )
-_LEFT_HEADING = re.compile(
+_LEFT_HEADING = lazy_pattern(
     r"(?:suggested |recommended )?(?:next(?: steps?)?|to-?dos?|(?:what(?:'s| is) )?(?:left|remaining|remains)"
     r"(?: work| to do| tasks| steps)?|not (?:yet )?done|still (?:open|to do|missing)|open (?:items|questions))\W*",
     re.IGNORECASE,
 )
-_LEFT = re.compile(
+_LEFT = lazy_pattern(
     r"^(?:the )?(?:next(?: steps?| action| up)?|todo|remaining(?: work)?|left)(?::| is\b| would be\b| are\b|,)"
     r"|^(?:what(?:'s| is) left|what remains|still to do)\b|\b(?:is|are|remains?) (?:still )?(?:to do|to be done)\b"
     r"|\bstill (?:fails?|failing|needs? to|ha(?:s|ve) to)\b|\bnot (?:yet (?:been )?\w+ed|done yet|\w+ed yet)\b"
@@ -52,28 +54,28 @@ _LEFT = re.compile(
     r"|\byou(?:'ll| will)? (?:still )?need to\b",
     re.IGNORECASE,
 )
-_ABOUT_TO = re.compile(r"\b(?:let me|let's|I['’](?:ll|m \w+ing)|I (?:will|need to))\b|:\Z|^Now\b", re.IGNORECASE)
-_OFFER = re.compile(r"\b(?:want|shall|should|would you|do you|which|ready to)\b", re.IGNORECASE)
-_EMPTY_OFFER = re.compile(r"\b(?:anything|something) else\b|what would you like", re.IGNORECASE)
-_POLITE = re.compile(
+_ABOUT_TO = lazy_pattern(r"\b(?:let me|let's|I['’](?:ll|m \w+ing)|I (?:will|need to))\b|:\Z|^Now\b", re.IGNORECASE)
+_OFFER = lazy_pattern(r"\b(?:want|shall|should|would you|do you|which|ready to)\b", re.IGNORECASE)
+_EMPTY_OFFER = lazy_pattern(r"\b(?:anything|something) else\b|what would you like", re.IGNORECASE)
+_POLITE = lazy_pattern(
     r"(?:(?:ok(?:ay)?|so|now|hey|hi|please|great|also|and|then|(?:can|could|would) (?:you|we)|let'?s"
     r"|i think (?:we|you) should|the user(?:'s \w+ request (?:was|is)| wanted| asked(?: me)?) to"
     r"|i(?: want| need|'d like| would like)(?: you)? to)\b[ ,.!]+)+"
     r"|/[\w:-]+ (?=\w+ \w+ \w)|(?:implementation )?plan ?[:—–-] ",
     re.IGNORECASE,
 )
-_WAITS = re.compile(r"\bwait(?:ing)? (?:for|on)\b(?! you)|\bstill (?:waiting|running)\b", re.IGNORECASE)
-_DIAGNOSIS = re.compile(r"(?:the )?(?:problem|bug|issue|(?:root )?cause)(?: was)?(?::|$)", re.IGNORECASE)
-_REMEDY = re.compile(
+_WAITS = lazy_pattern(r"\bwait(?:ing)? (?:for|on)\b(?! you)|\bstill (?:waiting|running)\b", re.IGNORECASE)
+_DIAGNOSIS = lazy_pattern(r"(?:the )?(?:problem|bug|issue|(?:root )?cause)(?: was)?(?::|$)", re.IGNORECASE)
+_REMEDY = lazy_pattern(
     r"(?:the )?(?:fix(?:es)?|solution|changes)(?: made| applied)?(?: \([^)]*\))?(?::|$)", re.IGNORECASE
 )
-_WRAPPED = re.compile(r"\n(?<=[^\n]{70}[a-z,]\n) *(?=[a-z]+[ ,.])")
+_WRAPPED = lazy_pattern(r"\n(?<=[^\n]{70}[a-z,]\n) *(?=[a-z]+[ ,.])")
 """Where a terminal broke a sentence that was then pasted."""
 _FEW_WORDS, _SHORT_ANSWER = 20, 300
 """Characters."""
 TITLE_WIDTH = 72
-_INVITATION = re.compile(r"\b(?:let me know|want me to|you (?:may|might) want|if you(?:'d)? (?:want|like))\b", re.I)
-_LEANS_BACK = re.compile(r"(?:This|That|These|Those|It|They|So|But|Then|Now|Instead|Both)\b")
+_INVITATION = lazy_pattern(r"\b(?:let me know|want me to|you (?:may|might) want|if you(?:'d)? (?:want|like))\b", re.I)
+_LEANS_BACK = lazy_pattern(r"(?:This|That|These|Those|It|They|So|But|Then|Now|Instead|Both)\b")
 _GIST = 1.5
 """An answer's first statement usually sums it up, so it is worth so many times more."""
 _LEAST_WORTH = 0.4

@@ -7,8 +7,10 @@ import unicodedata
 from collections.abc import Iterator
 from functools import lru_cache
 
-_DRIVE = re.compile(r"(?:/?([a-z]):|(?:/mnt|/cygdrive)?/([a-z]))(?=/|$)", re.IGNORECASE)
-_HOME = re.compile(r"/root|(?:/home|/Users|[a-z]:/users)/[^/]+")
+from work_memory.util.patterns import lazy_pattern
+
+_DRIVE = lazy_pattern(r"(?:/?([a-z]):|(?:/mnt|/cygdrive)?/([a-z]))(?=/|$)", re.IGNORECASE)
+_HOME = lazy_pattern(r"/root|(?:/home|/Users|[a-z]:/users)/[^/]+")
 
 
 def working_folder() -> str:

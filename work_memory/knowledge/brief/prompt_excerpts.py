@@ -5,7 +5,7 @@ from collections.abc import Set
 from functools import cache
 from math import log, sqrt
 
-from work_memory.git.identity import current_branch
+from work_memory.git.identity import TRUNK_NAMES, current_branch
 from work_memory.knowledge.brief import BriefRequest, opening_mark
 from work_memory.knowledge.brief.history import WEIGHT, history, retracted
 from work_memory.knowledge.brief.markdown import BriefEntry
@@ -17,7 +17,6 @@ from work_memory.recall.passages import Passage
 from work_memory.recall.passages.quotes import EventQuote
 from work_memory.sessions import prompts, quoting
 from work_memory.sessions.conclusions import Conclusion, Weights, conclusions_of, subject_terms, weights_of
-from work_memory.sessions.last_session import TRUNKS
 from work_memory.sessions.related import cosine, rarities_of, related_work
 from work_memory.store.index import order
 
@@ -56,7 +55,7 @@ def prompt_excerpts(scope: Scope, request: BriefRequest, task: str) -> list[Brie
     weights = weights_of(counts, rarities)
     turns = history(scope, request.skip_session) & scope.having("type", "turn")
     # The best are chosen before those that the agent has are dropped, or each prompt would bring a worse one.
-    related = related_work(snapshot, turns, weights, "" if branch in TRUNKS else branch)[:_CONSIDERED]
+    related = related_work(snapshot, turns, weights, "" if branch in TRUNK_NAMES else branch)[:_CONSIDERED]
     if not related:
         return []
     events = snapshot.events(number for _, each in related for number in (each.number, each.prompt) if number)

@@ -5,12 +5,13 @@ It is derived from those three vocabularies, which OpenAI publishes under the MI
 Everything else is charged close to its worst case: a token for each two digits and for each byte beyond ASCII.
 """
 
-import re
 from functools import cache, lru_cache
 from math import ceil
 from pathlib import Path
 
-_RUNS = re.compile(r" ?[A-Za-z]+| ?[0-9]+| ?_| ?[!-/:-@\[-^`{-~]+| ?[…—–→“”]|[^ -~]| ")
+from work_memory.util.patterns import lazy_pattern
+
+_RUNS = lazy_pattern(r" ?[A-Za-z]+| ?[0-9]+| ?_| ?[!-/:-@\[-^`{-~]+| ?[…—–→“”]|[^ -~]| ")
 _LONGEST_PIECE = 16
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import islice
@@ -16,13 +15,14 @@ from work_memory.knowledge.item import KINDS, Item
 from work_memory.knowledge.scope import Scope
 from work_memory.model import Event, Json, Repo
 from work_memory.recall.search import name_projects
+from work_memory.util.patterns import lazy_pattern
 
 if TYPE_CHECKING:
     from work_memory.blame.conversation import BlamedSession
 
 _SCANNED = 300
 _MAX_SESSIONS, _QUOTED = 3, 300
-_COMMITS = re.compile(r"[0-9a-f]{7,64}|HEAD(?:[~^]\d*)*|[^\s.]\S*?\.\.\.?[^\s./]\S*")
+_COMMITS = lazy_pattern(r"[0-9a-f]{7,64}|HEAD(?:[~^]\d*)*|[^\s.]\S*?\.\.\.?[^\s./]\S*")
 
 
 @dataclass(slots=True)

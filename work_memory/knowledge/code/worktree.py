@@ -16,6 +16,7 @@ from work_memory.knowledge.item import Link
 from work_memory.model import Json
 from work_memory.times import to_timestamp
 from work_memory.util.path_spelling import is_absolute
+from work_memory.util.patterns import lazy_pattern
 
 MAX_FILE = 5 * 2**20
 """Bytes in a file whose content is followed."""
@@ -26,7 +27,7 @@ _UNREAD = "present"
 _MAX_SEARCHED = 5_000
 _MAX_RENAMES = 20
 _COMMIT_FORMAT = "--format=%x01%H %ct %s"
-_PLACE = re.compile(r"(.+?)(?:(?::|#L)(\d{1,9})(?:-L?(\d{1,9})|:\d+)?)?", re.DOTALL)
+_PLACE = lazy_pattern(r"(.+?)(?:(?::|#L)(\d{1,9})(?:-L?(\d{1,9})|:\d+)?)?", re.DOTALL)
 
 
 def split_place(place: str) -> tuple[str, int, int]:

@@ -13,6 +13,7 @@ from work_memory.recall.passages.split import LONGEST
 from work_memory.recall.ranking.query_terms import QueryTerms
 from work_memory.recall.ranking.ranker import Ranking
 from work_memory.text.terms import count_terms
+from work_memory.util.patterns import lazy_pattern
 
 MARGIN = 4.0
 """A passage that scores this far below the best is not worth its room."""
@@ -25,11 +26,11 @@ SAME_WORDING = 0.33
 _PER_EVENT = 2
 _CITATION = 35
 _QUESTION = 160
-_HEADING = re.compile(r"^#{1,6} +(.*?):? *$", re.MULTILINE)
+_HEADING = lazy_pattern(r"^#{1,6} +(.*?):? *$", re.MULTILINE)
 _NOT = "not"
-_NEGATION = re.compile(r"\b[Nn](?:ot?|ever)\b|n['’]t\b")
+_NEGATION = lazy_pattern(r"\b[Nn](?:ot?|ever)\b|n['’]t\b")
 _SHORT = 15
-_RULE = re.compile(r"^[-|:=* ]{3,}$", re.MULTILINE)
+_RULE = lazy_pattern(r"^[-|:=* ]{3,}$", re.MULTILINE)
 
 
 @dataclass(slots=True)

@@ -16,6 +16,7 @@ from work_memory.recall.query import comparable
 from work_memory.recall.ranking.ranker import Near, Ranking
 from work_memory.text.terms import count_terms
 from work_memory.text.vague import VAGUE
+from work_memory.util.patterns import lazy_pattern
 
 EXCHANGES = 8
 
@@ -47,9 +48,9 @@ _KIND_SIGNALS = {
 }
 _READ_CLOSELY = 40
 _LONGEST_TEXT = 40_000
-_REASON = re.compile(r"\b(?:because|since|so that|due to|instead|rather than|avoid\w*|problem|reason)\b|因为|ため")
-_ANNOUNCEMENT = re.compile(r"\b(?:[Ll]et me|I['’](?:ll|m \w+ing))\b")
-_NOT_SIGNS = re.compile(r"[^\d{}\[\]<>=;/\\\"]+")
+_REASON = lazy_pattern(r"\b(?:because|since|so that|due to|instead|rather than|avoid\w*|problem|reason)\b|因为|ため")
+_ANNOUNCEMENT = lazy_pattern(r"\b(?:[Ll]et me|I['’](?:ll|m \w+ing))\b")
+_NOT_SIGNS = lazy_pattern(r"[^\d{}\[\]<>=;/\\\"]+")
 
 
 def best_passages(ranking: Ranking, near: Near | None = None, exchanges: int = EXCHANGES) -> list[Passage]:

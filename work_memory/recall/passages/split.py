@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
+from work_memory.util.patterns import lazy_pattern
+
 SHORTEST, LONGEST = 140, 360
-_HEADING = re.compile(r"\n(?:#{1,6} +(.{1,100})|\*\*([^*\n]{1,80})\*\*:?) *$", re.MULTILINE)
-_NEXT_QUESTION = re.compile(r"^[^>\n].*\n+(?=> )", re.MULTILINE)
+_HEADING = lazy_pattern(r"\n(?:#{1,6} +(.{1,100})|\*\*([^*\n]{1,80})\*\*:?) *$", re.MULTILINE)
+_NEXT_QUESTION = lazy_pattern(r"^[^>\n].*\n+(?=> )", re.MULTILINE)
 _BREAKS = [
     re.compile(pattern, re.DOTALL)
     for pattern in (
@@ -17,8 +19,8 @@ _BREAKS = [
         r".*\n",
     )
 ]
-_OPENING_FENCE = re.compile(r"```\w+\n\Z")
-_SENTENCE_END = re.compile(r"[.!?]\s|[。！？\n]|\Z")
+_OPENING_FENCE = lazy_pattern(r"```\w+\n\Z")
+_SENTENCE_END = lazy_pattern(r"[.!?]\s|[。！？\n]|\Z")
 
 
 class Span(NamedTuple):
