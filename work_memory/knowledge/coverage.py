@@ -1,9 +1,9 @@
 """The bar for a brief: how much of a task an event covers. Shares are used, since they mean the same in any store."""
 
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice
 from math import log
+from typing import NamedTuple
 
 from work_memory.knowledge.conflicts import key_terms
 from work_memory.knowledge.item import Item
@@ -28,8 +28,7 @@ _RARE_EVENTS, _RARE_SHARE = 3, 0.002
 _USUAL_WORDS, _FEW_WORDS, _MANY_WORDS = 5, 3, 10
 
 
-@dataclass(frozen=True, slots=True)
-class Thresholds:
+class Thresholds(NamedTuple):
     item: float
     """For knowledge: the share of the task that it has, or of its own statement that the task has."""
     one_word: float

@@ -1,7 +1,7 @@
 """The words that a task is measured by, also in scripts that put no spaces between them."""
 
 from collections.abc import Iterable, Iterator, Set
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from work_memory.recall.query import Word
 from work_memory.text.terms import is_unspaced
@@ -10,8 +10,7 @@ _GRAMMAR = frozenset("的了是在我你他她它们这那个一和与或吗呢�
 """Chinese characters that do the work of English stop words. In Japanese, hiragana does it."""
 
 
-@dataclass(frozen=True, slots=True)
-class TaskWord:
+class TaskWord(NamedTuple):
     spelling: str
     forms: tuple[tuple[str, ...], ...]
     """A text has the word if it has all terms of any one form."""

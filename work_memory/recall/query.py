@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from work_memory.errors import InputError
 from work_memory.text.english import STOP_WORDS
@@ -21,8 +21,7 @@ _NOT_ASCII = lazy_pattern(r"[^\x00-\x7f]+")
 _PHRASE_PIECE = lazy_pattern(r"[^\W_]+(?:\+\+|#(?!\w))?")
 
 
-@dataclass(frozen=True, slots=True)
-class Word:
+class Word(NamedTuple):
     spelling: str
     wholes: tuple[str, ...]
     parts: tuple[str, ...]
@@ -32,8 +31,7 @@ class Word:
         return self.wholes + self.parts
 
 
-@dataclass(frozen=True, slots=True)
-class Query:
+class Query(NamedTuple):
     text: str
     words: tuple[Word, ...]
     """Distinct, in order, without those that the index leaves out."""

@@ -1,9 +1,9 @@
 """A query's terms, looked up in the index and weighed."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from math import ceil, log
+from typing import NamedTuple
 
 from work_memory.recall import columns
 from work_memory.recall.columns import Column
@@ -29,8 +29,7 @@ _MAX_TYPOS = 3
 _MAX_TITLES = 200
 
 
-@dataclass(frozen=True, slots=True)
-class QueryTerm:
+class QueryTerm(NamedTuple):
     term: str
     weight: float
     impacts: Column
@@ -40,8 +39,7 @@ class QueryTerm:
     """What to look for in a text: the start that the term's inflections share."""
 
 
-@dataclass(frozen=True, slots=True)
-class QueryTerms:
+class QueryTerms(NamedTuple):
     """What one search looks for. A set of query terms is an integer with one bit for each."""
 
     found: list[QueryTerm]
@@ -182,7 +180,7 @@ def _correction(snapshot: Snapshot, word: Word) -> Word | None:
     spellings = {stem(each): each for each in sorted(_slips(typed), reverse=True)}
     frequencies = snapshot.postings.frequencies(spellings)
     best = max(sorted(frequencies), key=frequencies.__getitem__, default=None)
-    return replace(word, spelling=spellings[best], parts=(best,)) if best else None
+    return word._replace(spelling=spellings[best], parts=(best,)) if best else None
 
 
 def _slips(word: str) -> Iterator[str]:

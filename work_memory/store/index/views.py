@@ -11,7 +11,7 @@ from __future__ import annotations
 import sqlite3
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from work_memory.store.index.sql import IN_LIST, as_list
 
@@ -119,8 +119,7 @@ def save(now: Snapshot, view: View, derived: Mapping[int, list[Row]], then: Mome
             now.db.executemany(sql, [(subject, *row) for row in own])
 
 
-@dataclass(frozen=True, slots=True)
-class Moment:
+class Moment(NamedTuple):
     """The state of the index from which something was derived."""
 
     totals: dict[str, Any]
