@@ -153,3 +153,33 @@ def test_an_explanation_is_given_once_and_not_after_it_is_refuted(service, knowl
     knowledge.change("refute", remember(cause, "fact").item.id)
     assert hint(knowledge, error) == []
     assert not any("cause" in each.to_json() for each in knowledge.find_error(error))
+
+
+def test_a_verdict_on_one_run_is_not_told_of_another(service, knowledge):
+    error = "error: Missing LEDGER_URL"
+    verdict = "The only failure is a nightly test that requires `LEDGER_URL`, unrelated to my change."
+    ran(service, MONDAY, "make test", 1, error)
+    service.store_turn(verdict, "assistant", MONDAY)
+    assert hint(knowledge, error) == []
+    assert knowledge.find_error(error)[0].to_json()["cause"]["text"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("acted", "is_told"),
+    [(("watcher restart", 0), True), (("watcher restart", 1, "error: no daemon"), False), (("rm cache/*", 0), False)],
+)
+def test_an_explanation_is_not_told_if_acting_on_it_failed_or_was_risky(service, knowledge, acted, is_told):
+    error = "fatal: Unable to create 'cache/index.lock': File exists."
+    cause = "The `cache/index.lock` file is stale because a crashed watcher daemon left it behind."
+    ran(service, MONDAY, "make build", 1, error)
+    service.store_turn(cause, "assistant", MONDAY)
+    ran(service, MONDAY, *acted)
+    assert (cause in hint(knowledge, error)) == is_told
+
+
+def test_the_answer_to_a_pasted_error_keeps_its_short_code(service, knowledge):
+    service.store_turn("I get ECONNRESET from the ledger", "user", MONDAY)
+    answer = "Renew the token and start again:\n\n```sh\nledger login\nmake run\n```\nLet me know how it goes."
+    service.store_turn(answer, "assistant", MONDAY)
+    (step,) = knowledge.find_error("ledger: ECONNRESET")[0].to_json()["steps"]
+    assert step["text"] == "Renew the token and start again: `ledger login ⏎ make run`"

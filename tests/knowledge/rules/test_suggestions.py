@@ -14,8 +14,10 @@ PNPM = "No, use pnpm, not npm.", "The install is broken. We use pnpm instead of 
         (["never push to main", "Wait. Never push directly to main!"], "Never push to main"),
         (["I told you not to mock the database", "don't mock the database"], "Do not mock the database"),
         (["Always run the tests before committing", "you forgot to run the tests before the commit"], None),
-        (["commit and update the changelog"] * 2 + ["ok, commit this, then update CHANGELOG.md"], None),
-        (["push and open a draft PR", "can you create a draft pull request?", "draft ready? open a draft PR"], None),
+        (
+            ["push and open a draft PR", "can you create a draft pull request?", "draft ready? open a draft PR"],
+            "When asked for this step, do it the usual way: open a draft PR",
+        ),
         (["Before you push, run `just audit`", "run `just audit`", "please run just audit"], None),
     ],
 )
@@ -38,6 +40,7 @@ TEMPLATE = (
     [
         ["Always use pnpm"],
         ["commit and push", "Commit and push all changes", "commit, push and create a PR", "commit and push"],
+        ["commit and update the changelog"] * 3,
         ["fix the failing CI", "rebase on main", "run the tests", "review the PR comments"] * 3,
         ["don't commit", "don't commit yet", "don't commit"],
         ["don't use the cache for now", "don't use the cache this time"],

@@ -82,7 +82,16 @@ def after_command(scope: Scope, number: int, failed: Event, lines: list[ErrorLin
     if not found.passed:
         found.changes = []
     found.cause = _cause(scope, seen, lines)
+    if found.cause and _led_astray(found.cause, seen, lines):
+        found.cause = found.cause._replace(carries_over=False)
     return found
+
+
+def _led_astray(cause: Cause, seen: list[Event], lines: list[ErrorLine]) -> bool:
+    """Whether acting on an explanation took a risky command, or one that failed in another way."""
+    acted = next(iter(seen[seen.index(cause.event) + 1 :]), cause.event)
+    is_new_failure = has_failed(acted) and not any(line.key in key_of(output_of(acted)) for line in lines)
+    return is_new_failure or commands.is_risky(acted.command_text or "")
 
 
 def after_turn(scope: Scope, number: int, turn: Event, lines: list[ErrorLine]) -> Aftermath:

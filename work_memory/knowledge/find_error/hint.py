@@ -67,7 +67,7 @@ def _accounts(scope: Scope, precedents: list[_Precedent]) -> Iterator[tuple[tupl
         if not lines and runs_tests(each.event.command_text or ""):
             continue  # The same test can fail for any number of reasons.
         came = after_command(scope, each.number, each.event, lines or each.shared)
-        cause = came.cause if lines and came.cause and came.cause.names_error and not came.edited else None
+        cause = came.cause if lines and came.cause and came.cause.carries_over and not came.edited else None
         said = [replace(cause.event, text=cause.sentence)] if cause and not is_risky(cause.sentence) else []
         fix = _fix(came) if each.is_whole or said else []
         if fix or said:

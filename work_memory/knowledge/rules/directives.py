@@ -91,24 +91,17 @@ def _own_start(sentence: str, cue: int) -> int:
 
 
 def _requests(sentence: str) -> Iterator[Directive]:
-    """A habit is a step with a manner ("make small commits") or with a rider ("commit and update the changelog")."""
-    step: Directive | None = None
+    """A habit is a step with a manner ("make small commits"), or a choice of tool."""
     for start, clause in _clauses(sentence):
         skipped = _length_of(vocabulary.POLITENESS, clause)
         words = _FOR_THIS.sub("", clause[skipped:]).rstrip("?!. ")
         if not vocabulary.ASKING.match(words) or vocabulary.NEGATION.search(words):
-            step = None
             continue
         terms = terms_of(words)
         request = Directive(Force.REQUEST, start + skipped, start + skipped + len(words), terms, frozenset())
         if terms - ROUTINE and len(terms) <= _MAX_REQUEST_TERMS:
-            if (terms & STEPS and vocabulary.MAKING.match(words)) or words.lower().startswith("use "):
-                yield request._replace(force=Force.HABIT)
-            elif step and not terms & STEPS:
-                yield request._replace(force=Force.HABIT, start=step.start, wanted=terms | step.wanted)
-            else:
-                yield request
-        step = request if len(terms) == 1 and terms <= STEPS else None
+            is_habit = (terms & STEPS and vocabulary.MAKING.match(words)) or words.lower().startswith("use ")
+            yield request._replace(force=Force.HABIT) if is_habit else request
 
 
 def _clauses(sentence: str) -> Iterator[tuple[int, str]]:
