@@ -49,6 +49,14 @@ def test_lines_outlast_an_amendment_and_a_rename(shop, session, behind):
     assert behind() == [("tax", "lines")]
 
 
+def test_a_small_edit_that_was_amended_in_by_hand(shop, session, behind, ranges):
+    session("tax").edit("src/tax.py", code("tax", 40)).commit("Add the tax")
+    session("mender", 3 * DAY).edit("src/tax.py", code("rate", 1))
+    dated_git(shop, 3 * DAY + 60, "commit", "-a", "--amend", "--no-edit")
+    assert behind() == [("tax", "subject"), ("mender", "lines")]
+    assert ranges("src/tax.py") == [(1, 40, "tax"), (41, 41, "mender")]
+
+
 def test_a_squash_has_all_its_sessions(shop, session, behind):
     git(shop, "checkout", "-b", "work")
     session("tax").edit("src/tax.py", code("tax", 40)).commit("Add the sales tax")

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from typing import NamedTuple
 
 from work_memory.blame import recorded_work as keys
@@ -14,6 +15,8 @@ from work_memory.git.commits import CommitDiff, Hunk
 MINUTE, HOUR, DAY = 60, 3_600, 86_400
 RECENT = DAY
 """An edit so shortly before a commit was probably still uncommitted, so a single line of it is evidence."""
+_AMENDED = HOUR
+"""The same before a commit was amended. It is shorter, since a rebase looks alike and takes in no edits."""
 OLD_SHARE = 0.3
 """Of a commit's lines, for edits that are not recent. A few common lines recur in unrelated work."""
 ELSEWHERE_SHARE = 0.15
@@ -96,6 +99,7 @@ def match_lines(
     for hunk in commit.hunks:
         removed = set(filter(None, map(fingerprint, hunk.removed)))
         reformatted = set()
+        replaced = _replacements(hunk) if len(lines) < _FORMATTED_LINES else {}
         for at, text in enumerate(hunk.added):
             forms = [own] if (own := fingerprint(text)) else []
             if len(lines) < _FORMATTED_LINES:
@@ -103,14 +107,24 @@ def match_lines(
                 forms += filter(None, [fingerprint(redact(text))] if redact else [])
             reformatted |= (former := removed.intersection(forms))
             if own or former:
-                lines.append((hunk, hunk.start + at, list(map(keys.line_key, dict.fromkeys(forms))), bool(former)))
-        lines += [(hunk, 0, [keys.line_key(each, removed=True)], False) for each in sorted(removed - reformatted)]
+                wanted = [*map(keys.line_key, dict.fromkeys(forms)), *replaced.get(own, ())]
+                lines.append((hunk, hunk.start + at, wanted, bool(former)))
+        for each in sorted(removed - reformatted):
+            lines.append((hunk, 0, [keys.line_key(each, removed=True), *replaced.get(each, ())], False))
     found = work.find(key for _, _, forms, _ in lines for key in forms)
     latest = commit.committed + MINUTE
     return [
         MatchedLine(hunk, number, forms[0], [act for key in forms for act in found[key] if act.time <= latest], is_old)
         for hunk, number, forms, is_old in lines
     ]
+
+
+def _replacements(hunk: Hunk) -> dict[str | None, list[int]]:
+    """By a line's fingerprint, the key of a substitution that would have made its change."""
+    if len(hunk.removed) != len(hunk.added):
+        return {}
+    pairs = islice(zip(hunk.removed, hunk.added, strict=True), _FORMATTED_LINES)
+    return {fingerprint(line): [key] for pair in pairs if (key := keys.replacement_key(*pair)) for line in pair}
 
 
 def links_of(work: RecordedWork, commit: CommitDiff, matched: list[MatchedLine] | None = None) -> list[SessionLink]:
@@ -140,7 +154,8 @@ def _counted(commit: CommitDiff, edits: list[tuple[Act, bool]], total: int, *, i
     in_file = [act for act, is_in_file in edits if is_in_file]
 
     def is_recent(act: Act) -> bool:
-        return -MINUTE < commit.authored - act.time < RECENT
+        is_amendment = commit.authored < act.time and commit.committed - act.time < _AMENDED
+        return is_amendment or -MINUTE < commit.authored - act.time < RECENT
 
     if sum(is_recent(act) for act, _ in edits) >= max(3, ELSEWHERE_SHARE * total):
         return [act for act, is_in_file in edits if is_in_file or is_recent(act)]

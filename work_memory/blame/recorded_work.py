@@ -1,14 +1,16 @@
 """What sessions wrote and committed, as a derived view in which a line or a commit can be looked up."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator
+from itertools import islice
 from struct import Struct
 from typing import NamedTuple
 from zlib import crc32
 
+from work_memory.blame.shell_edits import shell_edits
 from work_memory.capture.commit_commands import commits_made_by
-from work_memory.capture.fingerprints import fingerprints_of, stored_fingerprints
+from work_memory.capture.fingerprints import edit_fingerprints, stored_fingerprints
 from work_memory.model import FAILED, Json
 from work_memory.store.index import order, views
 from work_memory.store.index.snapshot import Snapshot
@@ -17,8 +19,11 @@ from work_memory.times import from_timestamp
 Key = int | str
 _VALUE = Struct("<IqI")
 _REMOVED = 1 << 32
-_HEREDOC = re.compile(r"""\b(?:cat|tee)\b([^\n]*?)<<-?[ \t]*['"]?(\w+)['"]?([^\n]*)\n(.*?)^\2$""", re.S | re.M)
-_TARGET = re.compile(r"""(?:>|^ (?:-a )?(?=[\w./'"~]))\s*['"]?([^\s'"<>|;&]+)""")
+_REPLACED = 1 << 33
+_WORD = re.compile(r"\w+")
+_MAX_SHELL_EDITS = 500
+_MIN_CHANGE = 8
+"""Characters in the words of a replacement. Shorter ones, such as 1 for 0, recur in unrelated work."""
 
 
 class Act(NamedTuple):
@@ -48,6 +53,13 @@ class RecordedWork:
 
 def line_key(fingerprint: str, *, removed: bool = False) -> int:
     return int(fingerprint, 16) | (_REMOVED if removed else 0)
+
+
+def replacement_key(before: str, after: str) -> int | None:
+    """By the words that went and came, which are the same for a substitution and for each line that it changed."""
+    old, new = Counter(_WORD.findall(before)), Counter(_WORD.findall(after))
+    change = " ".join([*sorted(old - new), "/", *sorted(new - old)])
+    return crc32(change.encode(errors="replace")) | _REPLACED if len(change) >= _MIN_CHANGE else None
 
 
 def file_key(path: str) -> int:
@@ -81,25 +93,31 @@ def _derive(snapshot: Snapshot, session: int) -> Iterator[views.Row]:
 
 def _keys_of(record: Json) -> Iterator[tuple[Key, int]]:
     yield from ((edit_key(path), file_key(path)) for path in record.get("edited", ()))
-    for path, added, removed in edits_of(record):
-        file = file_key(path)
-        yield from ((line_key(each), file) for each in added)
-        yield from ((line_key(each, removed=True), file) for each in removed)
+    yield from _line_keys(record)
     if "command_text" in record:
+        yield from _shell_keys(record["command_text"], has_failed=record.get("outcome") == FAILED)
         made = commits_made_by(record)
         yield from ((hash_key(each), 0) for each in made.hashes)
         yield from ((subject_key(each), 0) for each in made.subjects)
         yield from ((pull_request_key(each), 0) for each in made.pull_requests)
 
 
-def edits_of(record: Json) -> Iterator[tuple[str, list[str], list[str]]]:
-    """Each file that an event wrote, with a tool or a here-document, and the fingerprints that it added and removed."""
-    yield from stored_fingerprints(record)
-    command = record.get("command_text", "")
-    if "<<" in command and len(command) < 100_000 and record.get("outcome") != FAILED:
-        for before, _, after, body in _HEREDOC.findall(command)[:50]:
-            if target := _TARGET.search(before) or _TARGET.search(after):
-                yield target[1], fingerprints_of(body.split("\n")), []
+def _line_keys(record: Json) -> Iterator[tuple[Key, int]]:
+    for path, added, removed in stored_fingerprints(record):
+        file = file_key(path)
+        yield from ((line_key(each), file) for each in added)
+        yield from ((line_key(each, removed=True), file) for each in removed)
 
 
-WORK = views.View("recorded_work", "1", "session", _derive)
+def _shell_keys(command: str, *, has_failed: bool) -> Iterator[tuple[Key, int]]:
+    """The lines of a failed command count too, since what failed is mostly the test that followed the edit."""
+    if edits := list(islice(shell_edits(command), _MAX_SHELL_EDITS)):
+        yield from _line_keys({"fingerprints": edit_fingerprints(edits, redact=str)})  # It was stored redacted.
+    for path, before, after in edits:
+        if path and not has_failed:
+            yield edit_key(path), file_key(path)
+        if before and "\n" not in before + after and (key := replacement_key(before, after)):
+            yield key, file_key(path)
+
+
+WORK = views.View("recorded_work", "2", "session", _derive)
