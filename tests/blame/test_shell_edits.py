@@ -75,3 +75,8 @@ def test_a_script_removes_the_text_that_it_replaces(recwarn):
 @pytest.mark.parametrize("script", ["(", "\0", "(" * 5_000, "-" * 50_000 + "1", "'\ud800'"], ids=range(5))
 def test_a_script_that_does_not_parse_wrote_nothing(script):
     assert list(shell_edits(f"python3 <<EOF\nopen('x.py', 'w').write('text')\n{script}\nEOF")) == []
+
+
+def test_each_here_document_ends_at_its_own_word():
+    command = "echo $((1 << 2))\ncat > a.sh <<A\ncat > inner.txt <<B\nx\nB\nA\ncat <<'B' > b.txt\nBy\nB"
+    assert list(shell_edits(command)) == [Edit("a.sh", "", "cat > inner.txt <<B\nx\nB\n"), Edit("b.txt", "", "By\n")]

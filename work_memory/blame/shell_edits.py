@@ -12,7 +12,7 @@ from work_memory.sources.parsing.edits import diff_edit, edits_in
 _MAX_LENGTH = 100_000
 _MAX_DOCUMENTS = 50
 _MAY_WRITE = re.compile(r"\b(?:g?sed|perl) |\bpython[\d.]* -c|\b(?:echo|printf) [^\n]{12,500}>")
-_HEREDOC = re.compile(r"""^([^\n]*?)<<-?[ \t]*['"]?(\w+)['"]?([^\n]*+)\n(.*?)^\2$""", re.DOTALL | re.MULTILINE)
+_HEREDOC = re.compile(r"""^(.*?)<<-?[ \t]*['"]?(\w+)['"]?(.*+)\n""", re.MULTILINE)
 _READER = re.compile(r".*(?<![\w.-])(cat|tee|apply_patch|git apply|patch|python[\d.]*)(?![\w./-])(.*)")
 _TARGET = re.compile(r"""(?:>|^ (?:-a )?(?=[\w./'"~]))\s*['"]?([^\s'"<>|;&]+)""")
 _DIFFED = re.compile(r"^\+\+\+ (\S+).*$", re.MULTILINE)
@@ -27,12 +27,24 @@ def shell_edits(command: str) -> Iterator[Edit]:
     if len(command) > _MAX_LENGTH:
         return
     if "<<" in command:
-        for before, _, after, body in _HEREDOC.findall(command)[:_MAX_DOCUMENTS]:
+        for before, after, body in _here_documents(command):
             if reader := _READER.match(before):
                 yield from _of_document(reader[1], reader[2], after, body)
     if _MAY_WRITE.search(command):
         for step in steps_of(command):
             yield from _of_step(step)
+
+
+def _here_documents(command: str) -> Iterator[tuple[str, str, str]]:
+    """Each with what stands before and after its `<<WORD` in that line."""
+    command, position = f"{command}\n", 0
+    for _ in range(_MAX_DOCUMENTS):
+        if not (opening := _HEREDOC.search(command, position)):
+            return
+        position = opening.end()
+        if (end := command.find(f"\n{opening[2]}\n", position - 1)) >= 0:
+            yield opening[1], opening[3], command[position : end + 1]
+            position = end + 1
 
 
 def _of_document(program: str, before: str, after: str, body: str) -> Iterator[Edit]:
