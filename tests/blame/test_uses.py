@@ -67,6 +67,14 @@ def test_a_hand_off_has_the_commit_that_the_user_made(service, commit):
     assert [(each.label, each.text) for each in digest.commits] == [("Landed in", f"{commit[:8]} Add the tax")]
 
 
+def test_a_hand_off_leaves_out_a_small_commit_that_shares_one_line(service, shop, session):
+    session("tax").edit("src/tax.py", "rate = read_the_rate(country)\n").say("Done.")
+    service.importer.run()
+    lines = "rate = read_the_rate(country)\nfee = read_the_fee(country)\ntoll = read_the_toll(country)\n"
+    commit_by_hand(shop, HOUR, "Add fees", {"src/tax.py": lines})
+    assert service.digests.handoff("tax").commits == []
+
+
 @pytest.mark.parametrize(
     ("now", "branch", "is_marked"),
     [

@@ -2,7 +2,7 @@
 
 from collections.abc import Container
 
-from work_memory.blame.links import DAY, links_of
+from work_memory.blame.links import DAY, SessionLink, links_of
 from work_memory.blame.recorded_work import RecordedWork
 from work_memory.git.commits import commits_changing, read_commits
 from work_memory.sessions.digest import Digest, DigestLine, hashes
@@ -10,6 +10,7 @@ from work_memory.store.index import order
 from work_memory.store.index.snapshot import Snapshot
 
 _MAX_FILES, _MAX_COMMITS, _DAYS = 20, 15, 30
+_FEWEST_LINES = 3
 
 
 def landed_commits(snapshot: Snapshot, top: str, digest: Digest, visible: Container[int]) -> list[DigestLine]:
@@ -22,7 +23,12 @@ def landed_commits(snapshot: Snapshot, top: str, digest: Digest, visible: Contai
     names = commits_changing(top, digest.files[:_MAX_FILES], *period, _MAX_COMMITS + len(made))
     found = []
     for commit in read_commits(top, [name for name in names if not name.startswith(made)][:_MAX_COMMITS]):
-        for link in filter(lambda link: link.is_substantial, links_of(work, commit)):
+        for link in filter(_has_landed, links_of(work, commit)):
             [event] = snapshot.events([link.acts[link.kind].event]).values()
             found.append(DigestLine("Landed in", f"{commit.hash[:8]} {commit.subject}", event.event_id))
     return found
+
+
+def _has_landed(link: SessionLink) -> bool:
+    """No rival session is looked at here, so a line or two of a small commit are too little: they may be anyone's."""
+    return link.is_substantial and (link.kind != "lines" or link.lines >= min(_FEWEST_LINES, link.total))
