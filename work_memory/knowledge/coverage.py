@@ -13,6 +13,7 @@ from work_memory.recall.query import Word, parse_query
 from work_memory.recall.ranking.ranker import Ranking
 from work_memory.recall.search import Hit, hits_of
 from work_memory.text.vague import VAGUE
+from work_memory.util.patterns import lazy_pattern
 
 PASTED = 600
 """A longer task holds pasted text. What is being asked then stands at its start or its end."""
@@ -21,6 +22,7 @@ ONLY_IN_PASTE = 0.75
 SAME_MEANING = 0.55
 """With search by meaning on, the cosine at which an event clears the bar of an asked brief whatever its words."""
 _ASKING = 200
+_QUESTION = lazy_pattern(r".*(?:\?(?=\s)|？)")
 _READ = 20_000
 _PRIOR = 200
 """Events that a small store is taken to have besides its own, or every known word in it would seem common."""
@@ -45,6 +47,9 @@ def asking_parts(task: str) -> list[str]:
     if len(task) <= PASTED:
         return [task]
     first, last = task[:_ASKING].split("\n\n")[0], task[-_ASKING:].split("\n\n")[-1]
+    # A question with a subject of its own ends what is asked, even if no blank line comes before the paste.
+    if (question := _QUESTION.match(first)) and len(telling_words(question[0])) >= _FEW_WORDS:
+        first = question[0]
     return [first.partition("```")[0], last.rpartition("```")[2]]
 
 

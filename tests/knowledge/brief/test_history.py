@@ -3,7 +3,9 @@
 import pytest
 from conversations import talk
 
+from work_memory import Origin
 from work_memory.errors import NotFoundError
+from work_memory.knowledge.brief import BriefRequest
 
 WRAPPER = (
     "You work inside Harbour, which runs agents in separate folders. Before anything else, rename the branch, "
@@ -136,3 +138,63 @@ def test_a_timeline_of_conversations_is_oldest_first(deploys, knowledge):
     assert days() == ["2026-03-02", "2026-03-09"]
     assert days(since="2026-03-05") == ["2026-03-09"]
     assert days(as_of="2026-03-05") == ["2026-03-02"]
+
+
+@pytest.fixture
+def wait_limit(service, repo):
+    talk(service, "a", 1, "agent: Webhooks wait ten seconds for an answer. That is `HOOK_LIMIT` in the settings.")
+    talk(service, "b", 10, "user: The gateway is slow", "agent: I raised `HOOK_LIMIT` to 30, and it passes.")
+
+
+WAIT = "how many seconds do webhooks wait for an answer"
+
+
+@pytest.mark.parametrize(
+    "change", ["Bumped `HOOK_LIMIT` from 30 to 45.", "`HOOK_LIMIT` is now 45.", "Renamed HOOK_LIMIT → PATIENCE."]
+)
+def test_the_last_change_to_a_quoted_name_comes_first_though_it_is_in_other_words(service, wait_limit, brief, change):
+    talk(service, "c", 20, f"agent: {change}")
+    first, second = brief(WAIT).items
+    assert (first.text, second.quote.label) == (change, "assistant, earlier")
+
+
+@pytest.mark.parametrize(
+    "said",
+    [
+        "agent: The tests read `HOOK_LIMIT` too.",
+        "agent: Should we change `HOOK_LIMIT` to 45?",
+        "user: Do not change `HOOK_LIMIT` to 45.",
+        "agent: Raised `HOOK_LIMIT_MAX` to 45.",
+        "summary: Raised `HOOK_LIMIT` to 20.",
+    ],
+)
+def test_a_later_mention_that_changes_nothing_is_not_followed(service, wait_limit, brief, said):
+    talk(service, "c", 20, said)
+    assert texts(brief(WAIT))[0] == "I raised `HOOK_LIMIT` to 30, and it passes."
+
+
+def test_a_change_obeys_the_date_the_project_and_a_refutation(service, wait_limit, knowledge, remember):
+    def first(**options):
+        return texts(knowledge.brief(BriefRequest(WAIT, **options)))[0]
+
+    service.store_turn("Raised `HOOK_LIMIT` to 99.", "assistant", Origin(repo_name="other"))
+    assert first().startswith("I raised")
+    assert first(as_of="2026-03-05").startswith("Webhooks wait")
+    knowledge.change("refute", remember("I raised `HOOK_LIMIT` to 30, and it passes.").item.id)
+    assert first().startswith("Webhooks wait")
+
+
+def test_a_question_is_not_quoted_once_its_answer_is_refuted(service, knowledge, remember, brief):
+    answer = "Invoices go through RabbitMQ, which keeps their order."
+    talk(service, "a", 2, "user: Which queue do invoices use?", f"agent: {answer}")
+    knowledge.change("refute", remember(answer).item.id)
+    assert brief("queue for invoices").abstained
+
+
+def test_a_question_is_answered_though_a_log_follows_it_at_once(wait_limit, brief):
+    assert brief(f"{WAIT}?\n" + "worker 17 heartbeat lost, shard zeta rebalancing\n" * 50).items
+
+
+def test_encoded_data_does_not_fill_a_quote(service, brief):
+    talk(service, "a", 2, f"agent: The ledger checksum is over {'QUJD' * 70} alone.")
+    assert texts(brief("ledger checksum")) == [f"The ledger checksum is over {'QUJD' * 5}… alone."]

@@ -12,6 +12,7 @@ from types import SimpleNamespace
 import pytest
 
 from work_memory import Filters, Origin, WorkMemoryError
+from work_memory.knowledge.brief import BriefRequest
 from work_memory.recall.semantic import models
 from work_memory.recall.semantic.endpoint import _is_this_machine
 
@@ -179,3 +180,16 @@ def test_the_real_model_finds_a_paraphrase(service):
     assert texts(service, "billing amount slightly wrong") == []
     service.meaning.turn_on()
     assert texts(service, "billing amount slightly wrong") == ["The invoice total is off by a cent"]
+
+
+def test_meaning_adds_to_the_exchanges_that_words_find_and_displaces_none(service, endpoint):
+    def quoted():
+        brief = service.knowledge.brief(BriefRequest("automobile tariff"), Origin(repo_name="c"))
+        return {each.text for each in brief.items}
+
+    worded = "The automobile tariff is now due before the dog show, come rain or storm"
+    for text in [worded, *(f"The tariff of bay {number} is paid for each automobile" for number in range(20, 32))]:
+        service.store_turn(text, "assistant", Origin(repo_name="c", session_id=text))
+    assert worded in quoted()
+    service.meaning.turn_on()
+    assert worded in quoted()

@@ -8,6 +8,7 @@ from work_memory.knowledge.coverage import Coverage, below, with_meaning
 from work_memory.knowledge.scope import Scope
 from work_memory.model import Event
 from work_memory.recall.mask import Mask
+from work_memory.recall.passages.changes import with_later_change
 from work_memory.recall.passages.quotes import choose_quotes
 from work_memory.recall.passages.rank import EXCHANGES, best_passages
 from work_memory.recall.ranking.ranker import Near, Ranking
@@ -39,6 +40,7 @@ def quoted_history(
     passages = best_passages(ranking, near, count)
     events = {each.number: each.event for each in passages if is_quotable(each.event)}
     barred = retracted(scope, events.values())
+    withdrawn = {each.exchange for each in passages if each.event.event_id in barred}
     passages = [each for each in passages if each.number in events and each.event.event_id not in barred]
     held: defaultdict[int, int] = defaultdict(int)
     nearest: defaultdict[int, float] = defaultdict(float)
@@ -52,19 +54,27 @@ def quoted_history(
     left_out = below(with_meaning(covered, max(nearest.values(), default=0.0)) * (1 - doubt), BAR)
     shares = {exchange: with_meaning(share, nearest[exchange]) for exchange, share in shares.items()}
     on_topic = passages if left_out else [each for each in passages if shares[each.exchange] >= EXCHANGE_BAR]
+    # Once its answer is withdrawn, an old question tells nothing.
+    on_topic = [each for each in on_topic if not (each.exchange in withdrawn and each.signals.get("echo"))]
     quotes = choose_quotes(on_topic, ranking, tokens * _CHARACTERS_IN_TOKEN)
+    if not left_out:
+        quotes = with_later_change(quotes, ranking, lambda event: not scope.retraction(event))
     found = [
         BriefEntry(
             quote.event,
             WEIGHT * (1 - place / len(quotes)),
             left_out=left_out,
-            why=f"its exchange shares {shares[quote.passages[0].exchange]:.0%} with the task",
+            why=_why(shares.get(quote.passages[0].exchange)),
             query_terms=ranking.query_terms.found,
             quote=quote,
         )
         for place, quote in enumerate(quotes)
     ]
     return [*found, *barred.values()]
+
+
+def _why(share: float | None) -> str:
+    return "changes what another quote names" if share is None else f"its exchange shares {share:.0%} with the task"
 
 
 def is_quotable(event: Event) -> bool:

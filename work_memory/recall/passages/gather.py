@@ -34,17 +34,35 @@ class GatheredEvent:
 
 
 def gather(ranking: Ranking, near: Near | None, count: int) -> list[GatheredEvent]:
-    """The sources in the best `count` exchanges. All of them are in the ranking's selection."""
-    matches = list(islice(ranking.by_relevance(near, count * _MATCHES), count * _MATCHES))
-    if not matches:
+    """The sources in the best `count` exchanges by words, and in some by meaning. All are in the selection."""
+    lists = [(list(islice(ranking.by_relevance(None, count * _MATCHES), count * _MATCHES)), count)]
+    if near:
+        # Meaning finds every mention of a subject alike, old or new, so it only adds to what the words find.
+        more = count // 2 if lists[0][0] else count
+        lists.append((list(islice(ranking.by_relevance(near, more * _MATCHES), more * _MATCHES)), more))
+    if not (lists := [each for each in lists if each[0]]):
         return []
     snapshot, conversations = ranking.snapshot, ranking.conversations
-    if conversations is None or any(each.number not in conversations.place for each in matches):
-        conversations = Conversations(snapshot, [each.number for each in matches])
+    numbers = [each.number for matches, _ in lists for each in matches]
+    if conversations is None or any(number not in conversations.place for number in numbers):
+        conversations = Conversations(snapshot, numbers)
+    sources: dict[int, GatheredEvent] = {}
+    for matches, most in lists:
+        sources |= {
+            number: source
+            for number, source in _in_exchanges(ranking, conversations, matches, most).items()
+            if number not in sources
+        }
+    return [source for source in sources.values() if source.number in ranking.selection]
+
+
+def _in_exchanges(
+    ranking: Ranking, conversations: Conversations, matches: list[Candidate], count: int
+) -> dict[int, GatheredEvent]:
     exchanges: dict[tuple[int, int], list[Candidate]] = {}
     for match in matches:
         exchanges.setdefault(conversations.exchange_of(match.number), []).append(match)
-    telling = Mask.with_terms(snapshot, facet("role", "user"), facet("tag", tags.PLAN))
+    telling = Mask.with_terms(ranking.snapshot, facet("role", "user"), facet("tag", tags.PLAN))
     wanted = {}
     for (start, end), found in islice(exchanges.items(), count):
         members = conversations.order[start:end]
@@ -61,15 +79,15 @@ def gather(ranking: Ranking, near: Near | None, count: int) -> list[GatheredEven
         session_score = sessions.setdefault(best.session, best.score / top)
         answers = [each.answer for each in split_exchanges([events[number] for number in numbers]) if each.answer]
         for number in numbers:
-            kind = _kind(events[number], is_answer=any(events[number] is each for each in answers))
+            kind = kind_of(events[number], is_answer=any(events[number] is each for each in answers))
             if number in matched or kind in ("prompt", "reply", "answer", "plan"):
                 sources[number] = GatheredEvent(events[number], number, kind, start, best.score / top, session_score)
         if (after := conversations.order[end]) and after not in sources and events[after].role == "user":
             sources[after] = GatheredEvent(events[after], after, "prompt", end, last / top, session_score)
-    return [source for source in sources.values() if source.number in ranking.selection]
+    return sources
 
 
-def _kind(event: Event, *, is_answer: bool) -> str:
+def kind_of(event: Event, *, is_answer: bool) -> str:
     if event.event_type != "turn":
         return event.event_type
     if tags.PLAN in event.tags:

@@ -31,6 +31,8 @@ _NOT = "not"
 _NEGATION = lazy_pattern(r"\b[Nn](?:ot?|ever)\b|n['’]t\b")
 _SHORT = 15
 _RULE = lazy_pattern(r"^[-|:=* ]{3,}$", re.MULTILINE)
+_BLOB = lazy_pattern(r"([A-Za-z0-9+/=]{20})[A-Za-z0-9+/=]{140,}")
+"""Such as encoded data, of which nobody reads more than the start."""
 
 
 @dataclass(slots=True)
@@ -140,7 +142,7 @@ def _is_same_point(one: EventQuote, other: EventQuote, query_terms: QueryTerms) 
 
 
 def _readable(passage: Passage, heading: str) -> str:
-    text = passage.text
+    text = _BLOB.sub(r"\1…", passage.text)
     if passage.kind == "reply" and text.startswith("> "):
         lines = text.splitlines()
         asked = " ".join(line[2:] for line in lines if line.startswith(">"))

@@ -69,7 +69,7 @@ def best_passages(ranking: Ranking, near: Near | None = None, exchanges: int = E
         }
         if source.kind in _KIND_SIGNALS:
             signals[_KIND_SIGNALS[source.kind]] = 1.0
-        passages += _passages_of(ranking, source, signals)
+        passages += passages_of(ranking, source, signals)
     # The words count against the most that any passage has, since a long question is never matched in full.
     most = max([0.01, *(each.share for each in passages)])
     for passage in passages:
@@ -85,7 +85,7 @@ def best_passages(ranking: Ranking, near: Near | None = None, exchanges: int = E
     return sorted(passages, key=attrgetter("score"), reverse=True)
 
 
-def _passages_of(ranking: Ranking, source: GatheredEvent, signals: dict[str, float]) -> Iterator[Passage]:
+def passages_of(ranking: Ranking, source: GatheredEvent, signals: dict[str, float]) -> Iterator[Passage]:
     event, query_terms = source.event, ranking.query_terms
     text, held = _said(ranking, event), ranking.held(source.number)
     spellings = [(1 << index, each.spelling) for index, each in enumerate(query_terms.found) if held >> index & 1]
