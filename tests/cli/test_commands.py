@@ -159,7 +159,8 @@ def test_a_session_filter_takes_the_start_of_an_id_but_forget_does_not(service):
     assert exported("review") == ["in review"]
     assert exported("revie") == []
     assert "several sessions" in run("search", "--session", "0b6f2c1", check=False).stderr
-    assert "nothing was forgotten" in run("forget", "--session", "0b6f2c1e", "--yes", check=False).stderr
+    refused = run("forget", "--session", "0b6f2c1e", "--yes", check=False).stderr
+    assert "whole id, so nothing was forgotten" in refused
     assert service.status()["events"] == 4
 
 

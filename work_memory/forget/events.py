@@ -68,7 +68,10 @@ class Planner:
         named = filters.session_ids if is_whole else ()
         plan = self._planned(sorted(selection.numbers()), _hidden_test(selection, filters), named)
         if is_alone and (absent := set(filters.session_ids) - self._sessions.keys()):
-            raise NotFoundError(f"no session has the id {min(absent)!r}, so nothing was forgotten")
+            raise NotFoundError(
+                f"no session has {min(absent)!r} as its whole id, so nothing was forgotten; "
+                "`work-memory sessions` lists the ids"
+            )
         return plan
 
     def excluded(self) -> Plan:
