@@ -17,6 +17,8 @@ Progress = Callable[[int, int], None]
 EVENT_TYPES = ("turn", "note", "command")
 ROLES = ("user", "assistant", "system")
 OUTCOMES = PASSED, FAILED, UNKNOWN = ("passed", "failed", "unknown")
+NO_BRANCH = ("", "unknown", "import")
+"""What an event has in place of a branch that is not known."""
 KIND_SYNONYMS = {"preference": "convention"}
 MAX_TEXT = 1_000_000
 """Characters kept of one text. An imported message is cut there and tagged `cut`; a longer write is refused."""

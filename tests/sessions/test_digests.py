@@ -11,6 +11,7 @@ from work_memory import Event, Origin
 from work_memory.errors import NotFoundError
 from work_memory.knowledge.brief import BriefRequest
 from work_memory.knowledge.statement import Statement
+from work_memory.sessions.digest import DigestLine
 from work_memory.sessions.outline import OUTLINES
 from work_memory.sessions.resume import start_command
 from work_memory.store.index import views
@@ -192,6 +193,20 @@ def test_the_outcome_is_not_the_question_on_the_way_to_it(digest):
 def test_a_session_without_its_request_is_named_by_its_commit_or_branch(digest, steps, title):
     found = digest(*steps, gitBranch="ada/round-totals")
     assert (found.title, found.goal) == (title, None)
+
+
+def test_a_branch_that_is_not_known_is_not_named(digest, repo):
+    assert digest(*SHIPPED, gitBranch="").branch == ""
+    assert "on unknown" not in run("brief", cwd=repo).stdout
+
+
+def test_a_rebased_commit_is_told_once(digest):
+    found = digest(*SHIPPED)
+    [made] = found.commits
+    found.landed = [DigestLine("Landed in", "5e6f7a8b Squash the billing work", made.event_id)]
+    assert found.facts(1, 8)[1:3] == [made, *found.landed]
+    found.landed = [DigestLine("Landed in", made.text.replace("1a2b3c4", "5e6f7a8b"), made.event_id)]
+    assert made not in found.facts(1, 8) and found.landed[0] in found.facts(1, 8)
 
 
 def test_a_prompt_that_was_taken_back_is_no_goal(digest):

@@ -115,7 +115,10 @@ class Digest:
         edited = self.files
         listed = ", ".join(edited[:files]) + (f" and {len(edited) - files} more" if len(edited) > files else "")
         last_edits = [task.last_edit for task in self.tasks if task.files]
-        shipped = [*self.commits[-commits:], *self.pull_requests[-commits:]]
+        # A commit that was rebased is told once, by the hash that it has now.
+        rebased = {_subject(each) for each in self.landed}
+        told = [each for each in self.commits if each in self.landed or _subject(each) not in rebased]
+        shipped = [*told[-commits:], *self.pull_requests[-commits:]]
         return [DigestLine("Edited", listed, last_edits[-1]), *shipped] if edited else shipped
 
     def summary(self) -> Json:
@@ -154,3 +157,7 @@ class Digest:
 
 def hashes(commits: list[DigestLine]) -> list[str]:
     return [commit.text.partition(" ")[0] for commit in commits]
+
+
+def _subject(commit: DigestLine) -> str:
+    return commit.text.partition(" ")[2]

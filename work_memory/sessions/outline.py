@@ -13,7 +13,7 @@ from zlib import crc32
 import orjson
 
 from work_memory import tags
-from work_memory.model import FAILED, Event
+from work_memory.model import FAILED, NO_BRANCH, Event
 from work_memory.recall.boilerplate import SHORTEST
 from work_memory.recall.exchanges import Exchange, is_answer, split_exchanges
 from work_memory.recall.selection import Selection
@@ -143,7 +143,7 @@ def _outline(snapshot: Snapshot, events: list[Event], numbers: dict[str, int]) -
     return Outline(
         opening=number(next((turn for turn in turns if tags.SUBAGENT not in turn.tags), turns[0])),
         title=_own_title(snapshot, divided),
-        branch=next((event.branch for event in reversed(own or events) if event.branch), ""),
+        branch=next((event.branch for event in reversed(own or events) if event.branch not in NO_BRANCH), ""),
         started=from_timestamp(events[0].timestamp),
         is_automatic=all(tags.SUBAGENT in turn.tags for turn in turns),
         compaction_summary=number(next((turn for turn in turns if tags.COMPACTION in turn.tags), None)),
@@ -242,4 +242,4 @@ def _runs(events: Sequence[Event]) -> Iterator[tuple[str, str, bool, bool, int, 
             yield from ((*run, from_timestamp(event.timestamp), event.event_id) for run in runs_in(event))
 
 
-OUTLINES = views.View("outlines", "8", "session", _derive)
+OUTLINES = views.View("outlines", "9", "session", _derive)

@@ -8,6 +8,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from starlette.requests import Request
 from starlette.responses import HTMLResponse
 
+from work_memory.model import NO_BRANCH
 from work_memory.recall.excerpts import excerpt
 from work_memory.sources import label_of
 from work_memory.times import to_local, to_timestamp
@@ -55,7 +56,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.globals |= {"address": address, "marked": marked}
+_TEMPLATES.globals |= {"address": address, "marked": marked, "NO_BRANCH": NO_BRANCH}
 _TEMPLATES.filters |= {
     "agent": agent_name,
     "counted": lambda number, one, many=None: f"{number:,} {one if number == 1 else many or one + 's'}",
