@@ -291,6 +291,12 @@ class MemoryService(Upkeep):
 
     # Projects
 
+    def project_places(self, events: list[Event]) -> set[str]:
+        """Each `Event.place` that belongs to the project of one of these events."""
+        with self.store.reading() as snapshot:
+            projects = filter(None, (snapshot.projects.of(event.place) for event in events))
+            return {place for project in projects for place in project.places}
+
     def projects(self) -> list[Json]:
         from work_memory.recall import statistics
 

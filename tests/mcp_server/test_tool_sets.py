@@ -60,10 +60,11 @@ def test_a_search_looks_here_first_and_says_what_is_from_elsewhere(service, call
     assert (named["count"], "elsewhere" in named) == (2, False)
 
 
-def test_a_full_page_still_shows_a_better_hit_from_elsewhere(service, call, api, home):
+@pytest.mark.parametrize("other", ["web", "client/api"])
+def test_a_full_page_still_shows_a_better_hit_from_elsewhere(service, call, api, home, other):
     for number in range(4):
         say(service, api, f"Invoices run {number}.", f"s{number}")
-    say(service, make_repo(home / "web"), "Invoices need a watermark.", "w")
+    say(service, make_repo(home / other), "Invoices need a watermark.", "w")
     found = call("search_memory", query="invoices watermark", limit=2)
     assert (found["count"], found["next_offset"]) == (2, 2)
     assert texts(found["elsewhere"]) == ["Invoices need a watermark."]

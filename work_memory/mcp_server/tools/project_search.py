@@ -56,7 +56,7 @@ def search_memory(
     results = search(query, own, offset=offset, **paging)
     others: list[Hit] = []
     if own != filters and query.strip() and not offset and not _is_enough(results):
-        others = _better(results, call.service.search(query, filters, **paging))
+        others = _better(call, results, call.service.search(query, filters, **paging))
     if others and not results.hits:
         results.notes = ["Nothing matches in this project. The hits under elsewhere are from other projects."]
     notes += trimmed(results.notes, 200, 3)
@@ -82,12 +82,13 @@ def _is_enough(own: Results) -> bool:
     return own.more and any(hit.coverage >= 1 for hit in own.hits)
 
 
-def _better(own: Results, wide: Results) -> list[Hit]:
+def _better(call: Call, own: Results, wide: Results) -> list[Hit]:
     """The hits of other projects that have more of the query than any here, or as much if there is room for them."""
     best = max((hit.coverage for hit in own.hits), default=0.0)
     if own.more:
-        names = {hit.event.repo_name for hit in own.hits}
-        found = [hit for hit in wide.hits if hit.coverage > best and hit.event.repo_name not in names]
+        # A name will not do, since two projects may have the same one.
+        places = call.service.project_places([hit.event for hit in own.hits])
+        found = [hit for hit in wide.hits if hit.coverage > best and hit.event.place not in places]
     else:
         ids = {hit.event.event_id for hit in own.hits}
         found = [hit for hit in wide.hits if hit.coverage >= best and hit.event.event_id not in ids]
