@@ -129,3 +129,9 @@ def test_a_statement_comes_with_its_file_and_with_what_it_leans_on():
     )
     chosen = statements_of(text, lambda _: True, lambda statement, _: "limit" in statement, 200)
     assert chosen == "`a.py`: … Raised the limit … Batches were big. This hit the limit."
+
+
+def test_a_short_chinese_answer_is_a_conclusion(service, repo, hook):
+    cause = "退款回调重复发送，是因为支付网关在五秒之后会自动重试，所以处理程序必须先按照流水号去重再入账。"
+    import_chat(service, repo, "old", user("退款回调为什么重复发送？"), edit("billing/webhooks.py"), agent(cause))
+    assert cause in hook("测试环境的退款回调重复发送")

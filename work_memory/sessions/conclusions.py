@@ -22,7 +22,7 @@ Weights = dict[str, float]
 """A weight for each term. Their squares add up to one, so that the product of two such is a cosine."""
 
 _SHORTEST = 100
-"""Characters. A shorter answer only says that something is done."""
+"""Bytes, since a Chinese character says more than a letter. A shorter answer only says that something is done."""
 _READ, _FILES = 4_000, 20
 _FOLDERS = re.compile(r"(?<![\w.:/\\@~-])(?:\w{1,12}:)?[/\\~@]*(?:[\w.@-]+[/\\]+){2,}(?=[\w.])")
 
@@ -83,10 +83,10 @@ def _derive(snapshot: Snapshot, session: int) -> Iterator[views.Row]:
         files = list(dict.fromkeys(file for each in exchange.events for file in each.edited if not is_absolute(file)))
         counts = subject_terms("\n".join([asked[:_READ], said[:_READ], *files[:_FILES]]))
         whole += counts
-        if closing and len(said) >= _SHORTEST and (files or not is_chore(asked)):
+        if closing and len(said.encode()) >= _SHORTEST and (files or not is_chore(asked)):
             prompt = numbers[exchange.prompt.event_id] if exchange.prompt else 0
             conclusions.append(Conclusion(numbers[closing.event_id], prompt, files[:_FILES], weights_of(counts)))
     yield None, orjson.dumps(SessionConclusions(weights_of(whole), conclusions))
 
 
-CONCLUSIONS = views.View("conclusions", "2", "session", _derive)
+CONCLUSIONS = views.View("conclusions", "3", "session", _derive)
