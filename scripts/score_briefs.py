@@ -22,7 +22,7 @@ def score(memory: MemoryService, turns: list[Json], questions: list[Json], token
     repos = sorted({turn["repo"] for turn in turns})
     results: defaultdict[str, list[float]] = defaultdict(list)
     for number, question in enumerate(questions):
-        request = BriefRequest(question["query"], tokens=tokens, unasked=unasked)
+        request = BriefRequest(question["query"], tokens=tokens, unasked=unasked, with_conversations=True)
         brief = memory.knowledge.brief(request, Origin(repo_name=question["repo"]))
         if not question["gold"]:
             results["abstains on unanswerable"].append(brief.abstained)

@@ -51,7 +51,9 @@ def contexts(scope, session):
 
     shown = set(map(opening_mark, brief(BriefRequest(tokens=800, unasked=True)).event_ids))
     for at, prompt in enumerate(session["prompts"]):
-        made = brief(BriefRequest(prompt, tokens=500, unasked=True, skip_ids=shown, is_follow_up=at > 0))
+        made = brief(
+            BriefRequest(prompt, tokens=500, unasked=True, skip_ids=shown, is_follow_up=at > 0, with_conversations=True)
+        )
         shown.update(made.event_ids)
         yield prompt, made
 

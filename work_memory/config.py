@@ -9,8 +9,9 @@ from typing import Any
 from work_memory.errors import InputError
 
 LIST_KEYS = ("exclude.sources", "exclude.repos", "exclude.paths", "redact.patterns")
-TEXT_KEYS = ("embedding.model", "embedding.endpoint", "embedding.api_key_env")
-_SECTIONS = ("exclude", "redact", "topics", "embedding")
+TEXT_KEYS = ("embedding.model", "embedding.endpoint", "embedding.api_key_env", "hooks.prompt")
+PROMPT_CHOICES = ("knowledge", "conversations")
+_SECTIONS = ("exclude", "redact", "topics", "embedding", "hooks")
 _QUOTING = "Put Windows paths and patterns in 'single quotes', where a backslash stays as it is."
 
 
@@ -22,6 +23,8 @@ class Config:
     redact_patterns: Sequence[str] = ()
     topics: Mapping[str, Sequence[str]] = field(default_factory=dict)
     embedding: Mapping[str, str] = field(default_factory=dict)
+    prompt_hook: str = PROMPT_CHOICES[0]
+    """With `conversations`, a prompt is given quotes of related work as well as knowledge."""
     excluded_checkouts: Path | None = field(default=None, compare=False)
     """The folder in which the checkouts that were found to be excluded are remembered."""
 
@@ -52,10 +55,14 @@ def parse_config(text: str, path: Path) -> Config:
     lists: dict[str, tuple[str, ...]] = {}
     topics: dict[str, tuple[str, ...]] = {}
     embedding: dict[str, str] = {}
+    prompt_hook = PROMPT_CHOICES[0]
     try:
         for key, value in _settings(tomllib.loads(text)):
             section, _, name = key.partition(".")
-            if section == "embedding":
+            if section == "hooks":
+                if (prompt_hook := str(value).strip().lower()) not in PROMPT_CHOICES:
+                    raise InputError(f'{key} must be "knowledge" or "conversations", not {value!r}.')
+            elif section == "embedding":
                 if not isinstance(value, str):
                     raise InputError(f'{key} must be text in quotes, as in {name} = "...".')
                 embedding[name] = value.strip()
@@ -68,7 +75,8 @@ def parse_config(text: str, path: Path) -> Config:
         raise InputError(f"{path} is not valid TOML: {error}. {advice}") from None
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    return Config(**lists, topics=topics, embedding=embedding, excluded_checkouts=path.with_name("excluded"))
+    excluded = path.with_name("excluded")
+    return Config(**lists, topics=topics, embedding=embedding, prompt_hook=prompt_hook, excluded_checkouts=excluded)
 
 
 def setting_key(written: str) -> str:

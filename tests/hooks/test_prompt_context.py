@@ -1,6 +1,6 @@
 import pytest
 from chats import agent, edit, hours, import_chat, user
-from support import git, make_repo
+from support import git, make_repo, run
 
 from work_memory import Origin
 from work_memory.hooks.events import understand
@@ -28,6 +28,8 @@ def repo(home):
 
 @pytest.fixture
 def hook(repo):
+    run("config", "set", "hooks.prompt", "conversations")
+
     def context(prompt="", name="UserPromptSubmit", session="new", folder=repo):
         given, event = [], {"hook_event_name": name, "session_id": session, "cwd": str(folder), "prompt": prompt}
         respond(understand("claude-code", event), Paths.resolve(), given.append)
@@ -135,3 +137,14 @@ def test_a_short_chinese_answer_is_a_conclusion(service, repo, hook):
     cause = "退款回调重复发送，是因为支付网关在五秒之后会自动重试，所以处理程序必须先按照流水号去重再入账。"
     import_chat(service, repo, "old", user("退款回调为什么重复发送？"), edit("billing/webhooks.py"), agent(cause))
     assert cause in hook("测试环境的退款回调重复发送")
+
+
+def test_by_default_a_prompt_is_given_knowledge_alone(service, repo, hook):
+    run("config", "remove", "hooks.prompt")
+    import_chat(service, repo, "old", *WORK)
+    assert hook(PROMPT) == ""
+    service.knowledge.remember(Statement("A refund webhook can be delivered twice", "fact"), Origin(folder=str(repo)))
+    given = hook(PROMPT)
+    assert "can be delivered twice" in given and CAUSE not in given
+    refused = run("config", "set", "hooks.prompt", "everything", check=False)
+    assert refused.returncode and '"knowledge" or "conversations"' in refused.stderr

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from work_memory.config import load_config
 from work_memory.errors import NotFoundError
 from work_memory.knowledge.brief import Brief, BriefRequest
 from work_memory.knowledge.brief.candidates import file_warnings, make_brief
@@ -148,6 +149,8 @@ class Knowledge:
         """With `explain`, `Brief.preview()` also has the outdated and unaccepted candidates."""
         from work_memory.sessions.prompts import resume_question
 
+        if request.unasked and request.task and load_config(self._store.paths.config).prompt_hook == "conversations":
+            request = replace(request, with_conversations=True)
         # A hook has no time to load the model.
         nearness = self._meaning.lookup("" if request.unasked else request.task[:_MEANT], [])
         with self._scope(origin, request.as_of) as scope:

@@ -16,7 +16,7 @@ PNPM = "No, use pnpm, not npm.", "The install is broken. We use pnpm instead of 
         (["Always run the tests before committing", "you forgot to run the tests before the commit"], None),
         (
             ["push and open a draft PR", "can you create a draft pull request?", "draft ready? open a draft PR"],
-            "When asked for this step, do it the usual way: open a draft PR",
+            "For each PR: open a draft PR",
         ),
         (["Before you push, run `just audit`", "run `just audit`", "please run just audit"], None),
     ],

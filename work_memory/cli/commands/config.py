@@ -48,7 +48,7 @@ def config(ctx: click.Context) -> None:
     """Show or change exclusions, redaction patterns and topics.
 
     The keys are exclude.sources, exclude.repos, exclude.paths, redact.patterns, topics.NAME, embedding.model,
-    embedding.endpoint and embedding.api_key_env.
+    embedding.endpoint, embedding.api_key_env and hooks.prompt.
     """
     if not ctx.invoked_subcommand:
         _show()
@@ -178,6 +178,7 @@ def _show() -> None:
         "redact": {"patterns": settings.redact_patterns},
         "topics": settings.topics,
         "embedding": settings.embedding,
+        "hooks": {"prompt": settings.prompt_hook},
     }
 
     def readable() -> Iterator[str]:

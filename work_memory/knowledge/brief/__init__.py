@@ -29,6 +29,8 @@ class BriefRequest:
     """The source of the agent that asks, such as `codex`. The notes that it loads by itself are left out."""
     is_follow_up: bool = False
     """For a hook: the user has said something in this conversation before."""
+    with_conversations: bool = False
+    """For a hook: quote related work too. The setting `hooks.prompt` turns this on for every request."""
 
     def __post_init__(self) -> None:
         if not 0 < self.tokens <= MAX_TOKENS:

@@ -49,7 +49,6 @@ def make_brief(scope: Scope, request: BriefRequest, near: Near | None, *, explai
     unknown: list[str] = []
     if any(words):  # The start of a session has no task, and so does not wait for this code to load.
         from work_memory.knowledge.brief.history import history, quoted_history
-        from work_memory.knowledge.brief.prompt_excerpts import prompt_excerpts
 
         thresholds = UNASKED if request.unasked else ASKED
         ranking = rank(
@@ -61,10 +60,12 @@ def make_brief(scope: Scope, request: BriefRequest, near: Near | None, *, explai
         unknown, doubt = coverage.unknown(scope.own, scope.knowledge)
         items = replace(ranking, selection=scope.selection(eligible, outdated=explain))
         found += _matching_items(scope, items, coverage, thresholds, near)
-        if request.unasked:
-            found += prompt_excerpts(scope, request, task)
-        else:
+        if not request.unasked:
             found += quoted_history(scope, ranking, coverage, near, doubt, request.tokens)
+        elif request.with_conversations:
+            from work_memory.knowledge.brief.prompt_excerpts import prompt_excerpts
+
+            found += prompt_excerpts(scope, request, task)
         reason = "nothing recorded covers enough of the task"
         reason += f"; nothing in this project mentions {', '.join(unknown[:5])}" if unknown else ""
     if not request.unasked:

@@ -10,7 +10,7 @@ from work_memory.errors import InputError
 from work_memory.knowledge.rules.directives import Force, sentences_of
 from work_memory.knowledge.rules.mentions import Mention, all_mentions
 from work_memory.knowledge.rules.repetition import RepeatedRule, repeated_rules
-from work_memory.knowledge.rules.vocabulary import ROUTINE, STEPS
+from work_memory.knowledge.rules.vocabulary import ROUTINE, STEP_NAMES
 from work_memory.knowledge.rules.written import written_rules
 from work_memory.knowledge.scope import Scope
 from work_memory.model import Event, Json
@@ -61,9 +61,10 @@ class SuggestedRule:
     def text(self) -> str:
         """The user's own words, with a capital if they open with a plain word."""
         directive = self.wording.mention.directive
-        if directive.force is Force.HABIT and directive.terms & STEPS:
+        steps = [name for term, name in STEP_NAMES.items() if term in directive.terms]
+        if directive.force is Force.HABIT and steps:
             # As a bare order, "open a draft PR" would tell every agent to open one.
-            return f"When asked for this step, do it the usual way: {self.wording.words}"
+            return f"For each {steps[0]}: {self.wording.words}"
         words = re.sub("^not to ", "do not ", self.wording.words)  # what is left of "I told you not to"
         return re.sub(r"^[a-z](?=[a-z']*,? )", lambda first: first[0].upper(), words)
 

@@ -14,7 +14,9 @@ def _stems(words: str) -> frozenset[str]:
     return frozenset(map(stem, words.split()))
 
 
-STEPS = _stems("commit pr push merge release deploy branch test ticket")
+_STEP_WORDS = ("PR", "commit", "push", "merge", "release", "deploy", "branch", "test", "ticket")
+STEP_NAMES = {stem(name.lower()): name for name in _STEP_WORDS}
+STEPS = frozenset(STEP_NAMES)
 """What recurs in every project's work. A habit is a way of doing one of these."""
 ROUTINE = STEPS | _stems(
     """rebase pull main master origin remote git github upstream stage stash tag ci build lint linter format typecheck
