@@ -123,6 +123,7 @@ def hooks_during_a_turn(box, agent, repo):
     module = f"ledger_{type(agent).__name__.lower()}"
     failing, fix = agent.shell(f'python3 -c "import {module}"'), f"touch {module}.py"
     agent.turn(repo, "Repair it.", failing, agent.shell(fix), failing)
+    box.product("import")  # Copilot CLI may write its last command after its last hook has run
     (repo / f"{module}.py").unlink()
     first, *_, last = agent.turn(repo, "Try it.", failing)
     expect(fix not in first and fix in last, f"{agent.name} got no earlier fix for its failed command")
