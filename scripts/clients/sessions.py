@@ -38,7 +38,7 @@ def rules_survive_compaction(box):
     claude.model.play([], "Done.")
     claude.run(repo, "Go on.", "--continue")
     after = claude.model.requests[0]
-    expect(summary in after and "RATE = None" not in after, "Claude Code did not compact")
+    expect(summary in after and '"tool_result"' not in after, "Claude Code did not compact")
     expect_all(after.partition("This session before compaction")[2], (GOAL, SAID, RULE), "the request after /compact")
     yield "a recorded rule, one said in the chat and the goal survive /compact in Claude Code"
 
