@@ -11,6 +11,8 @@ import re
 from collections import Counter
 from pathlib import Path
 
+from benchmarks.ratio_table import print_ratios
+
 from work_memory import MemoryService, Origin
 from work_memory.knowledge.brief import BriefRequest
 
@@ -65,11 +67,7 @@ def main():
     for root in options.roots:
         with MemoryService(root) as memory:
             rows[root.name] = score(memory, questions, options.show)
-    rows["all"] = sum(rows.values(), Counter())
-    print(" " * 20, *RATIOS, sep="  ")
-    for name, counts in rows.items():
-        cells = (f"{counts[part] / max(1, counts[whole]):{len(part)}.2f}" for part, whole in RATIOS.items())
-        print(f"{name:20}", *cells, sep="  ")
+    print_ratios(rows, RATIOS)
 
 
 if __name__ == "__main__":

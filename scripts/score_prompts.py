@@ -13,6 +13,8 @@ import json
 from collections import Counter
 from pathlib import Path
 
+from benchmarks.ratio_table import print_ratios
+
 from work_memory import MemoryService, tags
 from work_memory.knowledge.brief import BriefRequest, opening_mark
 from work_memory.knowledge.brief.candidates import make_brief
@@ -89,13 +91,9 @@ def main():
     for root in options.roots:
         with MemoryService(root) as memory, memory.store.reading() as snapshot:
             rows[root.name] = score(snapshot, logs.setdefault(root.name, []))
-    rows["all"] = sum(rows.values(), Counter())
     if options.log:
         options.log.write_text(json.dumps(logs), encoding="utf-8")
-    print(" " * 20, *RATIOS, sep="  ")
-    for name, counts in rows.items():
-        cells = (f"{counts[part] / max(1, counts[whole]):{len(part)}.2f}" for part, whole in RATIOS.items())
-        print(f"{name:20}", *cells, sep="  ")
+    print_ratios(rows, RATIOS)
 
 
 if __name__ == "__main__":

@@ -16,6 +16,7 @@ Progress = Callable[[int, int], None]
 
 EVENT_TYPES = ("turn", "note", "command")
 ROLES = ("user", "assistant", "system")
+LABEL_LISTS = ("tags", "entities", "topics", "files", "commit_refs")
 OUTCOMES = PASSED, FAILED, UNKNOWN = ("passed", "failed", "unknown")
 NO_BRANCH = ("", "unknown", "import")
 """What an event has in place of a branch that is not known."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
@@ -19,6 +18,7 @@ from work_memory.projects import Project
 from work_memory.recall.mask import Mask
 from work_memory.recall.selection import Selection, select
 from work_memory.store.index.snapshot import Snapshot
+from work_memory.text.terms import spaced_words
 from work_memory.times import parse_time, to_timestamp
 from work_memory.util.path_spelling import working_folder
 
@@ -86,7 +86,7 @@ class Scope:
         by_event, by_words = self._retracted
         if event.event_id in by_event or (event.knowledge and HAND_OFF not in event.tags) or not by_words:
             return by_event.get(event.event_id)
-        said = _words(event.text)
+        said = spaced_words(event.text)
         return next((item for words, item in by_words.items() if words in said), None)
 
     @cached_property
@@ -99,11 +99,11 @@ class Scope:
             each for each in items if not (each.ending and each.ending.data.get("shared")) or each.successor in endings
         ]
         by_event = {each: item for item in items for each in (item.id, *(shown["ref"] for shown in item.evidence))}
-        by_words = {_words(item.event.text): item for item in items}
+        by_words = {spaced_words(item.event.text): item for item in items}
         # A successor with the same words changed only the details, so the words still hold.
         for successor in self.with_ids(item.successor for item in items if item.successor):
             if not successor.ending:
-                by_words.pop(_words(successor.event.text), None)
+                by_words.pop(spaced_words(successor.event.text), None)
         return by_event, {words: item for words, item in by_words.items() if len(words) > _SHORTEST_REPEAT}
 
     @cached_property
@@ -196,11 +196,6 @@ def _moment(as_of: str, checkouts: Callable[[], list[str]]) -> int:
             if seconds and seconds.isdigit():
                 return int(seconds) * 1000 + 999
         raise InputError(f"{error}; or a commit, tag or branch of the repository") from None
-
-
-def _words(text: str) -> str:
-    """The text's words in lower case, each between spaces, so that only whole words match."""
-    return " ".join(["", *re.findall(r"\w+", text.casefold()), ""])
 
 
 def _spelled(moment: int) -> str:

@@ -15,7 +15,7 @@ from work_memory.capture.prepare import NO_REPO, Preparer
 from work_memory.config import Config
 from work_memory.errors import InputError
 from work_memory.git.identity import identify
-from work_memory.model import EVENT_TYPES, ROLES, Event, Json, Repo, derive_id
+from work_memory.model import EVENT_TYPES, LABEL_LISTS, ROLES, Event, Json, Repo, derive_id
 from work_memory.sources.agents.vscode_requests import native_id
 from work_memory.sources.parsing.cleaning import strip_own
 from work_memory.store import archive, old_files, records
@@ -27,7 +27,6 @@ from work_memory.times import from_timestamp, parse_time, to_timestamp
 MAX_DATABASE = 2**30
 """That of a backup, which is opened in memory so that nothing unredacted is written."""
 _TEXTS = ("branch", "session_id", "source", "title", "text", "command_text", "cwd", "external_ref")
-_LISTS = ("tags", "entities", "topics", "files", "commit_refs")
 _LAST = 10**9
 
 
@@ -103,7 +102,7 @@ class Migration:
         for name in _TEXTS:
             if text := _text(old.get(name)):
                 setattr(event, name, text)
-        for name in _LISTS:
+        for name in LABEL_LISTS:
             setattr(event, name, list(filter(None, map(_text, old[name]))) if isinstance(old.get(name), list) else [])
         event.tags += lost
         return event
@@ -169,7 +168,7 @@ def _rows(db: sqlite3.Connection) -> Iterator[Json]:
     db.row_factory = sqlite3.Row
     db.text_factory = lambda data: data.decode(errors="replace")
     for row in map(dict, db.execute("SELECT * FROM events WHERE typeof(event_id) = 'text' ORDER BY id")):
-        for name in _LISTS:
+        for name in LABEL_LISTS:
             with suppress(ValueError, TypeError):
                 row[name] = loads(row.get(f"{name}_json", ""))
         yield row

@@ -167,3 +167,8 @@ def facets_of(record: Json) -> list[str]:
         found.append(facet("kind", str(knowledge.get("kind"))))
         found.append(facet("scope", "global" if knowledge.get("global") is True else "project"))
     return found
+
+
+def spaced_words(text: str) -> str:
+    """The text's words in lower case, each between spaces, so that one such text holds another only by whole words."""
+    return " ".join(["", *re.findall(r"\w+", text.casefold()), ""])

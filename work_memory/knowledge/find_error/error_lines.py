@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from work_memory.sources.parsing.cleaning import TELLING
-from work_memory.text.terms import count_terms
+from work_memory.text.terms import count_terms, spaced_words
 
 _READ, _LINE_WIDTH = 100_000, 400
 _RUNNER = re.compile(r"^(?:\[[\w:./ -]+\] |[\w@/.-]+:[a-z][\w:-]*: |\d{4}[/-]\d\d[/-]\d\d[ T][\d:.]+Z? )+")
@@ -67,12 +67,12 @@ def error_lines(output: str) -> list[ErrorLine]:
 
 def as_error_line(text: str) -> ErrorLine:
     steady = _steady(_TEST_LOG.sub("", text))
-    return ErrorLine(text, _words(steady), telling_terms(steady), is_of_code=False)
+    return ErrorLine(text, spaced_words(steady), telling_terms(steady), is_of_code=False)
 
 
 def key_of(text: str) -> str:
     """A whole text in the form in which a line's key can be looked for."""
-    return _words(_steady(text[:_READ]))
+    return spaced_words(_steady(text[:_READ]))
 
 
 def telling_terms(text: str) -> frozenset[str]:
@@ -81,8 +81,3 @@ def telling_terms(text: str) -> frozenset[str]:
 
 def _steady(text: str) -> str:
     return _VOLATILE.sub(" ", text)
-
-
-def _words(text: str) -> str:
-    """Each word stands between spaces, so that only whole words match."""
-    return " ".join(["", *re.findall(r"\w+", text.casefold()), ""])

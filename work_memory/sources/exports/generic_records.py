@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
-from work_memory.model import EVENT_KEYS, EVENT_TYPES, OUTCOMES, ROLES, Event, Json
+from work_memory.model import EVENT_KEYS, EVENT_TYPES, LABEL_LISTS, OUTCOMES, ROLES, Event, Json
 from work_memory.sources.base import Message, Result
 from work_memory.sources.parsing.cleaning import strip_own
 from work_memory.sources.parsing.content_blocks import block_text
@@ -17,7 +17,6 @@ _TIME_KEYS = ("timestamp", "createdat", "time", "createtime", "date", "ts")
 _ROLES = {role: role for role in ROLES} | {"human": "user", "developer": "system"}
 _ROLES |= dict.fromkeys(("ai", "bot", "model", "gpt", "copilot"), "assistant")
 _LABELS = ("repo_name", "repo_path", "branch", "session_id")
-_LISTS = ("tags", "entities", "topics", "files", "commit_refs")
 _NULLABLE = {"exit_code": int, "knowledge": dict}
 _BLANK_EVENT = asdict(Event())
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -54,7 +53,7 @@ class Record:
             name: _scalar(self.fields[folded(name)], name) for name in _LABELS if folded(name) in self.fields
         }
         return labels | {
-            name: _texts(self.fields[folded(name)], name) for name in _LISTS if folded(name) in self.fields
+            name: _texts(self.fields[folded(name)], name) for name in LABEL_LISTS if folded(name) in self.fields
         }
 
     def event(self) -> Message:
@@ -65,7 +64,7 @@ class Record:
             allowed = (_NULLABLE.get(name, str), type(None)) if blank is None else (type(blank),)
             if type(value) not in allowed or (type(value) is int and integer(value) is None):
                 raise Unreadable(f"{name} has an unexpected type")
-            if name in (*_LISTS, "edited"):
+            if name in (*LABEL_LISTS, "edited"):
                 stated[name] = _texts(value, name)
         if not all(map(_is_fingerprints, stated.get("fingerprints", ()))) or stated.get("outcome") not in (
             *OUTCOMES,
