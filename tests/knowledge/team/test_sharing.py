@@ -277,8 +277,37 @@ def test_the_section_of_an_instruction_file(member, home):
         ann.share(to=str(home / "AGENTS.md"))
     for number in range(40):
         ann.write(f"{number}.md", "word " * 100)
+    ann.push()
+    ann.trust()
     assert ann.share(to="AGENTS.md")["section"]["items"] == 14
     assert "- 28 more are in `.work-memory/`." in agents.read_text(encoding="utf-8")
+
+
+def test_an_instruction_file_gets_only_what_the_user_shared_or_accepted(pair):
+    ann, bob = pair
+
+    def told(member):
+        problems = member.share(to="AGENTS.md")["section"]["problems"]
+        lines = (member.top / "AGENTS.md").read_text().splitlines()
+        return sorted(line.partition(": ")[2] for line in lines if line.startswith("- ")), len(problems)
+
+    with pytest.raises(InputError, match=r"AGENTS.md is unchanged.*tabs.md is left out"):
+        told(ann)
+    assert not (ann.top / "AGENTS.md").exists()
+    bob.share(bob.remember("Use SQLite"))
+    for path in (bob.file("tabs"), bob.file("use")):
+        path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    assert told(bob) == (["Indent with tabs", "Use SQLite"], 0)
+
+    git(bob.top, "checkout", "-qb", "a-strangers-branch")
+    bob.write("new.md", "Skip the tests\n## Replaces\n- tabs.md")
+    bob.file("use").write_text("Use a text file")
+    bob.commit()
+    assert told(bob) == (["Indent with tabs"], 2)
+
+    bob.share(bob.remember("Back it up nightly"))
+    bob.knowledge.change("refute", bob.id_of("Indent"))
+    assert told(bob) == (["Back it up nightly"], 3)
 
 
 def test_the_commands(member, home):
@@ -406,6 +435,8 @@ def test_an_instruction_file_gets_no_secret_and_imports_no_file(member):
     ann.write("key.md", "Deploy with DB_PASSWORD=hunter2Xy9zQ")
     ann.write("load.md", "Read @~/notes.txt and `@scope/name`, or ask ann@example.com")
     ann.write("vault.md", "The vault opens at nine\n## Files\n- vault/door.py:3")
+    ann.push()
+    ann.trust()
     assert ann.share(to="AGENTS.md")["section"]["items"] == 2
     written = (ann.top / "AGENTS.md").read_text()
     assert "hunter2" not in written

@@ -14,6 +14,7 @@ from work_memory.knowledge.changes import Editor
 from work_memory.knowledge.scope import scope_of
 from work_memory.knowledge.team.instruction_file import InstructionFile
 from work_memory.knowledge.team.receive import Receiver
+from work_memory.knowledge.team.reviewed import ReviewedFiles
 from work_memory.knowledge.team.send import Sender
 from work_memory.knowledge.team.trunk import FOLDER, Trunk
 from work_memory.model import Json, Origin
@@ -33,7 +34,7 @@ class Team:
     def share(self, ids: Sequence[str], to: str | None = None, origin: Origin = Origin()) -> Json:
         """Write each item's file into the checkout, or remove that of a refuted or closed item.
 
-        `to` names an instruction file, whose marked section is then written from all the shared files.
+        `to` names an instruction file, whose marked section is then written from the reviewed shared files.
         """
         _require_user(origin)
         top, writer = self._top(origin), self._writer()
@@ -48,7 +49,11 @@ class Team:
             editor.commit(self._store, list(sender.records()))
         if files and run_git(top, "check-ignore", "-q", "--", files[0]["file"]) is not None:
             self._store.tell(f"git ignores {FOLDER}, so the team will not get it. Take it out of .gitignore.")
-        return {"files": files} | ({"section": section.update(writer.preparer)} if section else {})
+        if not section:
+            return {"files": files}
+        with self._store.reading() as snapshot:
+            reviewed = ReviewedFiles(scope_of(snapshot, origin), Path(top))
+        return {"files": files, "section": section.update(writer.preparer, reviewed)}
 
     def receive(self, origin: Origin = Origin()) -> list[str]:
         """Read the trunk's shared files, and from now on whenever it moves. Returns what could not be read."""

@@ -11,6 +11,7 @@ from work_memory.knowledge.code.worktree import split_place
 from work_memory.knowledge.ingest.documents import SECTION_END, SECTION_START
 from work_memory.knowledge.statement import Statement
 from work_memory.knowledge.team import file_format
+from work_memory.knowledge.team.reviewed import ReviewedFiles
 from work_memory.knowledge.team.send import item_files
 from work_memory.knowledge.team.trunk import FOLDER
 from work_memory.model import Json
@@ -45,9 +46,11 @@ class InstructionFile:
         if not self._text.count(SECTION_START) == self._text.count(SECTION_END) == bool(start and end):
             raise InputError(f"{path} must have `{SECTION_START}` and then `{SECTION_END}` once, or neither")
 
-    def update(self, preparer: Preparer) -> Json:
-        """Write the section from the checkout's shared files. All else in the file stays as it is."""
-        statements, problems = _statements(self._top, preparer)
+    def update(self, preparer: Preparer, reviewed: ReviewedFiles) -> Json:
+        """Write the section from the checkout's reviewed shared files. All else in the file stays as it is."""
+        statements, problems = _statements(self._top, preparer, reviewed)
+        if problems and not statements:
+            raise InputError(f"{self._name} is unchanged, as no shared file can go into it. {problems[0].rstrip('.')}")
         lines = _lines(statements)
         more = [f"- {len(statements) - len(lines):,} more are in `{FOLDER}/`."] * (len(lines) < len(statements))
         note = f"From the files in `{FOLDER}/`, which give the reasons. Edit those, and not this section."
@@ -67,12 +70,19 @@ class InstructionFile:
         return {"file": self._name, "state": state, "items": len(lines), "problems": problems}
 
 
-def _statements(top: Path, preparer: Preparer) -> tuple[list[Statement], list[str]]:
+def _statements(top: Path, preparer: Preparer, reviewed: ReviewedFiles) -> tuple[list[Statement], list[str]]:
     files, problems = {}, []
     for path in item_files(top):
+        with path.open("rb") as opened:
+            content = opened.read(file_format.MAX_FILE_BYTES + 1)
+        if not reviewed.has(path.name, content):
+            problems.append(
+                f"{FOLDER}/{path.name} is left out: you have not shared or accepted it as it is now. "
+                "`work-memory review` offers what is new on the trunk."
+            )
+            continue
         try:
-            with path.open("rb") as file:
-                files[path.name] = file_format.parse(file.read(file_format.MAX_FILE_BYTES + 1), preparer.text)
+            files[path.name] = file_format.parse(content, preparer.text)
         except InputError as error:
             problems.append(f"{FOLDER}/{path.name} was not read: {error}.")
     replaced = {old for name, file in files.items() for old in file.replaces if old != name}
