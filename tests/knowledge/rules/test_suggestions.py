@@ -16,8 +16,24 @@ PNPM = "No, use pnpm, not npm.", "The install is broken. We use pnpm instead of 
         (["Always run the tests before committing", "you forgot to run the tests before the commit"], None),
         (
             ["push and open a draft PR", "can you create a draft pull request?", "draft ready? open a draft PR"],
-            "For each PR: open a draft PR",
+            "When you open a PR, open a draft PR",
         ),
+        (
+            ["create an issue in team Core to track the leak", "open a ticket in team Core about retries"] * 2,
+            "When you file an issue, open a ticket in team Core",
+        ),
+        (
+            ["until 1.0 or while in alpha, we only ship canary builds", "we only ship canary"],
+            "Until 1.0 or while in alpha, we only ship canary builds",
+        ),
+        (
+            [
+                "before merging we need to run the audit script before merging",
+                "when merging we should run the audit script if it is there",
+            ],
+            "Before merging we need to run the audit script",
+        ),
+        (["Always check that the schema is valid"] * 2, "Always check that the schema is valid"),
         (["Before you push, run `just audit`", "run `just audit`", "please run just audit"], None),
     ],
 )
@@ -25,7 +41,8 @@ def test_what_is_repeated_is_offered_once_in_the_users_words(say, knowledge, pro
     said = say(*prompts)
     (found,) = knowledge.suggested_rules()
     assert (found.sessions, found.is_global) == (len(prompts), False)
-    assert [each.event.event_id for each in found.evidence] == [each.event_id for each in reversed(said)]
+    assert {each.event.event_id for each in found.evidence} == {each.event_id for each in said}
+    assert found.evidence[0].mention.directive.force is found.wording.mention.directive.force
     assert any(found.wording.words in prompt for prompt in prompts)
     assert rule in (None, found.text)
 
@@ -50,6 +67,8 @@ TEMPLATE = (
         [TEMPLATE + "Look at billing.", TEMPLATE + "Look at search.", TEMPLATE + "Look at login."],
         ["Never edit generated files.\n" + "log line\n" * 300] * 2,
         ["always use tabs", "never use tabs"],
+        ["never rename that helper again", "don't rename it", "should not be renamed"] * 2,
+        ["write tests for billing", "create a branch for billing"] * 3,
     ],
 )
 def test_tasks_routine_requests_and_pasted_text_are_no_rules(say, suggested, prompts):

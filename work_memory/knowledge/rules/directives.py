@@ -15,6 +15,8 @@ _NOT_TYPED = re.compile(r"```.*?(?:```|\Z)|^(?:>|\t| {2,})[^\n]*", re.DOTALL | r
 _SENTENCE = re.compile(r"\S.*?(?:[.?!]+(?=\s)|$)", re.MULTILINE)
 _CLAUSE_END = re.compile(r"[,;] +(?:and |then )*| (?:and then|and|then|but|-|\+) ", re.IGNORECASE)
 _FOR_THIS = re.compile(r"(?i) for (?:it|this|that|these)\b.*| please\b.*")
+_SUBJECT = re.compile(r"(?i) (?:(?:for|about)(?! each| every| all)|with (?:this|that)|to \w+ (?:this|that|the|it))\b.*")
+"""What a step is about this time, as in "file an issue to track the leak". A habit is the rest."""
 _LONG_LEAD = 40
 
 
@@ -73,13 +75,21 @@ def _rule(sentence: str) -> Directive | None:
         force, start = Force.CORRECTION, start + _own_start(sentence[start:], cue.start())
     else:
         return None
-    words = sentence[start:].rstrip("?!. ")
+    words = _without_echo(sentence[start:].rstrip("?!. "))
+    if vocabulary.POINTS_BACK.match(words):
+        return None
     unwanted = terms_of(" ".join(vocabulary.NEGATION.findall(words)))
     wanted = terms_of(vocabulary.NEGATION.sub("", words))
     rule = Directive(force, start, start + len(words), wanted, unwanted - wanted)
     # "Don't commit" is about the moment, and "never commit to main" is not.
     fewest = 2 if force is Force.CORRECTION and rule.terms <= ROUTINE else 1
     return rule if fewest <= len(rule.terms) <= _MAX_TERMS else None
+
+
+def _without_echo(words: str) -> str:
+    """A long sentence often ends by saying again the condition that it opened with."""
+    *_, last = 0, *(found.start() for found in vocabulary.CONDITION.finditer(words))
+    return words[:last].rstrip(", ") if last and words.lower().startswith(words[last:].lower()) else words
 
 
 def _own_start(sentence: str, cue: int) -> int:
@@ -97,10 +107,12 @@ def _requests(sentence: str) -> Iterator[Directive]:
         words = _FOR_THIS.sub("", clause[skipped:]).rstrip("?!. ")
         if not vocabulary.ASKING.match(words) or vocabulary.NEGATION.search(words):
             continue
+        is_making = vocabulary.MAKING.match(words)
+        words = _SUBJECT.sub("", words) if is_making else words
         terms = terms_of(words)
         request = Directive(Force.REQUEST, start + skipped, start + skipped + len(words), terms, frozenset())
         if terms - ROUTINE and len(terms) <= _MAX_REQUEST_TERMS:
-            is_habit = (terms & STEPS and vocabulary.MAKING.match(words)) or words.lower().startswith("use ")
+            is_habit = (terms & STEPS and is_making) or words.lower().startswith("use ")
             yield request._replace(force=Force.HABIT) if is_habit else request
 
 

@@ -68,4 +68,4 @@ def _directives(snapshot: Snapshot, session: int) -> Iterator[views.Row]:
                 yield None, orjson.dumps([*said, int(force), start, end, sorted(wanted), sorted(unwanted)])
 
 
-DIRECTIVES = views.View("directives", "2", "session", _directives)
+DIRECTIVES = views.View("directives", "3", "session", _directives)

@@ -10,7 +10,7 @@ from work_memory.errors import InputError
 from work_memory.knowledge.rules.directives import Force, sentences_of
 from work_memory.knowledge.rules.mentions import Mention, all_mentions
 from work_memory.knowledge.rules.repetition import RepeatedRule, repeated_rules
-from work_memory.knowledge.rules.vocabulary import ROUTINE, STEP_NAMES
+from work_memory.knowledge.rules.vocabulary import CONDITION, OCCASIONS, ROUTINE
 from work_memory.knowledge.rules.written import written_rules
 from work_memory.knowledge.scope import Scope
 from work_memory.model import Event, Json
@@ -49,7 +49,7 @@ class RuleEvidence:
 class SuggestedRule:
     wording: RuleEvidence
     evidence: list[RuleEvidence]
-    """Newest first."""
+    """The plainest statements first, and of those the newest."""
     sessions: int
     is_global: bool
 
@@ -61,11 +61,12 @@ class SuggestedRule:
     def text(self) -> str:
         """The user's own words, with a capital if they open with a plain word."""
         directive = self.wording.mention.directive
-        steps = [name for term, name in STEP_NAMES.items() if term in directive.terms]
-        if directive.force is Force.HABIT and steps:
-            # As a bare order, "open a draft PR" would tell every agent to open one.
-            return f"For each {steps[0]}: {self.wording.words}"
         words = re.sub("^not to ", "do not ", self.wording.words)  # what is left of "I told you not to"
+        occasion = next((name for terms, name in OCCASIONS.items() if terms <= directive.terms), "")
+        if directive.force is Force.HABIT and occasion:
+            # As a bare order, "open a draft PR" would tell every agent to open one.
+            verb, _, rest = words.partition(" ")
+            return f"When you {occasion}, {verb.lower()} {rest}"
         return re.sub(r"^[a-z](?=[a-z']*,? )", lambda first: first[0].upper(), words)
 
     @property
@@ -106,8 +107,24 @@ def find_suggestion(suggestions: list[SuggestedRule], typed: str) -> SuggestedRu
 def _suggestion(snapshot: Snapshot, rule: RepeatedRule) -> SuggestedRule:
     evidence = list(_evidence(snapshot, rule.mentions[::-1]))
     name_projects(snapshot, [each.event for each in evidence])
-    wording = next(each for each in evidence if each.mention == rule.wording)
+    wording = _clearest(next(each for each in evidence if each.mention == rule.wording), evidence)
+    evidence.sort(key=lambda each: each.mention.directive.force < wording.mention.directive.force)
     return SuggestedRule(wording, evidence, rule.sessions, rule.is_global)
+
+
+def _clearest(typical: RuleEvidence, evidence: list[RuleEvidence]) -> RuleEvidence:
+    """The typical wording has what all have in common, and that is often too little to be understood alone.
+
+    So a stated rule takes the latest wording that says when it holds. One with two conditions is mostly two rules run
+    together. A habit takes the phrase that the user types most.
+    """
+    own = typical.mention.directive
+    alike = [each for each in evidence if each.mention.directive.force is own.force]
+    if own.force is not Force.HABIT:
+        return next((each for each in alike if len(CONDITION.findall(each.words)) == 1), typical)
+    alike = [each for each in alike if each.mention.directive.terms == own.terms]
+    counts = Counter(each.words.lower() for each in alike)
+    return max(alike, key=lambda each: counts[each.words.lower()])
 
 
 def _evidence(snapshot: Snapshot, mentions: list[Mention]) -> Iterator[RuleEvidence]:

@@ -14,9 +14,24 @@ def _stems(words: str) -> frozenset[str]:
     return frozenset(map(stem, words.split()))
 
 
-_STEP_WORDS = ("PR", "commit", "push", "merge", "release", "deploy", "branch", "test", "ticket")
-STEP_NAMES = {stem(name.lower()): name for name in _STEP_WORDS}
-STEPS = frozenset(STEP_NAMES)
+OCCASIONS = {
+    _stems(words): occasion
+    for words, occasion in {
+        "pr description": "write a PR description",
+        "commit message": "write a commit message",
+        "ticket": "file an issue",
+        "pr": "open a PR",
+        "commit": "commit",
+        "push": "push",
+        "merge": "merge",
+        "release": "make a release",
+        "deploy": "deploy",
+        "branch": "make a branch",
+        "test": "write tests",
+    }.items()
+}
+"""What follows "when you" for a habit with these terms. The first that fits counts."""
+STEPS = frozenset(term for terms in OCCASIONS if len(terms) == 1 for term in terms)
 """What recurs in every project's work. A habit is a way of doing one of these."""
 ROUTINE = STEPS | _stems(
     """rebase pull main master origin remote git github upstream stage stash tag ci build lint linter format typecheck
@@ -115,4 +130,11 @@ LEAD_IN = re.compile(
     r"(?:(?:[-*]|\d+[.)]|(?:no|nope|yes|yeah|ok|okay|again|also|wait|actually)[,:!]|and|also|but|so|please|yeah) +)*",
     re.IGNORECASE,
 )
-CONDITION = re.compile(r"\b(?:while|before|after|when|whenever|every time|each time)\b", re.IGNORECASE)
+CONDITION = re.compile(r"\b(?:while|before|after|when|whenever|every time|each time|if|unless)\b", re.IGNORECASE)
+POINTS_BACK = re.compile(
+    r"(?:(?:i|you|we|please|always|never|don['’]?t|do|should(?:n['’]?t)?|must|not|to|only|ever|stop|avoid) )*"
+    r"(?:\w+ )?(?:it|this|that(?! (?:the|an?|all|every|you|we|there|no)\b)|them|these|those)\b"
+    r"(?! (?:repo|project|codebase))|(?:should|must)\S*(?: not| never| always)? be\b",
+    re.IGNORECASE,
+)
+"""As in "never do that again", which says nothing without the chat that it was said in."""
