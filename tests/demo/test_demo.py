@@ -43,7 +43,9 @@ def test_the_command_leaves_nothing_and_ignores_the_users_store(home, tmp_path, 
     shown = cli("demo")
     assert shown["repos"] == ["billing", "infra", "storefront"]
     assert all(each["results"] for each in shown["recalls"])
-    assert "can arrive twice" in shown["brief"]["markdown"]
+    assert "Next: take the tax rate" in shown["session_start"]["markdown"]
+    assert "took 11 minutes" in shown["brief"]["markdown"]
+    assert shown["failures"][0]["edited"] == ["postgres/pgbouncer.ini"]
     assert [*home.iterdir(), *scratch.iterdir()] == []
 
 

@@ -24,18 +24,25 @@ class _Backdated(Statement):
 
 
 @contextmanager
-def demo_service() -> Iterator[MemoryService]:
+def demo_service(*, with_knowledge: bool = True) -> Iterator[MemoryService]:
     """A filled store in a temporary folder, which goes when the block ends. It has its own settings."""
     with TemporaryDirectory(prefix="work-memory-demo-") as name, MemoryService(root=name) as service:
         story, folder = read_story(), Path(name).resolve()
         make_checkouts(story, folder)
-        for chat in story.chats.values():
-            lines = FORMATS[chat.agent](chat, folder / chat.repo)
-            _write_lines(folder / "histories" / chat.agent / f"{chat.session_id}.jsonl", lines)
-        _write_lines(folder / "histories" / "team-notes.jsonl", [_outside_event(story, folder).to_json()])
+        write_histories(story, folder)
+        if with_knowledge:
+            _write_lines(folder / "histories" / "team-notes.jsonl", [_outside_event(story, folder).to_json()])
         service.importer.import_path(folder / "histories", labels=Origin(folder=str(folder)))
-        add_knowledge(service, story, folder)
+        if with_knowledge:
+            add_knowledge(service, story, folder)
         yield service
+
+
+def write_histories(story: Story, folder: Path) -> None:
+    """Each chat goes into `histories/`, in its agent's own format."""
+    for chat in story.chats.values():
+        lines = FORMATS[chat.agent](chat, folder / chat.repo)
+        _write_lines(folder / "histories" / chat.agent / f"{chat.session_id}.jsonl", lines)
 
 
 def make_checkouts(story: Story, folder: Path) -> None:

@@ -24,13 +24,18 @@ def _claude_code(chat: DemoChat, checkout: Path) -> Iterator[Json]:
 def _claude_messages(step: DemoStep, checkout: Path) -> list[tuple[str, object]]:
     if step.agent:
         edit = {"type": "tool_use", "name": "Edit"}
-        edits = [edit | {"id": path, "input": {"file_path": str(checkout / path)}} for path in step.edits]
+        edits = [edit | {"id": path, "input": _edit_input(checkout / path)} for path in step.edits]
         done = [{"type": "tool_result", "tool_use_id": path, "content": "Updated."} for path in step.edits]
         return [("assistant", [{"type": "text", "text": step.agent}, *edits]), *([("user", done)] if done else [])]
     call = {"type": "tool_use", "id": step.id, "name": "Bash", "input": {"command": step.run}}
     output = f"Exit code {step.exit}\n{step.output}" if step.exit else step.output
     result = {"type": "tool_result", "tool_use_id": step.id, "is_error": bool(step.exit), "content": output}
     return [("assistant", [call]), ("user", [result])]
+
+
+def _edit_input(file: Path) -> Json:
+    """The edit wrote all that the checkout has of the file."""
+    return {"file_path": str(file), "new_string": file.read_text(encoding="utf-8") if file.exists() else ""}
 
 
 def _codex(chat: DemoChat, checkout: Path) -> Iterator[Json]:

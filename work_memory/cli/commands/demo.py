@@ -7,12 +7,13 @@ import click
 from work_memory.cli.commands.ui import page_options
 from work_memory.cli.console import command, emit
 from work_memory.cli.render import counted, hit_lines
-from work_memory.cli.render_sessions import digest_lines
+from work_memory.cli.render_knowledge import failure_lines
 from work_memory.model import Origin
 from work_memory.service import MemoryService
 
-_QUERIES = ("why did we drop the redis cache", "rounding off by a cent", "too many clients")
-_TASK, _REPO = "stop webhooks from charging twice", "billing"
+_QUESTION = "how long does a database restore take?"
+_QUERY = "why did we drop the redis cache"
+_ERROR = "too many clients already"
 
 
 @command("demo", "demo --ui")
@@ -25,7 +26,7 @@ def demo(ui: bool, port: int | None, no_browser: bool) -> None:
     """
     from work_memory.demo.build import demo_service
 
-    with demo_service() as service:
+    with demo_service(with_knowledge=ui) as service:
         if ui:
             from work_memory.web.app import serve
 
@@ -38,26 +39,32 @@ def _tour(service: MemoryService) -> None:
     from work_memory.knowledge.brief import BriefRequest
 
     events, repos = service.status()["events"], sorted(each["name"] for each in service.projects())
-    recalls = {query: service.search(query, limit=2).hits for query in _QUERIES}
-    brief = service.knowledge.brief(BriefRequest(_TASK, tokens=300), Origin(repo_name=_REPO))
-    digest = service.digests.handoff(origin=Origin(repo_name=_REPO))
+    start = service.knowledge.brief(BriefRequest(), Origin(repo_name="billing"))
+    answer = service.knowledge.brief(BriefRequest(_QUESTION), Origin(repo_name="infra"))
+    hits = service.search(_QUERY, limit=2).hits
+    failures = service.knowledge.find_error(_ERROR, None, limit=1)
 
     def readable() -> Iterator[str]:
-        yield "A made-up history from Claude Code, VS Code and Codex:"
-        yield f"{counted(events, 'event')} in the repositories {', '.join(repos)}.\n"
-        for query, hits in recalls.items():
-            yield _typed(f"search {query}")
-            yield from hit_lines(hits)
-        yield _typed(f'brief "{_TASK}" --repo {_REPO}')
-        yield brief.markdown
-        yield _typed(f"handoff --repo {_REPO}")
-        yield from digest_lines(digest)
-        yield "\n`work-memory demo --ui` opens this history in a browser. `work-memory setup` starts on your own."
+        yield f"Made-up chats from Claude Code, VS Code and Codex: {counted(events, 'event')} in {', '.join(repos)}."
+        yield "They were only imported. Nobody recorded anything by hand.\n"
+        yield _typed("A new session, in any agent, is told where work stood.", "brief --repo billing")
+        yield start.markdown
+        yield _typed("An agent can ask about earlier work.", f'brief "{_QUESTION}" --repo infra')
+        yield answer.markdown
+        yield _typed("You can search the chats of every agent and repository.", f"search {_QUERY} -n 2")
+        yield from hit_lines(hits)
+        yield _typed("An error leads to what fixed it last time.", f'find-error "{_ERROR}"')
+        yield from (line for each in failures for line in failure_lines(each))
+        yield "`work-memory demo --ui` opens this history in a browser. `work-memory setup` imports your own."
 
-    found = [{"query": query, "results": [hit.to_json() for hit in hits]} for query, hits in recalls.items()]
-    shown = {"recalls": found, "brief": {"task": _TASK} | brief.to_json(), "handoff": digest.to_json()}
+    shown = {
+        "session_start": start.to_json(),
+        "brief": {"task": _QUESTION} | answer.to_json(),
+        "recalls": [{"query": _QUERY, "results": [hit.to_json() for hit in hits]}],
+        "failures": [each.to_json() for each in failures],
+    }
     emit({"events": events, "repos": repos} | shown, readable)
 
 
-def _typed(arguments: str) -> str:
-    return click.style(f"$ work-memory {arguments}\n", fg="green", bold=True)
+def _typed(comment: str, arguments: str) -> str:
+    return f"# {comment}\n" + click.style(f"$ work-memory {arguments}", fg="green", bold=True)
