@@ -17,6 +17,8 @@ _QUOTING = "Put Windows paths and patterns in 'single quotes', where a backslash
 
 @dataclass(frozen=True, slots=True)
 class Config:
+    """The settings, as checked."""
+
     exclude_sources: Sequence[str] = ()
     exclude_repos: Sequence[str] = ()
     exclude_paths: Sequence[str] = ()

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
 from functools import lru_cache
-from hashlib import sha256
 from typing import Annotated, Any, NamedTuple, Self, get_args
 from zlib import crc32
 
@@ -27,7 +26,9 @@ MAX_TEXT = 1_000_000
 
 def derive_id(*parts: object) -> str:
     """An id in UUID form that every machine derives alike from the same parts."""
-    digits = sha256("\0".join(map(str, parts)).encode(errors="replace")).hexdigest()
+    import hashlib  # OpenSSL is slow to load, and a search derives no id
+
+    digits = hashlib.sha256("\0".join(map(str, parts)).encode(errors="replace")).hexdigest()
     return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-8{digits[17:20]}-{digits[20:32]}"
 
 

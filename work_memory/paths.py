@@ -3,17 +3,15 @@
 import os
 import sys
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from work_memory.model import derive_id
 
 HOME_VARIABLE = "WORK_MEMORY_HOME"
 
 
-@dataclass(frozen=True, slots=True)
-class Paths:
+class Paths(NamedTuple):
     data: Path
     """The folder of the database, the archive and the lock. It is never a synced folder."""
     legacy: Path

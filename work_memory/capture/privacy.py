@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 from work_memory.config import Config, parse_config, read_config
 from work_memory.model import Json, Repo, derive_id, place_of
-from work_memory.store.index.transaction import Transaction
-from work_memory.store.records import Entry
 
 if TYPE_CHECKING:
     from work_memory.capture.exclusions import Exclusions
+    from work_memory.store.index.transaction import Transaction
+    from work_memory.store.records import Entry
 
 REDACTION_VERSION = 3
 """Raise it when the rules find more. Every store then checks what it holds again."""
@@ -86,6 +86,8 @@ class Privacy:
 
 def privacy_key(config: Config) -> bytes:
     lists = config.exclude_sources, config.exclude_repos, config.exclude_paths, config.redact_patterns
+    if not any(lists):  # the usual case, which then need not load OpenSSL for a hash
+        return b"%d" % REDACTION_VERSION
     return derive_id(REDACTION_VERSION, *map(sorted, lists)).encode()
 
 

@@ -21,6 +21,8 @@ CHANGES = ("merge", "split", "rename", "join")
 
 @dataclass(slots=True)
 class Project:
+    """The places that are one repository."""
+
     key: str
     """Its repository's `Repo.key` or, if another project has that too, one of its places."""
     name: str

@@ -20,6 +20,8 @@ _ALL = 2**62
 
 @dataclass(slots=True)
 class Hit:
+    """An event that a search found."""
+
     event: Event
     score: float = 0.0
     """Comparable within one search."""
@@ -48,6 +50,8 @@ class Hit:
 
 @dataclass(slots=True)
 class Results:
+    """One page of hits."""
+
     hits: list[Hit]
     more: bool = False
     """Whether there is a next page."""

@@ -27,8 +27,10 @@ _SHORT_HASH = 4
 _EARLIEST, _LATEST = -(2**62), 2**62
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Selection:
+    """The events of a snapshot that a call may see."""
+
     snapshot: Snapshot
     mask: Column | None = None
     """None lets every event through."""

@@ -48,7 +48,7 @@ _TYPES: dict[str, type] = {
 }
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class ParsedLines:
     """Some lines, sorted by whether this release can read them."""
 

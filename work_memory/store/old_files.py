@@ -27,7 +27,8 @@ def is_archive(path: Path) -> bool:
 
 def folders(paths: Paths) -> list[Path]:
     """Where 0.1.0 files that belong to this store may be."""
-    return [*sorted(paths.data.glob(f"{_ASIDE}*")), *([paths.legacy] if paths.legacy != paths.data else [])]
+    moved = [paths.data / name for name in sorted(os.listdir(paths.data)) if name.startswith(_ASIDE)]
+    return [*moved, *([paths.legacy] if paths.legacy != paths.data else [])]
 
 
 def move_aside(paths: Paths, *, database: bool) -> None:

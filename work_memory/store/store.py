@@ -1,24 +1,29 @@
 """The store in ordinary use, which keeps up with the archive, the sync folder and unfinished erasures."""
 
+from __future__ import annotations
+
 import sqlite3
 import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
+from typing import TYPE_CHECKING
 
 from work_memory.errors import InputError, StoreError
 from work_memory.model import Json
 from work_memory.paths import Paths
 from work_memory.store import archive, records
-from work_memory.store.index import views, visibility
+from work_memory.store.index import views
 from work_memory.store.index.connections import RepairedError
 from work_memory.store.index.snapshot import Snapshot
-from work_memory.store.index.transaction import Transaction
 from work_memory.store.index.views import Moment, Row, View
-from work_memory.store.index.visibility import PrivacyRules
 from work_memory.store.sync.background import Background
 from work_memory.store.write_path import WritePath
 from work_memory.util.files import LockedError
+
+if TYPE_CHECKING:
+    from work_memory.store.index.transaction import Transaction
+    from work_memory.store.index.visibility import PrivacyRules
 
 _RETRY_SECONDS = 60
 
@@ -121,7 +126,7 @@ class Store(WritePath):
     def _may_be_shown(self, snapshot: Snapshot) -> bool:
         """While the settings cannot be read, the last ones hold for a user who can be told so."""
         try:
-            return visibility.is_current(snapshot, self.privacy())
+            return snapshot.is_checked_against(self.privacy().key)
         except InputError as error:
             if self.has_deadline or snapshot.totals.get("unchecked"):
                 raise
@@ -131,6 +136,9 @@ class Store(WritePath):
     @contextmanager
     def _updated_in_memory(self) -> Iterator[Snapshot]:
         """For a disk that is full or read-only: a copy of the index that hides what the file cannot yet."""
+        from work_memory.store.index import visibility
+        from work_memory.store.index.transaction import Transaction
+
         with closing(sqlite3.connect(":memory:", check_same_thread=False)) as copy:
             with self.connection() as db:
                 db.backup(copy)

@@ -1,10 +1,15 @@
-"""An archive that is the truth, an index derived from it, and the one path that writes both."""
+"""An archive that is the truth, an index derived from it, and the one path that writes both.
+
+The code that writes is loaded on use, since most commands only read.
+"""
+
+from __future__ import annotations
 
 import os
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from zstandard import ZstdError
 
@@ -12,13 +17,15 @@ from work_memory.errors import StoreError, WorkMemoryError
 from work_memory.model import Json, Progress
 from work_memory.paths import Paths
 from work_memory.store import archive, old_files
-from work_memory.store.index import rebuild, schema, visibility
+from work_memory.store.index import schema
 from work_memory.store.index.connections import Connection, Index, RepairedError, is_damage
 from work_memory.store.index.snapshot import Snapshot
-from work_memory.store.index.transaction import Transaction
-from work_memory.store.index.visibility import PrivacyRules
-from work_memory.store.records import Entry
 from work_memory.util import files
+
+if TYPE_CHECKING:
+    from work_memory.store.index.transaction import Transaction
+    from work_memory.store.index.visibility import PrivacyRules
+    from work_memory.store.records import Entry
 
 _FAILURES = (sqlite3.DatabaseError, ZstdError)
 _QUICK_BYTES = 40_000_000
@@ -84,7 +91,7 @@ class WritePath:
             if transaction.archive_size is None:
                 transaction.archive_size = transaction.totals.get("offset", 0)
             files.append_lines(self.paths.archive, b"".join(entry.line for entry in winners), is_durable=False)
-            rebuild.mark_read(transaction, self.paths.archive)
+            transaction.mark_read(self.paths.archive)
         return [entry.record for entry in winners]
 
     def merge(self, transaction: Transaction, entries: list[Entry]) -> tuple[list[Entry], list[Json]]:
@@ -92,6 +99,8 @@ class WritePath:
 
         Returns the entries as this machine would store them, and the records that added something.
         """
+        from work_memory.store.index import visibility
+
         tombstones = [entry for entry in entries if entry.record["record"] == "tombstone"]
         added = self.append(transaction, tombstones, merging=True)
         rest = transaction.unforgotten([entry for entry in entries if entry.record["record"] != "tombstone"])
@@ -100,10 +109,12 @@ class WritePath:
 
     def update_visibility(self) -> None:
         """Hide what may no longer be shown, and show again what may."""
+        from work_memory.store.index import visibility
+
         with self.locked():
             privacy = self.privacy()
             with self.transaction() as transaction:
-                if not visibility.is_current(transaction, privacy):
+                if not transaction.is_checked_against(privacy.key):
                     if visibility.checks_everything(transaction, privacy):
                         self._refuse_if_slow("checked against new exclusions, redaction rules or a forgotten text")
                     visibility.update(transaction, privacy)
@@ -147,6 +158,8 @@ class WritePath:
         if archive.is_read(self.paths.archive, totals):
             return
         if archive.continues(self.paths.archive, totals):
+            from work_memory.store.index import rebuild
+
             with self._begin(db) as transaction:
                 rebuild.replay(transaction, self.paths.archive)
         else:
@@ -176,6 +189,8 @@ class WritePath:
         return db
 
     def _give_up(self, damaged: Connection) -> None:
+        from work_memory.store.index import rebuild
+
         is_current = damaged.inode == self._index.inode()  # else another process has replaced it already
         if is_current:
             rebuild.rescue(Snapshot(damaged, {}), self.paths.archive)
@@ -185,6 +200,8 @@ class WritePath:
             self.tell("The index was damaged, and is rebuilt from the archive.")
 
     def _rebuild(self, db: Connection, progress: Progress | None = None) -> None:
+        from work_memory.store.index import rebuild
+
         self._refuse_if_slow("rebuilt")
         old_files.move_aside(self.paths, database=False)
         privacy = None
@@ -205,6 +222,8 @@ class WritePath:
 
     @contextmanager
     def _begin(self, db: Connection) -> Iterator[Transaction]:
+        from work_memory.store.index.transaction import Transaction
+
         if db.is_disk_full:
             raise OSError("the disk is full")
         db.execute("BEGIN IMMEDIATE")

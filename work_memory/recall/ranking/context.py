@@ -15,8 +15,10 @@ LEADING_SESSIONS, FELLOWS = 3, 10
 TYPICAL_SESSION = 15
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Candidate:
+    """An event that may become a hit."""
+
     number: int
     session: int = 0
     previous: int = 0

@@ -78,7 +78,7 @@ class Near(Protocol):
     def similarities(self, numbers: Iterable[int]) -> dict[int, float]: ...
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class Ranking:
     """One query against one selection."""
 

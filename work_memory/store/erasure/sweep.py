@@ -8,7 +8,6 @@ import orjson
 
 from work_memory.store import archive
 from work_memory.store.erasure.tombstones import Stage, TombstoneFilter
-from work_memory.store.index import rebuild
 from work_memory.store.index.connections import BUSY_SECONDS
 from work_memory.store.index.sql import IN_LIST, as_list
 from work_memory.store.index.transaction import Transaction, Unchecked
@@ -89,7 +88,7 @@ def _sweep(store: WritePath) -> None:
         transaction.db.execute("UPDATE segments SET is_stale = 1")
         _drop_local_mentions(transaction, swept)
     with store.transaction(catch_up=False) as transaction:
-        rebuild.mark_read(transaction, path)
+        transaction.mark_read(path)
         transaction.db.execute("DELETE FROM unswept")
         if transaction.totals.get("unchecked") == Unchecked.UNTIL_SWEPT:
             transaction.set_total("unchecked", Unchecked.LISTED)

@@ -53,7 +53,7 @@ def replay(transaction: Transaction, path: Path, progress: Progress | None = Non
         transaction.flush()
     if transaction.forgotten_seen:
         _sweep(transaction, "tombstone", "strike")
-    mark_read(transaction, path)
+    transaction.mark_read(path)
     return flagged
 
 
@@ -73,11 +73,6 @@ def _chunks_from_worker(path: Path, offset: int, screen: _Screen) -> Iterator[_R
     return filter(None, from_worker(partial(_chunks, path, offset, screen)))
 
 
-def mark_read(transaction: Transaction, path: Path) -> None:
-    for name, value in archive.stamp(path).items():
-        transaction.set_total(name, value)
-
-
 def rebuild(
     transaction: Transaction, old: Snapshot, path: Path, progress: Progress | None, privacy: PrivacyRules | None
 ) -> int:
@@ -88,7 +83,7 @@ def rebuild(
     """
     version = schema.version_of(old.db)
     was_read = version > 0 and archive.is_read(path, old.totals)
-    was_checked = privacy and was_read and version == schema.VERSION and visibility.is_current(old, privacy)
+    was_checked = privacy and was_read and version == schema.VERSION and old.is_checked_against(privacy.key)
     screen = privacy.screen if privacy and not was_checked else None
     schema.create(transaction.db)
     if 0 < version < 5:
@@ -103,7 +98,7 @@ def rebuild(
         if missing := transaction.take(archive.parse(lines).entries, merging=True):
             files.append_lines(path, b"".join(entry.line for entry in missing))
             recovered += len(missing)
-    mark_read(transaction, path)
+    transaction.mark_read(path)
     with suppress(sqlite3.DatabaseError, ZstdError):  # what cannot be read is embedded again
         vectors.carry_over(transaction, old)
     if transaction.forgotten_seen:

@@ -43,6 +43,10 @@ class Snapshot:
         """Visible `events`, their `terms`, skipped archive lines and the position in the archive."""
         return dict(self.db.execute("SELECT name, value FROM totals"))
 
+    def is_checked_against(self, privacy_key: bytes) -> bool:
+        """Whether what it shows is up to date with the tombstones, and with these exclusions and redaction rules."""
+        return not self.totals.get("unchecked") and self.totals.get("privacy") == privacy_key
+
     def value(self, sql: str, *parameters: object) -> Any:
         """The first column of the first row, or None."""
         row = self.db.execute(sql, parameters).fetchone()

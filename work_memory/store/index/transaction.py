@@ -5,6 +5,7 @@ import sqlite3
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from enum import IntEnum, StrEnum
+from pathlib import Path
 from typing import Any
 
 import orjson
@@ -200,6 +201,11 @@ class Transaction(Snapshot):
     def set_total(self, name: str, value: int | bytes) -> None:
         self.db.execute("REPLACE INTO totals VALUES (?, ?)", [name, value])
         vars(self).pop("totals", None)
+
+    def mark_read(self, path: Path) -> None:
+        """Note that the archive has been read to its end."""
+        for name, value in archive.stamp(path).items():
+            self.set_total(name, value)
 
     def set_local(self, area: str, key: str, value: object) -> None:
         """Keep something that only this machine needs. It must hold no text, path or name. None removes it."""

@@ -25,8 +25,10 @@ _SUBJECTS = {"event": "events WHERE time NOT NULL", "session": "sessions WHERE e
 _AT_ONCE = 500
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, eq=False, repr=False)
 class View:
+    """Rows that are derived from each event or session."""
+
     name: str
     """A plain identifier."""
     version: str

@@ -41,10 +41,6 @@ class PrivacyRules(Protocol):
         """The record without its secrets, or the record itself if it has none."""
 
 
-def is_current(snapshot: Snapshot, privacy: PrivacyRules) -> bool:
-    return not snapshot.totals.get("unchecked") and snapshot.totals.get("privacy") == privacy.key
-
-
 def checks_everything(snapshot: Snapshot, privacy: PrivacyRules) -> bool:
     """Whether `update` has to read every record."""
     return snapshot.totals.get("unchecked", 0) > Unchecked.LISTED or snapshot.totals.get("privacy") != privacy.key

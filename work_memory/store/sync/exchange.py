@@ -14,7 +14,6 @@ from work_memory.errors import StoreError
 from work_memory.model import Json, Progress, derive_id
 from work_memory.store import archive
 from work_memory.store.erasure.tombstones import Stage, TombstoneFilter
-from work_memory.store.index import visibility
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.store.index.transaction import Transaction
 from work_memory.store.records import Entry
@@ -241,7 +240,7 @@ class SyncExchange:
     def _update_visibility(self) -> None:
         """Only what the index may show is published."""
         with self._snapshot() as snapshot:
-            if visibility.is_current(snapshot, self._write_path.privacy()):
+            if snapshot.is_checked_against(self._write_path.privacy().key):
                 return
         with self._locked():
             self._write_path.update_visibility()
