@@ -101,6 +101,12 @@ def batches_by_stretch(order: ImportRequest, stretches: list[range]) -> Iterator
         yield []
 
 
+def kept_bytes(job: FileToRead) -> int:
+    """About how many bytes of records the file will give. It spares the time that redaction needs to start."""
+    chats = (item for item in _read(SOURCES[job.source], job) if isinstance(item, Chat))
+    return sum(_OVERHEAD + len(each.command or "") + len(each.text) for chat in chats for each in chat.messages)
+
+
 def _batches(encoder: "_Encoder", jobs: list[FileToRead], numbers: range) -> Generator[ImportBatch, None, None]:
     batch: ImportBatch = []
     for number in numbers:
@@ -149,6 +155,7 @@ class _Encoder:
                 delay = f"{mount} is not answering"
             elif isinstance(item, Chat):
                 if part.lines:
+                    part.cursor = part.cursor and part.cursor.reached(job.path, is_done=False)
                     yield part
                     part = FilePart(number)
                 self._encode(item, source, job, part, titles)
@@ -162,7 +169,7 @@ class _Encoder:
                 else:  # The file is no growing log, so the chats before the bookmark are complete.
                     part.lines += titles.take_lines()
                 if part.lines and not delay:
-                    part.cursor = cursor.reached(job.path, is_done=False)
+                    part.cursor = cursor
             elif isinstance(item, Unknown):
                 unknown[self._preparer.label(item.kind)[:60] if len(unknown) < 50 else "others"] += 1
             elif item.is_temporary:
@@ -175,6 +182,7 @@ class _Encoder:
         if not is_resumable:
             cursor = replace(cursor, bookmark=Bookmark())
         if delay:  # The cursor stays before what had to wait.
+            part.cursor = part.cursor and part.cursor.reached(job.path, is_done=False)
             part.problems.append(Problem("", f"left for the next import: {delay}"))
         else:
             part.cursor = replace(cursor, unknown=dict(unknown), problems=problems).reached(job.path, is_done=True)

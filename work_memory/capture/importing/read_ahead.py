@@ -10,7 +10,14 @@ from contextlib import closing
 from functools import partial
 from itertools import cycle, islice, takewhile
 
-from work_memory.capture.importing.read import FileToRead, ImportBatch, ImportRequest, batches, batches_by_stretch
+from work_memory.capture.importing.read import (
+    FileToRead,
+    ImportBatch,
+    ImportRequest,
+    batches,
+    batches_by_stretch,
+    kept_bytes,
+)
 from work_memory.util.child_process import from_worker
 
 STRETCH_BYTES = 8_000_000
@@ -47,5 +54,4 @@ def _keeps_little(order: ImportRequest) -> bool:
     small = [job for job in order.jobs if job.unread <= _LARGEST_SAMPLE]
     if not (sample := max(small, key=lambda job: job.unread, default=None)):
         return False
-    parts = (part for batch in batches(order._replace(jobs=[sample])) for part in batch)
-    return sum(len(line) for part in parts for line in part.lines) < _KEPT_SHARE * sample.unread
+    return kept_bytes(sample) < _KEPT_SHARE * sample.unread
