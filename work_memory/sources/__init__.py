@@ -1,4 +1,4 @@
-"""The history formats. A new one is a module here and a line in `_REGISTRY`."""
+"""The history formats. A new one is a module in `agents`, an entry in `catalog` and a line in `_REGISTRY`."""
 
 import os
 import sys
@@ -15,6 +15,7 @@ _HEAD = 64 * 1024
 # Each source's name and `module.NAME`, in the order in which they are asked to recognise a file. Generic forms last.
 _REGISTRY = {
     "vscode-copilot-chat": "agents.vscode_tool_results.SOURCE",
+    "qwen-code": "catalog.QWEN_CODE",
     "claude-code": "agents.claude_code.SOURCE",
     "vscode-chat-session": "agents.vscode.SOURCE",
     "codex": "agents.codex.SOURCE",
@@ -24,6 +25,12 @@ _REGISTRY = {
     "cursor": "agents.cursor.SOURCE",
     "cursor-transcript": "agents.cursor_transcript.SOURCE",
     "gemini": "agents.gemini.SOURCE",
+    "openclaw": "catalog.OPENCLAW",
+    "openclaw-all": "catalog.OPENCLAW_ALL",
+    "pi": "catalog.PI",
+    "factory-droid": "catalog.FACTORY_DROID",
+    "continue": "catalog.CONTINUE",
+    "kilo-code": "catalog.KILO_CODE",
     "opencode": "agents.opencode.SOURCE",
     "roo": "agents.cline.ROO",
     "cline": "agents.cline.CLINE",

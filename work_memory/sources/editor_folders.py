@@ -14,6 +14,7 @@ from work_memory.util import jsonc
 
 VSCODE = ("Code", "Code - Insiders", "Code - Exploration", "Code - OSS", "VSCodium", "VSCodium - Insiders")
 CURSOR = ("Cursor",)
+EXTENSION_HOSTS = (*VSCODE, *CURSOR, "Windsurf")
 
 _SERVERS = {
     "Code": (".vscode-server/data", ".vscode-remote/data", ".local/share/code-server"),

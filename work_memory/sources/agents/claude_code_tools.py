@@ -1,11 +1,11 @@
 """Claude Code's tool calls and their results: commands, edits, plans, questions and tasks."""
 
 import re
-from typing import Any, NamedTuple
+from typing import Any
 
 from work_memory.model import Json
 from work_memory.sources.base import Edit, Message, Result
-from work_memory.sources.parsing.builder import ChatBuilder
+from work_memory.sources.parsing.builder import ChatBuilder, ToolUse
 from work_memory.sources.parsing.content_blocks import block_text
 from work_memory.sources.parsing.edits import diff_edit, edits_in
 from work_memory.sources.parsing.files import dig, integer, string
@@ -29,11 +29,6 @@ _CREATED = re.compile(r"Task #(\w+) created")
 _MAX_ANSWERS = 20_000  # Searching a longer text for pairs could take quadratic time.
 
 
-class _Use(NamedTuple):
-    name: str
-    arguments: Json
-
-
 def take_call(chat: ChatBuilder, number: int, call: Json) -> None:
     name, arguments, call_id = call["name"], call.get("input"), string(call.get("id"))
     command = string(dig(arguments, "command")) or string(dig(arguments, "cmd"))
@@ -45,7 +40,7 @@ def take_call(chat: ChatBuilder, number: int, call: Json) -> None:
         chat.plan(call_id or "", plan, number)
     elif name in _EDITORS or name in _TASK_TOOLS or name.endswith(("AskUserQuestion", "ExitPlanMode")):
         if call_id and isinstance(arguments, dict):
-            chat.expect(call_id, _Use(name, arguments))
+            chat.expect(call_id, ToolUse(name, arguments))
     elif name not in _NOT_SHELLS:
         chat.other_tool(name, arguments)
 
@@ -111,7 +106,7 @@ def _take_background_result(chat: ChatBuilder, task: Any) -> None:
         chat.finish(f"task {task.get('task_id')}", Result(exit_code, string(task.get("output"))))
 
 
-def _take_success(chat: ChatBuilder, number: int, use: _Use, text: str, details: Any) -> None:
+def _take_success(chat: ChatBuilder, number: int, use: ToolUse, text: str, details: Any) -> None:
     name, arguments = use
     if name in _EDITORS:
         chat.edited(_edits(arguments, details))

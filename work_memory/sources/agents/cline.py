@@ -12,14 +12,13 @@ from work_memory.model import derive_id
 from work_memory.sources.agents import cline_sdk
 from work_memory.sources.agents.cline_tools import aftermath, take_command, take_tool
 from work_memory.sources.base import Bookmark, Chat, Item, Machine, Message, Problem, Source
-from work_memory.sources.editor_folders import CURSOR, VSCODE, user_folders
+from work_memory.sources.editor_folders import EXTENSION_HOSTS, user_folders
 from work_memory.sources.parsing.files import dig, load_json, load_side_file, parse_json, string, to_ms
 from work_memory.sources.parsing.task_list import checklist
 from work_memory.sources.parsing.whole_chat import Conversation, numbered
 
 _CLINE = ("saoudrizwan.claude-dev",)
 _ROO = ("rooveterinaryinc.roo-cline", "rooveterinaryinc.roo-code-nightly", "zoocodeorganization.zoo-code")
-_HOSTS = (*VSCODE, *CURSOR, "Windsurf")
 _ANSWERS = ("text", "completion_result", "plan_completion_result")
 _QUESTIONS = ("followup", "plan_mode_respond", "act_mode_respond")
 _QUIET = re.compile(
@@ -88,7 +87,7 @@ def _history_item(task: Path) -> Any:
     return next((item for item in items if dig(item, "id") == task.name), None) if isinstance(items, list) else None
 
 
-def _read(path: Path, bookmark: Bookmark) -> Iterator[Item]:
+def read(path: Path, bookmark: Bookmark) -> Iterator[Item]:
     entries = load_json(path)
     if isinstance(entries, dict):
         yield from cline_sdk.read_session(path, entries)
@@ -107,7 +106,7 @@ def _read(path: Path, bookmark: Bookmark) -> Iterator[Item]:
 
 
 def _find_tasks(extensions: tuple[str, ...], machine: Machine) -> Iterator[Path]:
-    for folder in user_folders(machine, _HOSTS):
+    for folder in user_folders(machine, EXTENSION_HOSTS):
         for extension in extensions:
             yield from (folder / "globalStorage" / extension).glob("tasks/*/ui_messages.json")
 
@@ -136,5 +135,5 @@ def _is_cline(path: Path, head: bytes) -> bool:
     return _is_task(path, head) or cline_sdk.recognises(path, head)
 
 
-ROO = Source("roo", "cline", partial(_find_tasks, _ROO), _is_roo, _read, label="Roo", version=2)
-CLINE = Source("cline", "cline", _find_cline, _is_cline, _read, label="Cline", version=2)
+ROO = Source("roo", "cline", partial(_find_tasks, _ROO), _is_roo, read, label="Roo", version=2)
+CLINE = Source("cline", "cline", _find_cline, _is_cline, read, label="Cline", version=2)

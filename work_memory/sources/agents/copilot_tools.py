@@ -1,11 +1,12 @@
 """Copilot's tool calls and their results: commands, edits, plans, questions and tasks."""
 
 import re
-from typing import Any, NamedTuple
+from typing import Any
 from zlib import crc32
 
 from work_memory.model import Json
 from work_memory.sources.base import Message, Result
+from work_memory.sources.parsing.builder import ToolUse
 from work_memory.sources.parsing.content_blocks import block_text, blocks_of
 from work_memory.sources.parsing.edits import edits_in
 from work_memory.sources.parsing.files import dig, integer, json_object, string
@@ -26,11 +27,6 @@ _FEEDBACK = re.compile(r"User feedback:(.*?)(?:Please update the plan based on t
 _ANSWER = re.compile(r"User (?:selected|responded):")
 
 
-class _CopilotCall(NamedTuple):
-    name: str
-    arguments: Any
-
-
 def take_call(log: GrowingLog, data: Json) -> None:
     name, call_id, given = data["toolName"], str(data["toolCallId"]), data.get("arguments")
     arguments = json_object(given)
@@ -45,7 +41,7 @@ def take_call(log: GrowingLog, data: Json) -> None:
     elif name not in _AWAITED:
         log.other_tool(name, arguments)
     elif arguments.get("command") != "view":
-        log.expect(call_id, _CopilotCall(name, arguments or given))
+        log.expect(call_id, ToolUse(name, arguments or given))
 
 
 def take_final_answer(log: GrowingLog, data: Json) -> None:
@@ -81,7 +77,7 @@ def take_notification(log: GrowingLog, kind: Any) -> None:
         log.finish(shell, Result(exit_code, command.result.output or None, is_partial=True), goes_on_as=shell)
 
 
-def _take_success(log: GrowingLog, call: _CopilotCall, data: Json, text: str) -> None:
+def _take_success(log: GrowingLog, call: ToolUse, data: Json, text: str) -> None:
     name, arguments = call
     if name in _EDITORS:
         log.edited(edit for each in dig(arguments, "replacements") or [arguments] for edit in edits_in(each))

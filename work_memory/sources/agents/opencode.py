@@ -10,26 +10,19 @@ from typing import Any
 from work_memory.model import Json
 from work_memory.sources.agents.opencode_messages import read_session
 from work_memory.sources.base import Bookmark, Item, Machine, Problem, Source
-from work_memory.sources.parsing.databases import accepts_query, read_changed, table_names
+from work_memory.sources.parsing.databases import accepts_query, is_database, named_rows, read_changed, table_names
 from work_memory.sources.parsing.files import MALFORMED, load_json, malformed, parse_json
 
 _MESSAGES = "SELECT id, data FROM message WHERE session_id = ? ORDER BY time_created, id"
 _PARTS = "SELECT message_id, data FROM part WHERE session_id = ? ORDER BY id"
-_FLAT_MESSAGES = "SELECT id, type, data FROM session_message WHERE session_id = ? ORDER BY seq"
-
-
-def _rows(database: sqlite3.Connection, query: str, *parameters: object) -> list[Json]:
-    """Rows by column name, since the columns differ between versions."""
-    cursor = database.execute(query, parameters)
-    names = [column[0] for column in cursor.description]
-    return [dict(zip(names, row, strict=True)) for row in cursor]
+_FLAT_MESSAGES = "SELECT * FROM session_message WHERE session_id = ? ORDER BY id"
 
 
 def _stamps(database: sqlite3.Connection) -> dict[str, list[object]]:
     """Parts change without their session's time moving, so every table has a say."""
-    stamps: dict[str, list[object]] = {row["id"]: [row] for row in _rows(database, "SELECT * FROM session")}
+    stamps: dict[str, list[object]] = {row["id"]: [row] for row in named_rows(database, "SELECT * FROM session")}
     for table in sorted(table_names(database) & {"message", "part", "session_message"}):
-        columns = {row["name"] for row in _rows(database, f"PRAGMA table_info({table})")}
+        columns = {row["name"] for row in named_rows(database, f"PRAGMA table_info({table})")}
         change = "time_updated" if "time_updated" in columns else "length(data)"
         for session_id, *stamp in database.execute(
             f"SELECT session_id, count(*), total({change}) FROM {table} GROUP BY 1"
@@ -58,18 +51,17 @@ def _read_stored(database: sqlite3.Connection, session_id: str) -> Iterator[Item
         if (info := parsed(data))
     ]
     if "session_message" in table_names(database):
-        flat = [
-            parsed(data) | {"id": message_id, "type": kind}
-            for message_id, kind, data in database.execute(_FLAT_MESSAGES, (session_id,))
-        ]
+        rows = named_rows(database, _FLAT_MESSAGES, session_id)
+        rows.sort(key=lambda row: row.get("seq", row.get("time_created")) or 0)
+        flat = [parsed(row["data"]) | {"id": row["id"], "type": row["type"]} for row in rows]
         # A session that was carried over to the newer table is in both.
         if sum(message["type"] in ("user", "assistant") for message in flat) > len(messages):
             messages = flat
-    for row in _rows(database, "SELECT * FROM session WHERE id = ?", session_id):
+    for row in named_rows(database, "SELECT * FROM session WHERE id = ?", session_id):
         info = row | {"time": {"created": row.get("time_created"), "updated": row.get("time_updated")}}
         info["revert"] = parsed(row.get("revert") or "{}")
         # Deleting a session deletes its subagents, so one that has outlived its parent is not a subagent.
-        if _rows(database, "SELECT id FROM session WHERE id = ?", row.get("parent_id")):
+        if named_rows(database, "SELECT id FROM session WHERE id = ?", row.get("parent_id")):
             info["parentID"] = row["parent_id"]
         yield from read_session(info, messages, problems)
 
@@ -95,10 +87,8 @@ def _storage(path: Path) -> Path | None:
     return sessions.parent if sessions.name == "session" and sessions.parent.name == "storage" else None
 
 
-def _read(path: Path, bookmark: Bookmark) -> Iterator[Item]:
-    with path.open("rb") as stream:
-        is_database = stream.read(6) == b"SQLite"
-    if is_database:
+def read(path: Path, bookmark: Bookmark) -> Iterator[Item]:
+    if is_database(path):
         yield from read_changed(path, bookmark, _stamps, _read_stored)
     elif isinstance(document := load_json(path), Problem):
         yield document
@@ -127,5 +117,5 @@ def _recognises(path: Path, head: bytes) -> bool:
 
 
 SOURCE = Source(
-    "opencode", "opencode", _find, _recognises, _read, label="OpenCode", version=2, resume="opencode --session {}"
+    "opencode", "opencode", _find, _recognises, read, label="OpenCode", version=2, resume="opencode --session {}"
 )

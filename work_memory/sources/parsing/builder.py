@@ -9,7 +9,7 @@ events beside it: a tombstone written before the extra was ever read cannot name
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from work_memory import tags
 from work_memory.sources.base import Chat, Edit, Message, Result
@@ -30,6 +30,13 @@ def remember(entries: dict[str, Any], key: str, value: object) -> None:
     entries[key] = value
     if len(entries) > _MAX_REMEMBERED:
         del entries[next(iter(entries))]
+
+
+class ToolUse(NamedTuple):
+    """What a reader gives to `expect` where a call counts only by its result."""
+
+    name: str
+    arguments: Any
 
 
 @dataclass(slots=True)

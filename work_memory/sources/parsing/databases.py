@@ -3,13 +3,34 @@
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from work_memory.model import derive_id
+from work_memory.model import Json, derive_id
 from work_memory.sources.base import Bookmark, Item, Problem
+from work_memory.sources.parsing.files import CHUNK, MAX_RECORD, TOO_LARGE, Unreadable
 
 _PARTS_PER_BOOKMARK = 100
+
+
+def is_database(path: Path) -> bool:
+    with path.open("rb") as stream:
+        return stream.read(6) == b"SQLite"
+
+
+def unpacked(blob: bytes) -> bytes:
+    """A value that was compressed with Zstandard. Raises `Unreadable`."""
+    import zstandard
+
+    try:
+        reader = zstandard.ZstdDecompressor().stream_reader(blob)
+        data = b"".join(islice(iter(lambda: reader.read(CHUNK), b""), MAX_RECORD // CHUNK))
+        if reader.read(1):
+            raise Unreadable(TOO_LARGE)
+    except zstandard.ZstdError:
+        raise Unreadable("not valid Zstandard data") from None
+    return data
 
 
 def open_database(path: Path) -> closing[sqlite3.Connection]:
@@ -27,6 +48,13 @@ def _uri_path(path: Path) -> str:
     """SQLite wants the host of a UNC path in the URI's path, not in its authority."""
     rest = path.absolute().as_uri().removeprefix("file://")
     return rest if rest.startswith("/") else f"//{rest}"
+
+
+def named_rows(database: sqlite3.Connection, query: str, *parameters: object) -> list[Json]:
+    """Rows by column name, since the columns differ between versions."""
+    cursor = database.execute(query, parameters)
+    names = [column[0] for column in cursor.description]
+    return [dict(zip(names, row, strict=True)) for row in cursor]
 
 
 def table_names(database: sqlite3.Connection) -> set[str]:

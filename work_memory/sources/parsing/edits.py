@@ -8,11 +8,12 @@ from work_memory.model import Json
 from work_memory.sources.base import Edit
 from work_memory.sources.parsing.files import string
 
-_PATH_KEYS = ("file_path", "notebook_path", "filePath", "path", "target_file")
-_BEFORE_KEYS = ("old_string", "oldString", "old_str", "old_text")
+_PATH_KEYS = ("file_path", "notebook_path", "filePath", "path", "target_file", "filepath", "TargetFile")
+_BEFORE_KEYS = ("old_string", "oldString", "old_str", "old_text", "oldText", "oldStr", "before", "TargetContent")
 _AFTER_KEYS = (
     *("new_string", "newString", "new_str", "new_text", "content", "contents", "file_text", "new_source"),
-    *("code", "code_edit", "streamingContent"),
+    *("code", "code_edit", "streamingContent", "newText", "newStr", "after", "changes"),
+    *("CodeContent", "ReplacementContent"),
 )
 _BLOCK_START = re.compile(r"^[<-]{5,9} SEARCH>?[ \t]*\n", re.MULTILINE)
 _BLOCK_MARK = re.compile(r"^(?:={5,9}|[>+]{5,9} REPLACE)[ \t]*$", re.MULTILINE)
@@ -23,7 +24,7 @@ def edits_in(arguments: Any) -> list[Edit]:
     """What an editing tool was asked to do: replacements in one file, or an `apply_patch` text."""
     if isinstance(arguments, dict):
         if path := _first(arguments, _PATH_KEYS):
-            listed = arguments.get("edits")
+            listed = arguments.get("edits") or arguments.get("ReplacementChunks")
             changes = [each for each in listed if isinstance(each, dict)] if isinstance(listed, list) else []
             return [
                 Edit(path, _first(each, _BEFORE_KEYS), _first(each, _AFTER_KEYS)) for each in changes or [arguments]
@@ -52,6 +53,11 @@ def diff_edit(path: str, lines: Iterable[str]) -> Edit:
         elif sign == "-" and not line.startswith(("--- a/", "--- /")):
             before.append(line[1:])
     return Edit(path, "\n".join(before), "\n".join(after))
+
+
+def patch_edit(path: str, patch: str) -> Edit:
+    """An edit from a whole unified diff. That has whole lines, where a call may name only part of one."""
+    return diff_edit(path, f"\n{patch}".partition("\n@@")[2].split("\n")[1:])
 
 
 def replacement_blocks(text: str) -> Iterator[tuple[str, str, str]]:

@@ -5,10 +5,12 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
+from zlib import crc32
 
-from work_memory.sources.base import Chat, Item, Message, Problem, Unknown
+from work_memory.model import Json
+from work_memory.sources.base import Bookmark, Chat, Item, Message, Problem, Unknown
 from work_memory.sources.parsing.builder import ChatBuilder
-from work_memory.sources.parsing.files import MALFORMED, Unreadable, malformed, read_whole
+from work_memory.sources.parsing.files import MALFORMED, JsonLines, Unreadable, malformed, open_utf8, read_whole
 
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
@@ -36,6 +38,22 @@ class Conversation(ChatBuilder):
                 take(self, record)
             except MALFORMED as error:
                 self.report(malformed(place, error))
+
+    def lines(self, path: Path, skip: re.Pattern[bytes] | None = None) -> Iterator[tuple[str, Json]]:
+        """The records of a JSONL file, with their places. Damaged lines are reported."""
+        with open_utf8(path) as stream:
+            lines = JsonLines(stream, skip=skip)
+            for record in lines:
+                if isinstance(record, Problem):
+                    self.report(record)
+                else:
+                    yield lines.place, record
+        self.chat.whole &= not lines.torn
+
+    def enter_shared(self, native_id: str, time: int | None, model: str | None = None) -> None:
+        """Begin a record that forks copy. A copy is older than its session, and loses to the original."""
+        updated = time if time and time >= (self.chat.started or 0) else 0
+        self.enter(Message(native_id, "", time=time, updated=updated), model)
 
     def enter(self, record: Message, model: str | None = None) -> None:
         super().enter(record, model)
@@ -83,6 +101,23 @@ class Conversation(ChatBuilder):
             self.chat.whole = False
         if self.chat.messages or self.chat.whole:
             yield self.chat
+
+
+def time_as_first_seen(chat: Chat, path: Path, bookmark: Bookmark) -> Bookmark:
+    """Where a format has no times, a message keeps the one that its file had when the message was first read.
+
+    The bookmark holds the last message of each read, by a checksum of its id, with that read's time.
+    """
+    seen = bookmark.state.get("seen", {})
+    kept: dict[str, int] = {}
+    time = chat.updated = path.stat().st_mtime_ns // 1_000_000
+    time = time if seen else chat.started or time
+    for message in reversed(chat.messages):
+        mark = str(crc32(message.native_id.encode()))
+        if mark in seen or not kept:
+            time = kept[mark] = seen.get(mark, time)
+        message.time = time
+    return Bookmark(0, {"seen": kept})
 
 
 def decode(data: bytes) -> str:
