@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from work_memory.knowledge.api import Knowledge
     from work_memory.knowledge.digests import Digests
     from work_memory.knowledge.distil.api import Distiller
+    from work_memory.knowledge.given import Given
     from work_memory.knowledge.team.api import Team
     from work_memory.recall.sessions import Surroundings
     from work_memory.recall.trajectory import Trajectory
@@ -70,6 +71,13 @@ class MemoryService(Upkeep):
         from work_memory.knowledge.digests import Digests
 
         return Digests(self.store)
+
+    @property
+    def given(self) -> Given:
+        """What agents were given lately, and what the user does not want them given again."""
+        from work_memory.knowledge.given import Given
+
+        return Given(self.store, lambda: self.writer)
 
     @property
     def distiller(self) -> Distiller:

@@ -239,11 +239,11 @@ def test_hooks_at_the_same_time_show_an_item_once(repo):
 
 def test_old_sessions_are_pruned_and_a_damaged_one_starts_afresh(service, repo):
     context("SessionStart", repo, "old")
-    (old,) = (service.paths.data / "hook-sessions").iterdir()
+    (old,) = (service.paths.data / "hook-sessions").glob("*-*.db")
     assert b"cents" not in old.read_bytes()
     os.utime(old, (0, 0))
     context("SessionStart", repo, "new")
-    (new,) = old.parent.iterdir()
+    (new,) = old.parent.glob("*-*.db")
     new.write_bytes(b"damaged" * 100)
     with pytest.raises(Exception, match="not a database"), already_shown(service.paths, "new"):
         pass

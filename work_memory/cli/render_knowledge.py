@@ -1,7 +1,10 @@
 """Knowledge as a person reads it on a terminal."""
 
+from __future__ import annotations
+
 import textwrap
 from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
 
 import click
 
@@ -17,6 +20,9 @@ from work_memory.model import Event, Json
 from work_memory.recall.excerpts import excerpt
 from work_memory.times import to_timestamp
 
+if TYPE_CHECKING:
+    from work_memory.knowledge.given import Delivery, Piece
+
 _WIDTH = 300
 _LINE = 100
 
@@ -26,6 +32,7 @@ def item_lines(items: Iterable[Item], *, whole: bool = False) -> Iterator[str]:
     for item in items:
         states = [item.status if item.ending else "", f"by {item.successor[:SHORT_ID]}" if item.successor else ""]
         states += ["global" if item.is_global else "", "waits for review" if item.is_held and not item.ending else ""]
+        states += ["marked as unhelpful" if item.is_unhelpful else ""]
         yield f"{heading(item.event)}  {click.style(' '.join(filter(None, states)), fg='red')}".rstrip()
         yield from _whole_lines(item) if whole else [indented(item.event.text)]
         if item.shared:
@@ -34,7 +41,7 @@ def item_lines(items: Iterable[Item], *, whole: bool = False) -> Iterator[str]:
             for override in item.overrides.values():
                 yield indented(f"replaced by {override.data['by'][:SHORT_ID]} in that item's repository only")
         if item.proposal:
-            yield indented(f"proposed: {change_line(item.proposal)}")
+            yield indented(change_line(item.proposal))
             yield from edit_lines(item.proposal)
 
 
@@ -111,9 +118,8 @@ def discussion_lines(discussion: Discussion) -> Iterator[str]:
 
 def change_line(change: Change) -> str:
     other, reason = change.data.get("by", "")[:SHORT_ID], change.data.get("reason")
-    lifted = "lifted" if change.data.get("lifted") else ""
-    what = " ".join(filter(None, [change.action, change.data.get("proposed"), lifted, other and f"({other})"]))
-    return f"{local_time(to_timestamp(change.time))}  {change.channel}: {what}" + (f": {reason}" if reason else "")
+    what = change.in_words + (f" ({other})" if other else "") + (f": {reason}" if reason else "")
+    return f"{local_time(to_timestamp(change.time))}  {what}"
 
 
 def proposal_lines(item: Item, replacement: Item | None) -> Iterator[str]:
@@ -129,6 +135,22 @@ def edit_lines(change: Change) -> Iterator[str]:
         for name, value in fields.items() if isinstance(fields, dict) else ():
             told = f"{label} {name}: {', '.join(value) if isinstance(value, list) else value}"
             yield from ("    " + plain(line) for line in told.splitlines())
+
+
+def delivery_lines(delivery: Delivery) -> Iterator[str]:
+    session = f" {delivery.session_id[:SHORT_ID]}" if delivery.session_id else ""
+    told = [local_time(delivery.timestamp), delivery.repo_name, delivery.agent + session, delivery.occasion]
+    yield click.style(plain("  ".join(filter(None, told))), bold=True)
+    yield from (f"  {line}" for line in piece_lines(delivery.pieces))
+    yield ""
+
+
+def piece_lines(pieces: Iterable[Piece]) -> Iterator[str]:
+    for piece in pieces:
+        about = click.style(f"{piece.kind} of {local_time(piece.event.timestamp)}", dim=True)
+        mark = click.style("  marked as unhelpful", fg="red") if piece.is_unhelpful else ""
+        yield f"{click.style(plain(piece.short_id), fg='yellow')}  {about}{mark}"
+        yield from (indented(line, 2 * _LINE) for line in piece.text.splitlines())
 
 
 def section(title: str, lines: Iterable[str]) -> list[str]:

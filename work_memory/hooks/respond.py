@@ -61,6 +61,8 @@ def _context(service: MemoryService, hook_event: HookEvent, origin: Origin, show
     told = []
     for brief in _briefs(service, hook_event, origin, shown):
         told.append(brief.markdown)
+        agent = CLIENTS[hook_event.client].source
+        service.knowledge.log_given(brief, agent, hook_event.moment or "", hook_event.session_id)
         # A digest quotes only the opening of a turn, so the rest of that turn may still be given.
         shown.update(_STARTED if each.section == DIGEST_SECTION else each.event.event_id for each in brief.items)
         shown.update(opening_mark(each.event.event_id) for each in brief.items if each.section == DIGEST_SECTION)

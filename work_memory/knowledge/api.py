@@ -16,7 +16,7 @@ from work_memory.knowledge.brief.candidates import file_warnings, make_brief
 from work_memory.knowledge.catch_up import caught_up
 from work_memory.knowledge.held import held_numbers
 from work_memory.knowledge.item import HAND_OFF, KINDS, Item, find_item, kind_of
-from work_memory.knowledge.scope import Scope, scope_of
+from work_memory.knowledge.scope import Scope, scope_of, unhelpful_ids
 from work_memory.model import Json, Origin, Progress
 from work_memory.recall.selection import during
 from work_memory.store.index.connections import retried_after_repair
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from work_memory.knowledge.discussion import Discussion
     from work_memory.knowledge.edits import Correction
     from work_memory.knowledge.find_error.search import Failure
-    from work_memory.knowledge.queries import About, Explanation, Review
+    from work_memory.knowledge.queries import About, Explanation, RejectedRule, Review
     from work_memory.knowledge.rules.suggestions import SuggestedRule
     from work_memory.knowledge.statement import Remembered, Statement
     from work_memory.recall.semantic.switch import SemanticSearch
@@ -153,22 +153,26 @@ class Knowledge:
             request = replace(request, with_conversations=True)
         # A hook has no time to load the model.
         nearness = self._meaning.lookup("" if request.unasked else request.task[:_MEANT], [])
-        with self._scope(origin, request.as_of) as scope:
-            near = nearness(scope.snapshot)
-            make = partial(make_brief, scope, near=near, explain=explain)
+
+        def make_for(scope: Scope, request: BriefRequest) -> Brief:
+            make = partial(make_brief, scope, near=nearness(scope.snapshot), explain=explain)
             if not (request.is_standing or resume_question(request.task)):  # most prompts need not load the digests
                 return make(request)
             from work_memory.knowledge.session_context import brief_with_sessions
 
             return brief_with_sessions(scope, request, make)
 
+        return self._brief(make_for, request, origin)
+
     def standing(self, request: BriefRequest, origin: Origin = Origin(), *, compacted: str | None = None) -> Brief:
         """The standing knowledge without other sessions. It recalls the goal and rules of a `compacted` session."""
         from work_memory.knowledge.session_context import after_compaction
 
-        with self._scope(origin) as scope:
+        def make_for(scope: Scope, request: BriefRequest) -> Brief:
             make = partial(make_brief, scope, near=None, explain=False)
             return make(request) if compacted is None else after_compaction(scope, request, compacted, make)
+
+        return self._brief(make_for, request, origin)
 
     def file_warnings(
         self,
@@ -180,8 +184,7 @@ class Knowledge:
         skip_session: str | None = None,
     ) -> Brief:
         request = BriefRequest(files=files, tokens=tokens, unasked=True, skip_ids=skip_ids, skip_session=skip_session)
-        with self._scope(origin) as scope:
-            return file_warnings(scope, request)
+        return self._brief(file_warnings, request, origin)
 
     def earlier_fix(
         self,
@@ -195,8 +198,31 @@ class Knowledge:
         """For a command that failed with this output: how the same failure was fixed in this repository."""
         from work_memory.knowledge.find_error.hint import earlier_fix
 
-        with self._scope(origin) as scope:
-            return earlier_fix(scope, BriefRequest(output, tokens=tokens, skip_ids=skip_ids, skip_session=skip_session))
+        request = BriefRequest(output, tokens=tokens, skip_ids=skip_ids, skip_session=skip_session)
+        return self._brief(earlier_fix, request, origin)
+
+    def log_given(self, brief: Brief, agent: str, via: str, session_id: str = "") -> None:
+        """Note that an agent got the brief, for `MemoryService.given`. `via` is a hook's moment, `mcp` or `cli`."""
+        if brief.items:
+            from work_memory.knowledge.brief.log import log_brief
+
+            log_brief(self._store.paths, brief, agent, via, session_id)
+
+    def _brief(self, make: Callable[[Scope, BriefRequest], Brief], request: BriefRequest, origin: Origin) -> Brief:
+        """Every brief is made through here, so that none has what the user marked as unhelpful."""
+        with self._scope(origin, request.as_of) as scope:
+            if marked := unhelpful_ids(scope.snapshot):
+                scope, request = (
+                    replace(scope, unhelpful=marked),
+                    replace(request, skip_ids={*request.skip_ids, *marked}),
+                )
+            brief = make(scope, request)
+        if not marked.keys().isdisjoint(brief.event_ids):  # such as one step of a fix, without which it is untrue
+            return Brief(reason="a part of it is marked as unhelpful")
+        for each in brief.candidates:
+            if each.event.event_id in marked:
+                each.left_out = "marked as unhelpful"
+        return replace(brief, project=scope.project.key if scope.project else "")
 
     # Reading
 
@@ -212,6 +238,15 @@ class Knowledge:
         """Newest first. Items that wait for review are among them, with `is_held`."""
         with self._scope(origin, as_of) as scope:
             return scope.newest(scope.of_kinds(*map(kind_of, kinds or KINDS)), limit=limit, outdated=outdated)
+
+    def retired(
+        self, origin: Origin | None = Origin(), *, kinds: Sequence[str] = (), limit: int = 20, offset: int = 0
+    ) -> list[Item]:
+        """The items that were refuted, superseded, closed or rejected, the latest to be so first."""
+        from work_memory.knowledge.queries import retired
+
+        with self._scope(origin) as scope:
+            return retired(scope, scope.of_kinds(*map(kind_of, kinds or KINDS)), limit, offset)
 
     def why(self, reference: str, origin: Origin | None = Origin(), *, as_of: str | None = None) -> Explanation:
         """An item, by its id or by words, with its reasons, evidence, code, successor, trust and every change."""
@@ -341,6 +376,15 @@ class Knowledge:
         from work_memory.knowledge.rules.verdicts import reject_rule
 
         return reject_rule(self._store, self._writer(), rule_id, origin)
+
+    def rejected_rules(
+        self, origin: Origin | None = Origin(), *, limit: int = 20, offset: int = 0
+    ) -> list[RejectedRule]:
+        """The suggestions that the user rejected, the latest first. `remember` makes one a convention after all."""
+        from work_memory.knowledge.queries import rejected_rules
+
+        with self._scope(origin) as scope:
+            return rejected_rules(scope)[offset : offset + limit]
 
     @contextmanager
     def _scope(

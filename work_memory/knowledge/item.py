@@ -20,14 +20,43 @@ HAND_OFF = "hand-off"
 DOCUMENT_SOURCES = ("instructions", "decision-records")
 EXPORT_SOURCE = "import-knowledge"
 SHARED_SOURCE = "shared"
+UNHELPFUL = "unhelpful"
+"""The action by which the user keeps something out of briefs, until another with `lifted`."""
 
 TRUST = {"user": 1.0, "git": 0.8, "agent": 0.7, "import": 0.4}
 HALF_LIFE_DAYS = 180
 MAX_PRIORITY = 10
 
 _STATUS_ACTIONS = (*OUTDATING, "reinstate")
-_ACTIONS = (*ACTIONS, "confirm", "accept", "conflict", "edit", "share")
+_ACTIONS = (*ACTIONS, "confirm", "accept", "conflict", "edit", "share", UNHELPFUL)
 _STATUSES = {"supersede": "superseded", "override": "superseded", "refute": "refuted", "close": "closed"}
+_SPEAKERS = {"user": "You", "agent": "An agent", "git": "A commit"}
+_PROPOSED = {
+    "supersede": "replace it with another item",
+    "refute": "mark it as wrong",
+    "close": "close it",
+    "reinstate": "bring it back",
+    "edit": "edit it",
+}
+_DONE = {
+    "supersede": "replaced it with another item",
+    "override": "replaced it in one repository",
+    "override lifted": "brought it back in one repository",
+    "refute": "marked it as wrong",
+    "refute reject": "rejected it",
+    "close": "closed it",
+    "reinstate": "brought it back",
+    "confirm": "confirmed it",
+    "accept": "accepted it",
+    "dismiss": "turned down an agent's proposal",
+    "dismiss accept": "accepted an agent's proposal",
+    "keep": "kept it beside another item",
+    "edit": "edited it",
+    "share": "shared it with the team",
+    UNHELPFUL: "marked it as unhelpful",
+    f"{UNHELPFUL} lifted": "let agents have it again",
+    "": "changed it",
+}
 
 
 def kind_of(name: str) -> str:
@@ -64,9 +93,21 @@ class Change(NamedTuple):
     def of(cls, record: Json) -> "Change":
         return cls(record["action"], record.get("channel", "import"), time_of(record), record["data"])
 
+    @property
+    def in_words(self) -> str:
+        """Who did what to the item. It names neither the other item, which is `data["by"]`, nor the reason."""
+        data, who = self.data, _SPEAKERS.get(self.channel, "An import")
+        if self.action == "conflict":
+            return "It may conflict with another item"
+        if self.action == "propose" or "proposed" in data:
+            return f"{who} proposed to {_PROPOSED.get(str(data.get('proposed')), 'change it')}"
+        variants = (f"{self.action} {each}" for each in (data.get("verdict"), data.get("lifted") and "lifted"))
+        return f"{who} {next(_DONE[each] for each in (*variants, self.action, '') if each in _DONE)}"
+
     def to_json(self) -> Json:
         told = {name: value for name, value in self.data.items() if name not in ("links", "digest")}
-        return {"action": self.action, "channel": self.channel, "timestamp": to_timestamp(self.time)} | told
+        head = {"action": self.action, "channel": self.channel, "timestamp": to_timestamp(self.time)}
+        return head | told | {"summary": self.in_words}
 
 
 @dataclass(slots=True)
@@ -165,10 +206,16 @@ class Item:
         return self.digest not in {each.data.get("digest") for each in self.changes if each.channel == "user"}
 
     @property
+    def is_unhelpful(self) -> bool:
+        return next((not each.data.get("lifted") for each in self.changes[::-1] if each.action == UNHELPFUL), False)
+
+    @property
     def barred(self) -> str | None:
         """Why no brief may have it, or None."""
         if self.ending:
             return self.status
+        if self.is_unhelpful:
+            return "marked as unhelpful"
         return "from an outside file, and not yet accepted in review" if self.is_held else None
 
     @property
@@ -243,6 +290,7 @@ class Item:
             "overridden_by": [each.data["by"] for each in self.overrides.values()],
             "conflicts_with": sorted(self.rivals),
             "held_for_review": self.is_held,
+            "unhelpful": self.is_unhelpful,
             "proposal": proposal and proposal.to_json(),
         }
         stated = {name: getattr(self, name) for name in ("confidence", "priority") if name in (event.knowledge or ())}

@@ -13,8 +13,10 @@ from work_memory.knowledge.item import Item, items_of
 from work_memory.knowledge.scope import Scope
 from work_memory.model import Event, Json
 from work_memory.recall.mask import Mask
-from work_memory.recall.search import rank, search
+from work_memory.recall.search import name_projects, rank, search
+from work_memory.store.index.statuses import time_of
 from work_memory.text.terms import fold, stem
+from work_memory.times import to_timestamp
 
 _ID = re.compile(r"\[?[0-9a-f]{6,8}(?:-[0-9a-f-]*)?\]?", re.IGNORECASE)
 MAX_CONFLICTS = 200
@@ -82,6 +84,18 @@ class Review:
         return {name: [each.to_json() for each in getattr(self, name)] for name in ("held", "proposals")} | {
             "conflicts": pairs
         }
+
+
+@dataclass(frozen=True, slots=True)
+class RejectedRule:
+    text: str
+    event: Event
+    """The prompt that said it."""
+    timestamp: str
+    """When it was rejected."""
+
+    def to_json(self) -> Json:
+        return cited(self.event) | {"text": self.text, "rejected_at": self.timestamp}
 
 
 def explanation(scope: Scope, item: Item) -> Explanation:
@@ -176,6 +190,33 @@ def review(scope: Scope) -> Review:
     offered = {item.id: item for item in scope.with_ids(proposed.values())}
     replacements = {item_id: offered[by] for item_id, by in proposed.items() if by in offered}
     return Review(held, [item for item in items if item.proposal], list(islice(pairs, MAX_CONFLICTS)), replacements)
+
+
+def retired(scope: Scope, wanted: Mask, limit: int, offset: int) -> list[Item]:
+    """Only one page of them is read, since the changes alone give their order."""
+    snapshot, statuses = scope.snapshot, scope.snapshot.statuses()
+    here = scope.project.key if scope.project else ""
+    endings = {each: ending for each in statuses.overrides if (ending := snapshot.overrides(each).get(here))}
+    endings |= statuses.endings
+    numbers = snapshot.numbers_of(endings)
+    latest = sorted(numbers, key=lambda each: (endings[each]["clock"], each), reverse=True)
+    selected = scope.selection(scope.knowledge, wanted, outdated=True)
+    return scope.items([numbers[each] for each in latest if numbers[each] in selected][offset : offset + limit])
+
+
+def rejected_rules(scope: Scope) -> list[RejectedRule]:
+    """Each in the words that were suggested, the latest first."""
+    from work_memory.knowledge.rules.mentions import SETTLE
+
+    found = []
+    for change in reversed(scope.snapshot.records(SETTLE)):
+        match change["data"]:
+            case {"verdict": "reject", "wording": True, "span": [int(start), int(end)]}:
+                prompts = scope.snapshot.events(scope.snapshot.listed_numbers([change["target"]]))
+                name_projects(scope.snapshot, prompts.values())
+                own = (event for number, event in prompts.items() if number in scope.own)
+                found += [RejectedRule(each.text[start:end], each, to_timestamp(time_of(change))) for each in own]
+    return found
 
 
 def _on_topic(scope: Scope, topic: str, mask: Mask) -> list[tuple[Item, float]]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
 from itertools import islice
@@ -12,7 +12,7 @@ from work_memory.capture.origin import NOWHERE, absolute, projects_at
 from work_memory.errors import InputError
 from work_memory.git.identity import checkout_around, is_present
 from work_memory.knowledge import held
-from work_memory.knowledge.item import HAND_OFF, KINDS, Item, find_item, items_of
+from work_memory.knowledge.item import HAND_OFF, KINDS, UNHELPFUL, Item, find_item, items_of
 from work_memory.model import Event, Filters, Origin
 from work_memory.projects import Project
 from work_memory.recall.mask import Mask
@@ -40,6 +40,8 @@ class Scope:
     as_of: int | None = None
     withheld: frozenset[int] = frozenset()
     """The numbers of the items that the caller may not read."""
+    unhelpful: Collection[str] = ()
+    """For a brief: the ids of the events, and of the sessions whose digests, the user does not want given."""
 
     @cached_property
     def own(self) -> Mask:
@@ -160,6 +162,16 @@ def scope_of(snapshot: Snapshot, origin: Origin | None, as_of: str | None = None
         project, folder = next(iter(projects_at(snapshot, path, is_typed=path != folder)), None), path
     scope = Scope(snapshot, project, folder, origin is None)
     return replace(scope, as_of=_moment(as_of, lambda: [top_of(snapshot, project, folder)])) if as_of else scope
+
+
+def unhelpful_ids(snapshot: Snapshot) -> dict[str, None]:
+    """The events and sessions that are marked, the latest mark last."""
+    marked: dict[str, None] = {}
+    for change in snapshot.records(UNHELPFUL):
+        marked.pop(change["target"], None)
+        if not change["data"].get("lifted"):
+            marked[change["target"]] = None
+    return marked
 
 
 def top_of(snapshot: Snapshot, project: Project | None, folder: str) -> str:

@@ -22,6 +22,7 @@ from work_memory.times import now_ms, to_local, to_timestamp
 _OTHERS, _FILES, _COMMITS = 4, 4, 2
 _ACTIVE_MS = 15 * 60_000
 _NEEDED, _USEFUL, _EXTRA = range(3)
+_CHECKS = "Commands that have passed here"
 _NARROWEST, _ON_THE_WAY = 90, 180
 """Characters of any line at least, and at most of one that is neither the goal nor the end."""
 
@@ -149,7 +150,7 @@ def _others(reader: DigestReader, here: Digest, but: str | None) -> list[_Line]:
 
 def _checks(reader: DigestReader) -> list[_Line]:
     quotes = (DigestLine(each.kind, f"`{each.command}`", each.event_id) for each in usual_checks(reader))
-    return [_Line("Commands that have passed here", each, _NEEDED) for each in quotes]
+    return [_Line(_CHECKS, each, _NEEDED) for each in quotes]
 
 
 def _together(
@@ -164,6 +165,7 @@ def _together(
 
 def _laid_out(scope: Scope, lines: Sequence[_Line], budget: int, known: Brief) -> Brief:
     """The lines that fit, before the knowledge. Where those that matter most do not, all are cut shorter."""
+    lines = [each for each in lines if not (scope.unhelpful and _is_unhelpful(scope, each))]
     body = known.markdown.removeprefix(OPENING) or CLOSING
     room = budget - count_tokens(OPENING + body)
     width = 400
@@ -179,6 +181,7 @@ def _laid_out(scope: Scope, lines: Sequence[_Line], budget: int, known: Brief) -
             entries.append(
                 BriefEntry(event, 1.0, section=DIGEST_SECTION, why="from a session's digest", text=quote.text)
             )
+            entries[-1].digest_of = "" if lines[at].heading == _CHECKS else event.session_id
     if not entries:
         return known
     markdown = "".join([OPENING, *(_titled(heading) + text for heading, text in sections.items()), body])
@@ -186,6 +189,17 @@ def _laid_out(scope: Scope, lines: Sequence[_Line], budget: int, known: Brief) -
     return replace(
         known, markdown=markdown, reason="", tokens=count_tokens(markdown), items=items, candidates=candidates
     )
+
+
+def _is_unhelpful(scope: Scope, line: _Line) -> bool:
+    if line.heading != _CHECKS:
+        event = scope.snapshot.event(line.quote.event_id)
+        return bool(event and (event.event_id in scope.unhelpful or event.session_id in scope.unhelpful))
+    from work_memory.sessions.command_forms import runs_in
+
+    # The line cites the command's latest run, and the mark is on an earlier one.
+    marked = scope.snapshot.events(each for each in scope.snapshot.listed_numbers(scope.unhelpful) if each in scope.own)
+    return any(line.quote.text == f"`{run.command}`" for event in marked.values() for run in runs_in(event))
 
 
 def _fitted(lines: Sequence[_Line], room: int, width: int) -> dict[int, DigestLine]:

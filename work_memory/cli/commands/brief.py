@@ -31,6 +31,7 @@ def brief(words: tuple[str, ...], origin: Origin, **request: Any) -> None:
     it prints nothing, and gives the reason on standard error. A task of `-` is read from standard input.
     """
     made = service().knowledge.brief(BriefRequest(text_or_stdin(" ".join(words)), **request), origin)
+    service().knowledge.log_given(made, "", "cli")
     if asked_for_json():
         print_json(made.to_json())
     elif made.abstained:

@@ -8,8 +8,8 @@ import click
 from work_memory.cli.commands.knowledge import scope_options
 from work_memory.cli.commands.remember import change, ids_argument, stored_lines
 from work_memory.cli.console import emit, group, plain, service, tell, wants_json
-from work_memory.cli.options import project_options
-from work_memory.cli.render_knowledge import item_lines, proposal_lines, section
+from work_memory.cli.options import limit_option, project_options
+from work_memory.cli.render_knowledge import delivery_lines, item_lines, piece_lines, proposal_lines, section
 from work_memory.cli.review_cards import go_through, suggestion_lines
 from work_memory.knowledge.queries import Review
 from work_memory.knowledge.rules.suggestions import SuggestedRule, find_suggestion
@@ -22,6 +22,8 @@ from work_memory.model import Origin
     'review accept 3f2a9c --text "Open pull requests as drafts"',
     "review accept --all",
     "review keep 3f2a9c 81d0be",
+    "review given",
+    "review unhelpful 3f2a9c",
     invoke_without_command=True,
 )
 @scope_options
@@ -88,6 +90,42 @@ def reject(ids: tuple[str, ...]) -> None:
 def keep(one: str, other: str) -> None:
     """Say that two items do not conflict."""
     change("keep", one, by=other)
+
+
+@review.command()
+@click.option("--session", "session_id", metavar="ID", help="Only what this session was given.")
+@limit_option(10)
+@scope_options
+def given(origin: Origin | None, **options: Any) -> None:
+    """List what agents were given lately on this machine, newest first."""
+    found = service().given.lately(origin, **options)
+    advice = "`work-memory review unhelpful ID` keeps a piece from being given again."
+    lines = [
+        *(line for each in found for line in delivery_lines(each)),
+        advice if found else "Nothing was given lately.",
+    ]
+    emit([each.to_json() for each in found], lambda: lines)
+
+
+@review.command()
+@click.argument("piece_id", required=False, metavar="[ID]")
+@click.option("--undo", is_flag=True, help="Let it be given again.")
+@limit_option(50)
+@scope_options
+def unhelpful(piece_id: str | None, undo: bool, origin: Origin | None, limit: int) -> None:
+    """Keep an item, a turn, a command or a session's digest out of hooks and briefs. Searches still find it.
+
+    Without an id, it lists what is kept out.
+    """
+    if piece_id:
+        piece = service().given.mark(piece_id, unhelpful=not undo)
+        told = "It may be given again." if undo else "It will not be given again. --undo takes that back."
+        emit(piece.to_json(), lambda: [*piece_lines([piece]), told])
+    elif undo:
+        raise click.UsageError("--undo needs the id of what was marked.")
+    else:
+        marked = service().given.unhelpful(origin, limit=limit)
+        emit([each.to_json() for each in marked], lambda: piece_lines(marked) if marked else ["Nothing is marked."])
 
 
 def _suggestions_among(ids: tuple[str, ...]) -> list[SuggestedRule]:

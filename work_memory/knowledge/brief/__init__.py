@@ -59,6 +59,8 @@ class Brief:
     candidates: list[BriefEntry] = field(default_factory=list)
     """Everything that was considered, in or out."""
     unknowns: list[str] = field(default_factory=list)
+    project: str = ""
+    """The key of the project that it was made for."""
 
     @property
     def abstained(self) -> bool:

@@ -72,6 +72,8 @@ class BriefEntry:
     text: str = ""
     quote: EventQuote | None = field(default=None, repr=False)
     """The passages to show of a conversation."""
+    digest_of: str = ""
+    """For a line of a digest, the id of its session."""
 
     @property
     def kind(self) -> str:

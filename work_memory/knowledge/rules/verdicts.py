@@ -55,10 +55,12 @@ def _find(store: Store, rule_id: str, origin: Origin) -> tuple[SuggestedRule, st
 def _settle(store: Store, writer: Writer, rule: SuggestedRule, verdict: str) -> None:
     """The verdict is a change to each prompt, and names only a span. So it holds no text, and is erased with them."""
     spans = [
-        (each.event.event_id, [each.mention.directive.start, each.mention.directive.end]) for each in rule.evidence
+        (each.event.event_id, [each.mention.directive.start, each.mention.directive.end], each is rule.wording)
+        for each in rule.evidence
     ]
     store.write(
         lambda transaction: [
-            writer.change(transaction, SETTLE, event_id, "user", verdict=verdict, span=span) for event_id, span in spans
+            writer.change(transaction, SETTLE, event_id, "user", verdict=verdict, span=span, wording=is_wording)
+            for event_id, span, is_wording in spans
         ]
     )

@@ -51,6 +51,7 @@ def prepare_task(call: Call, preview: bool = False, **arguments: Any) -> Json:
         items = [{"event_id": each.event.event_id, "kind": each.kind} for each in brief.items]
         result |= {"markdown": brief.markdown, "items": items}
         if size(result) <= BUDGET or brief.abstained:
+            call.service.knowledge.log_given(brief, call.agent, "mcp")
             return result
         request = replace(request, tokens=brief.tokens * BUDGET // size(result) * 19 // 20)
 
