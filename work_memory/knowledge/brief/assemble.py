@@ -115,7 +115,7 @@ def _fill(scope: Scope, request: BriefRequest, knowledge: list[BriefEntry], exce
         add(lead)
     for each in page.shown:
         if each.item and page.has_room(0):
-            page.elaborate(each, _details(each.item, width))
+            page.elaborate(each, _details(each.item, each.quotation, width))
     return page
 
 
@@ -139,10 +139,11 @@ def _rewritten(scope: Scope, entry: BriefEntry) -> list[str]:
     return [f"stale: its code in {path.rpartition('/')[2]} was rewritten since"] if path else []
 
 
-def _details(item: Item, width: int) -> str:
+def _details(item: Item, quotation: str, width: int) -> str:
     told = {
         "Why": item.rationale,
         "Rejected": "; ".join(item.listed("alternatives")),
         "Constraints": "; ".join(item.listed("constraints")),
+        "Said": quotation,
     }
     return " ".join(f"| {label}: {excerpts.excerpt(text, (), width)}" for label, text in told.items() if text)

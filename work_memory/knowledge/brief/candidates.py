@@ -62,6 +62,10 @@ def make_brief(scope: Scope, request: BriefRequest, near: Near | None, *, explai
         found += _matching_items(scope, items, coverage, thresholds, near)
         if not request.unasked:
             found += quoted_history(scope, ranking, coverage, near, doubt, request.tokens)
+            if any("span" in cited for each in found if each.item for cited in each.item.evidence):
+                from work_memory.knowledge.brief.distilled import with_distilled_placed
+
+                found = with_distilled_placed(scope, ranking, coverage, doubt, found)
         elif request.with_conversations:
             from work_memory.knowledge.brief.prompt_excerpts import prompt_excerpts
 
