@@ -1,5 +1,6 @@
 import json
 import shlex
+from dataclasses import replace
 from itertools import count
 
 import pytest
@@ -8,7 +9,7 @@ from serving import MODES, Caller, roots_of
 from stores import forget, traces
 from support import cli, run
 
-from work_memory import Origin, Statement
+from work_memory import BriefRequest, Origin, Statement
 from work_memory.errors import InputError
 from work_memory.knowledge.distil.instructions import OPENING_LINE, for_tools
 from work_memory.sources.parsing.cleaning import typed_text
@@ -104,6 +105,91 @@ def test_an_item_whose_quote_is_not_in_the_event_is_refused(knowledge, say, quot
     with pytest.raises(InputError, match=message):
         knowledge.remember(Statement("The token expires", evidence=[turn], quote=quote))
     assert knowledge.items() == []
+
+
+@pytest.mark.parametrize(
+    ("statement", "missing"),
+    [
+        (Statement("Docs need `wrangler pages publish`"), "publish"),
+        (Statement("Docs are deployed to Netlify."), "Netlify"),
+        (Statement("The deploy takes 25 seconds"), "25"),
+        (Statement("It needs wrangler 4.2"), "4.2"),
+        (Statement("Set DEPLOY_TOKEN, and pass --force"), "DEPLOY_TOKEN, --force"),
+        (Statement("The script is in apps/web/deploy.sh"), "apps/web/deploy.sh"),
+        (Statement("Docs deploy to Pages", rationale="It is cheaper than AWS"), "AWS"),
+        (Statement("Why did the PR fail in CI? It is Pages-only, waits 1500 ms and needs wrangler v4.12."), ""),
+        (Statement("Run `docs/deploy.sh`, since `wrangler deploy` is for a Worker"), ""),
+    ],
+)
+def test_names_numbers_and_code_must_be_in_the_cited_events(knowledge, say, statement, missing):
+    turn = say("one", "why does the docs deploy fail on main")
+    other = say("one", "and then", "apps/docs/deploy.sh waits 1,500ms or 250 ms, with wrangler v4.12 for 2 sites.")
+    statement = replace(statement, evidence=[turn, other[:8]], quote="The script now runs")
+    if missing:
+        with pytest.raises(InputError, match=f"do not have {missing}. Write"):
+            knowledge.remember(statement)
+        assert knowledge.items() == []
+    else:
+        with pytest.raises(InputError, match="do not have"):
+            knowledge.remember(replace(statement, evidence=[turn]))
+        assert knowledge.remember(statement).item.event.text == statement.text
+
+
+def test_a_batch_has_causes_from_the_middle_of_the_work_and_the_end_of_a_long_answer(service, say, batch):
+    cause = "The upload stalls because the proxy buffers every body larger than its 8 MB window."
+    changes = "".join(f"Module {n} was tidied and its imports were sorted. " for n in range(40))
+    limit = "The gateway does not support chunked bodies, so each part is sent with its length."
+    for second, (role, text) in enumerate(
+        [
+            ("user", "the upload of large videos hangs"),
+            ("assistant", "Let me read the proxy settings, because the stall may well come from there."),
+            ("assistant", f"I read the settings. {cause}"),
+            ("assistant", cause),
+            ("assistant", f"{changes}{limit} Start it with:\n```sh\nexport PART_SIZE=4m\nserve --parts\n```"),
+        ]
+    ):
+        service.store_turn(text, role, Origin(session_id="one"), timestamp=f"2026-03-06T10:00:0{second}Z")
+    handed = batch()
+    assert handed.prompt.count(f"agent, at work] {cause}") == 1
+    assert f"{limit} … `export PART_SIZE=4m serve --parts`" in handed.prompt
+    assert "Let me read" not in handed.prompt
+    service.distiller.mark([each.last_event_id for each in handed.parts])
+    assert batch().parts == []
+
+
+@pytest.fixture
+def distilled(knowledge, say):
+    turn = say("one", "why does the docs deploy fail on main")
+    text = "Why could the handbook not be published? It needs the command for Pages."
+    return knowledge.remember(Statement(text, "bug", evidence=[turn], quote="The script now runs")).item.id, turn
+
+
+@pytest.mark.parametrize("task", ["why is the handbook not published", "wrangler command for workers"])
+def test_an_item_is_found_by_its_own_words_or_its_sources_and_brings_that_passage(knowledge, distilled, task):
+    brief = knowledge.brief(BriefRequest(task))
+    assert brief.event_ids[:2] == list(distilled)
+    assert "wrangler pages deploy dist" in brief.markdown
+
+
+def test_an_item_that_is_refuted_or_whose_source_is_forgotten_brings_no_passage(service, knowledge, distilled):
+    item, turn = distilled
+    request = BriefRequest("why is the handbook not published")
+    knowledge.change("refute", item, origin=Origin(channel="agent"))
+    assert knowledge.brief(request, explain=True).markdown == ""
+    knowledge.change("reinstate", item, origin=Origin(channel="agent"))
+    forget(service, turn)
+    assert knowledge.brief(request).event_ids == [item]
+
+
+def test_a_weaker_item_follows_the_conversations_until_the_user_confirms_it(knowledge, say, distilled):
+    say("two", "translate it", "The French handbook is published with a glossary and an index, from the locale folder.")
+    request = BriefRequest("French handbook published")
+    before, _, after = knowledge.brief(request).markdown.partition("## Also recorded")
+    assert "The French handbook" in before
+    assert "command for Pages. | Said: The script now runs" in after
+    assert distilled[0] not in knowledge.brief(BriefRequest("French handbook glossary index locale")).event_ids
+    knowledge.change("confirm", distilled[0])
+    assert knowledge.brief(request).items[0].section == "bug"
 
 
 def test_a_quote_is_not_stored_and_cannot_be_of_an_item(service, knowledge, say):

@@ -73,6 +73,11 @@ class Knowledge:
         """Store an item, or reinforce the one that says the same. The result names those that may conflict."""
         from work_memory.knowledge.remember import remember
 
+        if statement.quote is not None:
+            from work_memory.knowledge.distil.grounding import require_grounding
+
+            with self._store.reading() as snapshot:
+                require_grounding(snapshot, statement)
         return remember(self._store, self._writer(), statement, origin)
 
     def change(

@@ -1,6 +1,8 @@
-"""What an agent is given of a session: what the user said, and how each exchange was concluded."""
+"""What an agent is given of a session: what the user said, what was found on the way, and how each exchange ended."""
 
-from collections.abc import Iterator, Set
+import re
+from collections.abc import Iterable, Iterator, Set
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 from work_memory import tags
@@ -9,14 +11,30 @@ from work_memory.knowledge.distil.instructions import OPENING_LINE
 from work_memory.knowledge.scope import Scope
 from work_memory.model import Event
 from work_memory.recall.boilerplate import without_boilerplate
+from work_memory.recall.exchanges import is_answer
 from work_memory.recall.selection import Selection
 from work_memory.sessions import prompts, quoting
 from work_memory.sessions.digest import CITED
 from work_memory.sessions.outline import ExchangeFacts, outlines
 from work_memory.store.index import order
+from work_memory.text.terms import count_terms
 
-_PROMPT, _PLAN, _ANSWER = 700, 1_400, 1_500
-"""Characters that are shown of each."""
+_PROMPT, _PLAN, _ANSWER = 700, 900, 1_200
+"""Characters that are shown of how each begins."""
+_FINDINGS, _FINDINGS_ON_THE_WAY = 600, 900
+"""Characters for the findings in the rest of one turn, and for those between a prompt and its answer."""
+_FINDING = re.compile(
+    r"\b(?:because|caus(?:e[ds]?|ing)|due to|turns? out|that['’]s why|the reason|instead of|rather than|decided|chose"
+    r"|(?:problem|issue|bug|fix|culprit) (?:is|was)|workaround|trade-?off|defaults? (?:to|is)|by default|requires"
+    r"|(?:does|do|can)(?: ?not|n?['’]t) (?:support|work|allow|accept|resolve)|only works|limit(?:ed)? (?:is|of|to))\b"
+    r"|\b(?:error|fatal|panic|decision): \S|因为|原因|ため",
+    re.IGNORECASE,
+)
+"""A sentence that gives a cause, a choice, a limit or an error's words."""
+_SHORT_CODE = re.compile(r":\s*```\w*\n([^`]{1,160})\n *```")
+"""A short block that the text announces is an exact command, value or message."""
+_SHORT_FINDING, _LONGEST_FINDING = 60, 400
+_NEW_SHARE = 0.3
 _SHORTEST_ANSWER = 120
 _LONGEST_CHORE_REPORT = 600
 
@@ -38,11 +56,18 @@ def undistilled(scope: Scope, turns: Selection, session: int, marked: Set[int]) 
     for before, facts in zip([None, *outline.exchanges], outline.exchanges, strict=False):
         wanted = {facts.prompt, *facts.replies, facts.plan, _conclusion(facts)} & places.keys()
         if wanted:
+            between = numbers[min(map(places.__getitem__, wanted)) : max(map(places.__getitem__, wanted))]
+            on_the_way = {number for number in between if number in places and number in turns} - wanted
+            wanted |= on_the_way
             events = snapshot.events([facts.prompt, *sorted(wanted, key=places.__getitem__)])
             prompt = events.get(facts.prompt)
-            fresh = [event for number, event in events.items() if number in wanted and not scope.retraction(event)]
-            if not (prompt and _asks_to_distil(prompt)) and (lines := _lines(scope, facts, before, prompt, fresh)):
-                yield lines
+            if prompt and _asks_to_distil(prompt):
+                continue
+            fresh = {number: each for number, each in events.items() if number in wanted and not scope.retraction(each)}
+            ends = [event for number, event in fresh.items() if number not in on_the_way]
+            if lines := _lines(scope, facts, before, prompt, ends):
+                lines += _found_on_the_way([event for number, event in fresh.items() if number in on_the_way], lines)
+                yield sorted(lines, key=lambda said: list(fresh.values()).index(said.event))
 
 
 def _conclusion(facts: ExchangeFacts) -> int:
@@ -75,9 +100,46 @@ def _lines(
             is_empty = is_retold or is_report or len(event.text) < _SHORTEST_ANSWER or quoting.is_narration(event.text)
             speaker, text = "agent", "" if is_empty else quoting.outcome_of(event.text, _ANSWER)
         if text:
-            lines.append(Said(event, f"> [{event.event_id[:CITED]} {speaker}] {quoted(text)}\n"))
+            whole = event.text if event.role == "assistant" else _typed(scope, event)
+            more = _findings(whole, text, _FINDINGS)
+            lines.append(_said(event, speaker, text.removesuffix(" …") if more else text, *more))
             has_news = has_news or event is not prompt or not is_routine or bool(prompts.rules_in(asked))
     return lines if has_news else []
+
+
+def _found_on_the_way(events: list[Event], lines: Iterable[Said]) -> Iterator[Said]:
+    """A cause is often told when it is found, and the answer then only says that it works. The last come first."""
+    shown, room = "".join(each.line for each in lines), _FINDINGS_ON_THE_WAY
+    for event in reversed(events):
+        if is_answer(event) and tags.SUBAGENT not in event.tags and (found := _findings(event.text, shown, room)):
+            said = _said(event, "agent, at work", *found)
+            shown, room = shown + said.line, room - len(said.line)
+            yield said
+
+
+def _findings(text: str, shown: str, room: int) -> list[str]:
+    """Those that say more than what is shown already."""
+    known, found = set(count_terms(shown)), []
+    for words in chain(_sentences_with_findings(text), (f"`{code.strip()}`" for code in _SHORT_CODE.findall(text))):
+        terms = count_terms(words).keys()
+        if len(words) <= min(room, _LONGEST_FINDING) and len(terms - known) > _NEW_SHARE * len(terms):
+            found.append(words)
+            known.update(terms)
+            room -= len(words)
+    return found
+
+
+def _sentences_with_findings(text: str) -> Iterator[str]:
+    """A short one is mostly explained by the next."""
+    for sentence, following in pairwise([*quoting.sentences_of(text), ""]):
+        if _FINDING.search(sentence) and not sentence.endswith("?"):
+            words = f"{sentence} {following}".strip() if len(sentence) < _SHORT_FINDING else sentence
+            if not quoting.is_narration(words):
+                yield words
+
+
+def _said(event: Event, speaker: str, *parts: str) -> Said:
+    return Said(event, f"> [{event.event_id[:CITED]} {speaker}] {quoted(' … '.join(parts))}\n")
 
 
 def _typed(scope: Scope, event: Event) -> str:
