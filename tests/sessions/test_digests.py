@@ -1,10 +1,13 @@
 import json
+import random
+import re
 import shlex
 import time
+from itertools import pairwise
 
 import pytest
 from chats import HALF_DONE, SHIPPED, agent, call, edit, failed, hours, import_chat, ran, user
-from histories import claude, write
+from histories import claude, codex_turn, rollout, write
 from support import cli, git, make_repo, run
 
 from work_memory import Event, Origin
@@ -62,9 +65,9 @@ def test_a_long_session_keeps_its_title_and_ends_on_its_last_task(digest):
     title = digest(*SHIPPED[:1]).title
     found = digest(*SHIPPED, *HALF_DONE, user("Does that touch old invoices?"), agent("No, they keep their totals."))
     assert found.title == title
-    assert [label for label, _ in story(found)][:6] == [
-        *("Goal", "First result", "Last task", "Outcome", "Last question", "Last answer")
-    ]
+    labels = [label for label, _ in story(found)]
+    assert labels == ["Goal", "Result, before later changes", "Last task", "Outcome", "Then", "Open in its task list"]
+    assert story(found)[-2][1] == "“Does that touch old invoices?” → No, they keep their totals."
     assert found.outcome.text.startswith("The credit note table is in place.")
 
 
@@ -73,7 +76,10 @@ def test_an_interrupted_task_has_no_outcome_and_a_correction_is_no_new_task(dige
         *HALF_DONE[:2], edit("a.py"), user("no, keep the old numbering scheme"), agent("Let me check the sequence.")
     )
     assert found.outcome is None and len(found.tasks) == 1
-    assert story(found)[-1] == ("No closing answer recorded; last said", "Let me check the sequence.")
+    assert story(found)[-1] == (
+        "No closing answer recorded; last said",
+        "“no, keep the old numbering scheme” → Let me check the sequence.",
+    )
     assert [each.text for each in found.corrections] == [
         "Never change an issued invoice.",
         "no, keep the old numbering scheme",
@@ -140,28 +146,83 @@ def test_the_work_of_a_skill_is_not_the_outcome_of_the_task_before_it(digest):
 def test_agreeing_to_what_a_review_found_is_no_goal(digest):
     review = skill("review"), ran("gh pr diff"), agent("Two names are misleading.")
     found = digest(*review, user("do both please"), edit("a.py"), agent("Renamed the two functions."))
-    assert story(found) == [("Goal", "/review"), ("Outcome", "Renamed the two functions.")]
+    assert story(found) == [("Goal", "/review"), ("Outcome", "“do both please” → Renamed the two functions.")]
 
 
-def test_mending_a_check_is_not_the_outcome_of_an_unrelated_task(digest):
-    filed = user("File a ticket about the slow ledger export"), ran("gh issue create"), agent("Filed as number 9.")
-    pushed = user("push"), agent("Now a conflict:"), edit("b.py"), agent("Pushed, after a merge.")
-    found = digest(*filed, *pushed, user("lint fails"), edit("a.py"), agent("Removed the unused import."))
-    assert [task.outcome.text for task in found.tasks] == ["Filed as number 9.", "Removed the unused import."]
+PROMPTS = ["yes", "lint fails", "commit", "does that work?", "revert it", "Export the ledger as a spreadsheet"]
+WORK = [(), (edit("a.py"),), (ran("git checkout ."),), (ran("site upload"),)]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_no_answer_stands_under_another_request_and_none_hides_later_changes(service, repo, seed):
+    chance = random.Random(seed)
+    for session in range(10):
+        steps, asked, changed = [], {}, -1
+        for number in range(chance.randint(1, 6)):
+            asked[number], work = f"{chance.choice(PROMPTS)} {number}", chance.choice(WORK)
+            steps += [user(asked[number]), agent("Let me look."), *work]
+            steps += [agent(f"This is report number {number}.")] * (chance.random() < 0.8)
+            changed = number if work in WORK[1:3] and not asked[number].startswith("commit") else changed
+        digest = service.digests.handoff(import_chat(service, repo, f"s{session}", *steps, start=hours(session)))
+        lines = digest.lines()
+        for before, line in pairwise(lines):
+            if found := re.search(r"report number (\d)", line.text):
+                request = asked[int(found[1])]
+                assert line.text.startswith(f"“{request}” → ") or before.text == request, lines
+        if digest.outcome:
+            assert int(re.search(r"report number (\d)", digest.outcome.text)[1]) >= changed, lines
+
+
+def test_changes_after_a_report_are_a_task_with_the_question_that_was_agreed_to(digest):
+    offer = agent("Totals are rounded once. Want me to round refunds too?")
+    found = digest(*SHIPPED[:4], offer, user("yes"), edit("b.py"), agent("Refunds are rounded once."))
+    assert story(found)[2:] == [
+        ("Last task", "“Want me to round refunds too?” → yes"),
+        ("Outcome", "Refunds are rounded once."),
+    ]
+
+
+def test_an_answer_after_a_refusal_names_what_the_user_said(digest):
+    refusal = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\n"
+    refused = call("Bash", f"{refusal}what is a ledger?", True, command="site upload")
+    assert digest(SHIPPED[0], refused, agent("A book.")).outcome.text == "“what is a ledger?” → A book."
+
+
+def test_an_answer_after_compaction_is_not_called_the_last_tasks_outcome(digest):
+    summary = user("This session is being continued from a previous conversation.\nSummary:\nTotals and notes.")
+    found = digest(*SHIPPED, *HALF_DONE[:4], summary, agent("Totals are rounded, and there are credit notes."))
+    assert found.to_json()["outcome"].startswith("Answer after compaction, which may cover earlier tasks: Totals")
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        (ran("./ci.py"),),
+        (agent("Now the rate:"), edit("a.py")),
+        (agent("It fails."), user("why?"), ran("cat a.py")),
+    ],
+)
+def test_a_failure_and_a_task_list_are_not_left_once_more_was_done(digest, later):
+    listed = [] if later[0] == ran("./ci.py") else [HALF_DONE[2]]
+    assert digest(*HALF_DONE[:2], *listed, HALF_DONE[4], *later, agent("That is all.")).left == []
+
+
+def test_a_request_that_got_no_answer_follows_the_outcome(digest):
+    assert story(digest(*SHIPPED[:6]))[-1] == ("No answer recorded", "“commit and open a PR”")
 
 
 @pytest.mark.parametrize("reply", ["update it and retry", "yes, go ahead"])
 def test_a_second_try_replaces_the_failure_of_the_first(digest, reply):
     first = user("Upload the site to the staging bucket"), failed("site upload", "Error"), agent("The upload failed.")
     second = user(reply), ran("site upload"), agent("The site is on staging.")
-    assert digest(*first, *second).outcome.text == "The site is on staging."
+    assert digest(*first, *second).outcome.text == f"“{reply}” → The site is on staging."
 
 
 def test_a_question_without_its_mark_is_no_last_task(digest):
     found = digest(
         *SHIPPED, user("does this touch the invoices of earlier years"), agent("No, they keep their totals.")
     )
-    assert [label for label, _ in story(found)] == ["Goal", "Outcome", "Last question", "Last answer"]
+    assert [label for label, _ in story(found)] == ["Goal", "Outcome", "Then", "Then"]
 
 
 def test_a_prompt_that_was_sent_again_with_a_slip_mended_is_the_goal(digest):
@@ -183,16 +244,16 @@ def test_work_that_was_taken_back_is_not_reported_as_done(digest):
     assert digest(*SHIPPED[:5], *undone).outcome.text == "Reverted, and totals are as before."
 
 
-def test_the_outcome_is_not_the_question_on_the_way_to_it(digest):
-    asks = agent("Now the names:"), edit("a.py"), agent("These two tags are left over. Shall I delete them?")
-    found = digest(SHIPPED[0], *asks, user("yes"), ran("git tag -d a b"), agent("Rounded, and the tags are gone."))
-    assert found.outcome.text == "Rounded, and the tags are gone."
-
-
 @pytest.mark.parametrize(("steps", "title"), [(SHIPPED[1:], "Round totals once"), (SHIPPED[1:5], "ada/round-totals")])
 def test_a_session_without_its_request_is_named_by_its_commit_or_branch(digest, steps, title):
     found = digest(*steps, gitBranch="ada/round-totals")
     assert (found.title, found.goal) == (title, None)
+    assert story(found)[0] == ("No request recorded; the agent began", "Now the rounding:")
+
+
+def test_a_plan_stands_in_for_a_request_that_is_not_recorded(digest):
+    plan = call("ExitPlanMode", plan="# Credit notes\n\nRefunds need their own numbers.")
+    assert digest(agent("Let me plan."), plan, *SHIPPED[1:5]).goal.text.startswith("Credit notes")
 
 
 def test_a_branch_that_is_not_known_is_not_named(digest, repo):
@@ -221,7 +282,7 @@ def test_a_request_about_this_other_thing_is_a_task_of_its_own(digest):
 
 def test_waiting_for_subagents_is_no_outcome(digest):
     found = digest(SHIPPED[0], edit("a.py"), agent("Three reviewers are running. Waiting for their results."))
-    assert [label for label, _ in story(found)] == ["Goal", "Last said"]
+    assert [label for label, _ in story(found)] == ["Goal", "No closing answer recorded; last said"]
 
 
 def test_a_wrapper_that_recurs_is_no_goal(service, repo):
@@ -263,6 +324,12 @@ def test_a_session_id_that_recurs_in_another_repository_brings_nothing_from_ther
         service.store_turn(task, "user", Origin(folder=str(folder), session_id="work"))
     given = run("brief", cwd=repo).stdout
     assert "Rename the ledger" in given and "marmalade" not in given
+
+
+def test_the_id_of_a_codex_subagent_finds_the_session_that_began_it(service, home):
+    header = rollout(0, "session_meta", id="0199aaaa-child", source={"subagent": "review"}, parent_thread_id="parent")
+    service.importer.import_path(write(home / "rollout.jsonl", [header, *codex_turn(1, "Review", "Fine.")]))
+    assert service.digests.handoff("0199aaaa").session_id == "parent"
 
 
 def everything_told(service, repo):
@@ -318,6 +385,13 @@ def test_a_recap_goes_by_local_day(service, repo, monkeypatch, zone, days):
         " (<https://github.com/acme/billing/pull/7>)\n"
     ) in text
     assert cli("recap", "--since", "2026-03-08", "--json") == []
+
+
+def test_a_recap_dates_an_outcome_that_later_edits_followed(service, repo):
+    again = user("Round them half up after all"), edit("billing/totals.py"), agent("They are rounded half up.")
+    import_chat(service, repo, "s1", *SHIPPED[:5], *again)
+    [task] = service.digests.recap("2026")[0]["repos"][0]["tasks"]
+    assert task["outcome"].startswith("Before later changes: Totals are now rounded once")
 
 
 def test_a_start_hook_does_not_save_outlines_and_the_next_turn_does(service, repo):

@@ -50,10 +50,33 @@ def test_other_prompts_are_no_such_question(text):
     assert prompts.resume_question(text) is None
 
 
-def test_a_long_diagnosis_leaves_room_for_the_fix():
-    answer = f"**Problem:** Totals drifted. {'Each line was rounded alone. ' * 15}\n\n**Fix:** The sum is rounded once."
-    told = quoting.outcome_of(answer)
-    assert told.startswith("Problem: Totals drifted.") and told.endswith("… Fix: The sum is rounded once.")
+@pytest.mark.parametrize(
+    ("opening", "fix", "told"),
+    [
+        ("**Problem:**", "**Fix:** The sum is rounded once.", "Fix: The sum is rounded once."),
+        ("The fix is simple.", "**Changes**:\n- The sum is rounded once.", "The sum is rounded once."),
+        ("", "I moved the rounding to the sum.", "I moved the rounding to the sum."),
+    ],
+)
+def test_a_long_diagnosis_leaves_room_for_the_fix(opening, fix, told):
+    answer = f"{opening} Totals drifted. {'Each line was rounded alone. ' * 15}\n\n{fix}"
+    quoted = quoting.outcome_of(answer, has_edited=True)
+    assert "Totals drifted." in quoted and quoted.endswith(f"… {told}")
+
+
+def test_an_answer_for_a_program_is_quoted_by_its_prose():
+    answer = '{"findings": [{"title": "Refunds are rounded twice", "line": 3}], "verdict": "patch is incorrect"}'
+    assert quoting.outcome_of(answer) == "Refunds are rounded twice; patch is incorrect"
+
+
+def test_a_quotation_keeps_the_head_of_a_table_and_the_block_that_it_ends_on():
+    assert quoting.outcome_of("| Before | After |\n|--|--|\n| fails | passes |") == "Before | After: fails | passes"
+    answer = "This commit message covers all of the work on totals:\n```\nRound once\n\nLines stay exact\n```"
+    assert quoting.outcome_of(answer).endswith("totals: `Round once`; `Lines stay exact`")
+
+
+def test_only_what_the_agent_calls_next_is_labelled_so():
+    assert quoting.left_in("Added it. You need to log in first.") == [("Also said", "You need to log in first.")]
 
 
 def test_an_answer_that_only_asks_is_no_outcome():

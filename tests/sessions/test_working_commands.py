@@ -27,6 +27,11 @@ def test_a_command_is_kept_without_pipes_and_one_off_arguments(line, forms):
     assert [each.command for each in runs_in(Event(command_text=line, outcome="passed", repo_path="/shop"))] == forms
 
 
+@pytest.mark.parametrize("line", ["gofmt -l .", "cargo fmt --check", "shfmt -d scripts", "goimports -l ."])
+def test_a_formatter_is_filed_as_one(line):
+    assert [each.kind for each in runs_in(Event(command_text=line, outcome="passed", repo_path="/shop"))] == ["format"]
+
+
 def test_how_counts_passes_and_deploys_only_when_asked(service, home):
     repo = make_repo(home / "shop")
     tests, deploy = ran("npm test 2>&1 | tail -3", "Tests: 4 passed, 4 total"), ran("npm run build:deploy")

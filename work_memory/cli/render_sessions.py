@@ -27,7 +27,7 @@ def digest_lines(digest: Digest) -> Iterator[str]:
     yield click.style(plain(digest.title), bold=True)
     yield click.style(plain("  ".join(filter(None, about))), dim=True) + "\n"
     story = digest.lines()
-    said = [each for each in digest.corrections if not any(each.text in one.text for one in story)]
+    said = digest.corrections_beside(story)
     for each in (*story, *said[-_CORRECTIONS:], *digest.facts(_FILES, _COMMITS)):
         yield from _labelled(each.label, each.text, each.event_id)
     if resume := resume_command(opening):

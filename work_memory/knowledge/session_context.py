@@ -10,7 +10,7 @@ from work_memory.knowledge.brief import Brief, BriefRequest
 from work_memory.knowledge.brief.markdown import CLOSING, DIGEST_SECTION, OPENING, BriefEntry, quoted
 from work_memory.knowledge.brief.tokens import count_tokens
 from work_memory.knowledge.scope import Scope
-from work_memory.sessions.digest import CITED, Digest, DigestLine
+from work_memory.sessions.digest import CITED, GOAL, LAST_TASK, LATER, REQUESTS, Digest, DigestLine
 from work_memory.sessions.last_session import RECENT_MS, asked_about, last_here
 from work_memory.sessions.outline import OUTLINES
 from work_memory.sessions.prompts import ResumeQuestion, resume_question
@@ -32,6 +32,8 @@ class _Line(NamedTuple):
     quote: DigestLine
     rank: int
     """Lines get room in this order."""
+    needs_previous: bool = False
+    """An answer is left out with its request."""
 
 
 def reader_of(scope: Scope, *, is_quick: bool = False) -> DigestReader:
@@ -75,11 +77,11 @@ def after_compaction(
     reader, lines = reader_of(scope), []
     if own := reader.with_id(session_id) if session_id else None:
         heading = "This session before compaction"
-        asked = [each for each in own.lines(between=0) if each.label in ("Goal", "Last task")]
+        asked = [each for each in own.lines(between=0) if each.label in (GOAL, LAST_TASK)]
         # Compaction may come in the middle of an exchange, which then only seems to lack its answer.
         left = [each for each in own.left if not each.label.startswith("No ")]
         lines += [_Line(heading, each, _NEEDED) for each in (*asked, *left)]
-        said = [each for each in own.corrections if not any(each.text in one.text for one in asked)]
+        said = own.corrections_beside(asked)
         lines += [_Line("The user in this session, newest first", each, _NEEDED) for each in reversed(said)]
         lines += [_Line(heading, each, _EXTRA) for each in own.facts(_FILES, _COMMITS)]
     return _together(scope, request, [*lines, *_checks(reader)], standing)
@@ -121,27 +123,29 @@ def _about(digest: Digest, *, branch: bool = True) -> str:
 
 
 def _told(digest: Digest, heading: str, between: int = 1) -> list[_Line]:
-    ranks = {"First result": _USEFUL, "Later": _EXTRA, "Last question": _USEFUL, "Last answer": _USEFUL}
-    story = (_cut(each, _ON_THE_WAY) if each.label in ranks else each for each in digest.lines(between))
-    lines = [_Line(heading, each, ranks.get(each.label, _NEEDED)) for each in story]
-    told = " ".join(each.quote.text for each in lines)
-    said = [each for each in digest.corrections if each.text not in told][-between:]
+    story, lines = digest.lines(between), list[_Line]()
+    last = max((at for at, each in enumerate(story) if each.label in REQUESTS), default=0)
+    for at, each in enumerate(story):
+        is_on_the_way = 0 < at < last or each in digest.ending
+        is_answer = bool(at) and story[at - 1].label in REQUESTS and each.label not in REQUESTS
+        rank = _NEEDED if not is_on_the_way else _EXTRA if LATER in (each.label, story[at - 1].label) else _USEFUL
+        lines.append(_Line(heading, _cut(each, _ON_THE_WAY) if is_on_the_way else each, rank, is_answer))
+    said = digest.corrections_beside([each.quote for each in lines])[-between:]
     lines += [_Line(heading, each, _EXTRA if between == 1 else _USEFUL) for each in said]
     return lines + [_Line(heading, each, _USEFUL) for each in digest.facts(_FILES, _COMMITS)]
 
 
 def _others(reader: DigestReader, here: Digest, but: str | None) -> list[_Line]:
-    """A line for each. The result is that of the task in the title, and a later task is named after it."""
+    """A line for each. Only the last task has its outcome, since a later one may have undone any other."""
     latest = list(islice(reader.latest(but=but), _OTHERS + 1))
     others = [each for each in latest if each is not here and latest[0].ended - each.ended < RECENT_MS]
     lines = []
     for at, digest in enumerate(others[:_OTHERS]):
         first, last = digest.tasks[0], digest.tasks[-1]
-        result = first.outcome if first.outcome and first.outcome.label == "Outcome" else None
-        text = f"{digest.title} → {shortened(result.text, 110)}" if result else digest.title
-        text += f" | Last task: {last.title}" if last is not first else ""
+        text = digest.title if last is first else f"{digest.title} | Last task: {last.title}"
+        text += f" → {shortened(last.outcome.as_outcome, 130)}" if last.outcome else ""
         text += "".join(f" (PR {each.text.rpartition('/')[2]})" for each in digest.pull_requests[-1:])
-        cited = result or first.request
+        cited = last.outcome or first.request
         about = _about(digest, branch=digest.branch != here.branch)
         quote = DigestLine(about, text, (cited or digest.opening).event_id)
         lines.append(_Line("Other recent sessions", quote, _NEEDED if at < 2 else _EXTRA))
@@ -203,8 +207,11 @@ def _is_unhelpful(scope: Scope, line: _Line) -> bool:
 
 
 def _fitted(lines: Sequence[_Line], room: int, width: int) -> dict[int, DigestLine]:
-    chosen, headings = {}, set()
-    for at, (heading, quote, _) in sorted(enumerate(lines), key=lambda each: each[1].rank):
+    chosen: dict[int, DigestLine] = {}
+    headings = set()
+    for at, (heading, quote, _, needs_previous) in sorted(enumerate(lines), key=lambda each: each[1].rank):
+        if needs_previous and at - 1 not in chosen:
+            continue
         # Half of a command or of an address would mislead.
         cut = quote if quote.text.startswith(("`", "https:")) and len(quote.text) < 160 else _cut(quote, width)
         cost = count_tokens(_written(cut)) + (0 if heading in headings else count_tokens(_titled(heading)))

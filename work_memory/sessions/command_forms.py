@@ -13,7 +13,7 @@ CHECKS = ("build", "test", "lint", "typecheck", "format", "check")
 DEPLOY, OTHER = "deploy", "other"
 _KINDS = {
     "typecheck": r"type-?check|check-types|\b(?:tsc|tsgo|mypy|pyright|phpstan)\b|cargo check",
-    "format": r"\b(?:fmt|format|prettier|black)\b",
+    "format": r"fmt\b|\b(?:format|prettier|black|isort|gofumpt|goimports)\b",
     "lint": r"lint|\b(?:vet|clippy|ruff|flake8|biome|staticcheck|rubocop|shellcheck)\b",
     "test": r"test|\b(?:jest|mocha|r?spec|e2e|phpunit|tox|nox)\b",
     "build": r"build|compile|^make$|\bninja\b",
@@ -79,7 +79,11 @@ def runs_in(event: Event) -> Iterator[CommandRun]:
                 yield CommandRun(command, kind, outcome == PASSED, is_whole)
 
 
-def check_kind(step: SimpleCommand) -> str:
+def is_general(step: SimpleCommand) -> bool:
+    return step.is_quiet or step.program in _GENERAL_PROGRAMS
+
+
+def _check_kind(step: SimpleCommand) -> str:
     """Which of `CHECKS` it is. The program and its task decide, since a path may hold any word."""
     named = " ".join(word for word in step.line.split()[:6] if "/" not in word and not word.startswith("-"))
     found = ((match.start(), kind) for kind, pattern in _KINDS.items() if (match := re.search(pattern, named)))
@@ -99,7 +103,7 @@ def _inside(path: str, folder: str, top: str) -> str:
 
 def _form_of(step: SimpleCommand) -> tuple[str, bool]:
     """The command, or "" if it is not worth keeping, and whether nothing that narrowed it was left out."""
-    if step.is_quiet or step.program in _GENERAL_PROGRAMS or step.then == "&":
+    if is_general(step) or step.then == "&":
         return "", False
     if not step.is_check and not _stands_alone(step):
         return "", False
@@ -152,4 +156,5 @@ def _kind_if_harmless(command: str, step: SimpleCommand) -> str:
         return ""
     if _DEPLOYS.search(lowered.replace("_", " ")):
         return DEPLOY
-    return check_kind(step) if step.is_check else OTHER
+    # A formatter is not known as a check, since its output does not say whether it passed.
+    return _check_kind(step) if step.is_check or re.search(_KINDS["format"], " ".join(step.line.split()[:2])) else OTHER

@@ -1,4 +1,8 @@
-"""A session's digest. Each line of it is a quotation or a recorded fact, with the event that shows it."""
+"""A session's digest. Each line of it is a quotation or a recorded fact, with the event that shows it.
+
+An answer is never shown under another exchange's request. It either follows the line of its own, or opens with that
+request and an arrow.
+"""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -7,18 +11,27 @@ from work_memory.model import Event, Json
 from work_memory.times import to_timestamp
 
 _LISTED = 12
+_SAME = 80
+"""Characters. Quotations that open with as many alike are one, cut at different places."""
 CITED = 8
 """So many characters of an event's id make its citation."""
+GOAL, LATER, LAST_TASK, NO_REQUEST = REQUESTS = ("Goal", "Later", "Last task", "No request recorded; the agent began")
+OUTCOME = "Outcome"
 
 
 class DigestLine(NamedTuple):
     label: str
-    """What it is to the session, such as "Goal" or "Still failing"."""
+    """What it is to the session, such as "Goal" or "Next"."""
     text: str
     event_id: str
 
     def to_json(self) -> Json:
         return self._asdict()
+
+    @property
+    def as_outcome(self) -> str:
+        """Its text for a place that has no labels. What is less than an outcome says so."""
+        return self.text if self.label == OUTCOME else f"{self.label}: {self.text}"
 
 
 @dataclass(slots=True)
@@ -28,8 +41,12 @@ class SessionTask:
     ended: int
     request: DigestLine | None = None
     """None if the record lacks the prompt."""
+    beginning: DigestLine | None = None
+    """The agent's first words, which then stand in for the request."""
     title: str = ""
     outcome: DigestLine | None = None
+    changes_work: bool = False
+    """Whether it edited files or took edits back."""
     files: list[str] = field(default_factory=list)
     last_edit: str = ""
     """The id of the turn that has the last of the edits."""
@@ -41,7 +58,7 @@ class SessionTask:
         return {
             "title": self.title,
             "request": self.request and self.request.text,
-            "outcome": self.outcome and self.outcome.text,
+            "outcome": self.outcome and self.outcome.as_outcome,
             "event_id": self.request and self.request.event_id,
             "outcome_event_id": self.outcome and self.outcome.event_id,
             "ended_at": to_timestamp(self.ended),
@@ -61,9 +78,9 @@ class Digest:
     ended: int
     tasks: list[SessionTask]
     ending: list[DigestLine] = field(default_factory=list)
-    """The last question and answer, if more happened after the last task's outcome."""
+    """The last exchanges after that of the outcome."""
     left: list[DigestLine] = field(default_factory=list)
-    """What is still open or failing."""
+    """What was open or failing in the last exchange."""
     corrections: list[DigestLine] = field(default_factory=list)
     """The rules, corrections and choices that the user gave, the oldest first."""
     is_minor: bool = False
@@ -98,17 +115,21 @@ class Digest:
         return list({each.text: each for task in self.tasks for each in task.pull_requests}.values())
 
     def lines(self, between: int = 3) -> list[DigestLine]:
-        """The story in order. Of the tasks between the first and the last, it has the latest few."""
-        told: list[DigestLine | None] = []
-        chosen = self.tasks[:1] + self.tasks[1:][-between - 1 :]
-        for task in chosen:
-            is_last = task is chosen[-1]
-            asked = "Goal" if task is chosen[0] else "Last task" if is_last else "Later"
-            told.append(task.request and task.request._replace(label=asked))
-            if task.outcome and (is_last or task is chosen[0]):
-                is_superseded = not is_last and task.outcome.label == "Outcome"
-                told.append(task.outcome._replace(label="First result") if is_superseded else task.outcome)
-        return [*filter(None, told), *self.ending, *self.left]
+        """The story in order, with so many of the tasks between the first and the last."""
+        told: list[DigestLine] = []
+        with_result = {0, len(self.tasks) - 1, *_changing(self.tasks)}
+        for at in shown_tasks(self.tasks, between):
+            task, later = self.tasks[at], self.tasks[at + 1 :]
+            asked = GOAL if not at else LATER if later else LAST_TASK
+            if opening := task.request._replace(label=asked) if task.request else task.beginning:
+                told.append(opening)
+                if task.outcome and at in with_result:
+                    told.append(_as_earlier(task.outcome, later) if later else task.outcome)
+        return [*told, *self.ending, *self.left]
+
+    def corrections_beside(self, told: list[DigestLine]) -> list[DigestLine]:
+        """Those that the lines do not quote already."""
+        return [each for each in self.corrections if not any(each.text[:_SAME] in one.text for one in told)]
 
     def facts(self, files: int, commits: int) -> list[DigestLine]:
         """Up to so many of the edited files, and so many of the last commits and pull requests."""
@@ -123,13 +144,12 @@ class Digest:
 
     def summary(self) -> Json:
         """What a list of sessions shows of it."""
-        outcome = self.outcome
         return {
             "title": self.title,
             "branch": self.branch,
             "goal": self.goal and self.goal.text,
             "last_task": self.tasks[-1].title if len(self.tasks) > 1 else None,
-            "outcome": outcome and (outcome.text if outcome.label == "Outcome" else f"{outcome.label}: {outcome.text}"),
+            "outcome": self.outcome and self.outcome.as_outcome,
         }
 
     def to_json(self) -> Json:
@@ -153,6 +173,24 @@ class Digest:
             "corrections": [each.to_json() for each in self.corrections],
             "tasks": [task.to_json() for task in self.tasks],
         }
+
+
+def shown_tasks(tasks: list[SessionTask], between: int) -> list[int]:
+    """The places of the first and the last. Between them those that changed the work come first, then the latest."""
+    inner = range(len(tasks) - 2, 0, -1)
+    wanted = dict.fromkeys(at for at in (*_changing(tasks), *inner) if at in inner)
+    return sorted({0, len(tasks) - 1, *list(wanted)[:between]}) if tasks else []
+
+
+def _changing(tasks: list[SessionTask]) -> list[int]:
+    """The places of the last and the first that changed the work."""
+    found = [at for at, task in enumerate(tasks) if task.changes_work]
+    return found[-1:] + found[:1]
+
+
+def _as_earlier(outcome: DigestLine, later: list[SessionTask]) -> DigestLine:
+    label = "Result" if outcome.label == OUTCOME else outcome.label
+    return outcome._replace(label=f"{label}, before later changes" if any(t.changes_work for t in later) else label)
 
 
 def hashes(commits: list[DigestLine]) -> list[str]:

@@ -26,6 +26,7 @@ from work_memory.util.path_spelling import is_absolute
 
 _COMMIT = re.compile(r"^(?:\[[^\]\n]* |ok ✓ )?([0-9a-f]{7,40})\b\]? ?(?:\([^()\n]*\) )?(.*)$", re.MULTILINE)
 _COMMITS = re.compile(r"\bgit (?:\S+ ){0,4}?(?:commit|cherry-pick|revert|merge|rebase)\b")
+_REVERTS = re.compile(r"\bgit (?:revert|reset --hard|restore (?!--staged)|checkout (?:\S+ )?(?:--|\.)(?!\S))")
 _PULL_REQUEST = re.compile(r"^https://[\w.:-]+/[\w./-]+/(?:pull|merge_requests|pull-requests)/\d+$", re.MULTILINE)
 _AFTERWORD, _EDGE = 300, 40
 """Characters."""
@@ -40,16 +41,23 @@ class ExchangeFacts:
     ended: int
     prompt: int
     replies: list[int]
+    remark: int
+    """The last thing that the user put in, if no edit followed. The answer may then be to that alone."""
     answer: int
     report: int
     """An earlier answer that tells of the work, if the closing one is only an afterword."""
     plan: int
+    first_said: int
     last_said: int
     """The agent's last words, whether they closed the exchange or not."""
     has_worked: bool
     """Whether the agent said or did anything."""
     has_run: bool
     """Whether it ran a command."""
+    has_reverted: bool
+    """Whether it had git take changes back."""
+    is_compacted: bool
+    """Whether the agent lost its context on the way, and went on from a summary of the whole session."""
     is_waiting: bool
     """Whether its answer only says that it waits, as for subagents, so that the work goes on."""
     files: list[str]
@@ -59,6 +67,7 @@ class ExchangeFacts:
     """Each with the id of its command, as the pull requests are."""
     pull_requests: list[tuple[str, str]]
     task_list: int
+    """Unless it was out of date when the exchange ended."""
     away_summary: int
     """One that nothing followed."""
 
@@ -74,8 +83,8 @@ class Outline:
     is_automatic: bool = False
     compaction_summary: int = 0
     """The first one."""
-    failing: list[int] = field(default_factory=list)
-    """The checks that failed, after which no check of their kind ran and nothing was committed."""
+    failed_check: int = 0
+    """See `_failed_check`."""
     exchanges: list[ExchangeFacts] = field(default_factory=list)
     prompt_edges: list[int] = field(default_factory=list)
     """See `edges_of`."""
@@ -120,23 +129,28 @@ def _outline(snapshot: Snapshot, events: list[Event], numbers: dict[str, int]) -
         main = [event for event in exchange.events if tags.SUBAGENT not in event.tags] or exchange.events
         # A summary is written while the user is away, so its time is not when the work ended.
         active = [event for event in exchange.events if tags.AWAY not in event.tags] or exchange.events
+        before_answer = main[: next((at for at, each in enumerate(main) if each is exchange.answer), 0)]
         exchanges.append(
             ExchangeFacts(
                 ended=from_timestamp(active[-1].timestamp),
                 prompt=number(exchange.prompt),
                 replies=[number(reply) for reply in exchange.replies],
+                remark=number(_last_remark(exchange)),
                 answer=number(exchange.answer),
                 report=number(report_before(main, exchange.answer)),
                 plan=number(exchange.plan),
+                first_said=number(next(filter(is_answer, main), None)),
                 last_said=number(next(filter(is_answer, reversed(main)), None)),
                 has_worked=any(each.role in (None, "assistant") for each in main if each is not exchange.prompt),
                 has_run=any(each.command_text for each in main),
+                has_reverted=any(each.outcome != FAILED and _REVERTS.search(each.command_text or "") for each in main),
+                is_compacted=any(tags.COMPACTION in each.tags for each in before_answer),
                 is_waiting=bool(exchange.answer and is_waiting(exchange.answer.text)),
                 files=list(dict.fromkeys(file for each in active for file in each.edited if not is_absolute(file))),
                 last_edit=next((each.event_id for each in reversed(active) if each.edited), ""),
                 commits=[(commit, each.event_id) for each in active for commit in commits.get(each.event_id, ())],
                 pull_requests=[(url, each.event_id) for each in active for url in _pull_requests(each)],
-                task_list=number(next((each for each in reversed(main) if tags.TASK_LIST in each.tags), None)),
+                task_list=number(_current_task_list(exchange)),
                 away_summary=number(main[-1] if tags.AWAY in main[-1].tags else None),
             )
         )
@@ -147,7 +161,7 @@ def _outline(snapshot: Snapshot, events: list[Event], numbers: dict[str, int]) -
         started=from_timestamp(events[0].timestamp),
         is_automatic=all(tags.SUBAGENT in turn.tags for turn in turns),
         compaction_summary=number(next((turn for turn in turns if tags.COMPACTION in turn.tags), None)),
-        failing=[number(event) for event in _failing(events)],
+        failed_check=number(_failed_check(events)),
         exchanges=exchanges,
         prompt_edges=sorted({edge for turn in turns if turn.role == "user" for edge in edges_of(turn.text)}),
         commands=list(_runs(events)),
@@ -215,23 +229,37 @@ def _pull_requests(event: Event) -> list[str]:
     return _PULL_REQUEST.findall(printed_by(event))[-1:] if opens else []
 
 
-def _failing(events: Sequence[Event]) -> list[Event]:
-    from work_memory.capture.outcome.command_line import steps_of
-    from work_memory.sessions.command_forms import check_kind
+def _last_remark(exchange: Exchange) -> Event | None:
+    remark = next((each for each in reversed(exchange.replies) if tags.REPLY not in each.tags), None)
+    since_edit = takewhile(lambda each: not each.edited, reversed(exchange.events))
+    return remark if remark and any(each is remark for each in since_edit) else None
 
-    failing: list[tuple[set[str], Event]] = []
-    for event in (each for each in events if each.command_text):
-        steps = steps_of(event.command_text or "")
-        kinds = {check_kind(step) for step in steps if step.is_check}
-        # A general check, such as `make ci`, may cover any other.
-        if "check" in kinds or (event.outcome != FAILED and _COMMITS.search(event.command_text or "")):
-            failing = []
-        # The check may have been run again through a wrapper that is not known to be one.
-        others = " ".join(step.line for step in steps if not (step.shows_text or step.program in ("git", "ls")))
-        failing = [each for each in failing if not any(kind in kinds or f" {kind}" in others for kind in each[0])]
-        if kinds and event.outcome == FAILED and not any(step.line.startswith("git stash") for step in steps):
-            failing.append((kinds, event))
-    return [event for _, event in failing]
+
+def _current_task_list(exchange: Exchange) -> Event | None:
+    """Agents forget their lists. One is out of date after a commit, or after edits that were brought to an end."""
+    for event in reversed(exchange.events):
+        if tags.TASK_LIST in event.tags and tags.SUBAGENT not in event.tags:
+            return event
+        if (event.edited and exchange.answer) or _COMMITS.search(event.command_text or ""):
+            break
+    return None
+
+
+def _failed_check(events: Sequence[Event]) -> Event | None:
+    """The last command that did more than look around, if it had only checks and failed, and no edit followed.
+
+    Anything else that ran later may have been the same check in another form, or may have mended it.
+    """
+    from work_memory.capture.outcome.command_line import steps_of
+    from work_memory.sessions.command_forms import is_general
+
+    for event in reversed(events):
+        command = event.command_text or ""
+        if event.edited or _COMMITS.search(command) or _REVERTS.search(command) or "git stash" in command:
+            break
+        if command and (steps := [step for step in steps_of(command) if not is_general(step)]):
+            return event if event.outcome == FAILED and all(step.is_check for step in steps) else None
+    return None
 
 
 def _runs(events: Sequence[Event]) -> Iterator[tuple[str, str, bool, bool, int, str]]:
@@ -242,4 +270,4 @@ def _runs(events: Sequence[Event]) -> Iterator[tuple[str, str, bool, bool, int, 
             yield from ((*run, from_timestamp(event.timestamp), event.event_id) for run in runs_in(event))
 
 
-OUTLINES = views.View("outlines", "9", "session", _derive)
+OUTLINES = views.View("outlines", "11", "session", _derive)

@@ -29,14 +29,6 @@ _INTERJECTION = re.compile(r"(?:wait|sorry|oh|oops|but|not|just|use|skip|i meant
 _QUESTION = lazy_pattern(
     r"(?:(?:ok(?:ay)?|so|and|but)\W+)*(?:does|did|is|are|was|why|how|what|where|which)\b(?! about\b)", re.IGNORECASE
 )
-_CHECK = r"\b(?:ci|tests?|lint\w*|build|type-?check\w*|checks?|pipeline)\b"
-_BROKEN_CHECK = lazy_pattern(
-    rf"{_CHECK}.{{0,30}}\b(?:fail|broke|red\b|error)|\b(?:fix|failing|broken)\b.{{0,20}}{_CHECK}", re.IGNORECASE
-)
-_UNDOES = lazy_pattern(
-    r"(?:(?:ok(?:ay)?|no|please|actually|just|let'?s|(?:can|could) (?:you|we))\W+)*(?:revert|undo|roll back)\b",
-    re.IGNORECASE,
-)
 _TAKES_BACK = lazy_pattern(r"\b(?:ignore|disregard) (?:the|my) (?:last|previous) (?:message|prompt)", re.IGNORECASE)
 _SHORT_PROMPT = 1_500
 _RULE_OPENING = lazy_pattern(
@@ -81,10 +73,8 @@ def subject_words(text: str) -> frozenset[str]:
 
 def is_chore(text: str) -> bool:
     """Whether it asks only for a commit, a pull request, a run of the checks or the like."""
-    subject = subject_words(text)
-    if is_shipping(text) and len(subject) <= 3:
-        return True
-    return len(subject) <= 1 and not _CHORE_WORDS.isdisjoint(_WORD.findall(text[:200].lower()))
+    is_routine = len(subject_words(text)) <= 1 and not _CHORE_WORDS.isdisjoint(_WORD.findall(text[:200].lower()))
+    return is_routine or only_ships(text)
 
 
 def is_interjection(text: str) -> bool:
@@ -97,28 +87,14 @@ def is_question(text: str) -> bool:
     return "?" in text or bool(_QUESTION.match(text))
 
 
-def names_broken_check(text: str) -> bool:
-    """For "fix the tests", "lint fails" and their like."""
-    return bool(_BROKEN_CHECK.search(text, 0, 200))
-
-
-def asks_to_undo(text: str) -> bool:
-    return bool(_UNDOES.match(text))
-
-
 def takes_back(text: str) -> bool:
     """Whether it says that the prompt before it was a mistake."""
     return bool(_TAKES_BACK.search(text, 0, 60))
 
 
-def is_shipping(text: str) -> bool:
-    """Whether it opens by asking for a commit, a push or a pull request."""
-    return bool(_SHIPS.search(text, 0, 40))
-
-
 def only_ships(text: str) -> bool:
     """For "push" and "commit this", whose edits settle conflicts or hooks and are no work on the task."""
-    return bool(_SHIPS.match(text)) and is_chore(text)
+    return bool(_SHIPS.search(text, 0, 40)) and len(subject_words(text)) <= 3
 
 
 def is_retyped(before: str, after: str) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import dropwhile, islice, takewhile
 from typing import NamedTuple
 
 from work_memory.util.patterns import lazy_pattern
@@ -46,6 +46,7 @@ _LEFT_HEADING = lazy_pattern(
     r"(?: work| to do| tasks| steps)?|not (?:yet )?done|still (?:open|to do|missing)|open (?:items|questions))\W*",
     re.IGNORECASE,
 )
+_NEXT = lazy_pattern(r"(?:next(?: steps?| action| up)?|todo|remaining(?: work)?|left): ", re.IGNORECASE)
 _LEFT = lazy_pattern(
     r"^(?:the )?(?:next(?: steps?| action| up)?|todo|remaining(?: work)?|left)(?::| is\b| would be\b| are\b|,)"
     r"|^(?:what(?:'s| is) left|what remains|still to do)\b|\b(?:is|are|remains?) (?:still )?(?:to do|to be done)\b"
@@ -65,15 +66,21 @@ _POLITE = lazy_pattern(
     re.IGNORECASE,
 )
 _WAITS = lazy_pattern(r"\bwait(?:ing)? (?:for|on)\b(?! you)|\bstill (?:waiting|running)\b", re.IGNORECASE)
-_DIAGNOSIS = lazy_pattern(r"(?:the )?(?:problem|bug|issue|(?:root )?cause)(?: was)?(?::|$)", re.IGNORECASE)
 _REMEDY = lazy_pattern(
-    r"(?:the )?(?:fix(?:es)?|solution|changes)(?: made| applied)?(?: \([^)]*\))?(?::|$)", re.IGNORECASE
+    r"(?:the )?(?:fix(?:es)?|solution|changes?|what (?:i )?(?:changed|did))(?: made| applied)?(?: \([^)]*\))?"
+    r"(?::|$| is\b| was\b| —)",
+    re.IGNORECASE,
+)
+_CHANGED = lazy_pattern(
+    r"(?:^|[:—-] |\bI(?:['’]ve)? )(?:also )?"
+    r"(?:fixed|added|implemented|removed|updated|created|changed|replaced|moved)\b.{12}",
+    re.IGNORECASE,
 )
 _WRAPPED = lazy_pattern(r"\n(?<=[^\n]{70}[a-z,]\n) *(?=[a-z]+[ ,.])")
 """Where a terminal broke a sentence that was then pasted."""
 _FEW_WORDS, _SHORT_ANSWER = 20, 300
 """Characters."""
-TITLE_WIDTH = 72
+TITLE_WIDTH, REQUEST_WIDTH = 72, 280
 _INVITATION = lazy_pattern(r"\b(?:let me know|want me to|you (?:may|might) want|if you(?:'d)? (?:want|like))\b", re.I)
 _LEANS_BACK = lazy_pattern(r"(?:This|That|These|Those|It|They|So|But|Then|Now|Instead|Both)\b")
 _GIST = 1.5
@@ -88,7 +95,7 @@ class _Piece(NamedTuple):
     """One of "sentence", "item" (the start of one in a list), "heading" and "code"."""
 
 
-def request_of(text: str, width: int = 280) -> str:
+def request_of(text: str, width: int = REQUEST_WIDTH) -> str:
     """A prompt in short. One that opens with pasted output keeps the question at its end."""
     pieces = list(_pieces(_unwrapped(text), _OPENING))
     prose = [each for each in pieces if each.kind != "code"]
@@ -101,15 +108,18 @@ def request_of(text: str, width: int = 280) -> str:
     return _joined(pieces, prose if len(text) > width else pieces, width)
 
 
-def plan_of(text: str, width: int = 280) -> str:
+def plan_of(text: str, width: int = REQUEST_WIDTH) -> str:
     """A plan's title, and how it begins."""
     pieces = list(_pieces(text[:_OPENING]))
     return _joined(pieces, pieces[:1] + [each for each in pieces[1:] if each.kind in ("sentence", "item")], width)
 
 
-def outcome_of(text: str, width: int = 320) -> str:
-    """What an answer says was found or done. It passes over "Done." and reports of checks, if there is more."""
-    pieces = list(_pieces(text[:_OPENING]))
+def outcome_of(text: str, width: int = 320, *, has_edited: bool = False) -> str:
+    """What an answer says was found or done. It passes over "Done." and reports of checks, if there is more.
+
+    If its exchange `has_edited` files, the quotation has room for what the answer says was changed.
+    """
+    pieces = list(_pieces(_sentences_in_json(text) or text, 2 * _OPENING))
     # What stands before "Here is a summary of the changes" is mostly a remark on the last step.
     opens = next((at for at, each in enumerate(pieces[:6]) if _SUMMARY_FOLLOWS.match(each.text)), 0)
     if len(pieces) > opens + 1 and not any(_DID_MORE.search(each.text) for each in pieces[:opens]):
@@ -122,14 +132,15 @@ def outcome_of(text: str, width: int = 320) -> str:
     rest = telling[start:]
     if all(each.text.endswith("?") or _is_filler(each) for each in telling) and "?" in text:
         return ""
-    if len(rest) > 1 and rest[0].text.endswith(":") and _DIAGNOSIS.match(rest[1].text):
-        rest = rest[1:]
-    if rest and _DIAGNOSIS.match(rest[0].text) and (remedy := _remedy_in(rest)):
-        # A long diagnosis would leave no room for what was done about it.
-        cause = _joined(pieces, rest[:remedy], width // 2 - 10)
-        joint = " " if cause.endswith(("…", ".")) else "; "
-        return cause + joint + _joined(pieces, rest[remedy:], width - len(cause) - len(joint))
-    return _joined(pieces, rest if sum(len(each.text) for each in rest) > 40 else telling or pieces, width)
+    rest = rest if sum(len(each.text) for each in rest) > 40 else telling or pieces
+    told = _joined(pieces, _with_last_block(pieces, rest), width)
+    remedy = _remedy_in(pieces, rest) if rest and has_edited and not _CHANGED.search(told) else 0
+    if not remedy or next((each for each in rest[remedy:] if len(each.text) > 40), rest[remedy]).text in told:
+        return told
+    # A long diagnosis would leave no room for what was done about it.
+    cause = _joined(pieces, rest[:remedy], width // 2 - 10).removesuffix(" …")
+    cause += " " if cause.endswith("…") else " … "
+    return cause + _joined(pieces, rest[remedy:], width - len(cause))
 
 
 def statements_of(
@@ -178,10 +189,22 @@ def left_in(text: str, width: int = 200) -> list[tuple[str, str]]:
             found.append(("Next", _joined(pieces, [piece, *following[:end]], width + 60)))
             break
         if piece.kind == "sentence" and _LEFT.search(piece.text) and not piece.text.endswith("?"):
-            found.append(("Next", _joined(pieces, [piece, *following[: 3 * piece.text.endswith(":")]], width)))
+            said = _joined(pieces, [piece, *following[: 3 * piece.text.endswith(":")]], width)
+            # Only the agent's own word makes it the next step.
+            found.append(("Next", said[named.end() :]) if (named := _NEXT.match(said)) else ("Also said", said))
+    return found[-2:] + ([("Asked the user", offer)] if (offer := _offer(pieces, width)) else [])
+
+
+def offer_in(text: str, width: int) -> str:
+    """The question with which an answer ends by offering more work, if any."""
+    return _offer(_prose(list(_pieces(text))), width)
+
+
+def _offer(pieces: list[_Piece], width: int) -> str:
     questions = [each.text for each in pieces[-2:] if each.text.endswith(("?", "？"))]
-    asked = [each for each in questions if _OFFER.search(each) and not _EMPTY_OFFER.search(each)]
-    return found[-2:] + [("Asked the user", shortened(each, width)) for each in asked[:1]]
+    return next(
+        (shortened(each, width) for each in questions if _OFFER.search(each) and not _EMPTY_OFFER.search(each)), ""
+    )
 
 
 def title_of(text: str) -> str:
@@ -253,9 +276,30 @@ def _with_context(pieces: list[_Piece], at: int) -> Iterator[int]:
             break
 
 
-def _remedy_in(pieces: list[_Piece]) -> int:
-    """Where the account of the fix begins, or zero."""
-    return next((at for at, each in enumerate(pieces) if _REMEDY.match(each.text)), 0)
+def _remedy_in(every: list[_Piece], chosen: list[_Piece]) -> int:
+    """Where in the chosen pieces the account of what was changed begins, or zero. A heading that says so decides."""
+    following = list(dropwhile(lambda each: each is not chosen[0], every))
+    if under := {id(each) for each in dropwhile(lambda each: not _REMEDY.match(each.text), following)}:
+        return next((at for at, each in enumerate(chosen) if id(each) in under), 0)
+    return next((at for at, each in enumerate(chosen) if each.kind != "item" and _CHANGED.search(each.text)), 0)
+
+
+def _with_last_block(every: list[_Piece], chosen: list[_Piece]) -> list[_Piece]:
+    """Prose that ends on a colon says little without the code that it announces."""
+    if not (chosen and chosen[-1].text.endswith(":")):
+        return chosen
+    after = dropwhile(lambda each: each is not chosen[-1], every)
+    return [*chosen, *takewhile(lambda each: each.kind == "code", islice(after, 1, None))]
+
+
+def _sentences_in_json(text: str) -> str:
+    """Of an answer that is written for a program, the values that are prose. Short ones, if any, are its gist."""
+    if not text.startswith("{"):
+        return ""
+    values = re.findall(r'"\s*:\s*"((?:[^"\\]|\\.)*)"', text[:_WHOLE])
+    prose = [each.partition("\\n")[0].replace('\\"', '"') for each in values if each.count(" ") > 1]
+    short = [each for each in prose if len(each) < 120]
+    return "\n".join(f"- {each}" for each in (short if len("".join(short)) > 40 else prose))
 
 
 def _is_filler(piece: _Piece) -> bool:
@@ -279,7 +323,9 @@ def _pieces(text: str, most: int = _WHOLE) -> Iterator[_Piece]:
         is_table_head = line.startswith("|") and following.startswith("|") and not following.strip("|-: ")
         if line.startswith(("```", "~~~")) and not (len(line) > 6 and line.endswith("```")):
             is_code = not is_code
-        elif is_table_head or _DIRECTIVE.match(line) or not any(map(str.isalnum, line)):
+        elif is_table_head and not is_code:  # Without it, "before" cannot be told from "after".
+            yield from (_Piece(each.text, "heading") for each in _pieces_of_line(line) if each.text)
+        elif _DIRECTIVE.match(line) or not any(map(str.isalnum, line)):
             continue
         elif is_code:
             yield _Piece(f"`{' '.join(line.replace('`', '').split())}`", "code")

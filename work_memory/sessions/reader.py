@@ -6,13 +6,14 @@ from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 
-from work_memory.errors import NotFoundError
+from work_memory import tags
+from work_memory.errors import InputError, NotFoundError
 from work_memory.model import Event
 from work_memory.recall.boilerplate import without_boilerplate
 from work_memory.recall.mask import Mask
 from work_memory.recall.search import name_projects
 from work_memory.recall.selection import Selection
-from work_memory.recall.sessions import find_number, latest_sessions, whole_session_id
+from work_memory.recall.sessions import MIN_PREFIX, find_number, latest_sessions, whole_session_id
 from work_memory.sessions.compose import Composer
 from work_memory.sessions.digest import Digest
 from work_memory.sessions.outline import Outline, edges_of, outlines
@@ -28,7 +29,7 @@ _MOST_LOOKED_AT = 60
 class DigestReader:
     """`selection` has the events of the project or projects that are meant.
 
-    A reader that `is_quick` is for the start of a session. It quotes only the first and the last two tasks of each.
+    A reader that `is_quick` is for the start of a session. It quotes only three tasks of each.
     """
 
     def __init__(self, selection: Selection, is_refuted: Callable[[Event], object], *, is_quick: bool = False) -> None:
@@ -54,7 +55,7 @@ class DigestReader:
             self._read[session] = None
             if outline and outline.exchanges:
                 composer = Composer(outline, self.snapshot.events, self._said_in, self._is_refuted)
-                digest = self._read[session] = composer.digest(2 if self._is_quick else None)
+                digest = self._read[session] = composer.digest(1 if self._is_quick else None)
                 name_projects(self.snapshot, [digest.opening])
         return self._read[session]
 
@@ -73,16 +74,28 @@ class DigestReader:
         yield from ahead
 
     def find(self, reference: str) -> Digest:
-        """The session with this id, with an id that starts so, or with such an event."""
+        """The session with this id, with an id that starts so, or with such an event or subagent."""
         wanted = reference.strip().encode(errors="replace").decode()
         digest = self.with_id(whole_session_id(self.snapshot, wanted))
         if digest is None:
             with suppress(NotFoundError):
                 number = find_number(self.snapshot, wanted)
                 digest = self.digest(order.sessions_of(self.snapshot, [number])[number])
+        if digest is None and len(wanted) >= MIN_PREFIX:
+            digest = self.with_id(self._parent_of(wanted))
         if digest is None:
             raise NotFoundError(f"no conversation has the id {wanted!r}; take an id from the list of sessions")
         return digest
+
+    def _parent_of(self, thread: str) -> str:
+        """Codex gives each subagent a thread id. Its events are stored in the session that began it."""
+        turns = self._turns.narrowed(Mask.having(self.snapshot, "tag", tags.SUBAGENT))
+        turns = turns.narrowed(Mask.having(self.snapshot, "source", "codex"))
+        records = self.snapshot.each_record(list(turns.newest_first()))
+        found = {each["session_id"] for each in records if each.get("external_ref", "").startswith(f"codex:{thread}")}
+        if len(found) > 1:
+            raise InputError(f"several subagents have an id that starts with {thread}; give more of it")
+        return next(iter(found), "")
 
     def _numbers(self, branch: str) -> Iterator[int]:
         if branch:

@@ -1,4 +1,7 @@
-"""Dividing a session's exchanges into tasks. Most prompts only keep the task before them going."""
+"""Dividing a session's exchanges into tasks. Most prompts only keep the task before them going.
+
+The wording of prompts decides here which exchanges a digest shows, and never what it claims of them.
+"""
 
 from dataclasses import dataclass
 
@@ -11,7 +14,7 @@ OWN_SUBJECT = 3
 """A prompt with fewer words of its own than this only keeps a task going, unless it leads to edits."""
 
 
-@dataclass(slots=True)
+@dataclass(slots=True, eq=False)
 class TaskStep:
     """An exchange, with what the user really said in its prompt."""
 
@@ -27,6 +30,15 @@ class TaskStep:
     def is_slash_command(self) -> bool:
         return bool(self.prompt and tags.SLASH_COMMAND in self.prompt.tags)
 
+    @property
+    def changes_work(self) -> bool:
+        """Whether it edited files or took edits back, other than on the way to a commit."""
+        return bool(self.facts.files or self.facts.has_reverted) and not prompts.only_ships(self.text)
+
+    @property
+    def is_answered(self) -> bool:
+        return bool(self.facts.report or (self.facts.answer and not self.facts.is_waiting))
+
 
 def by_task(asked: list[TaskStep]) -> list[list[TaskStep]]:
     groups: list[list[TaskStep]] = []
@@ -34,13 +46,13 @@ def by_task(asked: list[TaskStep]) -> list[list[TaskStep]]:
         subject = prompts.subject_words(each.text)
         needed = OWN_SUBJECT - 1 if each.facts.files or each.facts.plan else OWN_SUBJECT
         is_own = len(subject) >= needed and not prompts.is_chore(each.text) and not prompts.resume_question(each.text)
-        is_own = is_own or (bool(groups) and _is_other_work(each, groups[-1]))
+        is_own = (is_own and not _is_aside(each)) or (bool(groups) and _is_other_work(each, groups[-1]))
         # A prompt that was cut off and sent again, perhaps with more, is the same task.
         is_repeat = bool(groups) and not groups[-1][-1].facts.answer and groups[-1][0].text[:60] == each.text[:60]
         # What the user calls out while the agent is at work steers that work.
         is_steering = bool(groups) and _is_cut_off(groups[-1][-1]) and prompts.is_interjection(each.text)
         is_first = bool(groups) and not has_substance(groups[-1]) and not _takes_up(each, groups[-1][0])
-        if not groups or is_first or (is_own and not (is_repeat or is_steering or is_aside(each))):
+        if not groups or is_first or (is_own and not (is_repeat or is_steering)):
             groups.append([])
         groups[-1].append(each)
     return groups
@@ -56,14 +68,24 @@ def _meant(asked: list[TaskStep]) -> list[TaskStep]:
 
 
 def _is_other_work(asked: TaskStep, group: list[TaskStep]) -> bool:
-    """Whether a prompt of few words led to edits that would be mistaken for the result of the task before it."""
-    if not asked.facts.files:
-        return False
-    if asked.is_slash_command:
-        return not prompts.is_shipping(asked.text)
-    work = (each for each in group if not prompts.only_ships(each.text))
-    is_unrelated = not any(each.facts.files or prompts.names_broken_check(each.text) for each in work)
-    return is_unrelated and prompts.names_broken_check(asked.text) and bool(group[-1].facts.answer)
+    """However little a prompt says, changes that follow a report of changes make that report a thing of the past."""
+    changed = [at for at, each in enumerate(group) if each.changes_work]
+    is_reported = bool(changed) and any(each.is_answered for each in group[changed[-1] :])
+    return asked.changes_work and (asked.is_slash_command or is_reported)
+
+
+def concluding(group: list[TaskStep]) -> TaskStep | None:
+    """The exchange that reports a task's work, and not the "Committed." that followed it. None is before a change."""
+    changed = [at for at, each in enumerate(group) if each.changes_work]
+    since = group[changed[-1] :] if changed else group
+    done = [each for each in since if each.is_answered or (each.facts.plan and not changed)]
+    # With no edits, the work is in commands or plans, and a second try makes the first answer out of date.
+    acted = [each for each in done if each.facts.plan or (each.facts.has_run and _goes_on(each.text))]
+    return acted[-1] if acted and not changed else next(iter(done), None)
+
+
+def _goes_on(prompt: str) -> bool:
+    return not (prompts.is_question(prompt) or prompts.only_ships(prompt))
 
 
 def _takes_up(asked: TaskStep, lead: TaskStep) -> bool:
@@ -72,7 +94,8 @@ def _takes_up(asked: TaskStep, lead: TaskStep) -> bool:
 
 
 def has_substance(group: list[TaskStep]) -> bool:
-    if any(each.facts.files or each.facts.commits or each.facts.pull_requests or each.facts.plan for each in group):
+    done = (each.facts for each in group)
+    if any(each.files or each.has_reverted or each.commits or each.pull_requests or each.plan for each in done):
         return True
     lead = group[0]
     says_enough = len(prompts.subject_words(lead.text)) >= (2 if lead.facts.has_worked else OWN_SUBJECT)
@@ -87,9 +110,11 @@ def _is_cut_off(asked: TaskStep) -> bool:
     return facts.is_waiting or (facts.has_worked and not facts.answer and not (facts.plan and not facts.files))
 
 
-def is_aside(asked: TaskStep) -> bool:
+def _is_aside(asked: TaskStep) -> bool:
     return not (asked.facts.files or asked.facts.plan or asked.facts.commits) and prompts.refers_back(asked.text)
 
 
-def is_farewell(asked: TaskStep) -> bool:
-    return asked.text.strip("/.! ").lower() in ("exit", "quit", "clear", "bye", "thanks", "thank you")
+def is_idle(asked: TaskStep) -> bool:
+    """For a farewell, and for a command such as /context that the agent's app carries out by itself."""
+    is_farewell = asked.text.strip("/.! ").lower() in ("exit", "quit", "clear", "bye", "thanks", "thank you")
+    return (is_farewell and not asked.facts.files) or (asked.is_slash_command and not asked.facts.has_worked)
