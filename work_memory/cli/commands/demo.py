@@ -39,7 +39,7 @@ def _tour(service: MemoryService) -> None:
     from work_memory.knowledge.brief import BriefRequest
 
     events, repos = service.status()["events"], sorted(each["name"] for each in service.projects())
-    start = service.knowledge.brief(BriefRequest(), Origin(repo_name="billing"))
+    start = service.knowledge.brief(BriefRequest(), Origin(folder=f"{service.paths.root}/billing"))
     answer = service.knowledge.brief(BriefRequest(_QUESTION), Origin(repo_name="infra"))
     hits = service.search(_QUERY, limit=2).hits
     failures = service.knowledge.find_error(_ERROR, None, limit=1)
@@ -47,7 +47,7 @@ def _tour(service: MemoryService) -> None:
     def readable() -> Iterator[str]:
         yield f"Made-up chats from Claude Code, VS Code and Codex: {counted(events, 'event')} in {', '.join(repos)}."
         yield "They were only imported. Nobody recorded anything by hand.\n"
-        yield _typed("A new session, in any agent, is told where work stood.", "brief --repo billing")
+        yield _typed("A new session in billing, in any agent, is told where work stood.", "brief")
         yield start.markdown
         yield _typed("An agent can ask about earlier work.", f'brief "{_QUESTION}" --repo infra')
         yield answer.markdown

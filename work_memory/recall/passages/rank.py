@@ -20,7 +20,7 @@ from work_memory.util.patterns import lazy_pattern
 
 EXCHANGES = 8
 
-# What each signal stands for is in docs/recall.md.
+# What each signal stands for is in docs/architecture.md.
 WEIGHTS = {
     "words": 2.0,
     "words before": 1.0,

@@ -42,7 +42,7 @@ NEAREST = 40
 RELATED = 0.25
 """The cosine below which an event that has none of the words is not a hit."""
 
-# What each signal stands for is in docs/recall.md.
+# What each signal stands for is in docs/architecture.md.
 WEIGHTS = {
     "words": 0.4,
     "exchange": 0.6,
