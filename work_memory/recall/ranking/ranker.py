@@ -58,6 +58,7 @@ WEIGHTS = {
     "announcement": -0.25,
     "crowding": -1.0,
     "note": 0.2,
+    "own words": 0.4,
     "repeat": -1.0,
     "meaning": 1.1,
     "meaning before": 0.6,
@@ -209,7 +210,7 @@ class Ranking:
         self.records = {number: orjson.loads(line) for number, line in lines.items()}
         prompts = {number: each.get("text", "") for number, each in self.records.items() if each.get("role") == "user"}
         wrapped = set(compress(prompts, may_have_boilerplate(self.snapshot, list(prompts.values()))))
-        seen = set()
+        seen, asks_for_user = set(), self.query.asks_what_the_user_said
         for candidate in candidates:
             record, before = self.records[candidate.number], self.records.get(candidate.previous, {})
             if candidate.number in wrapped:
@@ -225,6 +226,7 @@ class Ranking:
                 "order": excerpts.adjacency(places, shares),
                 "answer": led[candidate.previous] * ("?" in before.get("text", "")[-_ENDING:]),
                 "announcement": record.get("role") == "assistant" and len(text) < _ANNOUNCING and text.endswith(":"),
+                "own words": asks_for_user and record.get("role") == "user",
                 "note": record["event_type"] == "note" and "channel" in record,
                 "repeat": likeness in seen or not _RETELLINGS.isdisjoint(record.get("tags", ())),
             }
