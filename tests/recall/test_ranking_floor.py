@@ -42,6 +42,7 @@ SEARCHES = {
     "opening": ("ledger", [["user: The ledger *", *PAD], [*PAD, "user: A ledger"]]),
     "announcement": ("ledger", [["agent: The ledger is a view *"], ["agent: Opening the ledger:"]]),
     "repeat": ("ledger", [["agent: The ledger is a view *"], ["summary: The ledger"]]),
+    "own words": ("what did I want for the ledger", [["user: Keep the ledger small *"], ["agent: The ledger"]]),
 }
 PASSAGES = {
     "words": (

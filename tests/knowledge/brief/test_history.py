@@ -36,7 +36,7 @@ def test_the_conclusion_is_quoted_though_it_lacks_the_words(service, brief):
         "run: make",
         f"agent: {answer}",
     )
-    assert texts(brief("invoice export slow"))[0] == answer
+    assert texts(brief("invoice export slow")) == [f"(asked: The invoice export is slow) {answer}"]
 
 
 def test_the_latest_statement_comes_first_and_the_other_is_called_earlier(deploys, brief):
@@ -61,6 +61,19 @@ def test_a_reply_comes_with_its_question_and_a_rejected_plan_says_so(service, br
     made = brief("queue broker")
     assert texts(made)[0] == "(asked: Which broker should the queue use?) NATS, we run it already"
     assert " rejected plan] Plan: the queue broker is Kafka." in made.markdown
+
+
+def test_a_short_answer_comes_with_its_request_which_is_not_quoted_again(service, brief):
+    talk(service, "a", 2, "user: Call the module acme/ledger", "agent: Replaced all 82 uses of the module path.")
+    assert texts(brief("module path")) == [
+        "(asked: Call the module acme/ledger) Replaced all 82 uses of the module path."
+    ]
+
+
+def test_a_commit_is_quoted_as_its_message(service, brief):
+    message = "Round invoices half up\n\nThe tax office asks for it.\n\nSigned-off-by: Dev <dev@example.com>"
+    service.store_command(f"git add -u && git commit -m \"$(cat <<'EOF'\n{message}\nEOF\n)\" && git status")
+    assert texts(brief("round invoices")) == ["git commit: Round invoices half up The tax office asks for it."]
 
 
 def test_a_long_plan_is_quoted_in_whole_sentences_under_its_heading(service, brief):

@@ -1,7 +1,7 @@
 """From ranked passages to what is quoted: no repeats, one quote for each event, and the latest statement first."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from operator import attrgetter
@@ -13,6 +13,7 @@ from work_memory.recall.passages.split import LONGEST
 from work_memory.recall.ranking.query_terms import QueryTerms
 from work_memory.recall.ranking.ranker import Ranking
 from work_memory.text.terms import count_terms
+from work_memory.text.vague import VAGUE
 from work_memory.util.patterns import lazy_pattern
 
 MARGIN = 4.0
@@ -26,11 +27,16 @@ SAME_WORDING = 0.33
 _PER_EVENT = 2
 _CITATION = 35
 _QUESTION = 160
+_SHORT_ANSWER = 400
 _HEADING = lazy_pattern(r"^#{1,6} +(.*?):? *$", re.MULTILINE)
 _NOT = "not"
 _NEGATION = lazy_pattern(r"\b[Nn](?:ot?|ever)\b|n['’]t\b")
 _SHORT = 15
 _RULE = lazy_pattern(r"^[-|:=* ]{3,}$", re.MULTILINE)
+_AROUND_MESSAGE = lazy_pattern(
+    r"""\A.*?(?=git commit )|(?<=git commit) .*<<-?['"]?EOF['"]?$|^[\w-]+-[Bb]y: .*|^EOF\n\)".*""", re.MULTILINE
+)
+"""The shell's words and the trailers around the message of a commit."""
 _BLOB = lazy_pattern(r"([A-Za-z0-9+/=]{20})[A-Za-z0-9+/=]{140,}")
 """Such as encoded data, of which nobody reads more than the start."""
 
@@ -43,6 +49,8 @@ class EventQuote:
     """Those of its best passage."""
     is_earlier: bool = False
     """Whether a quote before it is a later statement on the same point."""
+    request: str = ""
+    """What the user asked for, where the quote is a short answer that means little without it."""
 
     @property
     def event(self) -> Event:
@@ -78,14 +86,15 @@ class EventQuote:
     def text(self, most: int = _PER_EVENT) -> str:
         """So many of its best passages on one line, in their order, with an ellipsis where text is left out."""
         shown = sorted(self.passages[:most], key=attrgetter("position"))
-        parts = [_readable(shown[0], shown[0].heading)]
+        parts = [f"(asked: {self.request})"] if self.request else []
+        parts.append(_readable(shown[0], shown[0].heading))
         for before, passage in pairwise(shown):
             gap = [] if passage.position == before.position + 1 else ["…"]
             parts += [*gap, _readable(passage, "" if not gap or passage.heading == before.heading else passage.heading)]
         return " ".join(" ".join(parts).split())
 
 
-def choose_quotes(passages: Iterable[Passage], ranking: Ranking, room: int) -> list[EventQuote]:
+def choose_quotes(passages: Sequence[Passage], ranking: Ranking, room: int) -> list[EventQuote]:
     """The best of the ranked passages, until they fill `room` characters."""
     quotes: dict[int, EventQuote] = {}
     said: list[set[str]] = []
@@ -103,10 +112,27 @@ def choose_quotes(passages: Iterable[Passage], ranking: Ranking, room: int) -> l
         said.append(terms)
         quotes.setdefault(passage.number, EventQuote([], terms)).passages.append(passage)
         room -= len(passage.text) + (0 if quote else _CITATION)
+    _add_requests(quotes, passages)
     # A reason is given when a thing is decided, and a later mention does not replace it.
     return (
         list(quotes.values()) if ranking.query.asks_why else _latest_first(list(quotes.values()), ranking.query_terms)
     )
+
+
+def _add_requests(quotes: dict[int, EventQuote], passages: Iterable[Passage]) -> None:
+    """Give each short answer its request, without which "all 82 are replaced" tells nothing.
+
+    A request that was to be quoted further down is then left out there. One that ranks higher keeps its own place.
+    """
+    requests = {each.exchange: each for each in passages if each.kind == "prompt" and len(each.event.text) <= _QUESTION}
+    for quote in list(quotes.values()):
+        request = requests.get(quote.passages[0].exchange)
+        if not request or quote.kind != "answer" or len(quote.event.text) > _SHORT_ANSWER:
+            continue
+        is_ahead = request.number in quotes and request.score > quote.passages[0].score
+        if not is_ahead and len(count_terms(request.text).keys() - quote.terms - VAGUE) > 1:
+            quote.request = request.text
+            quotes.pop(request.number, None)
 
 
 def _repeats(terms: set[str], other: set[str]) -> bool:
@@ -150,4 +176,6 @@ def _readable(passage: Passage, heading: str) -> str:
         return f"(asked: {excerpt(asked, (), _QUESTION)}) {excerpt(replied, (), 2 * LONGEST)}"
     if passage.kind != "command":
         text = _RULE.sub("", _HEADING.sub(r"\1:", text))
+    elif "git commit " in (command := passage.event.text) and "<<" in command:
+        text = _AROUND_MESSAGE.sub("", text).replace("git commit\n", "git commit: ")
     return f"{heading.rstrip(':')}: … {text}" if heading else text
