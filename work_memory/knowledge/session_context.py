@@ -60,7 +60,7 @@ def _with_recent_work(scope: Scope, request: BriefRequest, standing: Callable[[B
     reader = reader_of(scope, is_quick=True)
     own = reader.with_id(request.skip_session) if request.skip_session else None
     here = None if own and not own.is_minor else session_here(scope, reader, request.skip_session)
-    lines = _told(here, _heading(scope, here)) if here else []
+    lines = _told(reader.completed(here, between=1), _heading(scope, here)) if here else []
     if here:
         lines += _others(reader, here, request.skip_session)
     brief = _together(scope, request, [*lines, *_checks(reader)], standing)

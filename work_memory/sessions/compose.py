@@ -10,11 +10,12 @@ from work_memory.sessions import prompts, quoting
 from work_memory.sessions.digest import GOAL, NO_REQUEST, OUTCOME, Digest, DigestLine, SessionTask, shown_tasks
 from work_memory.sessions.outline import ExchangeFacts, Outline, printed_by
 from work_memory.sessions.tasks import OWN_SUBJECT, TaskStep, by_task, concluding, has_substance, is_idle
+from work_memory.util.patterns import lazy_pattern
 
-_OPEN_TASK = re.compile(r"^- \[([ ~])\] (.+)", re.MULTILINE)
-_INTENT = re.compile(r"Primary Request and Intent\W*(.+?)(?:\n\s*(?:\d\.|#)|\Z)", re.DOTALL)
-_FAILURE = re.compile(r"fail|error|exception|panic", re.IGNORECASE)
-_PASS = re.compile(r"\(pass\)|[✓✔]|\bPASS|^ok\b|\b0 (?:fail|error)")
+_OPEN_TASK = lazy_pattern(r"^- \[([ ~])\] (.+)", re.MULTILINE)
+_INTENT = lazy_pattern(r"Primary Request and Intent\W*(.+?)(?:\n\s*(?:\d\.|#)|\Z)", re.DOTALL)
+_FAILURE = lazy_pattern(r"fail|error|exception|panic", re.IGNORECASE)
+_PASS = lazy_pattern(r"\(pass\)|[✓✔]|\bPASS|^ok\b|\b0 (?:fail|error)")
 _MOST_CORRECTIONS, _MOST_AFTERWARDS = 12, 2
 _OUTCOME, _ON_THE_WAY, _AFTERWARDS, _FOLLOW_UP = 400, 300, 200, 100
 """Characters."""
@@ -28,40 +29,53 @@ class Composer:
     """A prompt without its boilerplate."""
     is_refuted: Callable[[Event], object]
     events: dict[int, Event] = field(default_factory=dict)
+    steps: list[TaskStep] = field(default_factory=list)
+    groups: list[list[TaskStep]] = field(default_factory=list)
+    """The steps of each task."""
 
-    def digest(self, between: int | None = None) -> Digest:
-        """With `between`, only the tasks that `Digest.lines` shows with it have quotations. The others have facts."""
+    def headline(self) -> Digest:
+        """Enough for a line in a list: the title, every task's facts, and the last one's request and outcome."""
         outline = self.outline
         self._load([outline.opening], *([each.prompt, *each.replies] for each in outline.exchanges))
-        asked = [self._asked(each) for each in outline.exchanges]
-        groups = by_task(asked)
+        self.steps = [self._asked(each) for each in outline.exchanges]
+        groups = by_task(self.steps)
         kept = list(filter(has_substance, groups))  # A greeting before the first real request is no task.
-        groups = kept or groups
-        tasks = [self._facts_of(group) for group in groups]
-        quoted = range(len(tasks)) if between is None else shown_tasks(tasks, between)
-        told = [each for at in quoted for each in groups[at]]
-        self._load([outline.compaction_summary, outline.failed_check], *map(_conclusions, [*told, *asked[-3:]]))
-        for at in quoted:
-            task, lead = tasks[at], groups[at][0]
-            task.request = self._request(lead, groups[at - 1][-1] if at else None)
-            task.beginning = None if task.request else self._beginning(lead)
-            task.outcome = self._outcome(groups[at], is_first=not at, is_last=task is tasks[-1])
-            task.title = self._title(task, lead)
+        self.groups = kept or groups
+        tasks = [self._facts_of(group) for group in self.groups]
+        self._quote(tasks, len(tasks) - 1)
         given = "" if self.is_refuted(Event(text=outline.title)) else " ".join(outline.title.split())
+        if len(tasks) > 1:
+            self._quote(tasks, 0, with_outcome=False)
         title = quoting.shortened(given, 100) or ("" if tasks[0].request else _named_by_git(tasks, outline.branch))
         title = title or next((task.title for task in tasks if task.title), "Untitled session")
         opening, ended = self.events[outline.opening], outline.exchanges[-1].ended
-        digest = Digest(opening, title, outline.branch, outline.started, ended, tasks)
-        lead, concluded = groups[-1][0], concluding(groups[-1])
-        since = asked[asked.index(concluded or lead) :]
+        is_minor = outline.is_automatic or not kept or self._is_run_by_program(self.steps)
+        return Digest(opening, title, outline.branch, outline.started, ended, tasks, is_minor=is_minor)
+
+    def complete(self, digest: Digest, between: int | None = None) -> Digest:
+        """Add the rest to the headline. With `between`, only the tasks that `Digest.lines` then shows are quoted."""
+        tasks, last = digest.tasks, self.groups[-1]
+        quoted = range(len(tasks)) if between is None else shown_tasks(tasks, between)
+        for at in quoted[:-1]:
+            self._quote(tasks, at)
+        concluded = concluding(last)
+        since = self.steps[self.steps.index(concluded or last[0]) :]
         since = [each for each in since if each is since[0] or not is_idle(each)]
-        digest.ending = list(self._ending(since[1:] if concluded else since, lead))
-        digest.left = list(self._left(since, lead))
+        digest.ending = list(self._ending(since[1:] if concluded else since, last[0]))
+        digest.left = list(self._left(since, last[0]))
         tasks[-1].outcome = digest.outcome and _up_to(digest.outcome, digest.left)
-        corrections = {each.text: each for each in self._corrections(asked if between is None else told)}
-        digest.corrections = list(corrections.values())[-_MOST_CORRECTIONS:]
-        digest.is_minor = outline.is_automatic or not kept or self._is_run_by_program(asked)
+        said = self._corrections(self.steps if between is None else [each for at in quoted for each in self.groups[at]])
+        digest.corrections = list({each.text: each for each in said}.values())[-_MOST_CORRECTIONS:]
         return digest
+
+    def _quote(self, tasks: list[SessionTask], at: int, *, with_outcome: bool = True) -> None:
+        task, group = tasks[at], self.groups[at]
+        self._load([0 if at else self.outline.compaction_summary], (each.facts.plan for each in group))
+        task.request = self._request(group[0], self.steps[self.steps.index(group[0]) - 1] if at else None)
+        task.beginning = None if task.request else self._beginning(group[0])
+        if with_outcome or not task.request:
+            task.outcome = self._outcome(group, is_first=not at, is_last=task is tasks[-1])
+        task.title = self._title(task, group[0])
 
     def _load(self, *numbers: Iterable[int]) -> None:
         if missing := {number for some in numbers for number in some if number} - self.events.keys():
@@ -181,7 +195,7 @@ class Composer:
         # Talk alone leaves a task list as true as it was.
         done = (each.facts for each in reversed(since))
         task_list = next((each.task_list for each in done if each.task_list or each.files or each.has_run), 0)
-        self._load(_conclusions(worked), [task_list])
+        self._load(_conclusions(worked), [task_list, self.outline.failed_check])
         if facts.has_worked and not worked.is_answered and (facts.files or not facts.plan):
             said = self._answer("No closing answer recorded; last said", worked, lead, _ON_THE_WAY)
             yield from filter(None, [said or self._unanswered("No closing answer recorded", worked)])
@@ -224,8 +238,9 @@ class Composer:
         only = asked[0]
         if len(asked) > 1 or only.facts.files or only.facts.commits:
             return False
+        self._load([only.facts.answer])
         answer = self.events.get(only.facts.answer)
-        return bool(only.prompt and not only.text) or bool(answer and re.match(r'\{\s*"', answer.text))
+        return bool(only.prompt and not only.text) or bool(answer and answer.text.startswith("{"))
 
 
 def _under(question: str, answer: str) -> str:

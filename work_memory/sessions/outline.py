@@ -23,11 +23,13 @@ from work_memory.store.index import order, views
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.times import from_timestamp
 from work_memory.util.path_spelling import is_absolute
+from work_memory.util.patterns import lazy_pattern
 
-_COMMIT = re.compile(r"^(?:\[[^\]\n]* |ok ✓ )?([0-9a-f]{7,40})\b\]? ?(?:\([^()\n]*\) )?(.*)$", re.MULTILINE)
-_COMMITS = re.compile(r"\bgit (?:\S+ ){0,4}?(?:commit|cherry-pick|revert|merge|rebase)\b")
-_REVERTS = re.compile(r"\bgit (?:revert|reset --hard|restore (?!--staged)|checkout (?:\S+ )?(?:--|\.)(?!\S))")
-_PULL_REQUEST = re.compile(r"^https://[\w.:-]+/[\w./-]+/(?:pull|merge_requests|pull-requests)/\d+$", re.MULTILINE)
+_COMMIT = lazy_pattern(r"^(?:\[[^\]\n]* |ok ✓ )?([0-9a-f]{7,40})\b\]? ?(?:\([^()\n]*\) )?(.*)$", re.MULTILINE)
+_COMMITS = lazy_pattern(r"\bgit (?:\S+ ){0,4}?(?:commit|cherry-pick|revert|merge|rebase)\b")
+_REVERTS = lazy_pattern(r"\bgit (?:revert|reset --hard|restore (?!--staged)|checkout (?:\S+ )?(?:--|\.)(?!\S))")
+_OPENS_PULL_REQUEST = lazy_pattern(r"\b(?:gh pr|glab mr) (?:create|new|edit)|hub pull-request")
+_PULL_REQUEST = lazy_pattern(r"^https://[\w.:-]+/[\w./-]+/(?:pull|merge_requests|pull-requests)/\d+$", re.MULTILINE)
 _AFTERWORD, _EDGE = 300, 40
 """Characters."""
 _LONG_TITLE = 5
@@ -143,7 +145,7 @@ def _outline(snapshot: Snapshot, events: list[Event], numbers: dict[str, int]) -
                 last_said=number(next(filter(is_answer, reversed(main)), None)),
                 has_worked=any(each.role in (None, "assistant") for each in main if each is not exchange.prompt),
                 has_run=any(each.command_text for each in main),
-                has_reverted=any(each.outcome != FAILED and _REVERTS.search(each.command_text or "") for each in main),
+                has_reverted=any(each.outcome != FAILED and _runs_git(each, _REVERTS) for each in main),
                 is_compacted=any(tags.COMPACTION in each.tags for each in before_answer),
                 is_waiting=bool(exchange.answer and is_waiting(exchange.answer.text)),
                 files=list(dict.fromkeys(file for each in active for file in each.edited if not is_absolute(file))),
@@ -217,7 +219,7 @@ def _commits(events: Sequence[Event]) -> dict[str, list[str]]:
 
 def _commits_made(event: Event) -> list[str]:
     """`commit_refs` also has the hashes that a command only mentions."""
-    if not (event.commit_refs and _COMMITS.search(event.command_text or "")):
+    if not (event.commit_refs and _runs_git(event, _COMMITS)):
         return []
     lines = (found for found in _COMMIT.finditer(printed_by(event)) if found[1] in event.commit_refs)
     is_sure = event.outcome != FAILED
@@ -225,7 +227,7 @@ def _commits_made(event: Event) -> list[str]:
 
 
 def _pull_requests(event: Event) -> list[str]:
-    opens = re.search(r"\b(?:gh pr|glab mr) (?:create|new|edit)|hub pull-request", event.command_text or "")
+    opens = event.command_text and _OPENS_PULL_REQUEST.search(event.command_text)
     return _PULL_REQUEST.findall(printed_by(event))[-1:] if opens else []
 
 
@@ -240,7 +242,7 @@ def _current_task_list(exchange: Exchange) -> Event | None:
     for event in reversed(exchange.events):
         if tags.TASK_LIST in event.tags and tags.SUBAGENT not in event.tags:
             return event
-        if (event.edited and exchange.answer) or _COMMITS.search(event.command_text or ""):
+        if (event.edited and exchange.answer) or _runs_git(event, _COMMITS):
             break
     return None
 
@@ -250,23 +252,31 @@ def _failed_check(events: Sequence[Event]) -> Event | None:
 
     Anything else that ran later may have been the same check in another form, or may have mended it.
     """
+    since = list(takewhile(lambda each: not (each.edited or _changes_checkout(each)), reversed(events)))
+    if not any(event.outcome == FAILED for event in since):
+        return None
     from work_memory.capture.outcome.command_line import steps_of
     from work_memory.sessions.command_forms import is_general
 
-    for event in reversed(events):
-        command = event.command_text or ""
-        if event.edited or _COMMITS.search(command) or _REVERTS.search(command) or "git stash" in command:
-            break
-        if command and (steps := [step for step in steps_of(command) if not is_general(step)]):
+    for event in since:
+        if steps := [step for step in steps_of(event.command_text or "") if not is_general(step)]:
             return event if event.outcome == FAILED and all(step.is_check for step in steps) else None
     return None
 
 
-def _runs(events: Sequence[Event]) -> Iterator[tuple[str, str, bool, bool, int, str]]:
-    from work_memory.sessions.command_forms import runs_in
+def _changes_checkout(event: Event) -> bool:
+    return _runs_git(event, _COMMITS) or _runs_git(event, _REVERTS) or "git stash" in (event.command_text or "")
 
+
+def _runs_git(event: Event, pattern: re.Pattern[str]) -> bool:
+    return "git " in (command := event.command_text or "") and bool(pattern.search(command))
+
+
+def _runs(events: Sequence[Event]) -> Iterator[tuple[str, str, bool, bool, int, str]]:
     for event in events:
         if event.command_text:
+            from work_memory.sessions.command_forms import runs_in
+
             yield from ((*run, from_timestamp(event.timestamp), event.event_id) for run in runs_in(event))
 
 

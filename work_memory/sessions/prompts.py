@@ -25,7 +25,9 @@ _SHIPS = lazy_pattern(r"\b(?:commit|push|(?:open|create|make) (?:\w+ ){0,2}(?:pr
 _REFERS_BACK = lazy_pattern(
     r"(?:\S+\s+){0,3}?(?:that|this|it|those|these|you sure)\b(?! (?:new|other|next)\b)", re.IGNORECASE
 )
-_INTERJECTION = re.compile(r"(?:wait|sorry|oh|oops|but|not|just|use|skip|i meant?|you can|it'?s|btw)\b", re.IGNORECASE)
+_INTERJECTION = lazy_pattern(
+    r"(?:wait|sorry|oh|oops|but|not|just|use|skip|i meant?|you can|it'?s|btw)\b", re.IGNORECASE
+)
 _QUESTION = lazy_pattern(
     r"(?:(?:ok(?:ay)?|so|and|but)\W+)*(?:does|did|is|are|was|why|how|what|where|which)\b(?! about\b)", re.IGNORECASE
 )

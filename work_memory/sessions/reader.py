@@ -29,7 +29,7 @@ _MOST_LOOKED_AT = 60
 class DigestReader:
     """`selection` has the events of the project or projects that are meant.
 
-    A reader that `is_quick` is for the start of a session. It quotes only three tasks of each.
+    A reader that `is_quick` is for the start of a session. Its digests are headlines, until one is `completed`.
     """
 
     def __init__(self, selection: Selection, is_refuted: Callable[[Event], object], *, is_quick: bool = False) -> None:
@@ -37,6 +37,7 @@ class DigestReader:
         self._turns = selection.narrowed(Mask.having(self.snapshot, "type", "turn"))
         self._is_refuted, self._is_quick = is_refuted, is_quick
         self._read: dict[int, Digest | None] = {}
+        self._composers: dict[str, Composer] = {}
 
     @cached_property
     def sessions(self) -> list[int]:
@@ -55,9 +56,16 @@ class DigestReader:
             self._read[session] = None
             if outline and outline.exchanges:
                 composer = Composer(outline, self.snapshot.events, self._said_in, self._is_refuted)
-                digest = self._read[session] = composer.digest(1 if self._is_quick else None)
+                digest = self._read[session] = composer.headline()
+                if self._is_quick:
+                    self._composers[digest.session_id] = composer
+                else:
+                    composer.complete(digest)
                 name_projects(self.snapshot, [digest.opening])
         return self._read[session]
+
+    def completed(self, headline: Digest, between: int) -> Digest:
+        return self._composers[headline.session_id].complete(headline, between)
 
     def with_id(self, session_id: str) -> Digest | None:
         return next(map(self.digest, order.session_numbers(self.snapshot, [session_id]).values()), None)
