@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import islice
 from typing import NamedTuple
 
@@ -25,6 +26,8 @@ _NEEDED, _USEFUL, _EXTRA = range(3)
 _CHECKS = "Commands that have passed here"
 _NARROWEST, _ON_THE_WAY = 90, 180
 """Characters of any line at least, and at most of one that is neither the goal nor the end."""
+_tokens = lru_cache(maxsize=64)(count_tokens)
+"""A line is counted several times while it is fitted."""
 
 
 class _Line(NamedTuple):
@@ -161,15 +164,17 @@ def _together(
     scope: Scope, request: BriefRequest, lines: list[_Line], standing: Callable[[BriefRequest], Brief]
 ) -> Brief:
     """Knowledge may take half of the budget, or more if the lines that matter most leave it."""
-    needed = sum(count_tokens(_written(each.quote)) for each in lines if each.rank == _NEEDED)
-    needed += sum(count_tokens(_titled(heading)) for heading in {each.heading for each in lines})
+    needed = sum(_tokens(_written(each.quote)) for each in lines if each.rank == _NEEDED)
+    needed += sum(_tokens(_titled(heading)) for heading in {each.heading for each in lines})
     known = standing(replace(request, tokens=request.tokens - min(needed, request.tokens // 2)))
     return _laid_out(scope, lines, request.tokens, known)
 
 
 def _laid_out(scope: Scope, lines: Sequence[_Line], budget: int, known: Brief) -> Brief:
     """The lines that fit, before the knowledge. Where those that matter most do not, all are cut shorter."""
-    lines = [each for each in lines if not (scope.unhelpful and _is_unhelpful(scope, each))]
+    if scope.unhelpful:
+        marked = [_is_unhelpful(scope, each) for each in lines]
+        lines = [each for at, each in enumerate(lines) if not (marked[at] or each.needs_previous and marked[at - 1])]
     body = known.markdown.removeprefix(OPENING) or CLOSING
     room = budget - count_tokens(OPENING + body)
     width = 400
@@ -190,9 +195,8 @@ def _laid_out(scope: Scope, lines: Sequence[_Line], budget: int, known: Brief) -
         return known
     markdown = "".join([OPENING, *(_titled(heading) + text for heading, text in sections.items()), body])
     items, candidates = [*known.items, *entries], [*known.candidates, *entries]
-    return replace(
-        known, markdown=markdown, reason="", tokens=count_tokens(markdown), items=items, candidates=candidates
-    )
+    tokens = sum(map(_tokens, markdown.splitlines(keepends=True)))
+    return replace(known, markdown=markdown, reason="", tokens=tokens, items=items, candidates=candidates)
 
 
 def _is_unhelpful(scope: Scope, line: _Line) -> bool:
@@ -214,7 +218,7 @@ def _fitted(lines: Sequence[_Line], room: int, width: int) -> dict[int, DigestLi
             continue
         # Half of a command or of an address would mislead.
         cut = quote if quote.text.startswith(("`", "https:")) and len(quote.text) < 160 else _cut(quote, width)
-        cost = count_tokens(_written(cut)) + (0 if heading in headings else count_tokens(_titled(heading)))
+        cost = _tokens(_written(cut)) + (0 if heading in headings else _tokens(_titled(heading)))
         if cost <= room:
             chosen[at], room = cut, room - cost
             headings.add(heading)
@@ -225,6 +229,7 @@ def _cut(quote: DigestLine, width: int) -> DigestLine:
     return quote._replace(text=shortened(quote.text, width))
 
 
+@lru_cache(maxsize=64)
 def _written(quote: DigestLine) -> str:
     return f"> [{quoted(quote.event_id[:CITED])}] {quoted(f'{quote.label}: {quote.text}')}\n"
 

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
 
 from work_memory import tags
 from work_memory.model import Event
@@ -21,26 +20,28 @@ _OUTCOME, _ON_THE_WAY, _AFTERWARDS, _FOLLOW_UP = 400, 300, 200, 100
 """Characters."""
 
 
-@dataclass(slots=True)
 class Composer:
-    outline: Outline
-    load: Callable[[Iterable[int]], dict[int, Event]]
-    said_in: Callable[[str], str]
-    """A prompt without its boilerplate."""
-    is_refuted: Callable[[Event], object]
-    events: dict[int, Event] = field(default_factory=dict)
-    steps: list[TaskStep] = field(default_factory=list)
-    groups: list[list[TaskStep]] = field(default_factory=list)
-    """The steps of each task."""
+    """`said_in` gives a prompt without its boilerplate."""
+
+    def __init__(
+        self,
+        outline: Outline,
+        load: Callable[[Iterable[int]], dict[int, Event]],
+        said_in: Callable[[str], str],
+        is_refuted: Callable[[Event], object],
+    ) -> None:
+        self.outline, self.load, self.said_in, self.is_refuted = outline, load, said_in, is_refuted
+        self.events: dict[int, Event] = {}
+        self._load([outline.opening], *([each.prompt, *each.replies] for each in outline.exchanges))
+        self.steps = [self._asked(each) for each in outline.exchanges]
+        groups = by_task(self.steps)
+        self.has_substance = any(map(has_substance, groups))
+        # A greeting before the first real request is no task.
+        self.groups = list(filter(has_substance, groups)) or groups
 
     def headline(self) -> Digest:
         """Enough for a line in a list: the title, every task's facts, and the last one's request and outcome."""
         outline = self.outline
-        self._load([outline.opening], *([each.prompt, *each.replies] for each in outline.exchanges))
-        self.steps = [self._asked(each) for each in outline.exchanges]
-        groups = by_task(self.steps)
-        kept = list(filter(has_substance, groups))  # A greeting before the first real request is no task.
-        self.groups = kept or groups
         tasks = [self._facts_of(group) for group in self.groups]
         self._quote(tasks, len(tasks) - 1)
         given = "" if self.is_refuted(Event(text=outline.title)) else " ".join(outline.title.split())
@@ -49,7 +50,7 @@ class Composer:
         title = quoting.shortened(given, 100) or ("" if tasks[0].request else _named_by_git(tasks, outline.branch))
         title = title or next((task.title for task in tasks if task.title), "Untitled session")
         opening, ended = self.events[outline.opening], outline.exchanges[-1].ended
-        is_minor = outline.is_automatic or not kept or self._is_run_by_program(self.steps)
+        is_minor = outline.is_automatic or not self.has_substance or self._is_run_by_program(self.steps)
         return Digest(opening, title, outline.branch, outline.started, ended, tasks, is_minor=is_minor)
 
     def complete(self, digest: Digest, between: int | None = None) -> Digest:

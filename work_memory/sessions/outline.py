@@ -36,7 +36,7 @@ _LONG_TITLE = 5
 """Words. A name that the user gave is mostly shorter."""
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False)
 class ExchangeFacts:
     """Events are given by their numbers, and zero stands for none."""
 
@@ -74,7 +74,7 @@ class ExchangeFacts:
     """One that nothing followed."""
 
 
-@dataclass(slots=True)
+@dataclass(eq=False, repr=False)
 class Outline:
     opening: int
     """The first turn. A session of shell commands alone has only this, for its first command, and `commands`."""

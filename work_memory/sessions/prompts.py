@@ -21,6 +21,7 @@ _CHORES = """
 _SAYS_NOTHING = STOP_WORDS | frozenset(_AGREEING.split())
 _CHORE_WORDS = frozenset(_CHORES.split())
 _WORD = lazy_pattern(r"[\u3040-\u9fff]{1,2}|[^\W\d_]+")
+_ASCII_WORD = lazy_pattern("[a-z]+")
 _SHIPS = lazy_pattern(r"\b(?:commit|push|(?:open|create|make) (?:\w+ ){0,2}(?:pr|pull request))\b", re.IGNORECASE)
 _REFERS_BACK = lazy_pattern(
     r"(?:\S+\s+){0,3}?(?:that|this|it|those|these|you sure)\b(?! (?:new|other|next)\b)", re.IGNORECASE
@@ -54,6 +55,10 @@ _RESUMING = lazy_pattern(
     rf"|\b(?:continue|resume|pick up|carry on|finish|what did (?:i|we) (?:do|work on))\b.{{0,80}}?\b(?:{_WHEN})\b",
     re.IGNORECASE,
 )
+_RESUMING_CUES = frozenset(
+    ("where", "catch", "doing", "working", "up", "yesterday", "last", "previous", "earlier", "other")
+)
+"""Each of those questions has one of these words, so most prompts need not compile the pattern."""
 _RESUMING_WORDS = """
     leave off stopped get got end ended catch up working work worked last pick carry finish yesterday time night week
     session chat conversation previous earlier remind tell started start task project repo morning today back
@@ -70,12 +75,17 @@ class ResumeQuestion(NamedTuple):
 @lru_cache(maxsize=256)
 def subject_words(text: str) -> frozenset[str]:
     """The words that are neither agreement nor one of the chores that end any task."""
-    return frozenset(_WORD.findall(text[:600].lower())) - _SAYS_NOTHING - _CHORE_WORDS
+    return frozenset(_words(text[:600])) - _SAYS_NOTHING - _CHORE_WORDS
+
+
+def _words(text: str) -> list[str]:
+    """The pattern for other scripts takes a hook most of a millisecond to compile."""
+    return (_ASCII_WORD if text.isascii() else _WORD).findall(text.lower())
 
 
 def is_chore(text: str) -> bool:
     """Whether it asks only for a commit, a pull request, a run of the checks or the like."""
-    is_routine = len(subject_words(text)) <= 1 and not _CHORE_WORDS.isdisjoint(_WORD.findall(text[:200].lower()))
+    is_routine = len(subject_words(text)) <= 1 and not _CHORE_WORDS.isdisjoint(_words(text[:200]))
     return is_routine or only_ships(text)
 
 
@@ -119,7 +129,7 @@ def rules_in(text: str) -> list[str]:
 
 def resume_question(text: str) -> ResumeQuestion | None:
     """For "where was I?", "continue what I did yesterday" and their like."""
-    if len(text) > 200 or not _RESUMING.search(text):
+    if len(text) > 200 or _RESUMING_CUES.isdisjoint(_words(text)) or not _RESUMING.search(text):
         return None
     subject = subject_words(text).difference(_RESUMING_WORDS.split())
     return ResumeQuestion(subject, "yesterday" in text.lower(), bool(re.search(_WHEN, text, re.IGNORECASE)))

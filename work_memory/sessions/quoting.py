@@ -119,7 +119,7 @@ def outcome_of(text: str, width: int = 320, *, has_edited: bool = False) -> str:
 
     If its exchange `has_edited` files, the quotation has room for what the answer says was changed.
     """
-    pieces = list(_pieces(_sentences_in_json(text) or text, 2 * _OPENING))
+    pieces = list(_pieces(_sentences_in_json(text) or (text if has_edited else text[:_OPENING]), 2 * _OPENING))
     # What stands before "Here is a summary of the changes" is mostly a remark on the last step.
     opens = next((at for at, each in enumerate(pieces[:6]) if _SUMMARY_FOLLOWS.match(each.text)), 0)
     if len(pieces) > opens + 1 and not any(_DID_MORE.search(each.text) for each in pieces[:opens]):
@@ -304,8 +304,9 @@ def _sentences_in_json(text: str) -> str:
 
 def _is_filler(piece: _Piece) -> bool:
     """A sentence that names code or holds a denial says something, however it ends."""
-    says_more = re.search(r"`|\b(?:not|no|none|nothing|only|half|but|except)\b", piece.text, re.IGNORECASE)
-    return piece.kind == "sentence" and bool(_FILLER.fullmatch(piece.text)) and not says_more
+    if piece.kind != "sentence" or not _FILLER.fullmatch(piece.text):
+        return False
+    return not re.search(r"`|\b(?:not|no|none|nothing|only|half|but|except)\b", piece.text, re.IGNORECASE)
 
 
 def _is_only_report(sentence: str) -> bool:

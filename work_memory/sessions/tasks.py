@@ -3,8 +3,6 @@
 The wording of prompts decides here which exchanges a digest shows, and never what it claims of them.
 """
 
-from dataclasses import dataclass
-
 from work_memory import tags
 from work_memory.model import Event
 from work_memory.sessions import prompts
@@ -14,13 +12,11 @@ OWN_SUBJECT = 3
 """A prompt with fewer words of its own than this only keeps a task going, unless it leads to edits."""
 
 
-@dataclass(slots=True, eq=False)
 class TaskStep:
     """An exchange, with what the user really said in its prompt."""
 
-    facts: ExchangeFacts
-    prompt: Event | None
-    text: str
+    def __init__(self, facts: ExchangeFacts, prompt: Event | None, text: str) -> None:
+        self.facts, self.prompt, self.text = facts, prompt, text
 
     @property
     def is_plan(self) -> bool:
