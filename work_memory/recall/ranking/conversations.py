@@ -1,7 +1,7 @@
 """Where events lie in their sessions and exchanges, found from the index without reading any of them."""
 
-from collections.abc import Iterable
-from operator import itemgetter
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from work_memory import tags
 from work_memory.recall import columns
@@ -12,6 +12,7 @@ from work_memory.store.index.snapshot import Snapshot
 from work_memory.text.terms import facet
 
 _MARGIN = [0, 0]  # Number zero is no event, so it pads a session's ends.
+_MARGIN_STRETCHES = [slice(0, 1)] * len(_MARGIN)
 _ABSENT = b"\xff" + bytes(255)
 
 
@@ -23,11 +24,12 @@ class Conversations:
         self.order = list(_MARGIN)
         self.spans: dict[int, tuple[int, int]] = {}
         """Where in `order` each session starts and ends."""
+        self._stretches = list(_MARGIN_STRETCHES)
         for session, members in events_of(snapshot, set(self.session_of.values())).items():
             self.spans[session] = len(self.order), len(self.order) + len(members)
             self.order += members + _MARGIN
+            self._stretches += [*_stretches(members), *_MARGIN_STRETCHES]
         self.place = dict(zip(self.order, range(len(self.order)), strict=True))
-        self._gather = itemgetter(*self.order)
         # A note stands alone, so it opens an exchange as a prompt does.
         openers = self.row(Mask.with_terms(snapshot, facet("role", "user"), facet("type", "note")).column)
         additions = self.row(Mask.having(snapshot, "tag", tags.REPLY, tags.REJECTION, tags.ATTACHMENT).column)
@@ -37,9 +39,21 @@ class Conversations:
 
     def row(self, column: Column) -> bytes:
         """The column's value for each event of `order`."""
-        return bytes(self._gather(column))
+        return b"".join(map(column.__getitem__, self._stretches))
 
     def exchange_of(self, number: int) -> tuple[int, int]:
         """Where in `order` the event's exchange starts and ends."""
         after = self.place[number] + 1
         return self._starts.rfind(1, 0, after), self._starts.find(1, after)
+
+
+def _stretches(numbers: list[int]) -> Iterator[slice]:
+    """The runs of consecutive numbers. A session that was imported in one go is one run."""
+    first, size = numbers[0], len(numbers)
+    if numbers == list(range(first, first + size)):
+        yield slice(first, first + size)
+        return
+    for before, number in pairwise([*numbers, 0]):
+        if number != before + 1:
+            yield slice(first, before + 1)
+            first = number
