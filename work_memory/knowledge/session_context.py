@@ -174,7 +174,7 @@ def _laid_out(scope: Scope, lines: Sequence[_Line], budget: int, known: Brief) -
     """The lines that fit, before the knowledge. Where those that matter most do not, all are cut shorter."""
     if scope.unhelpful:
         marked = [_is_unhelpful(scope, each) for each in lines]
-        lines = [each for at, each in enumerate(lines) if not (marked[at] or each.needs_previous and marked[at - 1])]
+        lines = [each for at, each in enumerate(lines) if not (marked[at] or (each.needs_previous and marked[at - 1]))]
     body = known.markdown.removeprefix(OPENING) or CLOSING
     room = budget - count_tokens(OPENING + body)
     width = 400

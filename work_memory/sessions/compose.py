@@ -194,7 +194,7 @@ class Composer:
         worked = next((each for each in reversed(since) if each.facts.has_worked), last)
         facts = worked.facts
         # Talk alone leaves a task list as true as it was.
-        done = (each.facts for each in reversed(since))
+        done = (each.facts for each in reversed(self.steps))
         task_list = next((each.task_list for each in done if each.task_list or each.files or each.has_run), 0)
         self._load(_conclusions(worked), [task_list, self.outline.failed_check])
         if facts.has_worked and not worked.is_answered and (facts.files or not facts.plan):
