@@ -38,6 +38,11 @@ def place_id(repo_key: str, repo_path: str) -> str:
     return repo_key and f"{repo_key}-{crc32(normalise(repo_path).encode(errors='replace')):08x}"
 
 
+def is_day_of_notes(session_id: str) -> bool:
+    """Whether it is the session that a repository's writes of one day join when they name none."""
+    return session_id.startswith("notes-") and [len(part) for part in session_id.split("-")[2:]] == [4, 2, 2]
+
+
 def place_of(record: Json) -> str:
     """The place of an event's record."""
     return place_id(record.get("repo_key", ""), record.get("repo_path", ""))

@@ -122,6 +122,10 @@ class MemoryService(Upkeep):
         nearness = self.meaning.lookup(query if sort == "relevance" else "", notes)
         with self.selecting(filters, folder) as selection:
             results = search(selection, query, limit=limit, offset=offset, sort=sort, near=nearness(selection.snapshot))
+            if outside := [hit for hit in results.hits if hit.event.knowledge and hit.event.channel == "import"]:
+                from work_memory.knowledge.held import mark_held
+
+                mark_held(selection.snapshot, outside)
             results.notes += notes
             if not results.hits and limit:
                 results.notes.append(_advice(selection.snapshot, filters, offset))
@@ -152,7 +156,8 @@ class MemoryService(Upkeep):
         if query.strip() and not results.more and not paging.get("offset"):
             found = {hit.event.event_id for hit in results.hits}
             wide = self.search(query, replace(filters, repo_names=(), repo_paths=()), folder=folder).hits
-            if names := list(dict.fromkeys(hit.event.repo_name for hit in wide if hit.event.event_id not in found)):
+            if others := [hit.event for hit in wide if hit.event.event_id not in found]:
+                names = list(dict.fromkeys(self.project_labels(others)))
                 results.notes.append(f"Other repositories have hits: {', '.join(names[:5])}. Search all to see them.")
         return results
 
@@ -305,6 +310,12 @@ class MemoryService(Upkeep):
             projects = filter(None, (snapshot.projects.of(event.place) for event in events))
             return {place for project in projects for place in project.places}
 
+    def project_labels(self, events: list[Event]) -> list[str]:
+        """The name of each one's project, with its remote or path if another project has that name too."""
+        with self.store.reading() as snapshot:
+            projects = snapshot.projects
+            return [projects.label(own) if (own := projects.of(each.place)) else each.repo_name for each in events]
+
     def projects(self) -> list[Json]:
         from work_memory.recall import statistics
 
@@ -343,6 +354,8 @@ class MemoryService(Upkeep):
 
 def _advice(snapshot: Snapshot, filters: Filters, offset: int) -> str:
     unknown = [name for name in filters.repo_names if not snapshot.projects.named(name)]
+    if not snapshot.totals.get("events") and snapshot.hidden().get("excluded"):
+        return "Your settings exclude all that is stored. `work-memory config` shows them."
     if not snapshot.totals.get("events"):
         return "The store is empty. `work-memory import` brings in this machine's chat histories."
     if unknown:

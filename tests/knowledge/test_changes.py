@@ -122,13 +122,14 @@ def test_a_local_rule_replaces_a_global_one_in_its_repository_only(remember, kno
     assert current(service, SHOP) == {shared}
 
 
+@pytest.mark.parametrize("action", ["refute", "supersede"])
 @pytest.mark.parametrize("is_cited", [True, False])
-def test_a_turn_that_says_what_was_refuted_is_not_handed_over(remember, knowledge, service, brief, is_cited):
+def test_a_turn_that_says_what_was_refuted_is_not_handed_over(remember, knowledge, service, brief, is_cited, action):
     turn = service.store_turn("As I see it, the ledger rounds invoices half down.", "assistant")
     text = "Halves go down" if is_cited else "The ledger rounds invoices half down"
     item = remember(text, evidence=[turn.event_id] * is_cited).item.id
     task = "ledger rounds invoices"
-    knowledge.change("refute", item)
+    knowledge.change(action, item, by=remember("Ties go to the even cent").item.id)
     assert brief(task).abstained and brief(task, unasked=True).abstained
     assert knowledge.about("ledger").conversations == []
     knowledge.change("reinstate", item)
@@ -265,3 +266,15 @@ def test_a_hand_off_that_repeats_a_refuted_sentence_is_not_handed_over(knowledge
     assert "Did the queue" in brief().markdown
     knowledge.change("refute", item.id)
     assert "retries forever" not in brief().markdown
+
+
+def test_changes_are_told_in_plain_words(knowledge, proposed):
+    mine, offered = proposed
+    assert knowledge.why(mine).item.proposal.in_words == "An agent proposed to replace it with another item"
+    knowledge.change("reject", mine)
+    assert [each["summary"] for each in knowledge.why(mine).to_json()["changes"]] == [
+        "An agent proposed to replace it with another item",
+        "It may conflict with another item",
+        "You turned down an agent's proposal",
+    ]
+    assert knowledge.why(offered).item.ending.in_words == "You marked it as wrong"

@@ -82,3 +82,16 @@ from work_memory.knowledge.brief import BriefRequest
 assert MemoryService().knowledge.brief(BriefRequest("round totals", unasked=True)).items
 print(*{"subprocess", "tree_sitter", "filelock", "re2", "click", "numpy"} & sys.modules.keys())"""
     assert subprocess.run([sys.executable, "-c", program], capture_output=True, check=True).stdout.split() == []
+
+
+def test_a_rule_that_waits_is_shown_whole_and_marked_as_waiting(knowledge, commit, monkeypatch):
+    rule = "Always run the linter first, " + "and then check one more thing, " * 20 + "and push at last."
+    commit("Add the rules", {"AGENTS.md": f"- {rule}\n"})
+    knowledge.mine()
+    (hit,) = data("search", "linter")
+    assert hit["held_for_review"]
+    monkeypatch.setattr(console, "wants_json", lambda: False)
+    assert "not accepted in review" in invoke("search", "linter").stdout
+    for command in (["review"], ["why", hit["event_id"]], ["review", "accept", hit["event_id"]]):
+        assert f"{rule}\n  file: AGENTS.md" in invoke(*command).stdout
+    assert "not accepted" not in invoke("search", "linter").stdout

@@ -39,7 +39,8 @@ def hook(service, repo, remember):
 
 
 def piece_with(service, words):
-    return next(piece for each in service.given.lately() for piece in each.pieces if words in piece.text)
+    pieces = (piece for each in service.given.lately() for piece in each.pieces if words in piece.text)
+    return min(pieces, key=lambda piece: len(piece.text))
 
 
 def test_the_log_says_who_was_given_what_and_when(service, repo, hook):
@@ -65,7 +66,7 @@ def test_a_passage_is_shown_by_the_sentences_that_were_quoted(service, repo, kno
     assert piece_with(service, said).kind == "passage"
 
 
-@pytest.mark.parametrize("words", [RULE, "credit notes", "rounded once", "pytest -q | tail"])
+@pytest.mark.parametrize("words", [RULE, "credit notes", "rounded once", "pytest"])
 def test_a_marked_piece_is_not_given_at_a_start_until_that_is_undone(service, hook, brief, words):
     before = hook("SessionStart", "one")
     piece = piece_with(service, words)

@@ -200,3 +200,20 @@ def test_forgetting_evidence_leaves_none_of_its_text(remember, knowledge, servic
     service.forget(service.preview_forget(ids=[turn.event_id]))
     assert knowledge.why(item.id).evidence[1] == {"type": "turn", "ref": turn.event_id}
     assert b"zanzibar" not in service.paths.archive.read_bytes()
+
+
+def test_trust_is_never_over_one(remember, knowledge):
+    item = remember("Money is stored in cents").item
+    for _ in range(3):
+        knowledge.change("confirm", item.id)
+    assert 0.99 < knowledge.why(item.id).trust <= 1
+
+
+def test_the_days_knowledge_is_no_conversation(remember, knowledge, service):
+    day = remember("Money is stored in cents").item.event.session_id
+    assert service.sessions() == []
+    service.store_note("Lunch is at noon")
+    assert [each["session_id"] for each in service.sessions()] == [day]
+    with pytest.raises(InputError, match="no conversation"):
+        service.preview_forget(filters=Filters(session_ids=[day]))
+    assert len(service.preview_forget(filters=Filters(session_ids=[day]), with_items=True).event_ids) == 2

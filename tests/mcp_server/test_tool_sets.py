@@ -68,6 +68,9 @@ def test_a_full_page_still_shows_a_better_hit_from_elsewhere(service, call, api,
     found = call("search_memory", query="invoices watermark", limit=2)
     assert (found["count"], found["next_offset"]) == (2, 2)
     assert texts(found["elsewhere"]) == ["Invoices need a watermark."]
+    name = found["elsewhere"][0]["repo_name"]
+    assert name != "api" and texts(call("search_memory", repo_name=name)["results"]) == ["Invoices need a watermark."]
+    assert f"have hits: {name}." in service.recall_project("watermark", folder=str(api)).notes[-1]
     rest = call("search_memory", query="invoices watermark", limit=2, offset=2)
     assert sorted(texts(found["results"] + rest["results"])) == [f"Invoices run {number}." for number in range(4)]
     assert "elsewhere" not in rest

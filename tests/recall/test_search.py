@@ -5,7 +5,7 @@ from datetime import date
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from stores import imported, merge
+from stores import configure, imported, merge
 
 from work_memory import Filters, MemoryService, Origin
 from work_memory.errors import InputError
@@ -198,3 +198,29 @@ def test_an_excerpt_starts_and_ends_with_a_sentence(service):
     filler = "Nothing else of note happened that day. "
     service.store_note(f"{filler * 9}In the end the old pool was what timed out. {filler * 9}")
     assert service.search("pool").hits[0].excerpt(100) == f"…In the end the old pool was what timed out. {filler}…"
+
+
+@pytest.mark.parametrize(
+    ("typed", "whole"),
+    [("deploym", "deployment"), ("deployme", "deployment"), ("initializa", "initialization"), ("shipp", "shipping")],
+)
+def test_a_word_that_stops_inside_its_ending_finds_the_whole_word(service, typed, whole):
+    for text in ("Deployment waits for the initialization of shipping", "Deployments are initialized and shipped"):
+        service.store_note(text)
+    service.store_note("See deploymentconfig and initializationerror")
+    assert service.complete_query(f"redis {typed}") == (typed, f"redis {whole}")
+    found = service.search(typed)
+    assert (len(found.hits), found.notes) == (2, [f"Nothing has {typed!r}; searched for {whole!r}."])
+
+
+def test_a_word_too_common_to_index_is_not_taken_for_half_of_another(service):
+    service.store_note("The theme is cached in redis")
+    assert (service.complete_query("redis them"), service.search("redis them").notes) == (None, [])
+    assert service.complete_query("redis cac") == ("cac", "redis cach")
+
+
+def test_a_store_whose_events_are_all_excluded_is_not_called_empty(service):
+    assert "is empty" in service.search("salaries").notes[0]
+    service.store_note("Salaries are paid monthly", origin=Origin(repo_name="payroll"))
+    configure(service, '[exclude]\nrepos = ["payroll"]\n')
+    assert "exclude all that is stored" in service.search("salaries").notes[0]

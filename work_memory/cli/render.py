@@ -36,7 +36,7 @@ def hit_lines(hits: Iterable[Hit], *, explain: bool = False) -> Iterator[str]:
 
     width = min(shutil.get_terminal_size().columns, 120) - 4
     for hit in hits:
-        yield heading(hit.event)
+        yield heading(hit.event) + (click.style("  not accepted in review", fg="red") if hit.is_held else "")
         if title := hit.event.title or hit.session_title:
             yield "  " + click.style(textwrap.shorten(plain(title), width, placeholder="…"), bold=True)
         for line in textwrap.wrap(plain(hit.excerpt(5 * width // 2)), width, break_on_hyphens=False):

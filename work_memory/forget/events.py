@@ -6,10 +6,10 @@ from dataclasses import replace
 from itertools import chain
 
 from work_memory.capture.origin import with_project_keys
-from work_memory.errors import NotFoundError
+from work_memory.errors import InputError, NotFoundError
 from work_memory.forget.plan import Plan, example_of
 from work_memory.forget.related import is_drawn_from, related_items
-from work_memory.model import Filters, Json, place_of
+from work_memory.model import Filters, Json, is_day_of_notes, place_of
 from work_memory.recall.selection import Selection, repo_places, select
 from work_memory.recall.sessions import find_number
 from work_memory.store import archive, records
@@ -67,6 +67,12 @@ class Planner:
         is_whole = replace(filters, session_ids=(), repo_names=(), repo_paths=()) == EVERYTHING
         named = filters.session_ids if is_whole else ()
         plan = self._planned(sorted(selection.numbers()), _hidden_test(selection, filters), named)
+        for day in () if self._with_items else filter(is_day_of_notes, named):
+            if any("knowledge" in each for each in self._snapshot.each_record(order.in_sessions(self._snapshot, day))):
+                raise InputError(
+                    f"{day} is no conversation: it holds the knowledge that was recorded on that day. "
+                    "Forget an item by its id, or add --with-items to erase them all."
+                )
         if is_alone and (absent := set(filters.session_ids) - self._sessions.keys()):
             raise NotFoundError(
                 f"no session has {min(absent)!r} as its whole id, so nothing was forgotten; "

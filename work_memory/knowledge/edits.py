@@ -141,10 +141,11 @@ def _reworded(preparer: Preparer, event: Event, text: str) -> Event:
 
 def _checked_place(preparer: Preparer, scope: Scope, item: Item, place: str) -> str:
     tree = scope.tree(item.event)
-    typed, start, end = split_place(place)
+    typed, start, end = split_place(place, is_typed=True)
     path = typed_file(typed, Repo("", "", tree.top or item.event.repo_path), scope.folder)
+    path = meant[0] if len(meant := tree.meant_by(path)) == 1 else path
     if preparer.exclusions.path(path, tree.top):
-        raise ExcludedError(f"not changed: the settings exclude {path}")
+        raise ExcludedError(f"not changed: the settings exclude {typed}")
     if tree.top and not tree.has(path) and path not in item.event.files:
         raise InputError(f"{path} does not exist in {item.event.repo_name}; give its path from the repository's top")
     link = tree.link(path, start, end)

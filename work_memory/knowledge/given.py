@@ -20,6 +20,7 @@ from work_memory.model import Event, Json, Origin
 from work_memory.recall.excerpts import excerpt
 from work_memory.recall.search import name_projects
 from work_memory.recall.sessions import find_number, whole_session_id
+from work_memory.sessions.command_forms import runs_in
 from work_memory.sessions.digest import CITED
 from work_memory.store.index import counts, order
 from work_memory.store.index.connections import retried_after_repair
@@ -147,14 +148,15 @@ def _logged(snapshot: Snapshot, kind: PieceKind, citations: list[Citation], mark
         return None
     first = quotes[0][0]
     name_projects(snapshot, [first])
-    texts = (
-        " ".join(event.text[start:end] for start, end in spans) or _opening(event, kind) for event, spans in quotes
-    )
+    texts = (" ".join(event.text[slice(*at)] for at in spans) or _unquoted(event, kind) for event, spans in quotes)
     is_marked = (first.session_id if kind == "digest" else first.event_id) in marked
     return Piece(kind, first, "\n".join(dict.fromkeys(excerpt(text, (), _WIDTH) for text in texts)), is_marked)
 
 
-def _opening(event: Event, kind: PieceKind) -> str:
+def _unquoted(event: Event, kind: PieceKind) -> str:
+    """What stands for an event of which the log names no sentence."""
+    if kind == "command" and (usual := [run.command for run in runs_in(event)]):
+        return "; ".join(usual)
     return event.text if kind == "failure" and has_failed(event) else event.command_text or event.text
 
 

@@ -6,6 +6,7 @@ from work_memory.errors import InputError
 from work_memory.knowledge.item import items_of
 from work_memory.model import Event
 from work_memory.recall.mask import Mask
+from work_memory.recall.search import Hit
 from work_memory.recall.selection import Selection
 from work_memory.recall.sessions import Surroundings
 from work_memory.store.index.snapshot import Snapshot
@@ -22,6 +23,12 @@ def held_numbers(snapshot: Snapshot) -> frozenset[int]:
         held = frozenset(item.number for item in items_of(snapshot, outside) if item.is_held)
         kept = snapshot.cache["held"] = state, held
     return kept[1]
+
+
+def mark_held(snapshot: Snapshot, hits: list[Hit]) -> None:
+    held = {item.id for item in items_of(snapshot, {hit.number: hit.event for hit in hits}) if item.is_held}
+    for hit in hits:
+        hit.is_held = hit.event.event_id in held
 
 
 def without(selection: Selection, numbers: frozenset[int]) -> Selection:

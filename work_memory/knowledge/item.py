@@ -263,7 +263,7 @@ class Item:
         return self.event.timestamp, self.event.position
 
     def trust(self, now: int | None = None) -> float:
-        """From the channel, lowered by low confidence and by age since the last confirmation, but never to zero."""
+        """At most 1. From the channel, lowered by low confidence and by age since the last confirmation."""
         endorsed = not self.is_held and self._by_user("confirm", "accept", "reinstate", "edit")
         base = TRUST["user"] if endorsed else TRUST.get(self.event.channel, TRUST["import"])
         now = now or now_ms()
@@ -271,7 +271,7 @@ class Item:
         # A renewal from a clock that runs ahead would keep the item fresh until that date.
         age = now - max([from_timestamp(self.event.timestamp), *(at for at in renewals if not is_future(at, now))])
         freshness: float = 0.5 ** (max(0, age) / DAY_MS / HALF_LIFE_DAYS)
-        return (base + 0.05 * min(3, self.confirmations)) * (1 + freshness) / 2 * (1 + self.confidence) / 2
+        return min(1.0, base + 0.05 * min(3, self.confirmations)) * (1 + freshness) / 2 * (1 + self.confidence) / 2
 
     def to_json(self) -> Json:
         """Keys with nothing to say are left out."""

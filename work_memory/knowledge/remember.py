@@ -21,23 +21,28 @@ from work_memory.store import records
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.store.store import Store
 from work_memory.util import mounts
-from work_memory.util.path_spelling import working_folder
+from work_memory.util.path_spelling import is_absolute, working_folder
 
 MAX_CONFLICTS = 5
 _COMPARED = 200
 _COMPARED_TERMS = 40
+_RESOLVED = 10
+"""So many of the files that a text names are looked for, since each may take a search of git's history."""
 
 
 def remember(store: Store, writer: Writer, statement: Statement, origin: Origin) -> Remembered:
     if statement.quote is not None:
         origin = replace(origin, channel="agent")
-    places = [split_place(each) for each in statement.files]
+    places = [split_place(each, is_typed=True) for each in statement.files]
     event, repo = writer.prepare(replace(statement.to_event(), files=[path for path, _, _ in places]), origin)
     folder = origin.repo_path or origin.folder or working_folder()
     tree = Tree(repo.path if mounts.is_folder(repo.path) else "")
     result = Remembered(Item(event))
-    typed = [tree.link(writer.preparer.label(typed_file(path, repo, folder)), *lines) for path, *lines in places]
-    links = _links(tree, typed, result)
+    given = [(writer.preparer.label(typed_file(path, repo, folder)), start, end) for path, start, end in places]
+    names = [path for path, _, _ in given] or [each for each in event.files if not is_absolute(each)][:_RESOLVED]
+    meant = {name: _file_meant(writer, tree, name, result) for name in dict.fromkeys(names)}
+    event.files = list(dict.fromkeys(meant.get(name, name) for name in event.files))
+    links = _links(tree, [tree.link(meant[path], start, end) for path, start, end in dict.fromkeys(given)], result)
     links = [link for link in links if not writer.preparer.exclusions.path(link.path, repo.path)]
     event.files = list(dict.fromkeys([*event.files, *(link.path for link in links)]))
     with store.reading() as snapshot:
@@ -144,6 +149,24 @@ def _merged(known: Item, new: Item) -> Event:
     return replace(known.event, knowledge=details, files=files, entities=entities)
 
 
+def _file_meant(writer: Writer, tree: Tree, name: str, result: Remembered) -> str:
+    """The path of the one file that the name can mean, or else the name. The speaker is told unless it was exact."""
+    if not tree.top or tree.has(name):
+        return name
+    found = [path for path in tree.meant_by(name) if not writer.preparer.exclusions.path(path, tree.top)]
+    found = list(map(writer.preparer.label, found))
+    if len(found) == 1:
+        result.notes.append(f"{name} is taken for {found[0]}.")
+        return found[0]
+    if found:
+        result.notes.append(
+            f"{name} is not linked, since {len(found)} files have that name. Give a path such as {found[0]}."
+        )
+    else:
+        result.notes.append(f"{name} does not exist in {result.item.event.repo_name}.")
+    return name
+
+
 def _links(tree: Tree, typed: list[Link], result: Remembered) -> list[Link]:
     """A symbol stands for its file. Files that the text names count if none was given."""
     item = result.item
@@ -161,8 +184,6 @@ def _links(tree: Tree, typed: list[Link], result: Remembered) -> list[Link]:
             )
         else:
             result.notes.append(f"No definition of {name} was found. Give its file, and install the `code` extra.")
-    if tree.top:
-        result.notes += [f"{path} does not exist in {item.event.repo_name}." for path in paths if not tree.has(path)]
     files = typed or [tree.link(path) for path in item.event.files if tree.has(path)]
     return found + [link for link in files if link.start or link.path not in {each.path for each in found}]
 

@@ -65,14 +65,21 @@ class Projects:
         """The project of a place, or the one with this key."""
         return self._by_id.get(place)
 
+    def label(self, project: Project) -> str:
+        """Its name, with its remote or path if another project has that name too. `named` takes it."""
+        if sum(each.name.casefold() == project.name.casefold() for each in self._projects) < 2:
+            return project.name
+        return f"{project.name} ({next(iter(project.remotes or project.paths), project.key)})"
+
     def named(self, name: str) -> Project | None:
-        """The project with this key, name, remote, `owner/name` or former name, tried in that order."""
+        """The project with this key, name, label, remote, `owner/name` or former name, tried in that order."""
         wanted = name.strip().casefold()
         if project := self._by_id.get(wanted):
             return project
         searches: tuple[Callable[[], Iterable[str]], ...] = (
             lambda: (repo.place for repo in self._repos if wanted and repo.key == wanted),
             lambda: (project.key for project in self._projects if project.name.casefold() == wanted),
+            lambda: (each.key for each in self._projects if "(" in wanted and self.label(each).casefold() == wanted),
             lambda: self._by_remote(name),
             lambda: (place for place, former in self._former_names if former.casefold() == wanted),
             lambda: (repo.place for repo in self._repos if repo.name.casefold() == wanted),

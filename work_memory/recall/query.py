@@ -17,6 +17,8 @@ _WHY = lazy_pattern(r"\b(?:why|reason)\b|为什么|なぜ", re.IGNORECASE)
 _ABOUT_THE_USER = lazy_pattern(
     r"\b(?:did|have|had) (?:I|the user)\b|\b(?:I|the user) (?:said|asked|told|wanted)\b", re.IGNORECASE
 )
+_ENDINGS = "ing ed ment ation ion ization isation ize ise ate ity ability ibility able ible ance ence ive ally"
+_ROOT = 3
 _NOT_ASCII = lazy_pattern(r"[^\x00-\x7f]+")
 _PHRASE_PIECE = lazy_pattern(r"[^\W_]+(?:\+\+|#(?!\w))?")
 
@@ -59,6 +61,12 @@ def parse_query(text: str, *, phrases: bool = True) -> Query:
         quoted = [text.strip('"') or text]  # only stop words or symbols: there is nothing to rank by, so match it whole
     required = (term for phrase in quoted for word in _words(phrase) for term in _sure_terms(word))
     return Query(text, words, tuple(map(_pattern, quoted)), tuple(dict.fromkeys(required)))
+
+
+def finished_words(start: str) -> list[str]:
+    """What a word may be that was typed up to the middle of its ending. The index has only stems, which are shorter."""
+    cuts = ((ending[:size], ending[size:]) for ending in _ENDINGS.split() for size in range(1, len(ending)))
+    return [start + rest for typed, rest in cuts if start[_ROOT:].endswith(typed)] + [f"{start}ing"]
 
 
 def comparable(text: str) -> str:

@@ -34,6 +34,8 @@ class Hit:
     session_title: str | None = None
     number: int = 0
     query_terms: list[QueryTerm] = field(default_factory=list, repr=False)
+    is_held: bool = False
+    """Whether it is an item from an outside file that the user has not accepted. No agent is shown one."""
 
     def excerpt(self, width: int = 240) -> str:
         return excerpts.excerpt(self.event.text, self.query_terms, width)
@@ -44,6 +46,7 @@ class Hit:
 
     def to_json(self, *, explain: bool = False) -> Json:
         found = {"score": round(self.score, 4), "partial": bool(self.missing), "missing_words": self.missing}
+        found |= {"held_for_review": True} if self.is_held else {}
         why = {"explain": {name: round(value, 4) for name, value in self.signals.items()}} if explain else {}
         return self.event.to_json() | {"session_title": self.session_title} | found | why
 

@@ -68,14 +68,20 @@ def surroundings(snapshot: Snapshot, event_id: str, before: int, after: int) -> 
 def list_sessions(selection: Selection, limit: int, offset: int) -> list[Json]:
     """The sessions that have a selected event, the one with the latest such event first."""
     snapshot = selection.snapshot
-    real = (each for each in latest_sessions(selection) if not _is_mined(snapshot, each))
+    real = (each for each in latest_sessions(selection) if not _only_files_items(snapshot, each))
     return [_describe(snapshot, each) for each in islice(real, offset, offset + limit)]
 
 
-def _is_mined(snapshot: Snapshot, session: int) -> bool:
-    """Items from git, from files and from an agent's notes are filed under sessions that never took place."""
+def _only_files_items(snapshot: Snapshot, session: int) -> bool:
+    """A day's items, and those from git, files and an agent's notes, are filed under sessions that never took place."""
     first = snapshot.events(order.events_of(snapshot, [session], 1)[session]).values()
-    return any(each.knowledge and (each.channel in ("git", "import") or AGENT_NOTE in each.tags) for each in first)
+    return any(
+        each.channel in ("git", "import")
+        or AGENT_NOTE in each.tags
+        or all("knowledge" in record for record in snapshot.each_record(order.in_sessions(snapshot, each.session_id)))
+        for each in first
+        if each.knowledge
+    )
 
 
 def latest_sessions(selection: Selection) -> Iterator[int]:

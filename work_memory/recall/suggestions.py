@@ -3,8 +3,10 @@
 import re
 from collections import Counter
 
+from work_memory.recall.query import finished_words
 from work_memory.store.index import counts
 from work_memory.store.index.snapshot import Snapshot
+from work_memory.text.english import STOP_WORDS
 from work_memory.text.terms import stem
 
 _LAST_WORD = re.compile(r"(?<!\S)[^\W\d_]{3,30}\Z")
@@ -17,23 +19,23 @@ def completion(snapshot: Snapshot, query: str) -> tuple[str, str] | None:
     if not last or query.count('"') % 2:
         return None
     typed, postings = last[0].lower(), snapshot.postings
-    if postings.frequencies([stem(typed)]):
+    if typed in STOP_WORDS or postings.frequencies([stem(typed)]) or postings.in_titles([stem(typed)]):
         return None
     terms = [term for term in postings.starting_with(typed) if term.isalpha()]
-    shortest = [term for term in sorted(terms, key=len)[:_ENDINGS] if stem(term) == term]
-    commonest = Counter(postings.frequencies(shortest)).most_common(1)
-    return (last[0], query[: last.start()] + commonest[0][0]) if commonest else None
+    words = {term: term for term in sorted(terms, key=len)[:_ENDINGS] if stem(term) == term}
+    words |= {stem(word): word for word in reversed(finished_words(typed))}
+    commonest = Counter(postings.frequencies(words)).most_common(1)
+    return (last[0], query[: last.start()] + words[commonest[0][0]]) if commonest else None
 
 
 def repo_options(snapshot: Snapshot, chosen: str) -> dict[str, str]:
     """Labels by value. The value is the name, unless two projects have it or the address already has the key."""
     places = counts.by_place(snapshot)
     projects = [each for each in snapshot.projects if not each.places.isdisjoint(places)]
-    namesakes = Counter(each.name.casefold() for each in projects)
     options = {}
     for project in projects:
-        if namesakes[project.name.casefold()] > 1:
-            options[project.key] = f"{project.name} ({next(iter(project.remotes or project.paths), project.key)})"
+        if (label := snapshot.projects.label(project)) != project.name:
+            options[project.key] = label
         else:
             options[chosen if snapshot.projects.of(chosen) is project else project.name] = project.name
     return options

@@ -1,10 +1,13 @@
 import os
 
 import pytest
+from stores import configure
 from support import git
 
 from work_memory import Origin
+from work_memory.errors import InputError
 from work_memory.knowledge.code import symbols
+from work_memory.knowledge.edits import Correction
 
 SOURCE = (
     "import os\n\n\nclass Client:\n    @retry\n    def send(self):\n        return 3\n\n\ndef other():\n    return 1\n"
@@ -104,3 +107,45 @@ def test_a_project_needs_no_git(remember, knowledge, home):
     (folder / "client.py").write_text(SOURCE)
     item = remember("Sending retries", origin=Origin(folder=str(folder)), symbols=["send"]).item
     assert states(knowledge, item) == [("client.py:5-7 Client.send", "fresh")]
+
+
+CACHE = "def get(key):\n    return STORE[key]\n"
+
+
+@pytest.mark.parametrize("files", [[], ["cache.py"], ["cache.py:2"], ["src/cache.py"]])
+@pytest.mark.parametrize("moved", ["", "staged", "committed"])
+def test_a_short_or_former_name_is_linked_to_the_file_that_it_means(remember, knowledge, commit, repo, files, moved):
+    commit("Add a cache", {"src/cache.py": CACHE, "src/mycache.py": "pass\n"})
+    now = "src/store.py" if moved else "src/cache.py"
+    if moved:
+        git(repo, "mv", "src/cache.py", now)
+    if moved == "committed":
+        commit("Rename the cache")
+    stored = remember("Keys in cache.py never expire", "warning", files=files * 2)
+    assert [link.path for link in stored.item.links] == [now]
+    assert knowledge.file_warnings([now]).event_ids == [stored.item.id] and knowledge.stale() == []
+    (repo / now).write_text("def get(key):\n    return None\n")
+    assert [each.item.id for each in knowledge.stale()] == [stored.item.id]
+
+
+def test_a_name_that_fits_no_file_or_several_is_warned_of(remember, knowledge, service, commit):
+    commit("Add caches", dict.fromkeys(["api/cache.py", "web/cache.py", "private/keys.py"], CACHE))
+    configure(service, '[exclude]\npaths = ["private/*"]\n')
+    stored = remember("Entries of cache.py, queue.py and keys.py never expire")
+    several, *missing = stored.notes
+    assert several.startswith("cache.py is not linked, since 2 files") and stored.item.links == []
+    assert missing == [f"{name} does not exist in billing." for name in ("queue.py", "keys.py")]
+
+
+def test_an_edit_takes_a_short_name_too(remember, knowledge, commit):
+    item = remember("Keys never expire").item
+    commit("Add a cache", {"src/cache.py": CACHE})
+    assert knowledge.edit(item.id, Correction(files=["cache.py:2"])).item.event.files == ["src/cache.py"]
+
+
+@pytest.mark.parametrize("place", ["tax.py:0", "tax.py:0-1", "tax.py#L0"])
+def test_there_is_no_line_zero(remember, knowledge, service, commit, place):
+    commit("Add the rate", {"tax.py": "RATE = 19\n"})
+    for ask in (service.blame, knowledge.for_code, lambda each: remember("The rate is fixed", files=[each])):
+        with pytest.raises(InputError, match="lines count from 1"):
+            ask(place)

@@ -23,7 +23,9 @@ _QUOTED_SHARE = 0.7
 def log_brief(paths: Paths, brief: Brief, agent: str, via: str, session_id: str) -> None:
     pieces: dict[tuple[PieceKind, str], list[Citation]] = {}
     for entry in brief.items:
-        pieces.setdefault(_piece_of(entry), []).append((entry.event.event_id, _spans(entry)))
+        kind, key = _piece_of(entry)
+        spans = _spans(entry) if kind in ("passage", "digest") else []
+        pieces.setdefault((kind, key), []).append((entry.event.event_id, spans))
     if pieces:
         logged = orjson.dumps([(kind, citations) for (kind, _), citations in pieces.items()])
         add_to_log(paths, LogRow(now_ms(), agent, via, session_id and receiver_mark(session_id), brief.project, logged))
@@ -43,8 +45,6 @@ def _piece_of(entry: BriefEntry) -> tuple[PieceKind, str]:
 
 
 def _spans(entry: BriefEntry) -> list[tuple[int, int]]:
-    if entry.item or entry.event.command_text or entry.section == "failure":  # whose entries are reworded
-        return []
     quoted, spans = set(re.findall(r"\w+", entry.text)), []
     for sentence in re.finditer(r"\S.*?(?:[.!?](?=\s)|[。！？]|$)", entry.event.text[:_READ], re.MULTILINE):
         words = set(re.findall(r"\w+", sentence[0]))

@@ -26,7 +26,8 @@ def blamer_of(scope: Scope, event: Event | None = None) -> Blamer | None:
 
 def blame_place(scope: Scope, place: str, redact: Callable[[str], str] | None = None) -> Blame:
     """A file that was typed with its path may be in another checkout than the caller."""
-    typed, start, end = (place, 0, 0) if os.path.isfile(absolute(place, scope.folder)) else split_place(place)
+    is_file = os.path.isfile(absolute(place, scope.folder))
+    typed, start, end = (place, 0, 0) if is_file else split_place(place, is_typed=True)
     if os.path.exists(whole := absolute(typed, scope.folder)):
         typed = os.path.realpath(whole)
         if (checkout := checkout_around(typed)) and str(checkout.top) != scope.tree().top:

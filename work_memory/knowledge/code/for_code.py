@@ -82,7 +82,7 @@ def linked_items(scope: Scope, path: str, kinds: Sequence[str], limit: int, name
 
 
 def for_code(scope: Scope, place: str, limit: int) -> CodeContext:
-    _, start, end = split_place(place)
+    _, start, end = split_place(place, is_typed=True)
     path, tree = repo_file(scope, place), scope.tree()
     if tree.top and not tree.has(path):
         if _COMMITS.fullmatch(place.strip()) and (found := _for_commits(scope, place.strip(), limit)):

@@ -3,7 +3,7 @@
 import os
 import re
 from codecs import BOM_UTF8
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from hashlib import sha256
@@ -26,16 +26,19 @@ _UNREAD = "present"
 """Stands for the digest of a folder or a huge file, which is stale only when it is gone."""
 _MAX_SEARCHED = 5_000
 _MAX_RENAMES = 20
+_LAST_DELETION = ("log", "-1", "--no-renames", "--diff-filter=D")
 _COMMIT_FORMAT = "--format=%x01%H %ct %s"
 _PLACE = lazy_pattern(r"(.+?)(?:(?::|#L)(\d{1,9})(?:-L?(\d{1,9})|:\d+)?)?", re.DOTALL)
 
 
-def split_place(place: str) -> tuple[str, int, int]:
-    """The path and the first and last line of `path`, `path:12` or `path:12-30`."""
+def split_place(place: str, *, is_typed: bool = False) -> tuple[str, int, int]:
+    """The path and the first and last line of `path`, `path:12` or `path:12-30`. A typed line 0 is refused."""
     found = _PLACE.fullmatch(place.strip().encode(errors="replace").decode())
     if not found:
         raise InputError("the path is empty")
     start, end = sorted([int(found[2] or 0), int(found[3] or found[2] or 0)])
+    if is_typed and found[2] and not start:
+        raise InputError(f"lines count from 1, so {found[1]} has no line 0; leave the line out for the whole file")
     return found[1], start or min(end, 1), end
 
 
@@ -80,6 +83,24 @@ class Tree:
     def has(self, path: str) -> bool:
         is_inside = not is_absolute(path) and ".." not in path.replace("\\", "/").split("/")
         return bool(self.top) and is_inside and os.path.exists(os.path.join(self.top, path))
+
+    def meant_by(self, name: str) -> list[str]:
+        """The files that a path may mean: itself, those whose path ends so, or what such a file was renamed to."""
+        if self.has(name):
+            return [name]
+        if not self.top or is_absolute(name) or ".." in name.split("/"):
+            return []
+
+        def ending_so(paths: Iterable[str]) -> list[str]:
+            return sorted({path for path in paths if f"/{path}".endswith(f"/{name}")})
+
+        if present := list(filter(self.has, ending_so(self._files))):
+            return present
+        if moved := self.renamed(name):
+            return [moved]
+        anywhere = ":(glob)**/" + re.sub(r"[][*?\\]", r"\\\g<0>", name)
+        gone = self._git(*_LAST_DELETION, "--format=", "--name-only", "-z", "--", anywhere)
+        return list(filter(None, map(self.renamed, ending_so([*self._staged, *gone.split("\0")]))))
 
     def link(self, path: str, start: int = 0, end: int = 0) -> Link:
         lines = self._lines(path)
@@ -152,7 +173,7 @@ class Tree:
             if path in self._staged:
                 path = self._staged[path]
             else:
-                commit = self._git("log", "-1", "--format=%H", "--no-renames", "--diff-filter=D", "--", _literal(path))
+                commit = self._git(*_LAST_DELETION, "--format=%H", "--", _literal(path))
                 changes = commit and self._git("show", "-M", "--name-status", "-z", "--format=", commit, "--")
                 path = _new_name(path, _renames(changes))
             if not path or self.has(path):
@@ -168,13 +189,18 @@ class Tree:
     def _staged(self) -> dict[str, str]:
         return _renames(self._git("diff", "--cached", "-M", "--name-status", "-z"))
 
+    @cached_property
+    def _files(self) -> list[str]:
+        if os.path.exists(os.path.join(self.top, ".git")):
+            return self._git("ls-files", "-z", "--cached", "--others", "--exclude-standard").split("\0")
+        return list(islice(self._walk(), _MAX_SEARCHED))
+
     def _files_naming(self, symbol: str) -> list[str]:
         word = symbols.dotted(symbol).rpartition(".")[2]
         if os.path.exists(os.path.join(self.top, ".git")):
             paths = self._git("grep", "-lIzwF", "--untracked", "--no-textconv", "-e", word).split("\0")
         else:
-            walked = islice(self._walk(), _MAX_SEARCHED)
-            paths = [path for path in walked if word.encode(errors="replace") in b"".join(self._lines(path) or [])]
+            paths = [path for path in self._files if word.encode(errors="replace") in b"".join(self._lines(path) or [])]
         return sorted(filter(None, paths), key=lambda path: ("test" in path.lower(), path))
 
     def _walk(self) -> Iterator[str]:

@@ -61,9 +61,9 @@ def search_memory(
         results.notes = ["Nothing matches in this project. The hits under elsewhere are from other projects."]
     notes += trimmed(results.notes, 200, 3)
     room = BUDGET - size(notes) - _ENVELOPE
-    elsewhere = _listed(others, room // 4 if results.hits else room, with_repository=True)
+    elsewhere = _listed(call, others, room // 4 if results.hits else room, with_repository=True)
     is_one = len(own.repo_names) + len(own.repo_paths) == 1
-    shown = _listed(results.hits, room - size(elsewhere), with_repository=not is_one)
+    shown = _listed(call, results.hits, room - size(elsewhere), with_repository=not is_one)
     has_more = results.more or len(shown) < len(results.hits)
     rest = {"elsewhere": elsewhere, "next_offset": offset + len(shown) if has_more else None, "notes": notes}
     return {"count": len(shown), "results": shown} | without_empty(rest)
@@ -95,9 +95,13 @@ def _better(call: Call, own: Results, wide: Results) -> list[Hit]:
     return found[:_MOST_ELSEWHERE] if own.hits else found
 
 
-def _listed(hits: list[Hit], room: int, *, with_repository: bool) -> list[Json]:
+def _listed(call: Call, hits: list[Hit], room: int, *, with_repository: bool) -> list[Json]:
     keys = ("repo_name", *_KEYS) if with_repository else _KEYS
-    return result_events.listed([result_events.Found(_cited(hit), hit.excerpt) for hit in hits], room, [keys])
+    found = [result_events.Found(_cited(hit), hit.excerpt) for hit in hits]
+    if with_repository and hits:
+        for each, label in zip(found, call.service.project_labels([hit.event for hit in hits]), strict=True):
+            each.record["repo_name"] = label
+    return result_events.listed(found, room, [keys])
 
 
 def _cited(hit: Hit) -> Json:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from work_memory.recall import columns
 from work_memory.recall.columns import Column
 from work_memory.recall.mask import Mask
-from work_memory.recall.query import Query, Word
+from work_memory.recall.query import Query, Word, finished_words
 from work_memory.recall.selection import Selection
 from work_memory.store.index import order
 from work_memory.store.index.postings import impact_of, read_impact
@@ -173,11 +173,11 @@ def _spelling(term: str, word: Word) -> str:
 
 
 def _correction(snapshot: Snapshot, word: Word) -> Word | None:
-    """The commonest word of the store that is one slip of the fingers away."""
+    """The commonest word of the store that is one slip of the fingers away, or lacks only a part of its ending."""
     typed = word.spelling.lower()
     if word.wholes or len(typed) not in _TYPO_LENGTHS or not (typed.isascii() and typed.isalpha()):
         return None
-    spellings = {stem(each): each for each in sorted(_slips(typed), reverse=True)}
+    spellings = {stem(each): each for each in [*sorted(_slips(typed), reverse=True), *reversed(finished_words(typed))]}
     frequencies = snapshot.postings.frequencies(spellings)
     best = max(sorted(frequencies), key=frequencies.__getitem__, default=None)
     return word._replace(spelling=spellings[best], parts=(best,)) if best else None
