@@ -280,9 +280,18 @@ def test_a_request_about_this_other_thing_is_a_task_of_its_own(digest):
     assert digest(*SHIPPED, user(other), agent("It drops the refunds.")).tasks[-1].request.text == other
 
 
-def test_waiting_for_subagents_is_no_outcome(digest):
-    found = digest(SHIPPED[0], edit("a.py"), agent("Three reviewers are running. Waiting for their results."))
-    assert [label for label, _ in story(found)] == ["Goal", "No closing answer recorded; last said"]
+@pytest.mark.parametrize("said", ["Three reviewers are running. Waiting for their results.", "Good. Now reviewing it."])
+def test_an_answer_that_says_the_work_goes_on_is_no_outcome(digest, said):
+    assert story(digest(SHIPPED[0], edit("a.py"), agent(said)))[1:] == [("Last said", said)]
+
+
+def test_last_words_say_that_edits_followed_them(digest):
+    assert story(digest(*SHIPPED[:3]))[-1][0] == "No closing answer recorded; last said, before its last edits"
+
+
+def test_a_later_remark_is_no_goal_where_the_first_request_is_missing(digest):
+    found = digest(agent("Totals are rounded twice."), user("Keep the ledger export as it stands"), agent("Kept."))
+    assert found.goal is None and story(found)[-2][0] == "Last task"
 
 
 def test_a_wrapper_that_recurs_is_no_goal(service, repo):

@@ -10,6 +10,7 @@ from work_memory.sessions import prompts, quoting
     [
         ("Done.", "Done."),
         ("Perfect! Moved the **retry** into [the client](/a/b.py:3).", "Moved the retry into the client."),
+        ("Here's what was removed:\n- the retry\n- its test", "Here's what was removed: the retry; its test"),
         ("Not done:\n- refunds\n- rates", "Not done: refunds; rates"),
         ("The migration is not complete. It stops at row 9.", "The migration is not complete. It stops at row 9."),
         (

@@ -15,6 +15,7 @@ _OPEN_TASK = lazy_pattern(r"^- \[([ ~])\] (.+)", re.MULTILINE)
 _INTENT = lazy_pattern(r"Primary Request and Intent\W*(.+?)(?:\n\s*(?:\d\.|#)|\Z)", re.DOTALL)
 _FAILURE = lazy_pattern(r"fail|error|exception|panic", re.IGNORECASE)
 _PASS = lazy_pattern(r"\(pass\)|[✓✔]|\bPASS|^ok\b|\b0 (?:fail|error)")
+_CUT_OFF = "No closing answer recorded"
 _MOST_CORRECTIONS, _MOST_AFTERWARDS = 12, 2
 _OUTCOME, _ON_THE_WAY, _AFTERWARDS, _FOLLOW_UP = 400, 300, 200, 100
 """Characters."""
@@ -162,7 +163,7 @@ class Composer:
     def _answer(self, label: str, step: TaskStep, lead: TaskStep, width: int) -> DigestLine | None:
         facts = step.facts
         self._load(_conclusions(step))
-        said = self._event(facts.report or facts.answer or facts.last_said)
+        said = self._event(facts.report or facts.answer)
         text = said and quoting.outcome_of(said.text, width, has_edited=bool(facts.files))
         return self._reply(label, text, said, step, lead) if said and text else None
 
@@ -198,8 +199,7 @@ class Composer:
         task_list = next((each.task_list for each in done if each.task_list or each.files or each.has_run), 0)
         self._load(_conclusions(worked), [task_list, self.outline.failed_check])
         if facts.has_worked and not worked.is_answered and (facts.files or not facts.plan):
-            said = self._answer("No closing answer recorded; last said", worked, lead, _ON_THE_WAY)
-            yield from filter(None, [said or self._unanswered("No closing answer recorded", worked)])
+            yield from filter(None, [self._last_said(worked, lead) or self._unanswered(_CUT_OFF, worked)])
         if listed := self._event(task_list):
             tasks = _OPEN_TASK.findall(listed.text)
             if any(box == " " or not facts.answer for box, _ in tasks):
@@ -216,6 +216,14 @@ class Composer:
             if found := quoting.left_in(source.text):
                 yield from (DigestLine(label, text, source.event_id) for label, text in found)
                 break
+
+    def _last_said(self, step: TaskStep, lead: TaskStep) -> DigestLine | None:
+        """From its start, since "Let me run the tests" is then no filler."""
+        if (said := self._event(step.facts.last_said)) is None:
+            return None
+        label = "Last said" if step.facts.answer else f"{_CUT_OFF}; last said"
+        label += ", before its last edits" if said.edited else ""
+        return self._reply(label, quoting.request_of(said.text, _ON_THE_WAY), said, step, lead)
 
     def _unanswered(self, label: str, step: TaskStep) -> DigestLine | None:
         text = self._prompt_of(step, 160)

@@ -117,7 +117,9 @@ class Digest:
     def lines(self, between: int = 3) -> list[DigestLine]:
         """The story in order, with so many of the tasks between the first and the last."""
         told: list[DigestLine] = []
-        with_result = {0, len(self.tasks) - 1, *_changing(self.tasks)}
+        # If the last task came to nothing, the one before it says where things stood.
+        last = len(self.tasks) - 1
+        with_result = {0, last if self.outcome else last - 1, *_changing(self.tasks)}
         for at in shown_tasks(self.tasks, between):
             task, later = self.tasks[at], self.tasks[at + 1 :]
             asked = GOAL if not at else LATER if later else LAST_TASK

@@ -61,7 +61,7 @@ class ExchangeFacts:
     is_compacted: bool
     """Whether the agent lost its context on the way, and went on from a summary of the whole session."""
     is_waiting: bool
-    """Whether its answer only says that it waits, as for subagents, so that the work goes on."""
+    """Whether its answer says that the work goes on, as while it waits for subagents."""
     files: list[str]
     last_edit: str
     """The id of the turn that has the last of the edits."""
@@ -280,4 +280,4 @@ def _runs(events: Sequence[Event]) -> Iterator[tuple[str, str, bool, bool, int, 
             yield from ((*run, from_timestamp(event.timestamp), event.event_id) for run in runs_in(event))
 
 
-OUTLINES = views.View("outlines", "11", "session", _derive)
+OUTLINES = views.View("outlines", "12", "session", _derive)

@@ -25,6 +25,7 @@ _FILLER = lazy_pattern(
     re.IGNORECASE,
 )
 _ANNOUNCEMENT = lazy_pattern(
+    r"(?!.*\b(?:removed|deleted|reverted|missing|left|remains|not)\b)"  # The list would say the opposite without it.
     r"(?:\w+\W+)?(?:here(?:'s|’s| is| are)|let me (?:summari[sz]e|provide|give|share)|now (?:i have|let me)|i now have"
     r"|i have (?:a clear|the full|enough))"
     r"\b.{0,70}|now i have (?:a|an|the|all|enough)\b.{0,100}"
@@ -60,12 +61,16 @@ _OFFER = lazy_pattern(r"\b(?:want|shall|should|would you|do you|which|ready to)\
 _EMPTY_OFFER = lazy_pattern(r"\b(?:anything|something) else\b|what would you like", re.IGNORECASE)
 _POLITE = lazy_pattern(
     r"(?:(?:ok(?:ay)?|so|now|hey|hi|please|great|also|and|then|(?:can|could|would) (?:you|we)|let'?s"
-    r"|i think (?:we|you) should|the user(?:'s \w+ request (?:was|is)| wanted| asked(?: me)?) to"
+    r"|i think (?:we|you) should|the user(?:'s \w+ request (?:was|is)| want(?:ed|s)| asked(?: me)?) to"
     r"|i(?: want| need|'d like| would like)(?: you)? to)\b[ ,.!]+)+"
     r"|/[\w:-]+ (?=\w+ \w+ \w)|(?:implementation )?plan ?[:—–-] ",
     re.IGNORECASE,
 )
-_WAITS = lazy_pattern(r"\bwait(?:ing)? (?:for|on)\b(?! you)|\bstill (?:waiting|running)\b", re.IGNORECASE)
+_WAITS = lazy_pattern(
+    r"\bwait(?:ing)? (?:for|on)\b(?! you)|\bstill (?:waiting|running)\b"
+    r"|(?:^|\. )(?:now \w+ing|(?:now )?let me (?!know)|I need to)(?:(?![.!?]\s).)*\Z",
+    re.IGNORECASE,
+)
 _REMEDY = lazy_pattern(
     r"(?:the )?(?:fix(?:es)?|solution|changes?|what (?:i )?(?:changed|did))(?: made| applied)?(?: \([^)]*\))?"
     r"(?::|$| is\b| was\b| —)",
@@ -227,7 +232,7 @@ def is_narration(text: str) -> bool:
 
 
 def is_waiting(text: str) -> bool:
-    """Whether it only says that other work has to finish first."""
+    """Whether it only says that other work has to finish first, or ends by announcing its next step."""
     return len(text) < _SHORT_ANSWER and bool(_WAITS.search(text))
 
 

@@ -76,12 +76,12 @@ def concluding(group: list[TaskStep]) -> TaskStep | None:
     since = group[changed[-1] :] if changed else group
     done = [each for each in since if each.is_answered or (each.facts.plan and not changed)]
     # With no edits, the work is in commands or plans, and a second try makes the first answer out of date.
-    acted = [each for each in done if each.facts.plan or (each.facts.has_run and _goes_on(each.text))]
+    acted = [each for each in done if each.facts.plan or (each.facts.has_run and _goes_on(each))]
     return acted[-1] if acted and not changed else next(iter(done), None)
 
 
-def _goes_on(prompt: str) -> bool:
-    return not (prompts.is_question(prompt) or prompts.only_ships(prompt))
+def _goes_on(asked: TaskStep) -> bool:
+    return not (asked.is_slash_command or prompts.is_question(asked.text) or prompts.only_ships(asked.text))
 
 
 def _takes_up(asked: TaskStep, lead: TaskStep) -> bool:
@@ -94,6 +94,8 @@ def has_substance(group: list[TaskStep]) -> bool:
     if any(each.files or each.has_reverted or each.commits or each.pull_requests or each.plan for each in done):
         return True
     lead = group[0]
+    if lead.prompt is None:  # Or a later remark would pass for the goal.
+        return lead.is_answered
     says_enough = len(prompts.subject_words(lead.text)) >= (2 if lead.facts.has_worked else OWN_SUBJECT)
     # A quota may run out on "fix the tests".
     was_begun = _is_cut_off(lead) and (lead.is_slash_command or len(lead.text.split()) > 2)
