@@ -46,6 +46,15 @@ def test_a_prompt_is_given_what_came_of_related_work_once(service, repo, hook):
     assert hook(f"{ASKED} The gateway on staging sends each refund webhook twice") == ""
 
 
+def test_a_quote_is_logged_and_left_out_once_it_is_marked_as_unhelpful(service, repo, hook):
+    import_chat(service, repo, "old", *WORK)
+    assert CAUSE in hook(PROMPT)
+    (piece,) = service.given.lately()[0].pieces
+    assert CAUSE in piece.text and "Tidied" not in piece.text
+    service.given.mark(piece.id)
+    assert hook(PROMPT, session="newer") == ""
+
+
 @pytest.mark.parametrize(
     "prompt",
     [

@@ -47,11 +47,11 @@ def test_the_log_says_who_was_given_what_and_when(service, repo, hook):
     hook("PreToolUse", "new", tool_name="Edit", tool_input={"file_path": "tax.py"})
     hook("SessionStart", "new")
     assert hook("SessionStart", "new") == ""
-    start, edit = service.given.lately(Origin())
+    start, editing = service.given.lately(Origin())
     assert (start.agent, start.via, start.repo_name, start.session_id) == ("claude-code", "start", "billing", "")
     assert [each.kind for each in start.pieces] == ["item", "digest", "digest", "command"]
     assert [each.id for each in start.pieces if each.kind == "digest"] == ["half", "shipped"]
-    assert (edit.occasion, [each.text for each in edit.pieces]) == ("before an edit", [WARNING])
+    assert (editing.occasion, [each.text for each in editing.pieces]) == ("before an edit", [WARNING])
     import_chat(service, repo, "new", user("Go on with the refunds"), start=hours(2))
     assert [each.session_id for each in service.given.lately(session_id="new", offset=1)] == ["new"]
     assert service.given.lately(session_id="half") == service.given.lately(Origin(repo_name="other")) == []

@@ -17,7 +17,7 @@ _WHY = lazy_pattern(r"\b(?:why|reason)\b|为什么|なぜ", re.IGNORECASE)
 _ABOUT_THE_USER = lazy_pattern(
     r"\b(?:did|have|had) (?:I|the user)\b|\b(?:I|the user) (?:said|asked|told|wanted)\b", re.IGNORECASE
 )
-_ENDINGS = "ing ed ment ation ion ization isation ize ise ate ity ability ibility able ible ance ence ive ally"
+_ENDINGS = "ing ed ment ation ion ization isation ize ise ate ity ability ibility able ible ance ive ally"
 _ROOT = 3
 _NOT_ASCII = lazy_pattern(r"[^\x00-\x7f]+")
 _PHRASE_PIECE = lazy_pattern(r"[^\W_]+(?:\+\+|#(?!\w))?")

@@ -18,12 +18,13 @@ def call(service, repo):
     return Caller(service, list_roots_callback=roots_of(repo))
 
 
-def test_a_decision_is_recorded_briefed_superseded_and_explained(call):
+def test_a_decision_is_recorded_briefed_superseded_and_explained(service, call):
     details = {"kind": "decision", "rationale": "the gateway drops calls", "alternatives": ["a queue"]}
     old = call("remember", text="Retry failed payments three times", **details)["stored"]
     brief = call("prepare_task", task="retry failed payments")
     assert "three times" in brief["markdown"]
     assert brief["items"] == [{"event_id": old, "kind": "decision"}]
+    assert [(each.via, each.pieces[0].id) for each in service.given.lately()] == [("mcp", old)]
     new = call("remember", text="Retry failed payments five times", kind="decision")
     assert [each["event_id"] for each in new["conflicts"]] == [old]
     changed = call("update_knowledge", action="supersede", event_ids=old, by=new["stored"])
