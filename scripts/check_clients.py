@@ -16,6 +16,7 @@ from pathlib import Path
 
 from clients import checks, sessions
 from clients.sandbox import CheckError, Sandbox, rerun_isolated
+from clients.vscode import check_vscode
 
 SDK = ["@modelcontextprotocol/sdk@1.32.3"]
 PAIR = ["@openai/codex@0.177.4", "@anthropic-ai/claude-code@2.1.328"]
@@ -32,7 +33,7 @@ CHECKS = {
     "handoff": (sessions.work_is_handed_over, PAIR, NODE),
     "compact": (sessions.rules_survive_compaction, PAIR, NODE),
     "restart": (checks.agents_survive_restart, AGENTS, NODE),
-    "vscode": (checks.vscode, ["playwright-core@1.66.1"], {"code-server": "code-server=4.114.0"}),
+    "vscode": (check_vscode, ["playwright-core@1.66.1"], {"code-server": "code-server=4.114.0"}),
 }
 
 
