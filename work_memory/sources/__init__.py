@@ -15,10 +15,12 @@ _HEAD = 64 * 1024
 # Each source's name and `module.NAME`, in the order in which they are asked to recognise a file. Generic forms last.
 _REGISTRY = {
     "vscode-copilot-chat": "agents.vscode_tool_results.SOURCE",
+    "claude-cowork": "catalog.CLAUDE_COWORK",
     "qwen-code": "catalog.QWEN_CODE",
     "claude-code": "agents.claude_code.SOURCE",
     "vscode-chat-session": "agents.vscode.SOURCE",
     "codex": "agents.codex.SOURCE",
+    "copilot-jetbrains": "catalog.COPILOT_JETBRAINS",
     "vscode-transcript": "agents.copilot.TRANSCRIPT",
     "vscode-agent-host": "agents.copilot.IN_VSCODE",
     "copilot-cli": "agents.copilot.CLI",
@@ -29,6 +31,12 @@ _REGISTRY = {
     "openclaw-all": "catalog.OPENCLAW_ALL",
     "pi": "catalog.PI",
     "factory-droid": "catalog.FACTORY_DROID",
+    "antigravity": "catalog.ANTIGRAVITY",
+    "junie": "catalog.JUNIE",
+    "windsurf": "catalog.WINDSURF",
+    "zed": "catalog.ZED",
+    "goose": "catalog.GOOSE",
+    "kiro": "catalog.KIRO",
     "continue": "catalog.CONTINUE",
     "kilo-code": "catalog.KILO_CODE",
     "opencode": "agents.opencode.SOURCE",
@@ -80,7 +88,8 @@ def resume_words(source_name: str, session_id: str) -> list[str] | None:
     words = SOURCES[source_name].resume if source_name in SOURCES else ""
     if not (words and session_id and session_id.isprintable()) or session_id.startswith("-"):
         return None
-    return [word.format(session_id) for word in words.split()]
+    own_id = session_id.partition("@")[0]  # What follows was added to tell it from another machine's.
+    return [word.format(own_id) for word in words.split()]
 
 
 def recognise(path: Path) -> Source:

@@ -3,15 +3,18 @@
 Each system's folders are looked for on every system, which costs a `stat` each and covers the Windows side of WSL.
 """
 
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from importlib import import_module
 from pathlib import Path
 
+from work_memory.model import Json
 from work_memory.sources.base import Bookmark, Item, Machine, Source
 from work_memory.sources.editor_folders import EXTENSION_HOSTS, user_folders
-from work_memory.sources.parsing.files import head_objects
+from work_memory.sources.parsing.files import dig, head_objects
 
+_COWORK = "local-agent-mode-sessions"
 _KILO_EXTENSION = "kilocode.kilo-code"
 
 
@@ -21,12 +24,21 @@ def _reader(module: str, function: str = "read") -> Callable[[Path, Bookmark], I
 
 def _files(folders: Iterable[Path], *patterns: str) -> Iterator[Path]:
     for folder in dict.fromkeys(folders):
-        if folder.is_dir():
+        if os.path.isdir(folder):
             yield from (path for pattern in patterns for path in folder.glob(pattern))
 
 
 def _named(machine: Machine, variable: str, *below: str) -> list[Path]:
     return [Path(machine.env[variable], *below)] if machine.env.get(variable) else []
+
+
+def _data_folders(machine: Machine) -> list[Path]:
+    """Where programs keep their data on Linux, macOS and Windows."""
+    return [
+        *machine.tool_folders(".local/share", "XDG_DATA_HOME"),
+        machine.home / "Library/Application Support",
+        *machine.tool_folders("AppData/Local", "LOCALAPPDATA"),
+    ]
 
 
 def _has_tables(path: Path, head: bytes, query: str) -> bool:
@@ -37,7 +49,7 @@ def _has_tables(path: Path, head: bytes, query: str) -> bool:
     return accepts_query(path, head, query)
 
 
-def _opening(head: bytes) -> Iterator[dict[str, object]]:
+def _opening(head: bytes) -> Iterator[Json]:
     """The objects in the first lines. Every file is asked about by many formats, so few lines are parsed."""
     return head_objects(b"\n".join(head.lstrip().split(b"\n", 3)[:3]))
 
@@ -73,17 +85,20 @@ def _find_qwen(machine: Machine) -> Iterator[Path]:
 
 
 def _is_qwen(path: Path, head: bytes) -> bool:
-    """Its records are Claude Code's in other words, but they open with their own id and hold `parts`."""
-    opens_alike = re.match(rb'\s*\{"uuid": ?"[^"]*", ?"parentUuid"', head)
-    holds_parts = re.search(rb'"message": ?\{"role": ?"(?:user|model)", ?"parts"', head)
-    return bool(holds_parts and b'"sessionId"' in head and (opens_alike or any(_opening(head)))) or bool(
-        opens_alike and b'"systemPayload"' in head
+    """Its records are much like Claude Code's, but hold `parts`. A first line may be longer than the head."""
+    if re.match(rb'\s*\{"uuid":"[^"]*","parentUuid"[^\n]*?"message":\{"role":"user","parts"', head):
+        return True
+    return path.absolute().match(".qwen/projects/*/chats/*.jsonl") or any(
+        {"uuid", "sessionId"} <= record.keys() and (dig(record, "message", "parts") or "systemPayload" in record)
+        for record in _opening(head)
     )
 
 
 def _find_kilo(machine: Machine) -> Iterator[Path]:
     homes = [data / "kilo" for data in machine.tool_folders(".local/share", "XDG_DATA_HOME")]
-    moved = [home / chosen for home in homes[:1] for chosen in _named(machine, "KILO_DB") if (home / chosen).is_file()]
+    moved = [
+        home / chosen for home in homes[:1] for chosen in _named(machine, "KILO_DB") if os.path.isfile(home / chosen)
+    ]
     yield from dict.fromkeys([*moved, *_files(homes, "kilo*.db")])
     storage = (user / "globalStorage" / _KILO_EXTENSION for user in user_folders(machine, EXTENSION_HOSTS))
     older_cli = machine.tool_folders(".kilocode/cli/global")
@@ -120,6 +135,147 @@ def _is_droid(path: Path, head: bytes) -> bool:
     return any(record.get("type") == "session_start" and {"id", "title"} <= record.keys() for record in _opening(head))
 
 
+def _find_antigravity(machine: Machine) -> Iterator[Path]:
+    found = _files(machine.tool_folders(".gemini"), "antigravity*/brain/*/.system_generated/logs/transcript*.jsonl")
+    return (path for path in found if path == _fullest_transcript(path))
+
+
+def _fullest_transcript(path: Path) -> Path:
+    """Antigravity's `transcript.jsonl` cuts long texts short, and most versions write the whole beside it."""
+    full = path.with_name("transcript_full.jsonl")
+    return full if os.path.isfile(full) else path
+
+
+def _read_antigravity(path: Path, bookmark: Bookmark) -> Iterator[Item]:
+    return _reader("antigravity")(_fullest_transcript(path) if path.name == "transcript.jsonl" else path, bookmark)
+
+
+def _is_antigravity(path: Path, head: bytes) -> bool:
+    return bool(re.match(rb'\s*\{\s*"step_index"\s*:', head)) or any(
+        {"step_index", "source", "type"} <= record.keys() for record in _opening(head)
+    )
+
+
+def _find_junie(machine: Machine) -> Iterator[Path]:
+    return _files(machine.tool_folders(".junie", "JUNIE_HOME"), "sessions/*/events.jsonl")
+
+
+def _is_junie(path: Path, head: bytes) -> bool:
+    return bool(
+        re.search(rb'^\{\s*"kind"\s*:\s*"(?:UserPrompt|SessionA2ux|TaskStarted)Event"', head, re.MULTILINE)
+    ) and (head.lstrip().startswith(b"{"))
+
+
+def _find_copilot_jetbrains(machine: Machine) -> Iterator[Path]:
+    return _files(machine.tool_folders(".copilot", "COPILOT_HOME"), "jb/*/partition-*.jsonl")
+
+
+def _is_copilot_jetbrains(path: Path, head: bytes) -> bool:
+    return path.absolute().match("jb/*/partition-*.jsonl") or any(
+        record.get("type") == "partition.created" for record in _opening(head)
+    )
+
+
+def _find_windsurf(machine: Machine) -> Iterator[Path]:
+    return _files(machine.tool_folders(".windsurf"), "transcripts/*.jsonl")
+
+
+def _is_windsurf(path: Path, head: bytes) -> bool:
+    return path.absolute().match(".windsurf/transcripts/*.jsonl") or any(
+        record.get("type") in ("user_input", "planner_response") and isinstance(record.get(record["type"]), dict)
+        for record in _opening(head)
+    )
+
+
+def _find_zed(machine: Machine) -> Iterator[Path]:
+    folders = [*_data_folders(machine), machine.home / ".var/app/dev.zed.Zed/data"]
+    return _files(folders, "[Zz]ed/threads/threads.db")
+
+
+def _is_zed(path: Path, head: bytes) -> bool:
+    return _has_tables(path, head, "SELECT summary, data_type, data FROM threads")
+
+
+def _find_goose(machine: Machine) -> Iterator[Path]:
+    folders = _named(machine, "GOOSE_PATH_ROOT", "data/sessions")
+    folders += [data / "goose/sessions" for data in machine.tool_folders(".local/share", "XDG_DATA_HOME")]
+    folders += [data / "Block/goose/data/sessions" for data in machine.tool_folders("AppData/Roaming", "APPDATA")]
+    for folder in dict.fromkeys(folders):  # The files stay after they were moved into the database.
+        yield from [*_files([folder], "sessions.db")] or _files([folder], "*.jsonl")
+
+
+def _is_goose(path: Path, head: bytes) -> bool:
+    return any({"working_dir", "message_count"} <= record.keys() for record in _opening(head)) or _has_tables(
+        path, head, "SELECT working_dir, content_json FROM sessions, messages"
+    )
+
+
+def _find_kiro(machine: Machine) -> Iterator[Path]:
+    sessions = ("cli/*.jsonl", "*/*/messages.jsonl", "*/*/sub-executions/*.jsonl")
+    yield from _files((home / "sessions" for home in machine.tool_folders(".kiro", "KIRO_HOME")), *sessions)
+    yield from _files((data / "kiro-cli" for data in _data_folders(machine)), "data.sqlite3")
+    storage = (user / "globalStorage/kiro.kiroagent" for user in user_folders(machine, ["Kiro"]))
+    yield from (path for path in _files(storage, "workspace-sessions/*/*.json") if path.name != "sessions.json")
+
+
+def _is_kiro(path: Path, head: bytes) -> bool:
+    if path.name == "messages.jsonl" or path.parent.name == "sub-executions":
+        return bool(re.match(rb'\s*\{[^{]*"payload"\s*:\s*\{', head))
+    if path.absolute().match("workspace-sessions/*/*.json"):
+        return b'"history"' in head
+    return bool(re.match(rb'\s*\{\s*"version"\s*:\s*"v1",\s*"kind"\s*:\s*"[A-Z]', head)) or any(
+        _has_tables(path, head, f"SELECT key, value FROM {table}") for table in ("conversations_v2", "conversations")
+    )
+
+
+def _find_cowork(machine: Machine) -> Iterator[Path]:
+    apps = [*machine.tool_folders(".config", "XDG_CONFIG_HOME"), *machine.tool_folders("AppData/Roaming", "APPDATA")]
+    apps.append(machine.home / "Library/Application Support")
+    apps += [data / "Packages/Claude_pzs8sxrjxfjjc/LocalCache/Roaming" for data in _data_folders(machine)]
+    projects = "*/*/local_*/.claude/projects/*"
+    folders = (app / "Claude" / _COWORK for app in apps)
+    return _files(folders, f"{projects}/*.jsonl", f"{projects}/*/subagents/**/agent-*.jsonl")
+
+
+def _is_cowork(path: Path, head: bytes) -> bool:
+    return path.suffix == ".jsonl" and {_COWORK, ".claude", "projects"} <= set(path.absolute().parts)
+
+
+ANTIGRAVITY = Source(
+    "antigravity",
+    "antigravity",
+    _find_antigravity,
+    _is_antigravity,
+    _read_antigravity,
+    label="Antigravity",
+    resume="agy --conversation {}",
+)
+JUNIE = Source(
+    "junie", "junie", _find_junie, _is_junie, _reader("junie"), label="Junie", resume="junie --resume --session-id={}"
+)
+COPILOT_JETBRAINS = Source(
+    "copilot-jetbrains",
+    "copilot-jetbrains",
+    _find_copilot_jetbrains,
+    _is_copilot_jetbrains,
+    _reader("copilot_jetbrains"),
+    label="Copilot in JetBrains",
+)
+WINDSURF = Source("windsurf", "windsurf", _find_windsurf, _is_windsurf, _reader("windsurf"), label="Windsurf")
+ZED = Source("zed", "zed", _find_zed, _is_zed, _reader("zed"), label="Zed")
+GOOSE = Source(
+    "goose",
+    "goose",
+    _find_goose,
+    _is_goose,
+    _reader("goose"),
+    label="Goose",
+    resume="goose session --resume --session-id {}",
+)
+KIRO = Source("kiro", "kiro", _find_kiro, _is_kiro, _reader("kiro"), label="Kiro")
+CLAUDE_COWORK = Source(
+    "claude-cowork", "claude-code", _find_cowork, _is_cowork, _reader("claude_cowork"), label="Claude Cowork"
+)
 PI = Source("pi", "pi", _find_pi, _is_pi, _reader("pi"), label="pi", resume="pi --session {}")
 OPENCLAW = Source("openclaw", "pi", _find_openclaw, _is_openclaw, _reader("openclaw"), label="OpenClaw")
 OPENCLAW_ALL = Source(

@@ -20,6 +20,7 @@ _SERVERS = {
     "Code": (".vscode-server/data", ".vscode-remote/data", ".local/share/code-server"),
     "Code - Insiders": (".vscode-server-insiders/data",),
     "VSCodium": (".vscodium-server/data",),
+    "Kiro": (".kiro-server/data",),
     "Cursor": (".cursor-server/data",),
 }
 _FLATPAKS = {

@@ -110,3 +110,9 @@ def test_roos_successor_and_a_moved_session_folder(home, monkeypatch):
     monkeypatch.setenv("CLINE_SESSION_DATA_DIR", str(home / "moved"))
     session = write(home / "moved/s/s.messages.json", {})
     assert (list(ROO.find(this_machine())), list(CLINE.find(this_machine()))) == ([path], [session])
+
+
+def test_the_tasks_of_kilo_codes_older_extension(home, service):
+    task = home / ".vscode-server/data/User/globalStorage/kilocode.kilo-code/tasks/t1/ui_messages.json"
+    write(task, '[{"ts": 1772791200000, "type": "say", "say": "text", "text": "Fix it"}]')
+    assert (service.importer.run().by_source, service.importer.import_path(task).imported) == ({"kilo-code": 1}, 0)

@@ -11,7 +11,7 @@ from work_memory.sources.parsing.edits import diff_edit, edits_in
 from work_memory.sources.parsing.files import dig, integer, string
 from work_memory.sources.parsing.task_list import Task, listed_tasks
 
-_SHELLS = ("Bash", "PowerShell")
+_SHELLS = ("Bash", "PowerShell", "mcp__workspace__bash")  # The last is Cowork's.
 _EDITORS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
 _TASK_TOOLS = ("TodoWrite", "TaskCreate", "TaskUpdate")
 _NOT_SHELLS = ("SlashCommand", "Skill")

@@ -12,7 +12,7 @@ from work_memory.sources.agents.copilot_tools import take_call, take_final_answe
 from work_memory.sources.base import Bookmark, Chat, Item, Listing, Machine, Message, Problem, Source
 from work_memory.sources.editor_folders import user_folders, workspace_folder
 from work_memory.sources.parsing.cleaning import strip_injected
-from work_memory.sources.parsing.files import dig, head_objects, read_text, string, to_ms
+from work_memory.sources.parsing.files import dig, head_objects, json_object, read_text, string, to_ms
 from work_memory.sources.parsing.growing_log import GrowingLog
 
 _FAMILIES = {
@@ -36,7 +36,10 @@ class _Events(GrowingLog):
         elif kind == "assistant.message":
             self.answer(data.get("content") or "")
         elif kind in ("tool.execution_start", "tool.user_requested"):
-            take_call(self, data)
+            if data["toolName"] == "task_complete":
+                take_final_answer(self, json_object(data.get("arguments")))
+            else:
+                take_call(self, data)
         elif kind == "tool.execution_complete":
             take_result(self, data)
         elif kind == "system.notification":

@@ -6,7 +6,7 @@ from zlib import crc32
 
 from work_memory.model import Json
 from work_memory.sources.base import Message, Result
-from work_memory.sources.parsing.builder import ToolUse
+from work_memory.sources.parsing.builder import ChatBuilder, ToolUse
 from work_memory.sources.parsing.content_blocks import block_text, blocks_of
 from work_memory.sources.parsing.edits import edits_in
 from work_memory.sources.parsing.files import dig, integer, json_object, string
@@ -27,15 +27,13 @@ _FEEDBACK = re.compile(r"User feedback:(.*?)(?:Please update the plan based on t
 _ANSWER = re.compile(r"User (?:selected|responded):")
 
 
-def take_call(log: GrowingLog, data: Json) -> None:
+def take_call(log: ChatBuilder, data: Json) -> None:
     name, call_id, given = data["toolName"], str(data["toolCallId"]), data.get("arguments")
     arguments = json_object(given)
     if name in _SHELLS:
         if not log.expected(call_id):
             log.resolve(_shell(arguments))  # What that shell prints from now on is this command's.
             log.command(None, string(arguments.get("command")) or "", call_id=call_id)
-    elif name == "task_complete":
-        take_final_answer(log, arguments)
     elif name == "exit_plan_mode":
         log.plan(call_id, string(arguments.get("summary")) or "", 0)
     elif name not in _AWAITED:
@@ -52,7 +50,7 @@ def take_final_answer(log: GrowingLog, data: Json) -> None:
         log.final_answer(0, summary)
 
 
-def take_result(log: GrowingLog, data: Json) -> None:
+def take_result(log: ChatBuilder, data: Json) -> None:
     call_id, result = str(data["toolCallId"]), data.get("result")
     subject, error = log.expected(call_id), string(dig(data, "error", "message")) or ""
     text = block_text(dig(result, "content") or dig(result, "text_result_for_llm") or error)
@@ -70,14 +68,14 @@ def take_result(log: GrowingLog, data: Json) -> None:
         log.rejection(0, feedback[1])
 
 
-def take_notification(log: GrowingLog, kind: Any) -> None:
+def take_notification(log: ChatBuilder, kind: Any) -> None:
     """A background command has ended. The agent may still read the rest of its output."""
     shell, exit_code = _shell(kind), integer(dig(kind, "exitCode"))
     if exit_code is not None and (command := log.expected(shell)):
         log.finish(shell, Result(exit_code, command.result.output or None, is_partial=True), goes_on_as=shell)
 
 
-def _take_success(log: GrowingLog, call: ToolUse, data: Json, text: str) -> None:
+def _take_success(log: ChatBuilder, call: ToolUse, data: Json, text: str) -> None:
     name, arguments = call
     if name in _EDITORS:
         log.edited(edit for each in dig(arguments, "replacements") or [arguments] for edit in edits_in(each))
@@ -93,7 +91,7 @@ def _take_success(log: GrowingLog, call: ToolUse, data: Json, text: str) -> None
         log.tasks(tasks, is_whole=True)
 
 
-def _take_output(log: GrowingLog, call_id: str, data: Json, output: str, goes_on_as: str | None = None) -> None:
+def _take_output(log: ChatBuilder, call_id: str, data: Json, output: str, goes_on_as: str | None = None) -> None:
     codes = [dig(data, "shellExecution", "exitCode")]
     codes += [block.get("exitCode") for block in blocks_of(dig(data, "result", "contents"), "shell_exit")]
     if stated := _EXIT_CODE.search(output):

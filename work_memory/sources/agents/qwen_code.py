@@ -62,7 +62,8 @@ def _without_rewound(conversation: Conversation, lines: Iterable[tuple[str, Json
 
 
 def _texts(message: Any) -> list[str]:
-    return block_texts([part for part in dig(message, "parts") or () if not dig(part, "thought")])
+    """A record that only counts tokens has no message."""
+    return block_texts([part for part in (message["parts"] if message else ()) if not dig(part, "thought")])
 
 
 def _take(conversation: Conversation, record: Json) -> None:

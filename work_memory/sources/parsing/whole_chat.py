@@ -1,5 +1,6 @@
 """What histories that change in place have in common: each conversation is read whole."""
 
+import ntpath
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -11,6 +12,7 @@ from work_memory.model import Json
 from work_memory.sources.base import Bookmark, Chat, Item, Message, Problem, Unknown
 from work_memory.sources.parsing.builder import ChatBuilder
 from work_memory.sources.parsing.files import MALFORMED, JsonLines, Unreadable, malformed, open_utf8, read_whole
+from work_memory.util.path_spelling import is_absolute, normalise
 
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
@@ -30,6 +32,8 @@ class Conversation(ChatBuilder):
         self._position = 0
         self.count = 0
         """Of the messages so far, without extras. Where a format has no ids, this stands in for them."""
+        self.looked_at: list[str] = []
+        """Files that were read or open, for `infer_folder`."""
 
     def take_each(self, records: Iterable[tuple[str, Any]], take: Callable[["Conversation", Any], None]) -> None:
         """Hand over each record, given with its place. One of an unexpected shape is reported and passed over."""
@@ -67,6 +71,23 @@ class Conversation(ChatBuilder):
         super().move(folder)
         if folder and since_prompt and self._turn and self._turn.role != "assistant":
             self._turn.cwd = folder
+
+    def infer_folder(self, counts: Callable[[str], bool] = bool) -> None:
+        """Where a format names no project: the folder of the first command, or else of the first file edited or read.
+
+        Each is better evidence than the next, and so makes a new revision of messages that were stored by the next.
+        """
+        messages = self.chat.messages
+        edited = (ntpath.dirname(edit.path) for message in messages for edit in message.edits)
+        kinds = [map(ntpath.dirname, self.looked_at), edited, (each.cwd for each in messages), [self.chat.cwd]]
+        for rank, folders in reversed([*enumerate(kinds, 1)]):
+            if folder := next(
+                (each for each in folders if each and is_absolute(normalise(each)) and counts(each)), None
+            ):
+                self.chat.cwd = folder
+                for message in messages:
+                    message.updated += rank
+                return
 
     def scoped(self, native_id: str) -> str:
         """An id that no other conversation has: a UUID, which forks share, or any other with the session's."""
