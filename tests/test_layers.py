@@ -13,7 +13,7 @@ LAYERS = [
     INTERFACES | {"__main__", "__init__"},
     LIBRARIES,
     {"clients"},
-    {"service", "upkeep", "forget", "access"},
+    {"service", "upkeep", "forget", "access", "browse"},
     {"knowledge"},
     {"sessions", "blame"},
     {"recall", "capture", "migrate"},

@@ -24,6 +24,7 @@ from work_memory.util.path_spelling import working_folder
 
 if TYPE_CHECKING:
     from work_memory.blame.blamer import Blame
+    from work_memory.browse import Browse
     from work_memory.capture.writer import Writer
     from work_memory.knowledge.api import Knowledge
     from work_memory.knowledge.digests import Digests
@@ -78,6 +79,13 @@ class MemoryService(Upkeep):
         from work_memory.knowledge.given import Given
 
         return Given(self.store, lambda: self.writer)
+
+    @property
+    def browse(self) -> Browse:
+        """History as a person reads it, by sessions and local days."""
+        from work_memory.browse import Browse
+
+        return Browse(self)
 
     @property
     def distiller(self) -> Distiller:
@@ -321,12 +329,6 @@ class MemoryService(Upkeep):
 
         with self.store.reading() as snapshot:
             return statistics.list_projects(snapshot)
-
-    def activity(self, days: int = 90) -> list[Json]:
-        from work_memory.recall import statistics
-
-        with self.store.reading() as snapshot:
-            return statistics.activity(snapshot, days)
 
     def project(self, name: str) -> Project:
         """The project with this name, key, remote or path."""

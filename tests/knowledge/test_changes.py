@@ -194,7 +194,6 @@ def test_a_wrong_clock_dates_only_its_own_changes(service, laptop, knowledge, br
     assert service.search("branch", Filters(as_of=tomorrow)).hits == []
     assert knowledge.why(wrong).to_json()["changes"][-1]["timestamp"] < tomorrow
     assert knowledge.why(kept).item.trust(now_ms() + 720 * DAY_MS) < 0.6
-    assert all(day < tomorrow for row in service.activity(30) for day in row["days"])
 
 
 WORDS = ["amber", "basil", "cedar", "delta", "ember", "fjord"]

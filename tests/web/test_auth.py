@@ -1,7 +1,7 @@
 import pytest
 
 from work_memory.knowledge.statement import Statement
-from work_memory.web.forms import MAX_FORM
+from work_memory.web.posting import MAX_FORM
 
 OWN = "http://127.0.0.1:8737"
 

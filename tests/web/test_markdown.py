@@ -1,5 +1,6 @@
 import re
 import shlex
+from html import unescape
 from html.parser import HTMLParser
 
 import pytest
@@ -10,7 +11,7 @@ from work_memory import Event
 from work_memory.sessions.resume import resume_command
 from work_memory.web.markdown import PAGE_CODE, Prose, marked
 
-TAGS = r"p|br|hr|a|em|strong|s|code|pre|span|blockquote|[uo]l|li|table|thead|tbody|t[rhd]|h[1-6]"
+TAGS = r"div|p|br|hr|a|em|strong|s|code|pre|span|blockquote|[uo]l|li|table|thead|tbody|t[rhd]|h[1-6]"
 PIECES = [
     *("<script>", "<img src=x onerror=y>", "![a](http://example.com/a.png)", "[a](javascript:b)", "<javascript:b>"),
     *("[a](JaVa&#115;cript:b)", "[a](data:text/html,b)", "[a](/items)", "[a](//example.com)", '[a](http://b"c=")'),
@@ -46,7 +47,12 @@ class Checker(HTMLParser):
 
 @given(st.lists(st.sampled_from(PIECES), max_size=25).map("".join))
 def test_any_text_gives_only_harmless_elements(text):
-    Checker().feed(Prose().render(text))
+    Checker().feed(Prose().render(text) + Prose().as_typed(text))
+
+
+@given(st.text("ab_*\\&#;<> \t\n[]()~|-", min_size=1))
+def test_a_prompt_keeps_every_character(text):
+    assert unescape(re.sub("</?div[^>]*>", "", Prose().as_typed(text))) == text.strip("\n")
 
 
 @pytest.mark.parametrize(
@@ -55,6 +61,7 @@ def test_any_text_gives_only_harmless_elements(text):
         ("[a](javascript:b)", "<p>[a](javascript:b)</p>\n"),
         ("![a cat](http://example.com/a.png)", '<p><span class="image">[image: a cat]</span></p>\n'),
         ("<b>**a**</b>", "<p>&lt;b&gt;<strong>a</strong>&lt;/b&gt;</p>\n"),
+        ("__init__.py a*b*c src/**/*.py C:\\_x &lt;", "<p>__init__.py a*b*c src/**/*.py C:\\_x &amp;lt;</p>\n"),
         ("```nothing\n<a>\n```", "<pre><code>&lt;a&gt;\n</code></pre>\n"),
         ("```py\nNone\n```", '<pre><code><span class="t-kc">None</span>\n</code></pre>\n'),
     ],
@@ -65,7 +72,7 @@ def test_rendering(text, html):
 
 @pytest.mark.parametrize("text", ["[" * 9_000, "- a\n" * 5_000, "a|" * 500 + "\n" + "-|" * 500 + "\n" + "a\n" * 900])
 def test_text_that_is_slow_to_parse_stays_plain(text):
-    assert Prose().render(text) == f'<pre class="plain">{text}</pre>'
+    assert Prose().render(text) == f'<div class="plain">{text}</div>'
 
 
 def test_a_page_highlights_only_so_much():

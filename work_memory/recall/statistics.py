@@ -1,8 +1,7 @@
-"""Figures over many events: a topic's summary, the projects and their activity."""
+"""Figures over many events: a topic's summary, and the projects."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from itertools import islice
-from operator import itemgetter
 
 from work_memory.errors import InputError
 from work_memory.model import Json
@@ -11,7 +10,7 @@ from work_memory.recall.search import Hit, hits_of, rank
 from work_memory.recall.selection import Selection
 from work_memory.store.index import counts, order
 from work_memory.store.index.snapshot import Snapshot
-from work_memory.times import DAY_MS, now_ms, to_timestamp
+from work_memory.times import DAY_MS, to_timestamp
 
 _HIGHLIGHT = 120
 
@@ -63,22 +62,6 @@ def list_projects(snapshot: Snapshot) -> list[Json]:
         forks = snapshot.projects.forks(project) if (project := snapshot.projects.of(key)) else []
         row["likely_forks"] = [{"name": fork.name, "key": fork.key} for fork in forks if fork.key in rows]
     return list(rows.values())
-
-
-def activity(snapshot: Snapshot, days: int) -> list[Json]:
-    """Each project's events by UTC day, over the last `days` days up to the latest event. The busiest comes first.
-
-    Days after tomorrow are left out, or one event from a wrong clock would push every real day out of the window.
-    """
-    totals: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for key, by_date in counts.by_place_and_date(snapshot, days, now_ms() // DAY_MS + 1).items():
-        project = snapshot.projects.of(key)
-        totals[project.key if project else key].update(by_date)
-    rows = [
-        {"key": key, "repo_name": project_name(snapshot, key), "events": by_day.total(), "days": by_day}
-        for key, by_day in totals.items()
-    ]
-    return sorted(rows, key=itemgetter("events"), reverse=True)
 
 
 def project_name(snapshot: Snapshot, key: str) -> str:

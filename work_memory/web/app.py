@@ -1,4 +1,4 @@
-"""The page's routes, and serving them."""
+"""Putting the page together, and serving it."""
 
 import signal
 import sys
@@ -17,9 +17,9 @@ from starlette.types import ASGIApp
 from work_memory.access import PAGE_PORT, http_server, listen, read_token, url_of
 from work_memory.errors import ExcludedError, InputError, NotFoundError, WorkMemoryError
 from work_memory.service import MemoryService
-from work_memory.web import forms, pages, search
 from work_memory.web.auth import Keys, gated
-from work_memory.web.forms import posted
+from work_memory.web.pages import code, forget, given, item_forms, items, overview, repos, review, search, sessions
+from work_memory.web.posting import Submissions
 from work_memory.web.templating import render
 
 # Stated here, since on Windows `mimetypes` takes them from a registry that other programs change.
@@ -28,30 +28,12 @@ _STATUSES = {InputError: 400, ExcludedError: 400, NotFoundError: 404}
 
 
 def build_app(service: MemoryService, keys: Keys) -> ASGIApp:
-    routes = [
-        Route("/", pages.overview),
-        Route("/search", search.search),
-        Route("/review", pages.review),
-        Route("/repos", pages.repos),
-        Route("/repos/{key}", pages.repo),
-        Route("/repos/{key}/timeline", pages.timeline),
-        Route("/repos/{key}/review", pages.review),
-        Route("/repos/{key}/brief", pages.brief),
-        Route("/events/{id}", pages.conversation),
-        Route("/events/{id}/text", pages.whole_text),
-        Route("/events/{id}/remember", forms.remember_form),
-        Route("/events/{id}/remember", posted(forms.remember), methods=["POST"]),
-        Route("/events/{id}/forget", forms.forget_form),
-        Route("/events/{id}/forget", posted(forms.forget), methods=["POST"]),
-        Route("/items/{id}", pages.item),
-        Route("/items/{id}/replace", posted(forms.replace), methods=["POST"]),
-        Route("/items/{id}/{action}", posted(forms.change), methods=["POST"]),
-        Route("/static/{name}", _static),
-    ]
+    jobs = (overview, sessions, search, repos, code, items, item_forms, review, given, forget)
+    routes = [*(route for job in jobs for route in job.ROUTES), Route("/static/{name}", _static)]
     app = Starlette(
         routes=routes, exception_handlers=dict.fromkeys([WorkMemoryError, OSError, HTTPException], _problem)
     )
-    app.state.service, app.state.keys = service, keys
+    app.state.service, app.state.keys, app.state.submissions = service, keys, Submissions()
     return gated(app, keys)
 
 

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
-from starlette.responses import RedirectResponse, Response
+from starlette.responses import HTMLResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from work_memory.access import Refusal, foreign, is_bearer, is_token
@@ -78,7 +78,12 @@ def _answer_at_gate(request: Request, keys: Keys) -> Response | None:
     if given is None:
         return None
     query = request.url.remove_query_params("token").query
-    response = RedirectResponse(quote("/" + request.scope["path"].lstrip("/")) + (query and f"?{query}"), 303)
+    place = quote("/" + request.scope["path"].lstrip("/")) + (query and f"?{query}")
+    # A browser keeps a strict cookie back from a redirect that began on another site, but not from a refresh.
+    is_from_elsewhere = request.headers.get("sec-fetch-site") == "cross-site"
+    response = (
+        HTMLResponse("", headers={"refresh": f"0; url={place}"}) if is_from_elsewhere else RedirectResponse(place, 303)
+    )
     response.set_cookie(cookie, keys.cookie, httponly=True, samesite="strict")
     return response
 

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline, emphasis
 from markdown_it.token import Token
 from markupsafe import Markup, escape
 from pygments import highlight
@@ -26,6 +27,18 @@ _LANGUAGES = {
     *("typescript", "xml", "yaml"),
 }
 _FOLLOWABLE = re.compile(r"https?://|mailto:", re.IGNORECASE)
+_TYPED = Markup('<div class="plain">{}</div>')
+_FENCED = re.compile(r"^```([\w+#-]*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+_MOST_FENCES = 40
+_STARS = re.compile(r"\*+")
+_CODE_SPAN = re.compile(r"(?<!`)`([^`\n]+)`(?!`)")
+_SIGNS = re.compile(
+    r"(?<!`)`([^`\n]+)`(?!`)|(?<![\w*/])\*\*(?=[^\s/])([^\n]{1,300}?)(?<=[^\s/])\*\*(?!\w)"
+    r"|\[([^\[\]\n]{1,200})\]\([^()\s]{1,500}\)|^ *(?:```\S*$|#{1,6} |[-|:= ]{3,}$)",
+    re.MULTILINE,
+)
+_BULLET = re.compile(r"^ *[-*] ", re.MULTILINE)
+_TABLE_ROW = re.compile(r"^\| (.*) \|$", re.MULTILINE)
 _FORMATTER = HtmlFormatter(nowrap=True, classprefix="t-")
 
 
@@ -39,9 +52,20 @@ class Prose:
     def render(self, text: str) -> Markup:
         marks = sum(map(text.count, _MARKS)) + _table_cells(text)
         if marks > self._marks:
-            return Markup('<pre class="plain">{}</pre>').format(text)
+            return _TYPED.format(text)
         self._marks -= marks
         return Markup(_markdown().render(text, {"prose": self}))
+
+    def as_typed(self, text: str) -> Markup:
+        """For what a person typed or pasted, which is seldom Markdown. Only a closed fence is read, as code."""
+        pieces = _FENCED.split(text) if text.count("```") <= _MOST_FENCES else [text]
+        html = Markup()
+        for at in range(0, len(pieces), 3):
+            if plain := pieces[at].strip("\n"):
+                html += _TYPED.format(plain)
+            if fenced := pieces[at + 1 : at + 3]:
+                html += Markup("<pre><code>{}</code></pre>").format(Markup(self.highlighted(fenced[1], fenced[0])))
+        return html
 
     def highlighted(self, code: str, language: str) -> str:
         name = _language_names().get(language.lower())
@@ -60,10 +84,16 @@ def marked(text: str, spans: Sequence[tuple[int, int]]) -> Markup:
     return Markup().join([*pieces, text[done:]])
 
 
-def with_code(message: str) -> Markup:
-    """One of the product's own messages, with what it has in backticks as code."""
-    pieces = enumerate(message.split("`"))
+def with_code(line: str) -> Markup:
+    """A message or a quotation, with what it has in backticks as code."""
+    pieces = enumerate(_CODE_SPAN.split(line))
     return Markup().join(Markup("<code>{}</code>").format(piece) if place % 2 else piece for place, piece in pieces)
+
+
+def without_markdown(text: str) -> str:
+    """For an excerpt: without its signs, and with a dot before each row of a list or table. Code stays whole."""
+    text = _SIGNS.sub(lambda found: found[1] or _CODE_SPAN.sub(r"\1", found[2] or found[3] or ""), text)
+    return _BULLET.sub("• ", _TABLE_ROW.sub(lambda row: "• " + row[1].replace(" | ", " · "), text))
 
 
 def _table_cells(text: str) -> int:
@@ -82,11 +112,25 @@ class _Markdown(MarkdownIt):
 def _markdown() -> MarkdownIt:
     parser = _Markdown("commonmark", {"html": False, "breaks": True})
     parser.enable(["table", "strikethrough"]).disable("reference")  # one reference can repeat a long address endlessly
+    parser.disable(["escape", "entity"]).inline.ruler.at("emphasis", _emphasis)  # each would eat signs of unfenced code
     rules: dict[str, Callable[..., str]]
     rules = {"fence": _fence, "image": _image, "link_open": _link, "th_open": _cell, "td_open": _cell}
     for name, rule in rules.items():
         parser.add_render_rule(name, rule)
     return parser
+
+
+def _emphasis(state: StateInline, silent: bool) -> bool:
+    """Only stars at the edge of a word stress it, so that `__init__.py`, `a*b*c` and `src/**/*.py` stay whole."""
+    stars = _STARS.match(state.src, state.pos)
+    if not stars:
+        return False
+    before, after = state.src[: state.pos][-1:], state.src[stars.end() :][:1]
+    if "/" in (before, after) or (before.isalnum() and after.isalnum() and (before + after).isascii()):
+        state.pending += "" if silent else stars[0]
+        state.pos = stars.end()
+        return True
+    return emphasis.tokenize(state, silent)
 
 
 def _fence(_: object, tokens: Sequence[Token], index: int, __: object, env: Any) -> str:

@@ -4,6 +4,7 @@ from starlette.requests import Request
 
 from work_memory.errors import InputError
 from work_memory.model import Event, Origin
+from work_memory.projects import Project
 from work_memory.service import MemoryService
 
 
@@ -17,9 +18,25 @@ def event_in(request: Request) -> Event:
     return service_of(request).show(request.path_params["id"]).event
 
 
-def project_origin(service: MemoryService, key: str) -> Origin:
+def project_in(request: Request) -> Project | None:
+    """The one in the path or, failing that, in the filter. None means all."""
+    named = request.path_params.get("key") or request.query_params.get("repo")
+    return service_of(request).project(named) if named else None
+
+
+def origin_in(request: Request) -> Origin | None:
+    project = project_in(request)
+    return project_origin(request, project.key) if project else None
+
+
+def own_origin(request: Request) -> Origin:
+    """For a page below `/repos/KEY`."""
+    return project_origin(request, service_of(request).project(request.path_params["key"]).key)
+
+
+def project_origin(request: Request, key: str) -> Origin:
     """The folder is the store's, so that where `ui` was started has no bearing on the project."""
-    return Origin(folder=str(service.paths.data), repo_name=key, source="page")
+    return Origin(folder=str(service_of(request).paths.data), repo_name=key, source="page")
 
 
 def number_in(request: Request, name: str, default: int = 0) -> int:

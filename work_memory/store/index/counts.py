@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable
 
-import orjson
-
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.store.index.sql import IN_LIST, as_list
 
@@ -26,11 +24,3 @@ def by_place(snapshot: Snapshot) -> dict[str, tuple[int, int]]:
     """Each place's events and its last day, the latest first."""
     sql = "SELECT repo, sum(events), max(day) FROM activity WHERE events GROUP BY repo ORDER BY 3 DESC, 1"
     return {place: (events, day) for place, events, day in snapshot.db.execute(sql)}
-
-
-def by_place_and_date(snapshot: Snapshot, days: int, last_day: int) -> dict[str, dict[str, int]]:
-    """Over so many days up to the latest event that is not after `last_day`."""
-    sql = """SELECT repo, json_group_object(date(day * 86400, 'unixepoch'), events) FROM activity
-             WHERE events AND day > (SELECT max(day) FROM activity WHERE events AND day <= ?2) - ?1
-             AND day <= ?2 GROUP BY repo"""
-    return {place: orjson.loads(by_date) for place, by_date in snapshot.db.execute(sql, [days, last_day])}

@@ -91,6 +91,17 @@ def span_of(snapshot: Snapshot, session: int) -> tuple[int, int, int]:
     return started, ended, size
 
 
+def last_time(snapshot: Snapshot, session: int, until: int) -> int:
+    """When a session's last event up to that time was. It must have one."""
+    return int(snapshot.value("SELECT max(time) FROM events WHERE session = ? AND time <= ?", session, until))
+
+
+def openers(snapshot: Snapshot, since: int, until: int) -> list[tuple[int, str]]:
+    """The number and the place of each session's first event in a period."""
+    sql = "SELECT number, repo, min(time) FROM events WHERE time BETWEEN ? AND ? GROUP BY +session"
+    return [(number, place) for number, place, _ in snapshot.db.execute(sql, [since, until])]
+
+
 def titled_with(snapshot: Snapshot, term: str, limit: int) -> dict[int, int]:
     """The latest sessions with a term in their title, each with its first event."""
     sql = """SELECT number, (SELECT number FROM events WHERE session = sessions.number ORDER BY time, position LIMIT 1)

@@ -1,8 +1,9 @@
-// Every page works without this script. It adds search as you type, keys, copying and paging in place.
+// Every page works without this script. It adds search as you type, keys, copying, and keeps the reader's place.
 
 const root = document.documentElement;
 const TYPING_PAUSE_MS = 90;
 const one = (selector, inside = document) => inside.querySelector(selector);
+const all = (selector) => [...document.querySelectorAll(selector)];
 
 root.classList.add("has-script");
 root.dataset.theme = localStorage.getItem("theme") ?? "";
@@ -21,26 +22,25 @@ async function load(address, options) {
   return new DOMParser().parseFromString(await response.text(), "text/html");
 }
 
-let pendingSearch;
+let pendingFilter;
 
-async function search() {
-  pendingSearch?.abort();
-  const { signal } = (pendingSearch = new AbortController());
+/** Shows what a form of filters selects, as it is typed. The search form does so from any page. */
+async function filter(form) {
+  pendingFilter?.abort();
+  const { signal } = (pendingFilter = new AbortController());
   await new Promise((resolve) => setTimeout(resolve, TYPING_PAUSE_MS));
-  const filled = new URLSearchParams([...new FormData(one("#search"))].filter(([, value]) => value));
-  const address = filled.size ? `/search?${filled}` : "/search";
-  const results = one("#results");
+  const filled = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
+  const { pathname } = new URL(form.action);
+  const address = filled.size ? `${pathname}?${filled}` : pathname;
+  const isHere = pathname === location.pathname;
   try {
-    const page = await load(address, { signal, headers: results ? { "X-Part": "results" } : {} });
-    if (results) {
-      results.replaceChildren(...page.body.childNodes);
-      history.replaceState(null, "", address);
-    } else {
-      history.pushState(null, "", address);
-      one("main").replaceWith(one("main", page));
-      one(".top [aria-current]")?.removeAttribute("aria-current");
-    }
-    document.title = `${filled.get("q") ?? "Search"} · Work Memory`;
+    const page = await load(address, { signal, headers: isHere ? { "X-Part": "results" } : {} });
+    const part = isHere ? "#results" : "main";
+    if (!one(part, page)) throw new Error("a refusal, which is opened as a page");
+    one(part).replaceWith(one(part, page));
+    history[isHere ? "replaceState" : "pushState"](null, "", address);
+    if (!isHere) one(".top [aria-current]")?.removeAttribute("aria-current");
+    if (form.id === "search") document.title = `${filled.get("q") ?? "Search"} · Work Memory`;
     shown = location.pathname;
     scrollTo(0, 0);
   } catch {
@@ -48,16 +48,17 @@ async function search() {
   }
 }
 
-async function showMore(link) {
-  if (link.ariaBusy) return;
-  link.ariaBusy = "true";
+/** Swaps a turn for more of it. The address follows, so that a reload shows the same. */
+async function readOn(link) {
   try {
-    const { side } = link.dataset;
-    const page = await load(link.href);
-    const nearest = one("#hit", page);
-    nearest.removeAttribute("id");
-    link.replaceWith(...page.querySelectorAll(`#turns > article, #turns > [data-side=${side}]`));
-    focusOn(nearest);
+    const turn = link.closest(".turn");
+    const longer = (await load(link.href)).getElementById(turn.id);
+    const isNextPart = turn.matches(".opened");
+    turn.replaceWith(longer);
+    history.replaceState(history.state, "", link.href);
+    shown = location.pathname;
+    longer.focus({ preventScroll: true });
+    if (isNextPart) longer.scrollIntoView();
   } catch {
     location.assign(link.href);
   }
@@ -65,15 +66,30 @@ async function showMore(link) {
 
 function focusOn(element) {
   element.focus({ preventScroll: true });
-  element.scrollIntoView({ block: "nearest" });
+  element.scrollIntoView({ block: element.offsetHeight > innerHeight / 2 ? "start" : "nearest" });
+  if (element.matches(".turn")) history.replaceState(history.state, "", `#${element.id}`);
 }
 
+function isInView(element) {
+  const { top, bottom } = element.getBoundingClientRect();
+  return bottom > Math.max(0, one(".top").getBoundingClientRect().bottom) && top < innerHeight;
+}
+
+const stops = () => all("[data-step]").filter((each) => each.checkVisibility());
+
+/** Goes on from the focus while that is in view, and else from what the reader has scrolled to. */
 function step(direction) {
-  const stops = [...document.querySelectorAll("[data-step]")];
-  const at = stops.indexOf(document.activeElement.closest("[data-step]"));
-  const next = stops[at < 0 ? 0 : at + direction];
+  const known = stops();
+  const focused = document.activeElement.closest("[data-step]");
+  const next = focused && isInView(focused) ? known[known.indexOf(focused) + direction] : known.find(isInView) ?? known[0];
   if (next) focusOn(next);
   else if (direction < 0) focusOn(one("[name=q]"));
+}
+
+/** What Back and a reload bring back, beside the scroll position that the browser keeps. */
+function rememberPlace() {
+  const open = all("details[open][id]").map((each) => each.id);
+  history.replaceState({ open, focused: stops().indexOf(document.activeElement.closest("[data-step]")) }, "");
 }
 
 function onKey(event) {
@@ -94,9 +110,13 @@ function onKey(event) {
 async function onClick(event) {
   const { target } = event;
   if (target.id === "theme") switchTheme();
-  if (target.dataset.side && !event.ctrlKey && !event.metaKey) {
+  if (target.closest("a")) {
+    pendingFilter?.abort();
+    rememberPlace();
+  }
+  if ("inPlace" in target.dataset && !event.ctrlKey && !event.metaKey) {
     event.preventDefault();
-    showMore(target);
+    readOn(target);
   }
   if (target.dataset.copy) {
     await navigator.clipboard.writeText(target.dataset.copy);
@@ -121,24 +141,42 @@ function markWords(body, words) {
   }
 }
 
-function openAtHit() {
-  const hit = one("#hit");
-  if (!hit) return;
+/** Keeps the outline's mark on the exchange that is being read. */
+function followOutline() {
+  const at = all(".exchange").findIndex((each) => each.getBoundingClientRect().bottom > innerHeight / 4);
+  const entry = all(".outline .here")[at];
+  if (!entry || entry.ariaCurrent) return;
+  one(".outline [aria-current]")?.removeAttribute("aria-current");
+  entry.ariaCurrent = "true";
+  const list = entry.parentElement;
+  list.scrollTop = entry.offsetTop - list.clientHeight / 2;
+}
+
+function openAtPlace() {
+  const opened = one(".opened");
   const words = new URLSearchParams(location.search).getAll("mark").filter(Boolean);
-  if (words.length) markWords(one(".body", hit), words);
-  const mark = one("mark", hit);
-  const isFar = (element) => element.getBoundingClientRect().bottom > innerHeight;
-  hit.focus({ preventScroll: true });
-  if (performance.getEntriesByType("navigation")[0].type !== "navigate") return; // the reader's place is restored
-  scrollTo(0, 0);
-  if (isFar(hit)) hit.scrollIntoView({ block: hit.offsetHeight < innerHeight / 2 ? "center" : "start" });
-  if (mark && isFar(mark)) mark.scrollIntoView({ block: "center" });
+  if (opened && words.length) markWords(one(".body", opened), words);
+  if (history.state) {
+    for (const id of history.state.open) document.getElementById(id)?.setAttribute("open", "");
+    stops()[history.state.focused]?.focus({ preventScroll: true });
+  }
+  followOutline();
+}
+
+function showOpened() {
+  const opened = one(".opened");
+  if (!opened || performance.getEntriesByType("navigation")[0].type !== "navigate") return;
+  if (!location.hash) focusOn(opened);
+  const mark = one("mark", opened);
+  if (mark && !isInView(mark)) mark.scrollIntoView({ block: "center" });
 }
 
 let shown = location.pathname;
 addEventListener("popstate", () => location.pathname !== shown && location.reload());
-addEventListener("hashchange", () => one(":target textarea")?.focus());
-addEventListener("load", openAtHit);
+addEventListener("DOMContentLoaded", openAtPlace);
+addEventListener("load", showOpened);
+addEventListener("scroll", followOutline);
+addEventListener("toggle", ({ target }) => target.contains(document.activeElement) && rememberPlace(), true);
 addEventListener("keydown", onKey);
 addEventListener("click", onClick);
-addEventListener("input", ({ target }) => target.form?.id === "search" && search());
+addEventListener("input", ({ target }) => target.form?.matches("#search, #filter") && filter(target.form));

@@ -1,0 +1,48 @@
+from page_client import press, words
+from support import git, make_repo
+
+from work_memory import Origin
+from work_memory.knowledge.statement import Statement
+
+
+def test_a_turn_becomes_knowledge_and_is_then_superseded(demo, visit):
+    client, infra = visit(demo), Origin(repo_name="infra")
+    turn = demo.search("DNS validation").hits[0].event
+    form = client.get(f"/events/{turn.event_id}/remember")
+    assert press(client, form, "Remember", text=" ").status_code == 400
+    page = press(client, form, "Remember", text="Certificates renew by DNS.", kind="decision", rationale="One\r\nTwo")
+    [item] = demo.knowledge.items(infra, kinds=["decision"])
+    assert (item.event.channel, item.rationale, item.evidence[-1]["ref"]) == ("user", "One\nTwo", turn.event_id)
+    page = press(client, client.get(f"/items/{item.id}/replace"), "Supersede", text="The load balancer manages TLS.")
+    assert "Timeline" in page.text and "Certificates renew by DNS." in page.text
+    assert [each.event.text for each in demo.knowledge.items(infra, kinds=["decision"])] == [
+        "The load balancer manages TLS."
+    ]
+
+
+def test_a_form_that_is_refused_keeps_what_was_typed(service, visit):
+    client = visit(service)
+    refused = press(client, client.get("/knowledge/new"), "Remember", text="Indent by <tabs>.", rationale="Habit")
+    assert refused.status_code == 400
+    assert all(each in words(refused) for each in ("choose a repository", "Indent by <tabs>.", "Habit"))
+    press(client, refused, "Remember", text="Indent by tabs.", **{"global": "1"})
+    assert [(each.event.text, each.is_global) for each in service.knowledge.items(None)] == [("Indent by tabs.", True)]
+
+
+def test_an_item_is_shared_into_its_own_checkout(service, visit, home):
+    repo = make_repo(home / "app")
+    item = service.knowledge.remember(Statement("Deploy on Tuesdays."), Origin(folder=str(repo))).item
+    client = visit(service)
+    page = press(client, client.get(f"/items/{item.id}"), "Share with the team")
+    [written] = git(repo, "ls-files", "--others").splitlines()
+    assert written in page.text and "Deploy on Tuesdays." in (repo / written).read_text("utf-8")
+
+
+def test_waiting_rules_do_not_push_the_users_items_off_the_page(service, visit, home):
+    repo = make_repo(home / "app")
+    service.knowledge.remember(Statement("Deploy on Tuesdays.", "convention"), Origin(folder=str(repo)))
+    (repo / "AGENTS.md").write_text("".join(f"# Rule {n}\n\nKeep module{n} tidy.\n\n" for n in range(45)), "utf-8")
+    service.knowledge.mine(Origin(folder=str(repo)))
+    for path in ("/repos/app", "/repos/app/knowledge"):
+        page = visit(service).get(path)
+        assert "Deploy on Tuesdays." in page.text and "tidy" not in page.text

@@ -1,0 +1,78 @@
+"""`MemoryService.browse`: history as a person reads it, by sessions and local days."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from datetime import date
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from work_memory.browse.conversation import ConversationPage, page_with
+from work_memory.browse.days import sessions_by_day
+from work_memory.browse.matches import SessionResults, search_by_session
+from work_memory.browse.session_list import ListedSession, SessionLister
+from work_memory.knowledge.catch_up import caught_up
+from work_memory.knowledge.item import KINDS, Item, kind_of
+from work_memory.model import Filters, Origin
+from work_memory.recall.search import SORTS
+from work_memory.recall.selection import Selection
+from work_memory.store.index import order
+from work_memory.store.index.connections import retried_after_repair
+
+if TYPE_CHECKING:
+    from work_memory.service import MemoryService
+
+
+@retried_after_repair
+class Browse:
+    """It is for the user's own eyes, so a search also finds what waits for review."""
+
+    def __init__(self, service: MemoryService) -> None:
+        self._service, self._store = service, service.store
+
+    def sessions(self, filters: Filters = Filters(), *, limit: int = 20, offset: int = 0) -> list[ListedSession]:
+        """Those of `MemoryService.sessions`, each with its digest."""
+        with self._service.selecting(filters) as selection:
+            return SessionLister(selection).latest(limit, offset)
+
+    def title_of(self, session_id: str) -> str:
+        """As lists show it. Empty if there is no such session."""
+        with self._store.reading() as snapshot:
+            numbers = order.session_numbers(snapshot, [session_id]).values()
+            return next((SessionLister(Selection(snapshot)).listed(each).title for each in numbers), "")
+
+    def days(self, count: int, until: str = "today") -> dict[date, Counter[tuple[str, str]]]:
+        """For so many local days up to the last with work, the sessions of each project, by its key and name."""
+        with self._store.reading() as snapshot:
+            return sessions_by_day(snapshot, count, until)
+
+    def conversation(self, event_id: str) -> ConversationPage:
+        """The page of its session that has this event. Every event of a page gives the same page."""
+        with self._store.reading() as snapshot:
+            return page_with(Selection(snapshot), event_id)
+
+    def items(
+        self, origin: Origin | None, kinds: Sequence[str] = (), *, limit: int = 20, offset: int = 0
+    ) -> list[Item]:
+        """The current items, newest first, without those that wait for review. `origin` is as for `Knowledge`."""
+        with caught_up(self._store, lambda: self._service.writer, origin, None) as scope:
+            numbers = scope.selection(scope.knowledge, scope.of_kinds(*map(kind_of, kinds or KINDS))).newest_first()
+            batches = map(scope.items, iter(lambda: list(islice(numbers, limit)), []))
+            return list(islice((item for some in batches for item in some if not item.is_held), offset, offset + limit))
+
+    def search(
+        self, query: str, filters: Filters = Filters(), *, limit: int = 10, offset: int = 0, sort: str = "relevance"
+    ) -> SessionResults:
+        """The hits of `MemoryService.search` by session. `limit` and `offset` count the groups."""
+        notes: list[str] = []
+        nearness = self._service.meaning.lookup(query if sort == "relevance" else "", notes)
+        found = SessionResults([])
+        if sort in SORTS:
+            with self._service.selecting(filters) as selection:
+                near, groups = nearness(selection.snapshot), slice(offset, offset + limit)
+                found = search_by_session(selection, query, sort, near, groups, is_grouped=not filters.session_ids)
+                found.notes += notes
+        if not found.groups:  # the plain search knows what to advise
+            found.notes = self._service.search(query, filters, limit=1, offset=offset and 2**31, sort=sort).notes
+        return found

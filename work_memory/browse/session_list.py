@@ -1,0 +1,56 @@
+"""Sessions as a list shows them."""
+
+from dataclasses import dataclass
+
+from work_memory.knowledge.scope import scope_of
+from work_memory.model import Event
+from work_memory.recall.excerpts import excerpt
+from work_memory.recall.search import name_projects
+from work_memory.recall.selection import Selection
+from work_memory.recall.sessions import list_sessions
+from work_memory.sessions.digest import Digest
+from work_memory.sessions.reader import DigestReader
+from work_memory.store.index import order
+from work_memory.times import to_timestamp
+
+_TITLE = 100
+
+
+@dataclass(slots=True)
+class ListedSession:
+    opening: Event
+    """Its first turn or, if it has none, its first event."""
+    project: str
+    """Its key."""
+    title: str
+    last_active: str
+    """The timestamp of its last event within the dates that were asked for."""
+    digest: Digest | None
+    """None for a session of commands or notes alone."""
+
+
+class SessionLister:
+    """A session is told of as a whole, whichever of its events are selected."""
+
+    def __init__(self, selection: Selection, within: Selection | None = None) -> None:
+        """`within` has one project's events, since a session id that a user typed can recur in another."""
+        self._selection, self._snapshot = selection, selection.snapshot
+        self.scope = scope_of(self._snapshot, None)
+        self._reader = DigestReader(within or Selection(self._snapshot), self.scope.retraction)
+
+    def latest(self, limit: int, offset: int) -> list[ListedSession]:
+        ids = [each["session_id"] for each in list_sessions(self._selection, limit, offset)]
+        numbers = order.session_numbers(self._snapshot, ids)
+        return [self.listed(numbers[each]) for each in ids]
+
+    def listed(self, session: int, first: int | None = None) -> ListedSession:
+        snapshot = self._snapshot
+        last_active = to_timestamp(order.last_time(snapshot, session, self._selection.until))
+        if digest := self._reader.digest(session):
+            opening, title = digest.opening, digest.title
+        else:
+            [opening] = snapshot.events([first] if first else order.events_of(snapshot, [session], 1)[session]).values()
+            name_projects(snapshot, [opening])
+            given = snapshot.titles([opening.session_id]).get(opening.session_id) or opening.title
+            title = excerpt(given or opening.command_text or opening.text, (), _TITLE)
+        return ListedSession(opening, snapshot.project_key(opening.place), title, last_active, digest)

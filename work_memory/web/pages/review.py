@@ -1,0 +1,46 @@
+"""What waits for the user's judgement."""
+
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import Route
+
+from work_memory.web.pages.item_forms import show_stored
+from work_memory.web.posting import Form, back_or, done, posted
+from work_memory.web.requests import origin_in, project_origin, service_of
+from work_memory.web.templating import render
+
+ENTRIES = 50
+"""Of each section."""
+
+
+def review(request: Request) -> Response:
+    knowledge, origin = service_of(request).knowledge, origin_in(request)
+    waiting = {"review": knowledge.review(origin), "stale": knowledge.stale(origin)}
+    return render(request, "review", rules=knowledge.suggested_rules(origin), page_size=ENTRIES, **waiting)
+
+
+def accept_all(request: Request, form: Form) -> Response:
+    """The form names the items that it showed, so that nothing is accepted unseen."""
+    service_of(request).knowledge.change("accept", *form.get("ids", "").split())
+    return done(request, back_or(form, "/review"), "accept")
+
+
+def accept_rule(request: Request, form: Form) -> Response:
+    origin, wanted = project_origin(request, form.get("repo", "")), request.path_params["id"]
+    knowledge = service_of(request).knowledge
+    stored = knowledge.accept_rule(wanted, origin, text=form.get("text", ""), is_global=bool(form.get("global")))
+    return show_stored(request, stored, "accept", back_or(form, "/review"))
+
+
+def reject_rule(request: Request, form: Form) -> Response:
+    service_of(request).knowledge.reject_rule(request.path_params["id"], project_origin(request, ""))
+    return done(request, back_or(form, "/review"), "reject")
+
+
+ROUTES = [
+    Route("/review", review),
+    Route("/repos/{key}/review", review),
+    posted("/review/accept", accept_all),
+    posted("/rules/{id}/accept", accept_rule),
+    posted("/rules/{id}/reject", reject_rule),
+]
