@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import everyday, peers, upkeep
+from benchmarks import everyday, pages, peers, upkeep
 from benchmarks.harness import Bench
 from clients.sandbox import Sandbox, rerun_isolated
 
@@ -20,10 +20,10 @@ PARTS = {
     "mcp": peers.mcp_search,
     "keywords": peers.keyword_search,
     "operations": everyday.operations,
-    "pages": everyday.pages,
     "server": everyday.server,
     "copies": upkeep.copies,
     "briefs": everyday.briefs,
+    "pages": pages.pages,
     "large": upkeep.large_files,
     "meaning": upkeep.meaning,
 }

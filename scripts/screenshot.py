@@ -25,11 +25,8 @@ def main() -> None:
 def photograph(chromium: str, link: str) -> None:
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium)
-        page = browser.new_page(viewport={"width": 1100, "height": 742}, device_scale_factor=1.5)
+        page = browser.new_page(viewport={"width": 1180, "height": 840}, device_scale_factor=1.5)
         page.goto(link)
-        page.get_by_role("searchbox").fill("why did we drop the redis cache")
-        page.locator(".hit").first.wait_for()
-        page.keyboard.press("Escape")
         page.screenshot(path=PICTURE)
 
 

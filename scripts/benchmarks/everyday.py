@@ -1,14 +1,11 @@
-"""Everything else that a user waits for: other calls, briefs, pages and the server's start."""
+"""Everything else that a user waits for: other calls, briefs and the server's start."""
 
-import http.client
 import json
-import subprocess
 import sys
 import time
 from pathlib import Path
-from urllib.parse import urlencode, urlsplit
 
-from benchmarks.harness import PROGRAM, SERVER, cpu_seconds, median, ratio, side_by_side
+from benchmarks.harness import SERVER, cpu_seconds, median, ratio, side_by_side
 
 QUERY = "why does the release build fail"
 BARE_SERVER = """
@@ -29,7 +26,6 @@ with MemoryService() as memory:
         memory.knowledge.remember(Statement(text, kind), Origin(repo_name=sys.argv[2 + number % (len(sys.argv) - 2)]))
 """
 ITEMS = 5_000
-LONG_SESSION = 5_000
 IDLE_SECONDS = 60
 
 
@@ -72,12 +68,20 @@ def operations(bench):
         }
 
 
+def with_items(bench):
+    """The repositories that the questions ask about. The first call gives them their knowledge."""
+    asked = {each["repo"] for each in bench.questions if each["query"] in bench.queries()}
+    repos = sorted({each["name"] for each in bench.box.product("repos")} & asked)
+    if not bench.box.product("search", "--kind=decision", "--limit=1"):
+        bench.box.run(sys.executable, "-c", SEED_ITEMS, str(ITEMS), *repos)
+    return repos
+
+
 def briefs(bench):
     """A brief beside a search of the same words, once the store also has knowledge."""
     asked = [each for each in bench.questions if each["query"] in bench.queries()]
-    repos = sorted({each["name"] for each in bench.box.product("repos")} & {each["repo"] for each in asked})
+    repos = with_items(bench)
     asked = [(each["query"], each["repo"]) for each in asked if each["repo"] in repos]
-    bench.box.run(sys.executable, "-c", SEED_ITEMS, str(ITEMS), *repos)
     cli = side_by_side(
         search=[bench.cli("search", f"--query={query}") for query, _ in asked],
         brief=[bench.cli("brief", "--repo-name", repo, "--", query) for query, repo in asked],
@@ -89,30 +93,6 @@ def briefs(bench):
         )
     both = {"CLI": cli, "MCP": mcp}
     return {name: found | {"brief over search": ratio(found["brief"], found["search"])} for name, found in both.items()}
-
-
-def pages(bench):
-    """Median milliseconds of each page of `work-memory ui`."""
-    turns = [{"role": "user", "text": f"Step {number} of the long batch"} for number in range(LONG_SESSION)]
-    bench.box.write("long.json", turns)
-    bench.box.product("import-path", "long.json", "--repo-name=long", "--session-id=long")
-    long = bench.box.product("search", "--session-id=long", "--limit=1", f"--offset={LONG_SESSION // 2}")[0]
-    hit = bench.box.product("search", QUERY, "--limit=1")[0]
-    with bench.box.started(PROGRAM, "ui", "--no-browser", "--port=0", stdout=subprocess.PIPE) as process:
-        link = urlsplit(next(word for line in process.stdout for word in line.split() if word.startswith("http")))
-        connection = http.client.HTTPConnection(link.netloc)
-
-        def get(path):
-            connection.request("GET", path, headers={"Authorization": f"Bearer {link.query.partition('=')[2]}"})
-            response = connection.getresponse()
-            if not response.read() or response.status != 200:
-                raise RuntimeError(f"{path} answered {response.status}")
-
-        words, repo = urlencode({"q": QUERY, "task": QUERY}), f"/repos/{hit['repo_key']}"
-        routes = {"overview": "/", "search": f"/search?{words}", "repositories": "/repos", "repository": repo}
-        routes |= {"timeline": f"{repo}/timeline", "brief": f"{repo}/brief?{words}", "review": "/review"}
-        routes |= {"conversation": f"/events/{hit['event_id']}", "long conversation": f"/events/{long['event_id']}"}
-        return {name: median(lambda path=path: get(path)) for name, path in routes.items()}
 
 
 def server(bench):
