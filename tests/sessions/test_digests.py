@@ -244,6 +244,12 @@ def test_work_that_was_taken_back_is_not_reported_as_done(digest):
     assert digest(*SHIPPED[:5], *undone).outcome.text == "Reverted, and totals are as before."
 
 
+def test_the_outcome_is_not_the_question_on_the_way_to_it(digest):
+    asks = agent("Now the names:"), edit("a.py"), agent("These two tags are left over. Shall I delete them?")
+    done = user("yes"), ran("git tag -d a b"), agent("Rounded, and the tags are gone.")
+    assert digest(SHIPPED[0], *asks, *done, *SHIPPED[5:]).outcome.text == "Rounded, and the tags are gone."
+
+
 @pytest.mark.parametrize(("steps", "title"), [(SHIPPED[1:], "Round totals once"), (SHIPPED[1:5], "ada/round-totals")])
 def test_a_session_without_its_request_is_named_by_its_commit_or_branch(digest, steps, title):
     found = digest(*steps, gitBranch="ada/round-totals")

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
+from itertools import takewhile
 
 from work_memory import tags
 from work_memory.model import Event
@@ -35,10 +36,7 @@ class Composer:
         self.events: dict[int, Event] = {}
         self._load([outline.opening], *([each.prompt, *each.replies] for each in outline.exchanges))
         self.steps = [self._asked(each) for each in outline.exchanges]
-        groups = by_task(self.steps)
-        self.has_substance = any(map(has_substance, groups))
-        # A greeting before the first real request is no task.
-        self.groups = list(filter(has_substance, groups)) or groups
+        self.groups = by_task(self.steps)
 
     def headline(self) -> Digest:
         """Enough for a line in a list: the title, every task's facts, and the last one's request and outcome."""
@@ -51,7 +49,7 @@ class Composer:
         title = quoting.shortened(given, 100) or ("" if tasks[0].request else _named_by_git(tasks, outline.branch))
         title = title or next((task.title for task in tasks if task.title), "Untitled session")
         opening, ended = self.events[outline.opening], outline.exchanges[-1].ended
-        is_minor = outline.is_automatic or not self.has_substance or self._is_run_by_program(self.steps)
+        is_minor = outline.is_automatic or not has_substance(self.groups[0]) or self._is_run_by_program(self.steps)
         return Digest(opening, title, outline.branch, outline.started, ended, tasks, is_minor=is_minor)
 
     def complete(self, digest: Digest, between: int | None = None) -> Digest:
@@ -199,7 +197,10 @@ class Composer:
         task_list = next((each.task_list for each in done if each.task_list or each.files or each.has_run), 0)
         self._load(_conclusions(worked), [task_list, self.outline.failed_check])
         if facts.has_worked and not worked.is_answered and (facts.files or not facts.plan):
-            yield from filter(None, [self._last_said(worked, lead) or self._unanswered(_CUT_OFF, worked)])
+            unfinished = takewhile(lambda each: not each.is_answered, reversed(since))
+            spoke = next((each for each in unfinished if each.facts.last_said), worked)
+            said = self._last_said(spoke, lead)
+            yield from filter(None, [said, None if said and spoke is worked else self._unanswered(_CUT_OFF, worked)])
         if listed := self._event(task_list):
             tasks = _OPEN_TASK.findall(listed.text)
             if any(box == " " or not facts.answer for box, _ in tasks):
@@ -219,6 +220,7 @@ class Composer:
 
     def _last_said(self, step: TaskStep, lead: TaskStep) -> DigestLine | None:
         """From its start, since "Let me run the tests" is then no filler."""
+        self._load([step.facts.last_said])
         if (said := self._event(step.facts.last_said)) is None:
             return None
         label = "Last said" if step.facts.answer else f"{_CUT_OFF}; last said"

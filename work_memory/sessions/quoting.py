@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import dropwhile, islice, takewhile
+from itertools import dropwhile, islice, pairwise, takewhile
 from typing import NamedTuple
 
 from work_memory.util.patterns import lazy_pattern
@@ -131,6 +131,13 @@ def outcome_of(text: str, width: int = 320, *, has_edited: bool = False) -> str:
         pieces = pieces[opens:]
     telling = [each for each in _prose(pieces) if not _ANNOUNCEMENT.fullmatch(each.text)]
     telling = [each for each in telling if not _is_filler(each)] or telling
+    told_ids = set(map(id, telling))
+    bare = {
+        id(each)
+        for each, after in pairwise(pieces)
+        if each.kind == "heading" and after.kind == "code" and id(after) not in told_ids
+    }
+    telling = [each for each in telling if id(each) not in bare] or telling  # Headings of code that is left out.
     start = 0
     while start < len(telling) and telling[start].kind == "sentence" and _is_only_report(telling[start].text):
         start += 1

@@ -3,6 +3,8 @@
 The wording of prompts decides here which exchanges a digest shows, and never what it claims of them.
 """
 
+from itertools import dropwhile
+
 from work_memory import tags
 from work_memory.model import Event
 from work_memory.sessions import prompts
@@ -37,8 +39,11 @@ class TaskStep:
 
 
 def by_task(asked: list[TaskStep]) -> list[list[TaskStep]]:
+    """A greeting before the first real request is no task, unless there is nothing else."""
     groups: list[list[TaskStep]] = []
+    has_begun = False
     for each in _meant(asked):
+        has_begun = has_begun or (bool(groups) and has_substance(groups[-1]))
         subject = prompts.subject_words(each.text)
         needed = OWN_SUBJECT - 1 if each.facts.files or each.facts.plan else OWN_SUBJECT
         is_own = len(subject) >= needed and not prompts.is_chore(each.text) and not prompts.resume_question(each.text)
@@ -47,11 +52,11 @@ def by_task(asked: list[TaskStep]) -> list[list[TaskStep]]:
         is_repeat = bool(groups) and not groups[-1][-1].facts.answer and groups[-1][0].text[:60] == each.text[:60]
         # What the user calls out while the agent is at work steers that work.
         is_steering = bool(groups) and _is_cut_off(groups[-1][-1]) and prompts.is_interjection(each.text)
-        is_first = bool(groups) and not has_substance(groups[-1]) and not _takes_up(each, groups[-1][0])
+        is_first = bool(groups) and not has_begun and not _takes_up(each, groups[-1][0])
         if not groups or is_first or (is_own and not (is_repeat or is_steering)):
             groups.append([])
         groups[-1].append(each)
-    return groups
+    return list(dropwhile(lambda group: not has_substance(group), groups)) or groups
 
 
 def _meant(asked: list[TaskStep]) -> list[TaskStep]:
@@ -64,10 +69,13 @@ def _meant(asked: list[TaskStep]) -> list[TaskStep]:
 
 
 def _is_other_work(asked: TaskStep, group: list[TaskStep]) -> bool:
-    """However little a prompt says, changes that follow a report of changes make that report a thing of the past."""
+    """However little a prompt says, work that follows a report of changes makes that report a thing of the past."""
     changed = [at for at, each in enumerate(group) if each.changes_work]
     is_reported = bool(changed) and any(each.is_answered for each in group[changed[-1] :])
-    return asked.changes_work and (asked.is_slash_command or is_reported)
+    if asked.changes_work:
+        return asked.is_slash_command or is_reported
+    is_routine = asked.facts.commits or asked.facts.pull_requests or prompts.is_chore(asked.text)
+    return is_reported and asked.facts.has_run and asked.is_answered and _goes_on(asked) and not is_routine
 
 
 def concluding(group: list[TaskStep]) -> TaskStep | None:
