@@ -67,6 +67,14 @@ def test_a_hand_off_has_the_commit_that_the_user_made(service, commit):
     assert [(each.label, each.text) for each in digest.commits] == [("Landed in", f"{commit[:8]} Add the tax")]
 
 
+def test_a_hand_off_leaves_out_a_commit_that_another_session_wrote_with_the_same_common_lines(service, shop, session):
+    session("tax").edit("src/tax.py", code("common", 4)).say("Done.")
+    session("fees").edit("src/tax.py", lines := code("common", 4) + code("fees", 4)).say("Done.")
+    service.importer.run()
+    commit_by_hand(shop, HOUR, "Add fees", {"src/tax.py": lines})
+    assert [len(service.digests.handoff(each).landed) for each in ("tax", "fees")] == [0, 1]
+
+
 def test_a_hand_off_leaves_out_a_small_commit_that_shares_one_line(service, shop, session):
     session("tax").edit("src/tax.py", "rate = read_the_rate(country)\n").say("Done.")
     service.importer.run()
