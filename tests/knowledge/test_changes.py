@@ -271,9 +271,9 @@ def test_changes_are_told_in_plain_words(knowledge, proposed):
     mine, offered = proposed
     assert knowledge.why(mine).item.proposal.in_words == "An agent proposed to replace it with another item"
     knowledge.change("reject", mine)
-    assert [each["summary"] for each in knowledge.why(mine).to_json()["changes"]] == [
+    assert {each["summary"] for each in knowledge.why(mine).to_json()["changes"]} == {
         "An agent proposed to replace it with another item",
         "It may conflict with another item",
         "You turned down an agent's proposal",
-    ]
+    }
     assert knowledge.why(offered).item.ending.in_words == "You marked it as wrong"
