@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Self
 
 from work_memory.capture.privacy import settings_at
 from work_memory.migrate import detect
-from work_memory.model import Filters, Json, Progress
+from work_memory.model import Filters, Json, Progress, derive_id
 from work_memory.paths import Paths
 from work_memory.recall.semantic.switch import SemanticSearch
 from work_memory.store.index import counts
@@ -106,6 +106,14 @@ class Upkeep:
                 "sync": sync,
                 "legacy": detect.taken(paths),
             }
+
+    def files_with_problems(self) -> list[Json]:
+        """The history files on this machine, as `discover` gives them, of which an import had to skip a part."""
+        from work_memory.capture.importing.source_health import CURSORS
+
+        files = self.importer.discover()
+        with self.store.reading() as snapshot:
+            return [file for file in files if (snapshot.local(CURSORS, derive_id(file["path"])) or {}).get("problems")]
 
     def check_writing(self, wait: float) -> bool:
         """Commit a value under the lock and read it back. The value is no event, so recall never shows it."""

@@ -22,6 +22,10 @@ from work_memory.store.shown import already_shown
 
 ERROR = "ModuleNotFoundError: No module named 'invoice_totals'"
 COPILOT = ERROR + "\n<shellId: 0 completed with exit code {}>"
+QWEN = (
+    f"Directory: (root)\nOutput (stdout and stderr combined): {ERROR}\nExecution Error: (none)\nExit Code: 1\n"
+    "Signal: (none)\nProcess Group PGID: (none)"
+)
 PATCH = "*** Begin Patch\n*** Update File: a.py\n+x\n*** End Patch"
 
 
@@ -116,6 +120,8 @@ def test_without_a_transcript_path_the_clients_source_is_read(service, home):
         ("PostToolUse", "Bash", {"tool_result": {"text_result_for_llm": COPILOT.format(0)}}, False),
         ("AfterTool", "run_shell_command", {"tool_response": {"llmContent": f"Output: {ERROR}\nExit Code: 1"}}, True),
         ("AfterTool", "run_shell_command", {"tool_response": {"llmContent": f"Output: {ERROR}"}}, False),
+        ("PostToolUseFailure", "run_shell_command", {"error": QWEN}, True),
+        ("PostToolUseFailure", "bash", {"error": f"{ERROR}\n\n\nCommand exited with code 1"}, True),
         ("postToolUse", "Shell", {"tool_output": json.dumps({"exitCode": 2, "stderr": ERROR})}, True),
         ("postToolUse", "Shell", {"tool_output": json.dumps({"exitCode": 0, "stdout": ERROR})}, False),
     ],
@@ -185,6 +191,43 @@ def test_a_client_that_also_loads_anothers_hooks_gets_one_brief(service, repo, s
     assert context("sessionStart", repo, client="cursor", **fields)
     assert context("sessionStart", repo, client="claude-code", **fields) == ""
     assert context("sessionStart", repo, client="cursor", **fields)
+
+
+def sent(client, fields):
+    return run("hook", client, stdin=json.dumps(fields)).stdout
+
+
+def test_antigravitys_events_are_known_by_their_keys(repo, home):
+    common = {"conversationId": "c", "workspacePaths": [str(repo)], "cwd": str(home), "transcriptPath": "/log"}
+    [step] = json.loads(sent("antigravity", common))["injectSteps"]
+    assert "integer cents" in step["systemMessage"]["systemMessage"]
+    asked = common | {"lastUserInput": "<USER_REQUEST>\nWhy?\n</USER_REQUEST>", "initialNumSteps": 4}
+    assert understand("antigravity", in_usual_spelling(asked)).text == "Why?"
+    assert [is_idle(in_usual_spelling(asked | {"invocationNum": number})) for number in (0, 1)] == [False, True]
+    stop = understand("antigravity", in_usual_spelling(common | {"terminationReason": "model_stop"}))
+    assert (stop.moment, stop.transcript) == ("capture", "/log")
+
+
+def test_windsurfs_hook_captures_its_transcript(service, home):
+    said = {"type": "user_input", "status": "done", "user_input": {"user_response": "Why do refunds drift?"}}
+    details = {"transcript_path": str(write(home / ".windsurf/transcripts/t1.jsonl", [said]))}
+    fields = {"agent_action_name": "post_cascade_response_with_transcript", "trajectory_id": "t1", "tool_info": details}
+    assert sent("windsurf", fields) == ""
+    [hit] = service.search("refunds").hits
+    assert (hit.event.source, hit.event.session_id) == ("windsurf", "t1")
+
+
+def test_goose_captures_kiro_takes_plain_text_and_droid_is_warned_after_an_edit(repo):
+    assert understand("goose", in_usual_spelling({"event": "Stop", "session_id": "s"})).moment == "capture"
+    assert sent("kiro", event("SessionStart", repo)).startswith("<work-memory>\n")
+    edit = event("PostToolUse", repo, "d", tool_name="Edit", tool_input={"file_path": str(repo / "tax.py")})
+    assert "tax office" in sent("factory-droid", edit)
+
+
+def test_junie_gets_the_opening_brief_with_its_first_prompt_only(repo):
+    assert context("UserPromptSubmit", repo, "", client="junie", prompt="Hello") == ""
+    assert "tax office" in context("UserPromptSubmit", repo, client="junie", prompt="Hello")
+    assert context("UserPromptSubmit", repo, client="junie", prompt="Go on") == ""
 
 
 def loaded(*arguments, sent=None):

@@ -11,7 +11,6 @@ import pytest
 from support import make_repo, run
 
 from work_memory.clients import CLIENTS
-from work_memory.clients.config_files.entries import Hooks
 from work_memory.clients.config_files.launch import Launch
 from work_memory.clients.config_files.settings_file import read_data
 from work_memory.clients.known import known_clients
@@ -37,7 +36,9 @@ EARLIER_LINES = [
 
 
 def hooks_of(machine):
-    return {name: each.hooks for name, each in known_clients(machine).items() if isinstance(each.hooks, Hooks)}
+    """Those that earlier releases had too."""
+    names = ("vscode", "claude-code", "codex", "cursor", "gemini", "copilot")
+    return {name: known_clients(machine)[name].hooks[0] for name in names}
 
 
 def python_in(folder):

@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 import shutil
 import socket
 import subprocess
@@ -16,6 +17,7 @@ from support import make_repo, run
 
 from work_memory.cli.commands.install import install_vscode
 from work_memory.cli.top_level import work_memory
+from work_memory.clients import CLIENTS
 from work_memory.clients.config_files.launch import Launch
 from work_memory.clients.config_files.settings_file import read_data
 from work_memory.clients.known import known_clients
@@ -88,7 +90,7 @@ def test_a_registered_hook_ignores_the_clients_environment_and_folder(home, monk
     invoke("install", "--client", "codex")
     checks = doctor()
     assert (checks["codex"]["status"], checks["codex hooks"]["status"]) == ("ok", "warn")
-    hooks = known_clients(this_machine())["codex"].hooks
+    [hooks] = known_clients(this_machine())["codex"].hooks
     [command] = hooks.commands(read_data(hooks.path))
     monkeypatch.delenv("WORK_MEMORY_HOME")
     monkeypatch.setenv("XDG_DATA_HOME", str(home / "snap"))
@@ -101,7 +103,7 @@ def test_a_registered_hook_ignores_the_clients_environment_and_folder(home, monk
 def test_doctor_says_ok_only_for_hooks_that_would_give_something(home):
     invoke("install", "--client", "vscode")
     client = known_clients(this_machine())["vscode"]
-    path, written = client.hooks.path, client.hooks.path.read_text()
+    path, written = client.hooks[0].path, client.hooks[0].path.read_text()
 
     def verdict(text, status=0):
         path.write_text(text)
@@ -118,6 +120,36 @@ def test_doctor_says_ok_only_for_hooks_that_would_give_something(home):
     assert read_data(path) == json.loads(renamed)
     write(client.servers[0].path.with_name("settings.json"), {"chat.useHooks": False})
     assert "chat.useHooks" in verdict(written)
+
+
+def test_doctor_says_ok_for_every_client_until_its_server_or_plugin_gives_nothing(home):
+    invoke("install", *(f"--client={name}" for name in CLIENTS if name != "codex"))
+    assert {check["status"] for check in doctor().values()} == {"ok"}
+    invoke("uninstall")
+    invoke("install", *(f"--client={name}" for name in ("goose", "pi", "kilo-code", "antigravity", "kiro")))
+    invoke("install", "--client=windsurf", "--no-hooks")
+    changes = {
+        ".config/goose/config.yaml": ("enabled: true", "enabled: false"),
+        ".pi/agent/extensions/work-memory.js": ('"work_memory"', '"gone"'),
+        ".config/kilo/plugins/work-memory.js": ("session.idle", "session.other"),
+        ".gemini/config/hooks.json": ('"Stop"', '"enabled": false, "Stop"'),
+        ".kiro/hooks/work-memory.json": ('"Stop"', '"Stop", "enabled": false'),
+    }
+    for name, change in changes.items():
+        (home / name).write_text((home / name).read_text().replace(*change))
+    assert {name: check["status"] for name, check in doctor(status=1).items() if check["status"] != "ok"} == {
+        "pi hooks": "fail",
+        **dict.fromkeys(["goose", "kilo-code hooks", "antigravity hooks", "kiro hooks", "windsurf hooks"], "warn"),
+    }
+
+
+def test_doctor_names_the_file_that_was_read_only_in_part(history):
+    damaged = history.with_name("s 2.jsonl")
+    damaged.write_text(history.read_text().replace("u1", "u2") + "{broken\n" + history.read_text())
+    CliRunner().invoke(work_memory, ["import"])
+    _, *command = shlex.split(doctor()["source claude-code"]["remedy"].split("`")[1])
+    assert Path(command[1]) == damaged
+    assert "line 2" in CliRunner().invoke(work_memory, command).output
 
 
 def test_the_old_installer_takes_its_flags_and_leaves_settings_alone(home, monkeypatch):

@@ -10,6 +10,7 @@ from xml.etree import ElementTree
 import pytest
 
 from work_memory.clients import CLIENTS
+from work_memory.clients.config_files.hook_entries import Hooks, Plugin
 from work_memory.clients.config_files.launch import Launch, Shared
 from work_memory.clients.config_files.settings_file import read_data
 from work_memory.clients.known import known_clients
@@ -29,6 +30,21 @@ SETTINGS = {
     ".gemini/settings.json": '{\n  // mine\n  "theme": "dark"\n}\n',
     ".copilot/config.json": "{}",
     ".config/opencode/opencode.jsonc": '{"model": "a/b"}',
+    ".gemini/config/hooks.json": '{"mine": {"Stop": [{"command": "say"}]}}',
+    ".config/Claude/claude_desktop_config.json": '{"mine": 1}',
+    ".continue/config.yaml": "name: mine\nmcpServers:\n  - name: other # theirs\n    command: x\n\nrules: []\n",
+    ".config/github-copilot/intellij/mcp.json": '{\n  "servers": {\n    // mine\n  }\n}',
+    ".factory/settings.json": '{"hooks": {"SessionStart": [{"hooks": [{"command": "say mine"}]}]}}',
+    ".factory/hooks.json": '{"Stop": [{"hooks": [{"command": "say mine"}]}]}',
+    ".config/goose/config.yaml": "# mine\r\nGOOSE_MODE: auto\r\n",
+    ".junie/config.json": '{"model": "mine"}',
+    ".config/kilo/kilo.json": '{"model": "mine"}',
+    ".kiro/settings/mcp.json": '{"mcpServers": {"mine": {"command": "x"}}}',
+    ".openclaw/openclaw.json": "{\n  // mine\n  agents: {name: 'a \"b\"'},\n}\n",
+    ".pi/agent/mcp.json": '{"mine": true}',
+    ".qwen/settings.json": '{"mine": {}}',
+    ".codeium/windsurf/hooks.json": '{"hooks": {"pre_run_command": [{"command": "mine"}]}}',
+    ".config/zed/settings.json": '// mine\n{\n  "theme": "One Dark",\n}\n',
 }
 
 
@@ -68,7 +84,7 @@ def test_a_second_install_changes_nothing_and_uninstall_gives_back_every_byte(ho
     report = install(machine, launch, names)
     assert (report.clients, report.failed) == (list(CLIENTS), False)
     over_http = [name for name in CLIENTS if entries(machine, name)["work-memory"].url]
-    assert over_http == (["claude-code", "codex", "cursor", "opencode"] if shared else [])
+    assert over_http == (["claude-code", "codex", "cursor", "opencode", "kilo-code"] if shared else [])
     assert {file["action"] for file in install(machine, launch, names).files} == {"unchanged"}
     uninstall(machine, "work-memory")
     assert snapshot(home) == before
@@ -94,7 +110,7 @@ def test_changing_the_transport_leaves_no_stale_key_and_still_leads_back(home, m
 def test_uninstall_keeps_what_the_user_changed_since(home, machine, launch, install_again):
     write(home, SETTINGS)
     install(machine, launch)
-    edited = [f"{USER}/mcp.json", ".codex/config.toml", ".gemini/settings.json"]
+    edited = [name for name, text in SETTINGS.items() if "mine" in text]
     write(home, {name: (home / name).read_bytes().replace(b"mine", b"changed") for name in edited})
     if install_again:
         install(machine, replace(launch, python=Path("/elsewhere/python")))
@@ -150,7 +166,7 @@ def test_the_store_is_carried_into_the_entry_and_the_hooks(home, machine, launch
     folder = home.resolve() / "Drop box's"
     install(machine, replace(launch, paths=Paths.resolve(**{flag: folder})), ["claude-code"])
     assert entries(machine, "claude-code")["work-memory"].store == str(folder)
-    [command] = known_clients(machine)["claude-code"].hooks.commands(read_data(home / ".claude/settings.json"))
+    [command] = known_clients(machine)["claude-code"].hooks[0].commands(read_data(home / ".claude/settings.json"))
     assert shlex.split(command)[-4:] == [f"--{flag}", str(folder), "hook", "claude-code"]
 
 
@@ -158,10 +174,12 @@ def test_the_store_is_carried_into_the_entry_and_the_hooks(home, machine, launch
 def test_hook_commands_are_found_again_whatever_the_path(home, launch, platform):
     machine, python = Machine(home, {}, platform), home / "O'Neil $HOME" / "python"
     install(machine, replace(launch, python=python), list(CLIENTS))
-    for name in set(CLIENTS) - {"opencode"}:
-        hooks = known_clients(machine)[name].hooks
-        [command] = hooks.commands(read_data(hooks.path))
-        assert Path(hooks.program(command)) == python
+    for hooks in (part for client in known_clients(machine).values() for part in client.hooks):
+        if isinstance(hooks, Hooks):
+            [command] = hooks.commands(read_data(hooks.path))
+            assert (Path(hooks.program(command)), hooks.lacking(read_data(hooks.path))) == (python, [])
+        elif isinstance(hooks, Plugin):
+            assert str(python) in hooks.command(hooks.path.read_text(encoding="utf-8"))
 
 
 def test_other_hooks_keep_their_place_and_no_hooks_takes_ours_out(home, machine, launch):
@@ -292,3 +310,69 @@ def test_installing_again_upgrades_an_entry_to_the_core_tools(home, machine, lau
     assert "--tools core" in shlex.join(entries(machine, "cursor")["work-memory"].command)
     install(machine, replace(launch, tools="all"))
     assert "--tools all" in shlex.join(entries(machine, "cursor")["work-memory"].command)
+
+
+@pytest.mark.parametrize("platform", ["linux", "darwin", "win32"])
+@pytest.mark.parametrize("shared", [None, SHARED], ids=["stdio", "http"])
+def test_installing_again_keeps_the_chosen_tools(home, launch, platform, shared):
+    machine, launch = Machine(home, {"USERNAME": "me"}, platform), replace(launch, shared=shared)
+    install(machine, replace(launch, tools="all"), list(CLIENTS))
+    assert {file["action"] for file in install(machine, launch).files} == {"unchanged"}
+    install(machine, replace(launch, tools="core"), ["zed"])
+    assert ["all" in entries(machine, name)["work-memory"].command for name in ("zed", "goose")] == [False, True]
+
+
+@pytest.mark.parametrize("name", CLIENTS)
+def test_a_client_is_not_taken_for_another(machine, launch, name):
+    install(machine, launch, [name], skills=True)
+    assert [each for each, client in known_clients(machine).items() if client.found] == [name]
+
+
+def test_a_file_in_place_of_a_clients_folder_is_no_client(home, machine, launch):
+    write(home, {".pi": "3.14"})
+    assert (install(machine, launch).clients, uninstall(machine).files) == ([], [])
+    assert f"{home / '.pi'} is a file" in install(machine, launch, ["pi"]).files[0]["error"]
+
+
+def test_each_dialect_is_written_as_its_makers_describe_it(home, machine, launch):
+    write(home, SETTINGS | {".config/devin/config.json": "{}"})
+    install(machine, launch)
+    (program, *args), env = launch.stdio_server(), {"env": launch.env} if launch.env else {}
+    plain = {"command": program, "args": args} | env
+
+    def hook(client):
+        return shlex.join(launch.with_env(launch.hook(client)))
+
+    assert read_data(home / ".openclaw/openclaw.json")["mcp"] == {"servers": {"work-memory": plain}}
+    assert read_data(home / ".config/zed/settings.json")["context_servers"] == {"work-memory": plain}
+    assert read_data(home / ".config/devin/mcp_config.json") == {"mcpServers": {"work-memory": plain}}
+    assert read_data(home / ".continue/config.yaml")["mcpServers"][1] == {"name": "work-memory"} | plain
+    goose = read_data(home / ".config/goose/config.yaml")["extensions"]["work-memory"]
+    assert [goose[key] for key in ("name", "type", "cmd", "enabled")] == ["work-memory", "stdio", program, True]
+    assert read_data(home / ".agents/plugins/work-memory/plugin.json")["name"] == "work-memory"
+    antigravity = read_data(home / ".gemini/config/hooks.json")
+    assert list(antigravity) == ["mine", "work-memory"]  # any other key would be taken for a hook's name
+    assert antigravity["work-memory"]["Stop"] == [{"type": "command", "timeout": 15, "command": hook("antigravity")}]
+    windsurf = read_data(home / ".codeium/windsurf/hooks.json")["hooks"]
+    assert windsurf["post_cascade_response_with_transcript"] == [{"show_output": False, "command": hook("windsurf")}]
+    kiro = read_data(home / ".kiro/hooks/work-memory.json")
+    assert (kiro["version"], kiro["hooks"][0]["trigger"]) == ("v1", "SessionStart")
+    assert kiro["hooks"][0]["action"] == {"type": "command", "command": hook("kiro")}
+
+
+def test_droids_hooks_hide_none_of_the_users_and_none_hides_them(home, machine, launch):
+    write(home, SETTINGS)
+    install(machine, launch, ["factory-droid"])
+    first, second = read_data(home / ".factory/hooks.json"), read_data(home / ".factory/settings.json")["hooks"]
+    assert {event: len(groups) for event, groups in first.items()} == {"Stop": 2}
+    assert (len(second["SessionStart"]), "Stop" in second) == (2, False)
+
+
+def test_continue_gets_no_main_settings_that_it_did_not_have(home, machine, launch):
+    install(machine, launch, ["continue"])
+    assert [path.name for path in home.glob(".continue/**/*.*")] == ["work-memory.json"]
+    write(home, {".continue/config.yaml": "name: mine\n"})
+    install(machine, launch)
+    assert "work-memory" in entries(machine, "continue")
+    uninstall(machine)
+    assert [path.read_text() for path in home.glob(".continue/**/*.*")] == ["name: mine\n"]

@@ -71,6 +71,18 @@ def test_the_users_own_skill_of_that_name_stays(home, machine, launch, is_writte
     assert (own.read_text(), placed(home / ".agents")) == ("Mine {", ["work-memory"])
 
 
+@pytest.mark.parametrize(
+    ("name", "content"), [("work-memory/SKILL.md", b"caf\xe9"), ("work-memory/SKILL.md/a", b""), ("work-memory", b"x")]
+)
+def test_whatever_else_stands_at_a_skills_path_is_the_users_own(home, machine, launch, name, content):
+    odd = home / ".agents/skills" / name
+    odd.parent.mkdir(parents=True)
+    odd.write_bytes(content)
+    report = install(machine, launch, ["codex"], skills=True)
+    assert (report.failed, "is your own" in str(report.notes)) == (False, True)
+    assert (uninstall(machine).failed, odd.read_bytes()) == (False, content)
+
+
 def test_a_skill_that_was_edited_but_keeps_its_mark_is_removed_with_a_backup(home, machine, launch):
     install(machine, launch, ["codex"], skills=True)
     skill = home / ".agents/skills/work-memory/SKILL.md"

@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-from work_memory.clients.config_files.entries import Hooks, Servers
+from work_memory.clients.config_files.entries import Servers
+from work_memory.clients.config_files.hook_entries import Hooks
 from work_memory.clients.known import TURN_EVENTS, ClientFiles, folder_of, shell_of
 from work_memory.sources.agents.copilot import is_from_vscode
 from work_memory.sources.base import Machine
@@ -32,7 +33,7 @@ def _is_used(folder: Path) -> bool:
     return used or (folder.is_dir() and not (folder / "hooks").exists())
 
 
-def hooks_in(machine: Machine, folder: Path, client: str) -> Hooks:
+def hooks_in(machine: Machine, folder: Path, client: str) -> list[Hooks]:
     events = TURN_EVENTS | {
         # Under an event's camel-case name, only the runtime's own names of the tools match.
         "PreToolUse": "Edit|Write|edit|create|apply_patch|str_replace_editor",
@@ -41,4 +42,5 @@ def hooks_in(machine: Machine, folder: Path, client: str) -> Hooks:
     }
     keys = {"type": "command", "timeoutSec": 15}
     path = folder / "hooks/work-memory.json"
-    return Hooks(path, client, events, shell_of(machine), keys, grouped=False, fails_closed=True, renamed=_RENAMED)
+    shell = shell_of(machine)
+    return [Hooks(path, client, events, shell, keys, grouped=False, version=1, fails_closed=True, renamed=_RENAMED)]

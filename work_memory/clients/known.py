@@ -3,7 +3,6 @@
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from importlib import import_module
 from pathlib import Path
 
 from work_memory.clients import CLIENTS
@@ -20,10 +19,13 @@ class ClientFiles:
     found: bool
     """It is installed, or has been used, on this machine."""
     servers: Sequence[Servers]
-    hooks: Part
+    hooks: Sequence[Part] = ()
     advice: str = ""
     skills: Path | None = None
     """Its folder of skills, if it does not read the one that agents share."""
+    has_skills: bool = True
+    needs_hooks: bool = False
+    """Its chats can be read only as far as a hook made it write them."""
 
 
 def known_clients(machine: Machine, user_folders: Sequence[Path] = ()) -> dict[str, ClientFiles]:
@@ -32,11 +34,13 @@ def known_clients(machine: Machine, user_folders: Sequence[Path] = ()) -> dict[s
 
 
 def files_of(name: str, machine: Machine, *folders: Path) -> ClientFiles:
-    files: ClientFiles = import_module(f"{__package__}.{name.replace('-', '_')}").files(machine, *folders)
+    from work_memory.clients.places import PLACES  # which is built on this module
+
+    files = PLACES[name](machine, *folders)
     return replace(files, found=files.found or _on_path(machine, CLIENTS[name].program))
 
 
-def folder_of(machine: Machine, variable: str, default: str) -> Path:
+def folder_of(machine: Machine, variable: str, default: str | Path) -> Path:
     return Path(machine.env.get(variable) or machine.home / default).expanduser().absolute()
 
 

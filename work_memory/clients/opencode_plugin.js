@@ -1,5 +1,5 @@
 // Written by `work-memory install` and removed by `work-memory uninstall`.
-// It passes OpenCode's events to `work-memory hook opencode` in the form of Claude Code's.
+// It passes the events of OpenCode or Kilo Code to `work-memory hook` in the form of Claude Code's.
 import { spawnSync } from "node:child_process";
 
 const [program, ...args] = [/* command */];

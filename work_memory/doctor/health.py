@@ -9,12 +9,15 @@ from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from work_memory.capture.importing.importer import agent_sources
+from work_memory.clients.known import shell_of
 from work_memory.doctor.hook_errors import log_path, recent_errors
 from work_memory.git.run import refusal
 from work_memory.model import Json
 from work_memory.service import MemoryService
+from work_memory.sources import this_machine
 from work_memory.times import now_ms, to_timestamp
 from work_memory.util import mounts
+from work_memory.util.shell_quoting import command_line
 
 _LOCK_WAIT_SECONDS = 10
 _ERRORS_SHOWN = 3
@@ -56,11 +59,13 @@ def check_sources(service: MemoryService) -> Iterator[Check]:
     for file in service.importer.discover():
         with suppress(OSError):
             changed[file["source"]] = max(changed[file["source"]], os.stat(file["path"]).st_mtime)
+    troubled = service.files_with_problems() if any(each["problems"] for each in health.values()) else []
     for name in sorted(health.keys() | (changed.keys() & agent_sources())):
-        yield _check_source(name, health.get(name), datetime.fromtimestamp(changed[name], UTC))
+        files = [file["path"] for file in troubled if file["source"] == name]
+        yield _check_source(name, health.get(name), datetime.fromtimestamp(changed[name], UTC), files)
 
 
-def _check_source(name: str, health: Json | None, changed: datetime) -> Check:
+def _check_source(name: str, health: Json | None, changed: datetime, troubled: list[str]) -> Check:
     label, run_import = f"source {name}", f"Run `work-memory import --source {name}`."
     if not health:
         return Check(label, "warn", "its history has not been imported", run_import)
@@ -69,7 +74,11 @@ def _check_source(name: str, health: Json | None, changed: datetime) -> Check:
     if last and changed - datetime.fromisoformat(last) > _RECENT:
         return Check(label, "fail", f"{detail}, but its history changed on {changed:%Y-%m-%d}", run_import)
     if health["problems"]:
-        remedy = "`work-memory import-path FILE` names each place in a file that cannot be read."
+        remedy = "They are in files that were imported by name, or are gone. The rest of those files is stored."
+        if troubled:
+            command = command_line(["work-memory", "import-path", troubled[0], "--dry-run"], shell_of(this_machine()))
+            remedy = f"`{command}` names the places in that file."
+            remedy += f" Files with such places: {len(troubled):,}." if len(troubled) > 1 else ""
         return Check(label, "warn", f"{detail}; places skipped: {health['problems']:,}", remedy)
     if health["unknown"]:
         remedy = "Its format may have changed: upgrade work-memory."

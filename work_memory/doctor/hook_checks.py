@@ -8,21 +8,54 @@ import orjson
 
 from work_memory.clients import PROBE_EVENT
 from work_memory.clients.config_files import settings_file
-from work_memory.clients.config_files.entries import Hooks, Servers
+from work_memory.clients.config_files.entries import Servers
+from work_memory.clients.config_files.hook_entries import Hooks, Plugin
+from work_memory.clients.known import ClientFiles
 from work_memory.doctor.health import Check
 from work_memory.sources.parsing.files import dig
 
 _WAIT_SECONDS = 30
+_SWITCHES = {
+    "disableAllHooks": True,
+    "hooksConfig.enabled": False,
+    "hooksDisabled": True,
+    "hooks.hooksDisabled": True,
+    "work-memory.enabled": False,
+}
+"""The settings with which one client or another runs no hooks."""
 
 
-def check_hooks(name: str, hooks: Hooks, servers: Servers, reinstall: str) -> Iterator[Check]:
+def check_hooks(name: str, client: ClientFiles, reinstall: str) -> Iterator[Check]:
+    """Nothing for a client that was registered without hooks, unless its chats are lost that way."""
+    label = f"{name} hooks"
+    settings = {part.path: part for part in client.hooks if isinstance(part, Hooks) and part.events}
+    if any(part.commands(settings_file.read_data(path)) for path, part in settings.items()):
+        for hooks in settings.values():
+            yield from _check_settings(name, hooks, client.servers[0], reinstall)
+    elif client.needs_hooks:
+        yield Check(label, "warn", "none is registered, so its chats cannot be imported", reinstall)
+    for plugin in client.hooks:
+        if isinstance(plugin, Plugin) and (text := settings_file.read_text(plugin.path)) is not None:
+            yield _check_plugin(label, plugin, text, reinstall)
+
+
+def _check_plugin(label: str, plugin: Plugin, text: str, reinstall: str) -> Check:
+    command = plugin.command(text)
+    if cause := _silence(command) if command else "there is none":
+        return Check(label, "fail", f"the command in {plugin.path} gives no answer: {cause}", reinstall)
+    if text.splitlines() != plugin.running(command).splitlines():
+        return Check(label, "warn", f"{plugin.path} was changed, or is from another version", reinstall)
+    return Check(label, "ok", f"registered in {plugin.path}, and the command answers")
+
+
+def _check_settings(name: str, hooks: Hooks, servers: Servers, reinstall: str) -> Iterator[Check]:
     label, data = f"{name} hooks", settings_file.read_data(hooks.path)
     commands = hooks.commands(data)
-    if not commands:
-        return
+    # Every Windows client may choose PowerShell.
+    shell = ["sh", "-c"] if hooks.shell == "posix" else ["powershell", "-NoProfile", "-NonInteractive", "-Command"]
     if missing := [program for program in map(hooks.program, commands) if not shutil.which(program)]:
         yield Check(label, "fail", f"{hooks.path} runs {missing[0]}, which is gone", reinstall)
-    elif cause := next(filter(None, (_silence(command, hooks) for command in commands)), ""):
+    elif cause := next(filter(None, (_silence([*shell, command]) for command in commands)), ""):
         yield Check(label, "fail", f"the command in {hooks.path} gives no answer: {cause}", reinstall)
     elif switch := _switched_off(name, hooks, servers):
         yield Check(label, "warn", f"switched off by {switch}", "Remove that setting.")
@@ -34,14 +67,15 @@ def check_hooks(name: str, hooks: Hooks, servers: Servers, reinstall: str) -> It
         yield Check(label, "ok", f"registered in {hooks.path}, and the command answers")
 
 
-def _silence(command: str, hooks: Hooks) -> str:
-    """Why a hook's line does not answer the probe, or "" if it does. Every Windows client may choose PowerShell."""
-    shell = ["sh", "-c"] if hooks.shell == "posix" else ["powershell", "-NoProfile", "-NonInteractive", "-Command"]
+def _silence(command: list[str]) -> str:
+    """Why a hook's command does not answer the probe, or "" if it does."""
     event = orjson.dumps({"hook_event_name": PROBE_EVENT})
     try:
-        done = subprocess.run([*shell, command], input=event, capture_output=True, timeout=_WAIT_SECONDS)
+        done = subprocess.run(command, input=event, capture_output=True, timeout=_WAIT_SECONDS)
     except subprocess.TimeoutExpired:
         return f"it did not end within {_WAIT_SECONDS} s"
+    except OSError as error:
+        return f"{command[0]}: {error.strerror}"
     if PROBE_EVENT.encode() in done.stdout:
         return ""
     return " ".join(done.stderr.decode(errors="replace").split())[-300:] or "it may run an older version"
@@ -50,10 +84,9 @@ def _silence(command: str, hooks: Hooks) -> str:
 def _switched_off(name: str, hooks: Hooks, servers: Servers) -> str:
     """The setting that keeps the client from running the hooks, with its file."""
     data = settings_file.read_data(hooks.path)
-    if data.get("disableAllHooks") is True:
-        return f"disableAllHooks in {hooks.path}"
-    if dig(data, "hooksConfig", "enabled") is False:
-        return f"hooksConfig.enabled in {hooks.path}"
+    for switch, off in _SWITCHES.items():
+        if dig(data, *switch.split(".")) is off:
+            return f"{switch} in {hooks.path}"
     settings = servers.path.with_name("settings.json")
     if name == "vscode" and settings_file.read_data(settings).get("chat.useHooks") is False:
         return f"chat.useHooks in {settings}"

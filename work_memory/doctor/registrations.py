@@ -7,7 +7,7 @@ from pathlib import Path
 
 from work_memory.clients import vscode
 from work_memory.clients.config_files import settings_file
-from work_memory.clients.config_files.entries import Hooks, ServerEntry, Servers
+from work_memory.clients.config_files.entries import ServerEntry, Servers
 from work_memory.clients.known import ClientFiles
 from work_memory.doctor import health
 from work_memory.doctor.health import Check
@@ -73,15 +73,19 @@ class _Registrations:
                     has_own = not all(map(vscode.is_foreign, entries))
                     remedy = "This machine has its own entry: disable that one here." if has_own else reinstall
                     yield Check(name, "warn" if has_own else "fail", detail, remedy)
+                elif entry.is_off:
+                    yield Check(
+                        name, "warn", f"{place} is switched off", "Switch it on in the client, or in that file."
+                    )
                 elif entry.url and servers.http is None:
-                    detail = f"{place} uses the shared server, with which this client loses its project or its tools"
+                    detail = f"{place} uses the shared server, with which this client may lose its project or its tools"
                     yield Check(name, "warn", detail, reinstall)
                 else:
                     call = self._call(entry)
                     remedy = call.remedy or reinstall * (call.status != "ok")
                     yield Check(name, call.status, f"{place} {call.detail}", remedy)
-        if registered and isinstance(client.hooks, Hooks):
-            yield from check_hooks(name, client.hooks, client.servers[0], reinstall)
+        if registered:
+            yield from check_hooks(name, client, reinstall)
 
     def _call(self, entry: ServerEntry) -> Check:
         """Clients that have the same entry share one call."""

@@ -99,10 +99,10 @@ def _answer(run: _Run, event: Json) -> None:
 
 
 def _print(output: object) -> None:
-    """In ASCII, since PowerShell may pass a program's output through the console's code page."""
+    """JSON is in ASCII, since PowerShell may pass a program's output through the console's code page."""
     import json
 
-    sys.stdout.buffer.write(json.dumps(output).encode() + b"\n")
+    sys.stdout.buffer.write((output if isinstance(output, str) else json.dumps(output)).encode() + b"\n")
     sys.stdout.buffer.flush()
 
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 
 import orjson
 
-from work_memory.clients import CLIENTS, FLAT, NESTED
+from work_memory.clients import CLIENTS, FLAT, NESTED, STEPS
 from work_memory.errors import InputError
 from work_memory.hooks.payload import is_editor, is_shell
 from work_memory.model import Json
@@ -16,17 +16,19 @@ from work_memory.util.patterns import lazy_pattern
 
 Moment = Literal["start", "prompt", "edit", "failure", "capture"]
 
-_MOMENTS = {
+_MOMENTS = {name: moments for client in CLIENTS.values() for name, moments in client.moments.items()} | {
     "sessionstart": "start",
     "userpromptsubmit": "prompt",
     "pretooluse": "edit",
     **dict.fromkeys(("posttooluse", "posttoolusefailure"), "failure"),
     **dict.fromkeys(("stop", "sessionend", "precompact"), "capture"),
-} | {name: moments for client in CLIENTS.values() for name, moments in client.moments.items()}
+}
 _EXIT_CODE = lazy_pattern(r"(?:^Exit [Cc]ode:?|(?:completed with exit|exited with) code:?) ?(-?\d+)>?", re.M)
 _FRAME = lazy_pattern(
-    r"(?m)^(?:</?untrusted_context>|Process Group PGID: \d+|<shellId: .*|Exit [Cc]ode:? \d+)$|^Output: "
+    r"(?m)^(?:</?untrusted_context>|<shellId: .*|(?:Exit [Cc]ode:?|Command exited with code) \d+|Directory: .*"
+    r"|(?:Process Group PGID|Signal|(?:Execution )?Error): (?:\d+|\(none\)))$|^Output(?: \(stdout[^)]*\))?: "
 )
+"""What clients put around a command's output."""
 _OUTPUT = 200_000
 """Characters at the end of a command's output that are looked at."""
 _RESULT_KEYS = ("error", "error_message", "tool_response", "tool_result", "tool_output")
@@ -74,7 +76,8 @@ def understand(client: str, event: Any) -> HookEvent:
         transcript=_text(event, "transcript_path"),
         subagent=_text(event, "agent_id"),
     )
-    tool, moments = _text(event, "tool_name"), _MOMENTS.get(name.lower(), "")
+    tool = _text(event, "tool_name")
+    moments = {**_MOMENTS, **CLIENTS[hook_event.client].moments}.get(name.lower(), "")
     if moments in ("start", "capture"):
         hook_event.moment = "start" if moments == "start" else "capture"
         hook_event.is_cleared = moments == "start" and event.get("source") == "clear"
@@ -91,9 +94,15 @@ def understand(client: str, event: Any) -> HookEvent:
     return hook_event
 
 
-def answer(hook_event: HookEvent, context: str) -> Json:
-    client, nested = CLIENTS[hook_event.client], {"hookEventName": hook_event.name, FLAT: context}
-    given = {key: nested if key == NESTED else context for key in client.context_keys}
+def answer(hook_event: HookEvent, context: str) -> Json | str:
+    client = CLIENTS[hook_event.client]
+    if not client.context_keys:
+        return context
+    forms = {
+        NESTED: {"hookEventName": hook_event.name, FLAT: context},
+        STEPS: [{"systemMessage": {"systemMessage": context}}],
+    }
+    given = {key: forms.get(key, context) for key in client.context_keys}
     return {**given, **(client.prompt_answer if hook_event.moment == "prompt" else {})}
 
 

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 MAX_INPUT = 32_000_000
 _EDITORS = ("edit", "write", "replace", "patch", "create")
+_DROID_EDITORS = ("Create", "Edit", "ApplyPatch")
+"""Factory Droid takes a file's warnings only after the edit."""
 _SHELLS = ("bash", "shell", "terminal")
 _USUAL_KEYS = {
     "hookEventName": "hook_event_name",
@@ -27,6 +29,12 @@ _USUAL_KEYS = {
     "toolName": "tool_name",
     "toolArgs": "tool_input",
     "toolResult": "tool_result",
+    "conversationId": "session_id",  # Antigravity
+    "workspacePaths": "workspace_roots",
+    "lastUserInput": "prompt",
+    "agent_action_name": "hook_event_name",  # Windsurf
+    "trajectory_id": "session_id",
+    "event": "hook_event_name",  # Goose
 }
 _TELLING_KEYS = {
     "PostToolUse": {"toolResult"},
@@ -79,21 +87,38 @@ class _ScannerSettings:
 
 
 def in_usual_spelling(event: Json) -> Json:
-    """The event with a name, and with Claude Code's keys in place of Copilot's camel-case ones."""
+    """The event with a name, and with Claude Code's keys in place of the other clients'."""
     usual = {_USUAL_KEYS[key]: value for key, value in event.items() if key in _USUAL_KEYS} | event
     if "sessionId" in event and not usual.get("hook_event_name"):
         usual["hook_event_name"] = next((name for name, keys in _TELLING_KEYS.items() if keys <= event.keys()), "")
+    if "conversationId" in event:
+        usual["hook_event_name"] = usual.get("hook_event_name") or _antigravity_event(event)
+        if isinstance(prompt := usual.get("prompt"), str):
+            usual["prompt"] = prompt.split("<USER_REQUEST>", 1)[-1].partition("</USER_REQUEST>")[0]
+        usual["cwd"] = ""  # it runs a hook in the folder of the hook's file
+    if isinstance(details := event.get("tool_info"), dict):  # Windsurf
+        usual["transcript_path"] = details.get("transcript_path")
     if isinstance(arguments := event.get("toolArgs"), str):
         usual["tool_input"] = parse_object(arguments) or arguments
     return usual
 
 
+def _antigravity_event(event: Json) -> str:
+    if event.keys() & {"executionNum", "terminationReason"}:
+        return "Stop"
+    return "PreInvocation" if event.keys() & {"invocationNum", "initialNumSteps"} else "SessionStart"
+
+
 def is_idle(event: Json) -> bool:
-    """Whether an event in the usual spelling is plainly about a tool call that is neither an edit nor a failure."""
+    """Whether an event in the usual spelling is plainly about a step that is no prompt, edit or failure."""
     name, tool = str(event.get("hook_event_name")).lower(), str(event.get("tool_name"))
+    if name == "preinvocation":  # before each call of the model, of which only the first follows a prompt
+        return bool(event.get("invocationNum"))
     if name == "pretooluse":
         return not is_editor(tool)
-    return name == "posttooluse" and (not is_shell(tool) or _ends_in_success(event.get("tool_result")))
+    if name != "posttooluse" or tool in _DROID_EDITORS:
+        return False
+    return not is_shell(tool) or _ends_in_success(event.get("tool_result"))
 
 
 def is_editor(tool: str) -> bool:

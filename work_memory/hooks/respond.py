@@ -79,7 +79,7 @@ def _briefs(service: MemoryService, hook_event: HookEvent, origin: Origin, shown
     # Not every client starts a session again after compaction. In the others, the next prompt brings the reminder.
     if hook_event.loses_context or (_REMINDER_DUE in shown and moment in ("start", "prompt")):
         yield knowledge.standing(standing, origin, compacted=None if hook_event.subagent else hook_event.session_id)
-    elif moment == "start":
+    elif moment == "start" or _is_late_start(hook_event, shown):
         yield knowledge.standing(standing, origin) if _STARTED in shown else knowledge.brief(standing, origin)
     if moment == "prompt":
         session = hook_event.session_id or None
@@ -89,6 +89,12 @@ def _briefs(service: MemoryService, hook_event: HookEvent, origin: Origin, shown
         yield knowledge.file_warnings(hook_event.files, origin, skip_ids=shown, skip_session=own)
     elif moment == "failure":
         yield knowledge.earlier_fix(hook_event.text, origin, skip_ids=shown, skip_session=own)
+
+
+def _is_late_start(hook_event: HookEvent, shown: set[str]) -> bool:
+    """Without the session's id, every prompt would look like the first."""
+    is_first = hook_event.moment == "prompt" and bool(hook_event.session_id) and _PROMPTED not in shown
+    return is_first and CLIENTS[hook_event.client].starts_with_prompt
 
 
 def _capture(service: MemoryService, hook_event: HookEvent) -> None:

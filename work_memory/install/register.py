@@ -8,7 +8,8 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from work_memory.clients.config_files import settings_file
-from work_memory.clients.config_files.entries import Part, ServerEntry, Servers, snippet
+from work_memory.clients.config_files.entries import Part, ServerEntry, Servers, object_in, snippet
+from work_memory.clients.config_files.hook_entries import Hooks
 from work_memory.clients.config_files.launch import NAME, Launch
 from work_memory.clients.config_files.settings_file import Rewrite
 from work_memory.clients.known import ClientFiles, known_clients
@@ -61,7 +62,8 @@ def install(
     """
     known = known_clients(machine, user_folders)
     chosen = {name: client for name, client in known.items() if (name in names if names else client.found)}
-    run = _Installation(InstallReport(dry_run, list(chosen)), launch.name)
+    report = InstallReport(dry_run, list(chosen))
+    run = _Installation(report, launch.name)
     for label, path, parts in _by_file(chosen):
         wanted = [part for part in parts if hooks or isinstance(part, Servers)]
         if wanted:
@@ -69,14 +71,19 @@ def install(
         elif hooks is False and not _hooks_in_use(path, known, chosen, launch.name):
             run.drop(label, path, parts)
     for skill in [] if skills is None else skills_for(machine, chosen, every_agent=not names):
-        if skills:
+        if skill.is_users_own():
+            report.notes += [f"{skill.path} is your own, and stays. Move it away to get this version's skill."] * bool(
+                skills
+            )
+        elif skills:
             run.put("skill", skill.path, [skill], [skill], launch)
         else:
             run.drop("skill", skill.path, [skill])
-    report = run.report
     report.notes += [client.advice for client in chosen.values() if client.advice]
     if launch.shared:
         service = user_service(machine, launch.name)
+        with suppress(InputError):  # `put` reports it
+            launch = launch.after(settings_file.read_text(service.file.path) or "")
         run.put("service", service.file.path, [service.file], [service.file], launch)
         definition = service.file.render(launch)
         report.service = {"path": str(service.file.path), "definition": definition, "enable": service.enable}
@@ -106,9 +113,9 @@ def uninstall(
         for label, path, parts in _by_file(chosen):
             if not _hooks_in_use(path, known, chosen, name):
                 run.drop(label, path, parts)
-        in_use = {skills_folder(machine, client) for client in others if _entries(client, name)}
+        in_use = {skills_folder(machine, client) for client in others if client.has_skills and _entries(client, name)}
         for skill in skills_for(machine, chosen, every_agent=not names):
-            if skill.path.parent.parent not in in_use:
+            if skill.path.parent.parent not in in_use and not skill.is_users_own():
                 run.drop("skill", skill.path, [skill])
         service = user_service(machine, name)
         if service.file.path.exists() and not any(entry.url for client in others for entry in _entries(client, name)):
@@ -120,7 +127,7 @@ def uninstall(
 
 def skills_for(machine: Machine, clients: Mapping[str, ClientFiles], *, every_agent: bool) -> list[SkillFile]:
     """With `every_agent`, the shared folder counts even without a known client, if some agent has made its parent."""
-    folders = [skills_folder(machine, client) for client in clients.values()]
+    folders = [skills_folder(machine, client) for client in clients.values() if client.has_skills]
     if every_agent and shared_folder(machine).parent.is_dir():
         folders.append(shared_folder(machine))
     return [skill for folder in dict.fromkeys(folders) for skill in skills_in(machine, folder)]
@@ -136,7 +143,7 @@ def remembered_clients(machine: Machine) -> dict[str, ClientFiles]:
     known = known_clients(machine)
     editor = known["vscode"]
     written = {Path(receipt.path) for receipt in settings_file.receipts() if receipt.client == "vscode"}
-    extra = sorted(written - {part.path for part in [*editor.servers, editor.hooks]})
+    extra = sorted(written - {part.path for part in [*editor.servers, *editor.hooks]})
     return known | {"vscode": replace(editor, servers=[*editor.servers, *map(VSCodeServers, extra)])}
 
 
@@ -144,14 +151,23 @@ def _by_file(clients: Mapping[str, ClientFiles]) -> list[tuple[str, Path, list[P
     """Each file with its client and its parts. A file that two clients share counts as the later one's."""
     files: dict[Path, tuple[str, Path, list[Part]]] = {}
     for name, client in clients.items():
-        parts = [*client.servers, client.hooks]
+        parts = [*client.servers, *client.hooks]
         files |= {part.path: (name, part.path, [p for p in parts if p.path == part.path]) for part in parts}
     return list(files.values())
 
 
 def _hooks_in_use(path: Path, known: Mapping[str, ClientFiles], chosen: Mapping[str, ClientFiles], name: str) -> bool:
     """Whether a client that stays registered has its hooks in the file."""
-    return any(key not in chosen and c.hooks.path == path and _entries(c, name) for key, c in known.items())
+    staying = (client for key, client in known.items() if key not in chosen)
+    return any(path in [part.path for part in client.hooks] and _entries(client, name) for client in staying)
+
+
+def _drop_if_empty(data: Json, original: Json, key: str, *deeper: str) -> None:
+    """Take out the containers that were made for an entry which is gone."""
+    if deeper:
+        _drop_if_empty(object_in(data.get(key)), object_in(original.get(key)), *deeper)
+    if key not in original and data.get(key) in ({}, []):
+        del data[key]
 
 
 def _entries(client: ClientFiles, name: str) -> list[ServerEntry]:
@@ -222,9 +238,12 @@ class _Installation:
         needed = {key: value for part in parts if isinstance(part, Servers) for key, value in part.needs.items()}
 
         def drop_leftovers(data: Json) -> None:
-            for key in data.keys() - original.keys():
-                if data[key] == needed.get(key, {}):
+            for key in needed.keys() - original.keys():
+                if data.get(key) == needed[key]:
                     del data[key]
+            for part in parts:
+                if isinstance(part, Servers | Hooks):
+                    _drop_if_empty(data, original, *part.key.split("."))
 
         return settings_file.edit(path, text, drop_leftovers)
 

@@ -1,6 +1,6 @@
 """The skills that `install` puts where agents look for them: one for each folder in `skills/`."""
 
-from collections.abc import Iterator
+import os
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
@@ -21,19 +21,22 @@ class SkillFile(Part):
     source: str
     shell: Shell
 
+    def is_users_own(self) -> bool:
+        """Whatever stands at the path that `install` did not write, be it a folder or no text at all."""
+        if not os.path.isfile(self.path):
+            return os.path.exists(self.path) or os.path.isfile(self.path.parent)
+        try:
+            return _MARK.encode() not in self.path.read_bytes()
+        except OSError:
+            return True
+
     def put(self, text: str | None, launch: Launch) -> str | None:
-        if text is not None and _MARK not in text:
-            return text
         command = command_line(launch.with_env(launch.command_line()), self.shell)
         when = "To reach the right store" if launch.paths.options else "If `work-memory` is not found"
         return f"{self.source}\n{when}, type this in place of `work-memory`:\n\n    {command}\n\n{_MARK}\n"
 
     def drop(self, text: str | None, name: str) -> str | None:
-        return None if _MARK in (text or "") else text
-
-    def notes(self, text: str | None, launch: Launch) -> Iterator[str]:
-        if text is not None and _MARK not in text:
-            yield f"{self.path} is your own, and stays. Delete it to get the skill that comes with this version."
+        return None
 
 
 def shared_folder(machine: Machine) -> Path:
@@ -46,11 +49,9 @@ def skills_folder(machine: Machine, client: ClientFiles) -> Path:
 
 
 def skills_in(machine: Machine, folder: Path) -> list[SkillFile]:
-    # Claude Code, the one client with a folder of its own, runs commands in Git Bash on Windows.
-    shell = shell_of(machine) if folder == shared_folder(machine) else "posix"
     packaged = resources.files(__package__).joinpath("skills").iterdir()
     return [
-        SkillFile(folder / each.name / "SKILL.md", source.read_text(encoding="utf-8"), shell)
+        SkillFile(folder / each.name / "SKILL.md", source.read_text(encoding="utf-8"), shell_of(machine))
         for each in sorted(packaged, key=lambda each: each.name)
         if (source := each.joinpath("SKILL.md")).is_file()
     ]

@@ -8,8 +8,9 @@ _PIECE = re.compile(
     r"""
     (?P<skip> [\s\ufeff]++ | //[^\r\n]*+ | /\*.*?\*/ )
     | "(?: [^"\\\r\n]++ | \\. )*+"
+    | '(?: [^'\\\r\n]++ | \\. )*+'
     | [{}\[\]:,]
-    | [\w.+-]++
+    | [\w$.+-]++
     """,
     re.VERBOSE | re.DOTALL,
 )
@@ -37,24 +38,38 @@ def tokens(source: str) -> list[Token]:
     return found
 
 
-def loads(source: str) -> Any:
-    """The value, or None if there are only comments. Raises `json.JSONDecodeError` with the place in `source`."""
+def loads(source: str, *, json5: bool = False) -> Any:
+    """The value, or None if there are only comments. Raises `json.JSONDecodeError` with the place in `source`.
+
+    With `json5`, keys may be bare and strings may have single quotes.
+    """
     found = tokens(source)
     if not found:
         return None
-    # What JSON does not allow becomes spaces, so that offsets stay as they were.
-    plain = []
+    # What JSON does not allow becomes spaces, so that offsets stay as they were but for the quotes that are added.
+    plain, added = [], []
     at = 0
     for index, token in enumerate(found):
         if not _is_trailing_comma(found, index):
-            plain += [" " * (token.start - at), token.text]
+            is_key = index + 1 < len(found) and found[index + 1].text == ":"
+            text = quoted(token.text) if json5 and (is_key or token.text[0] == "'") else token.text
+            plain += [" " * (token.start - at), text]
+            added += [token.start] * (len(text) - len(token.text))
             at = token.end
     try:
         return json.loads("".join(plain))
     except json.JSONDecodeError as error:
-        raise json.JSONDecodeError(error.msg, source, error.pos) from None
+        gained = sum(start + count < error.pos for count, start in enumerate(added))
+        raise json.JSONDecodeError(error.msg, source, error.pos - gained) from None
     except RecursionError:
         raise json.JSONDecodeError("Nested too deeply", source, 0) from None
+
+
+def quoted(text: str) -> str:
+    """A bare key, or a string in either quotes, as a JSON string."""
+    if text[0] == "'":
+        text = re.sub(r'\\.|"', lambda mark: {"\\'": "'", '"': '\\"'}.get(mark[0], mark[0]), text[1:-1])
+    return text if text.startswith('"') else f'"{text}"'
 
 
 def _is_trailing_comma(found: list[Token], index: int) -> bool:

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 import tomlkit
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -10,6 +11,7 @@ from work_memory.clients.config_files.settings_file import edit, parse
 from work_memory.errors import InputError
 
 JSON, TOML = Path("settings.json"), Path("config.toml")
+YAML, JSON5 = Path("config.yaml"), Path("openclaw.json")
 ENTRY = {"command": 'C:\\a "b"\\é.exe', "args": ["-m", "x"], "env": {"A": "1"}}
 
 
@@ -40,6 +42,10 @@ def keeps_every_character(before, after):
         (JSON, '{\n  "servers": {\n    // none yet\n  }\n}\n'),
         (JSON, '{"servers": { /* } */ }}'),
         (JSON, '{"servers": {"a": 1}, "servers": {"b": 2 // last\n}}'),
+        (JSON5, "{\n  $a: 'it\\'s \"//\"', // mine\n  servers: {'b c': {},},\n}"),
+        (YAML, "# top\nservers:\n    a: # mine\n        args:\n        - x\n\n# about b\nb: on\n"),
+        (YAML, "\ufeffservers:\r\n  a: {url: 'http://x/#'} # mine\r\n# end"),
+        (YAML, "---\nb: &b\n  c: 1\nservers:\n  a: *b\n  d: |\n    # text\n\n    more\nlast: 1\n...\n"),
         (TOML, 'model = "m"\n\n# about a\n[servers.a]\ncommand = "x" # mine\n'),
         (TOML, '\ufeff[servers.a]\r\ncommand = "x"\r\n# end'),
         (TOML, 'servers.a.command = "x"\nmodel = "m"\n'),
@@ -76,6 +82,10 @@ def test_a_new_member_follows_the_last_ones_comment_in_the_files_indentation():
         (TOML, '[servers]\nwork-memory = { command = "old" } # mine\n'),
         (TOML, '[servers]\nwork-memory.command = "old" # mine\n[other]\n'),
         (TOML, "servers = { a = { b = 1 } } # mine\n"),
+        (YAML, "servers:\n  work-memory:\n    command: old # mine\n    url: u\n    args:\n    - a\n"),
+        (YAML, "servers: {a: {b: 1}} # mine\n"),
+        (YAML, "servers: {} # mine\nb: 1"),
+        (YAML, "# mine\n"),
         (TOML, '[servers.work-memory.env] # mine\nB = "2"\n'),
     ],
 )
@@ -87,7 +97,16 @@ def test_an_entry_is_updated_in_any_spelling_and_keeps_its_comments(path, text):
 
 @pytest.mark.parametrize(
     ("path", "text", "line"),
-    [(JSON, '{\n"a": 1\n"b": 2}', 3), (JSON, "[]", 1), (JSON, "{\n/* open", 2), (TOML, "a = 1\n[b\n", 2)],
+    [
+        (JSON, '{\n"a": 1\n"b": 2}', 3),
+        (JSON, "[]", 1),
+        (JSON, "{\n/* open", 2),
+        (TOML, "a = 1\n[b\n", 2),
+        (YAML, "a: 1\n\tb: 2", 2),
+        (YAML, "- a", 1),
+        (JSON, "{\na: 1}", 2),
+        (JSON5, "{a: 1, b: 2, c: 3 d\n\n\n\n}", 1),
+    ],
 )
 def test_a_text_that_does_not_parse_is_refused_with_its_line(path, text, line):
     with pytest.raises(InputError, match=f"line {line}"):
@@ -114,3 +133,20 @@ def test_any_toml_entry_becomes_any_other(servers, entry):
     text = tomlkit.dumps({"model": "m", "servers": servers, "tail": {"x": 1}})
     edited = edit(TOML, text, lambda data: data["servers"].update(a=entry))
     assert parse(TOML, edited) == {"model": "m", "servers": servers | {"a": entry}, "tail": {"x": 1}}
+
+
+@given(st.dictionaries(keys, documents), documents, st.sampled_from([False, None]), st.sampled_from(["\n", "\r\n"]))
+def test_any_yaml_entry_becomes_any_other(servers, entry, flow, line_end):
+    text = yaml.safe_dump({"model": "m", "servers": servers, "tail": [1]}, default_flow_style=flow)
+    try:
+        edited = edit(YAML, text.replace("\n", line_end), lambda data: data["servers"].update(a=entry))
+    except InputError:
+        assert any(mark in str(servers) for mark in ("#", "[{", "[[", ", {", ", ["))
+    else:
+        assert parse(YAML, edited) == {"model": "m", "servers": servers | {"a": entry}, "tail": [1]}
+
+
+@pytest.mark.parametrize("text", ["servers: {a: 1, # mine\n  b: 2}\n", "x: &x {servers: {a: 1}}\n<<: *x\n"])
+def test_yaml_that_cannot_be_edited_without_loss_is_refused(text):
+    with pytest.raises(InputError, match="cannot be edited safely"):
+        edit(YAML, text, add)

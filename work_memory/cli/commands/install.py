@@ -57,7 +57,7 @@ class InstallRequest:
     clients: Sequence[str] = ()
     transport: str = "stdio"
     port: int = PORT
-    tools: str = "core"
+    tools: str | None = None
     hooks: bool | None = True
     skills: bool | None = True
     name: str = NAME
@@ -102,7 +102,7 @@ class InstallRequest:
     help="A server for each window (default), or one shared by all.",
 )
 @click.option("--port", type=click.IntRange(1, 65535), default=PORT, show_default=True, help="The shared server's.")
-@click.option("--tools", type=click.Choice(["core", "all"]), default="core", help="The server's tools (default: core).")
+@click.option("--tools", type=click.Choice(["core", "all"]), help="The server's tools (default: as before, else core).")
 @hooks_option
 @click.option("--skills/--no-skills", default=True, help="Add the skills that teach agents the commands (default).")
 @_name_option
@@ -164,11 +164,12 @@ def install_vscode_main() -> None:
 
 
 def report_lines(report: InstallReport) -> Iterator[str]:
+    width = max((len(file["client"]) for file in report.files), default=0)
     for file in report.files:
         action = f"would be {file['action']}" if "diff" in file else file["action"]
-        yield plain(f"{file['client']:<12} {action:<10} {file['path']}")
+        yield plain(f"{file['client']:<{width}} {action:<10} {file['path']}")
         if "backup" in file:
-            yield click.style(plain(f"{'':<12} {'backup':<10} {file['backup']}"), dim=True)
+            yield click.style(plain(f"{'':<{width}} {'backup':<10} {file['backup']}"), dim=True)
         for line in plain(file.get("diff", "")).splitlines():
             yield click.style(line, fg=_DIFF_COLOURS.get(line[:1]))
     if not report.files and not report.snippets:

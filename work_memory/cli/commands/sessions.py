@@ -32,7 +32,7 @@ def sessions(filters: Filters, limit: int, offset: int) -> None:
 @click.option(
     "--to",
     "agent",
-    type=click.Choice([*CLIENTS, "claude"], case_sensitive=False),
+    type=click.Choice([*(name for name, client in CLIENTS.items() if client.start), "claude"], case_sensitive=False),
     help="Print the command that starts this agent on it.",
 )
 @project_options

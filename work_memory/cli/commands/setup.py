@@ -95,7 +95,7 @@ def _plan(hooks: bool, mine: bool) -> Iterator[str]:
     yield "Knowledge to take in: the agents' own notes" + (", and the git history of their projects" if mine else "")
     clients, found = [], {name: client for name, client in known_clients(this_machine()).items() if client.found}
     for name, client in found.items():
-        parts = [*client.servers, client.hooks] if hooks else client.servers
+        parts = [*client.servers, *client.hooks] if hooks else client.servers
         clients.append(f"  {name}: {', '.join(dict.fromkeys(str(part.path) for part in parts))}")
     yield f"Clients to register with{', hooks included' if hooks else ''}:"
     yield from clients or ["  none found"]

@@ -22,9 +22,9 @@ class _Member:
     last: int
 
 
-def load(text: str) -> Json:
+def load(text: str, *, json5: bool = False) -> Json:
     """Raises ValueError, naming the line."""
-    data = jsonc.loads(text)
+    data = jsonc.loads(text, json5=json5)
     if data is None and not jsonc.tokens(text):
         return {}
     if not isinstance(data, dict):
@@ -152,7 +152,8 @@ def _members(found: list[Token], opening: int) -> list[_Member]:
     members: list[_Member] = []
     at = opening + 1
     while found[at].text not in ("}", "]"):
-        key, value = (json.loads(found[at].text), at + 2) if found[opening].text == "{" else (len(members), at)
+        is_object = found[opening].text == "{"
+        key, value = (json.loads(jsonc.quoted(found[at].text)), at + 2) if is_object else (len(members), at)
         members.append(_Member(key, at, value, _last(found, value)))
         at = members[-1].last + 1
         at += found[at].text == ","

@@ -4,8 +4,9 @@ import os
 import re
 import sys
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Self
 
 from work_memory.errors import InputError
 from work_memory.paths import Paths, default_data
@@ -15,6 +16,7 @@ PORT = 8000
 SERVER_MODULE = "work_memory.mcp_server"
 
 _DATA_VARIABLE = "XDG_DATA_HOME"
+_ALL_TOOLS = re.compile(r"--tools(?:\W|string)+all\b")  # in a list, on a line, or in launchd's XML
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,7 +39,12 @@ class Launch:
     paths: Paths
     name: str = NAME
     shared: Shared | None = None
-    tools: str = "core"
+    tools: str | None = None
+    """None for those of the registration that is replaced, and else the core."""
+
+    def after(self, earlier: str) -> Self:
+        """This launch, in place of an entry or a service definition that reads `earlier`."""
+        return replace(self, tools=self.tools or ("all" if _ALL_TOOLS.search(earlier) else "core"))
 
     @property
     def env(self) -> dict[str, str]:
@@ -66,7 +73,7 @@ class Launch:
         return [*(["env", *settings] if settings else []), *command]
 
     def _server(self, transport: str, *args: str) -> list[str]:
-        return self._module(SERVER_MODULE, "--tools", self.tools, "--transport", transport, *args)
+        return self._module(SERVER_MODULE, "--tools", self.tools or "core", "--transport", transport, *args)
 
     def _module(self, module: str, *args: str) -> list[str]:
         # -E and -P keep a project's PYTHONPATH and working directory from shadowing the product's modules.

@@ -12,13 +12,15 @@ from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from work_memory.clients.config_files import edit_json, edit_toml
+from work_memory.clients.config_files import edit_json, edit_toml, edit_yaml
 from work_memory.errors import InputError
 from work_memory.model import Json
 from work_memory.paths import default_data
 from work_memory.util.files import make_private_folder, write_atomically
 
 MAX_BYTES = 64 * 1024 * 1024
+_EDITORS = {".toml": edit_toml, ".yaml": edit_yaml}
+_JSON5 = "openclaw.json"
 
 
 def read_text(path: Path) -> str | None:
@@ -28,7 +30,7 @@ def read_text(path: Path) -> str | None:
         if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_BYTES:
             raise InputError(f"{path} is not a regular file of at most {MAX_BYTES >> 20} MiB; move it away")
         return path.read_bytes().decode()
-    except FileNotFoundError:
+    except (FileNotFoundError, NotADirectoryError):
         return None
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
@@ -39,7 +41,10 @@ def read_text(path: Path) -> str | None:
 
 def parse(path: Path, text: str | None) -> Json:
     try:
-        return (edit_toml.load if path.suffix == ".toml" else edit_json.load)(text or "")
+        if path.name == _JSON5 or path.suffix == ".json5":
+            return edit_json.load(text or "", json5=True)
+        data: Json = _EDITORS.get(path.suffix, edit_json).load(text or "")
+        return data
     except (ValueError, RecursionError) as error:
         raise InputError(f"{path} does not parse and was left alone: {error}. Correct it and try again") from None
 
@@ -59,8 +64,8 @@ def edit(path: Path, text: str | None, change: Callable[[Json], None]) -> str | 
     if new == old:
         return text
     text = text or ""
-    splice = edit_toml.splice if path.suffix == ".toml" else edit_json.splice
-    edited = splice(text, old, new, "\r\n" if text.count("\r\n") * 2 > text.count("\n") else "\n")
+    splice = _EDITORS.get(path.suffix, edit_json).splice
+    edited: str = splice(text, old, new, "\r\n" if text.count("\r\n") * 2 > text.count("\n") else "\n")
     with contextlib.suppress(InputError):
         if parse(path, edited) == new:
             return edited
@@ -133,6 +138,8 @@ class Rewrite:
 
     def _write(self) -> Path | None:
         target = Path(os.path.realpath(self.path))
+        if obstacle := next(filter(Path.is_file, target.parents), None):
+            raise InputError(f"{obstacle} is a file, where {self.path} needs a folder; move it away and try again")
         if self.before is not None and not os.access(target, os.W_OK):
             raise InputError(f"{target} is read-only; make it writable and try again")
         # Backups can hold other servers' keys, and a settings folder may be a dotfiles repository.
