@@ -7,6 +7,7 @@ The `sdk` check needs only Node 20 and npm; the others also need micromamba, and
 """
 
 import argparse
+import json
 import os
 import subprocess
 import sys
@@ -14,13 +15,24 @@ import tempfile
 import time
 from pathlib import Path
 
-from clients import checks, sessions
+from clients import agents, checks, sessions
 from clients.sandbox import CheckError, Sandbox, rerun_isolated
 from clients.vscode import check_vscode
 
 SDK = ["@modelcontextprotocol/sdk@1.32.3"]
-PAIR = ["@openai/codex@0.177.4", "@anthropic-ai/claude-code@2.1.328"]
-AGENTS = [*PAIR, "@google/gemini-cli@0.72.0", "@github/copilot@1.0.102", "opencode-ai@1.19.5"]
+PAIR = ["@openai/codex@0.177.4", "@anthropic-ai/claude-code@2.1.358"]
+AGENTS = [
+    *PAIR,
+    "@google/gemini-cli@0.72.0",
+    "@github/copilot@1.0.102",
+    "opencode-ai@1.19.5",
+    "@earendil-works/pi-coding-agent@1.12.0",
+    "@qwen-code/qwen-code@0.35.1",
+    "@kilocode/cli-linux-x64@7.7.9",
+    "droid@0.215.0",
+    "@continuedev/cli@1.5.47",
+    "openclaw@2026.9.6",
+]
 NODE = {"node": "nodejs=24"}
 
 # Each check, with its npm packages and its conda-forge environments.
@@ -30,6 +42,7 @@ CHECKS = {
     "conformance": (checks.conformance, ["@modelcontextprotocol/conformance@0.1.16"], NODE),
     "tools": (checks.agents_share_by_tool, AGENTS, NODE),
     "hooks": (checks.agents_share_by_hook, AGENTS, NODE),
+    "setup": (checks.setup_follows_a_session, AGENTS, NODE),
     "handoff": (sessions.work_is_handed_over, PAIR, NODE),
     "compact": (sessions.rules_survive_compaction, PAIR, NODE),
     "restart": (checks.agents_survive_restart, AGENTS, NODE),
@@ -46,7 +59,9 @@ def fetch(tools, names):
             if not (tools / folder).exists():
                 create = ["micromamba", "create", "-q", "-y", "-p", tools / folder, "-c", "conda-forge", package]
                 subprocess.run(create, env=env, check=True)
-        if not all((tools / "node_modules" / package.rpartition("@")[0]).exists() for package in packages):
+        manifest = tools / "package.json"
+        pinned = json.loads(manifest.read_bytes()).get("dependencies", {}) if manifest.exists() else {}
+        if set(packages) - {"@".join(each) for each in pinned.items()}:
             options = [
                 "--prefix",
                 tools,
@@ -78,15 +93,17 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("tools", type=Path)
     parser.add_argument("checks", nargs="*", help=f"any of {', '.join(CHECKS)} (default: all)")
+    parser.add_argument("--agent", action="append", choices=[each.name for each in agents.AGENTS], help="only these")
     parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     tools, names = options.tools.resolve(), options.checks or list(CHECKS)
     if unknown := set(names) - CHECKS.keys():
         parser.error(f"no such check: {', '.join(sorted(unknown))}")
     if options.isolated:
+        agents.AGENTS[:] = [each for each in agents.AGENTS if each.name in (options.agent or [each.name])]
         return run(tools, names)
     fetch(tools, names)
-    return rerun_isolated(__file__, tools, *names)
+    return rerun_isolated(__file__, tools, *names, *(f"--agent={each}" for each in options.agent or ()))
 
 
 if __name__ == "__main__":

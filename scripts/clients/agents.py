@@ -2,11 +2,15 @@
 
 import json
 import subprocess
+import uuid
 
 from .model import Call
 
 
 class Agent:
+    hooks = ("start", "prompt", "edit", "failure", "capture")
+    """The moments at which it runs a hook when it is given one prompt without a terminal."""
+
     def __init__(self, box, model):
         self.box, self.model = box, model
 
@@ -104,11 +108,12 @@ class Copilot(Agent):
 
 class OpenCode(Agent):
     name = "opencode"
+    settings = ".config/opencode/opencode.json"
 
     def configure(self, repos):
         options = {"baseURL": f"{self.model.url}/v1", "apiKey": "none"}
         provider = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"m": {}}}
-        self.box.write(".config/opencode/opencode.json", {"model": "mock/m", "provider": {"mock": provider}})
+        self.box.write(self.settings, {"model": "mock/m", "provider": {"mock": provider}})
 
     def run(self, repo, prompt):
         # With a plugin present, OpenCode tries to fetch its plugin package and would wait a minute for the network.
@@ -147,4 +152,121 @@ class ClaudeCode(Agent):
         return Call(f"mcp__work-memory__{name}", arguments)
 
 
-AGENTS = (Codex, Gemini, Copilot, OpenCode, ClaudeCode)
+class Pi(Agent):
+    name = "pi"
+
+    def configure(self, repos):
+        self.box.write(".pi/agent/models.json", {"providers": {"mock": pi_provider(self.model)}})
+
+    def run(self, repo, prompt):
+        self.box.run(self.box.modules / ".bin/pi", "--offline", "--model", "mock/m", "-p", prompt, cwd=repo)
+
+    def shell(self, command):
+        return Call("bash", {"command": command})
+
+    def create(self, path, line):
+        return Call("write", {"path": str(path), "content": f"{line}\n"})
+
+    def tool(self, name, **arguments):
+        return Call(f"mcp__work_memory__{name}", arguments)
+
+
+class OpenClaw(Pi):
+    name = "openclaw"
+    hooks = ()
+
+    def configure(self, repos):
+        defaults = {"model": {"primary": "mock/m"}, "workspace": str(repos[0]), "skipBootstrap": True}
+        models = {"providers": {"mock": pi_provider(self.model)}}
+        settings = f"{{\n  models: {models},\n  agents: {{defaults: {json.dumps(defaults)}}}, // JSON5\n}}\n"
+        self.box.write(".openclaw/openclaw.json", settings)
+
+    def run(self, repo, prompt):
+        program = self.box.modules / ".bin/openclaw"
+        self.box.run(program, "agent", "--local", "--session-id", str(uuid.uuid4()), "-m", prompt, cwd=repo)
+
+    def shell(self, command):
+        return Call("exec", {"command": command})
+
+    def tool(self, name, **arguments):
+        return Call("tool_call", {"id": f"work-memory__{name}", "args": arguments})
+
+
+def pi_provider(model):
+    models = [{"id": "m", "name": "m"}]
+    return {"baseUrl": f"{model.url}/v1", "api": "openai-completions", "apiKey": "none", "models": models}
+
+
+class Qwen(Gemini):
+    name = "qwen-code"
+
+    def configure(self, repos):
+        quiet = {"privacy": {"usageStatisticsEnabled": False}, "general": {"enableAutoUpdate": False}}
+        quiet["memory"] = {"enableManagedAutoMemory": False}  # its requests would follow the turn's last
+        self.box.write(".qwen/settings.json", {"security": {"auth": {"selectedType": "openai"}}} | quiet)
+
+    def run(self, repo, prompt):
+        env = {"OPENAI_API_KEY": "none", "OPENAI_BASE_URL": f"{self.model.url}/v1", "OPENAI_MODEL": "mock"}
+        self.box.run(self.box.modules / ".bin/qwen", "--yolo", "-p", prompt, cwd=repo, env=env)
+
+    def tool(self, name, **arguments):
+        return Call(f"mcp__work-memory__{name}", arguments)
+
+
+class Kilo(OpenCode):
+    name = "kilo-code"
+    settings = ".config/kilo/kilo.json"
+
+    def run(self, repo, prompt):
+        env = {"KILO_DISABLE_MODELS_FETCH": "1", "npm_config_offline": "true"}
+        program = self.box.modules / "@kilocode/cli-linux-x64/bin/kilo"
+        self.box.run(program, "run", "--auto", prompt, cwd=repo, env=env)
+
+
+class Continue(Agent):
+    name = "continue"
+    hooks = ()
+
+    def configure(self, repos):
+        model = {"name": "m", "provider": "openai", "model": "m", "apiBase": f"{self.model.url}/v1", "apiKey": "none"}
+        settings = f"name: Mock\nversion: 1.0.0\nschema: v1\nmodels:\n  - {json.dumps(model)}\n"
+        self.box.write(".continue/config.yaml", settings)
+
+    def run(self, repo, prompt):
+        self.box.run(self.box.modules / ".bin/cn", "--auto", "-p", prompt, cwd=repo)
+
+    def shell(self, command):
+        return Call("Bash", {"command": command})
+
+    def create(self, path, line):
+        return Call("Write", {"filepath": str(path), "content": f"{line}\n"})
+
+    def tool(self, name, **arguments):
+        return Call(name, arguments)
+
+
+class Droid(Agent):
+    name = "factory-droid"
+    hooks = ("start", "edit", "capture")
+
+    def configure(self, repos):
+        model = {"model": "m", "id": "custom:m", "baseUrl": f"{self.model.url}/v1", "apiKey": "none"}
+        self.box.write(
+            ".factory/settings.json", {"customModels": [model | {"provider": "generic-chat-completion-api"}]}
+        )
+
+    def run(self, repo, prompt):
+        program = self.box.modules / "@factory/cli-linux-x64/bin/droid"
+        self.box.run(program, "exec", "--auto", "high", "-m", "custom:m", prompt, cwd=repo)
+
+    def shell(self, command):
+        return Call("Execute", {"command": command, "summary": "Run it", "riskLevel": "low", "riskLevelReason": "Test"})
+
+    def create(self, path, line):
+        return Call("Create", {"file_path": str(path), "content": f"{line}\n"})
+
+    def tool(self, name, **arguments):
+        return Call(f"work-memory___{name}", arguments)
+
+
+AGENTS = [Codex, Gemini, Copilot, OpenCode, ClaudeCode, Pi, Qwen, Kilo, Droid, Continue, OpenClaw]

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from .agents import AGENTS
 from .model import MockModel
-from .sandbox import expect
+from .sandbox import Sandbox, expect
+from .sessions import expect_all
 
 HERE = Path(__file__).parent
 PORT = 8200
@@ -19,6 +20,12 @@ CHOICES = (
     ("receipts", "WeasyPrint"),
     ("queues", "NATS"),
     ("exports", "Parquet"),
+    ("metrics", "Graphite"),
+    ("thumbnails", "libvips"),
+    ("newsletters", "Postmark"),
+    ("passkeys", "Keycloak"),
+    ("backups", "Borgmatic"),
+    ("translations", "Weblate"),
 )
 SCENARIOS = (
     "server-initialize",
@@ -81,7 +88,7 @@ def agents_share_by_tool(box):
 
 def agents_share_by_hook(box):
     repo, elsewhere = box.repo("billing"), box.repo("search")
-    agents = configured_agents(box, repo, elsewhere)
+    agents = [agent for agent in configured_agents(box, repo, elsewhere) if agent.hooks]
     box.product("install")
     for agent in agents:
         agent.approve_hooks(repo)
@@ -94,7 +101,7 @@ def agents_share_by_hook(box):
         yield from hooks_during_a_turn(box, agent, repo)
     box.product("import")
     history = [event for event in box.product("search", "--limit", "1000") if event["event_type"] != "note"]
-    injected = ["checksums afterwards", *(choice for _, choice in CHOICES)]
+    injected = ["checksums afterwards", "Quoted records", *(choice for _, choice in CHOICES)]
     expect(history and not any(text in str(history) for text in injected), "what a hook injected was imported")
     yield "nothing that a hook injected is imported back"
     checks = box.product("doctor")["checks"]
@@ -117,6 +124,8 @@ def hooks_during_a_turn(box, agent, repo):
     expect(answer in str(found), f"the stop hook of {agent.name} did not capture the answer")
     yield f"{agent.name}'s turn is captured at stop"
 
+    if "failure" not in agent.hooks:
+        return
     module = f"ledger_{type(agent).__name__.lower()}"
     failing, fix = agent.shell(f'python3 -c "import {module}"'), f"touch {module}.py"
     agent.turn(repo, "Repair it.", failing, agent.shell(fix), failing)
@@ -125,6 +134,30 @@ def hooks_during_a_turn(box, agent, repo):
     first, *_, last = agent.turn(repo, "Try it.", failing)
     expect(fix not in first and fix in last, f"{agent.name} got no earlier fix for its failed command")
     yield f"{agent.name} gets the earlier fix after a failed command"
+
+
+def setup_follows_a_session(box):
+    """Each agent has a home of its own, so that it is found by what it wrote."""
+    for kind in AGENTS:
+        own = Sandbox(box.home / kind.name, box.tools)
+        repo, agent = own.repo("billing"), kind(own, MockModel())
+        agent.configure([repo])
+        check = agent.shell('python3 -c "import ledger"')
+        steps, answer = (check, agent.create(repo / "ledger.py", "RATE = 19"), check), "The ledger module is in place."
+        agent.turn(repo, "Add a ledger module.", *steps, answer=answer)
+        report = own.product("setup", "--yes")
+        expect(report["install"]["clients"] == [agent.name], f"{agent.name} was taken for {report['install']}")
+        events = own.product("search", "--limit", "100", cwd=repo)
+        expect_all(str(events), ("Add a ledger module.", answer, "ledger.py", "No module named"), agent.name)
+        commands = [event for event in events if "import ledger" in (event.get("command_text") or "")]
+        expect(len(commands) == 2, f"{agent.name}'s two commands came as {commands}")
+        agent.approve_hooks(repo)
+        skills = agent.turn(repo, "Go on.")[0]
+        expect("work-memory-distil" in skills, f"{agent.name} does not offer the skills to the model")
+        own.product("import")
+        troubled = [check for check in own.product("doctor")["checks"] if check["status"] != "ok"]
+        expect(not troubled, f"for {agent.name}, doctor found {troubled}")
+        yield f"`setup` imports {agent.name}'s session, the skills reach its model, and doctor is clean"
 
 
 def agents_survive_restart(box):
@@ -177,4 +210,4 @@ def configured_agents(box, *repos):
 
 def handovers(agents):
     """Each agent, the next one, and a decision that no other pair has."""
-    return zip(agents, [*agents[1:], agents[0]], CHOICES, strict=True)
+    return zip(agents, [*agents[1:], agents[0]], CHOICES[: len(agents)], strict=True)
