@@ -14,20 +14,26 @@ from work_memory.sources import SOURCES, recognise
 VSCODE = ".vscode-server/data/User"
 LAYOUTS = {
     "aider": "repo/.aider.chat.history.md",
+    "antigravity": ".gemini/antigravity-cli/brain/s/.system_generated/logs/transcript.jsonl",
     "claude-code": ".claude/projects/-code/session.jsonl",
     "cline": ".cline/data/sessions/s/s.messages.json",
     "codex": ".codex/sessions/2026/01/02/rollout-2026-01-02T10-00-00-t.jsonl",
+    "continue": ".continue/sessions/s.json",
     "copilot-cli": ".copilot/session-state/s/events.jsonl",
     "cursor/agent-transcript.jsonl": ".cursor/projects/code/agent-transcripts/s/s.jsonl",
     "cursor/state.vscdb": ".cursor-server/data/User/globalStorage/state.vscdb",
+    "factory-droid": ".factory/sessions/-code/s.jsonl",
     "gemini": ".gemini/tmp/project/chats/{name}",
+    "kiro": ".kiro/sessions/cli/s.jsonl",
     "opencode/opencode.db": ".local/share/opencode/opencode.db",
+    "pi/": ".pi/agent/sessions/--code--/s.jsonl",
     "shell/bash": ".bash_history",
     "shell/fish": ".local/share/fish/fish_history",
     "shell/zsh": ".zsh_history",
     "specstory": "repo/.specstory/history/{name}",
     "vscode/": VSCODE + "/workspaceStorage/id/chatSessions/{name}",
     "vscode-transcripts": VSCODE + "/workspaceStorage/id/GitHub.copilot-chat/transcripts/s.jsonl",
+    "windsurf": ".windsurf/transcripts/s.jsonl",
 }
 """Where a tool would keep a sample, by the start of the sample's name. Downloaded exports have no such place."""
 

@@ -161,9 +161,10 @@ def _find_junie(machine: Machine) -> Iterator[Path]:
 
 
 def _is_junie(path: Path, head: bytes) -> bool:
-    return bool(
-        re.search(rb'^\{\s*"kind"\s*:\s*"(?:UserPrompt|SessionA2ux|TaskStarted)Event"', head, re.MULTILINE)
-    ) and (head.lstrip().startswith(b"{"))
+    kinds = ("UserPromptEvent", "SessionA2uxEvent", "TaskStartedEvent")
+    return path.absolute().match(".junie/sessions/*/events.jsonl") or any(
+        record.get("kind") in kinds for record in _opening(head)
+    )
 
 
 def _find_copilot_jetbrains(machine: Machine) -> Iterator[Path]:
@@ -223,7 +224,8 @@ def _is_kiro(path: Path, head: bytes) -> bool:
         return bool(re.match(rb'\s*\{[^{]*"payload"\s*:\s*\{', head))
     if path.absolute().match("workspace-sessions/*/*.json"):
         return b'"history"' in head
-    return bool(re.match(rb'\s*\{\s*"version"\s*:\s*"v1",\s*"kind"\s*:\s*"[A-Z]', head)) or any(
+    is_log = any(record.get("version") == "v1" and {"kind", "data"} <= record.keys() for record in _opening(head))
+    return is_log or any(
         _has_tables(path, head, f"SELECT key, value FROM {table}") for table in ("conversations_v2", "conversations")
     )
 

@@ -57,7 +57,9 @@ class _Transcript:
     def read(self) -> Iterator[Item]:
         conversation, chat = self._conversation, self._conversation.chat
         steps = _without_rewound(conversation.lines(self._path))
-        chat.session_id = chat.session_id or derive_id([step for _, step in steps[:1]])
+        chat.session_id = chat.session_id or derive_id(
+            [(each.get("created_at"), each.get("content")) for _, each in steps[:1]]
+        )
         conversation.take_each(steps, lambda _, step: self._take(step))
         conversation.infer_folder(lambda path: not _OWN_FOLDER.search(path))
         for message in chat.messages if chat.parent else ():

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from work_memory.model import Json
-from work_memory.sources.agents.pi import Entries, take_session
+from work_memory.sources.agents.pi import Entries, slimmed, take_session
 from work_memory.sources.base import Bookmark, Chat, Item
 from work_memory.sources.parsing.content_blocks import block_text
 from work_memory.sources.parsing.databases import is_database, named_rows, read_changed, table_names, unpacked
@@ -52,7 +52,8 @@ def read(path: Path, bookmark: Bookmark, *, is_all: bool = False) -> Iterator[It
     about: Json = next((each for each in listed if dig(each, "sessionId") == path.stem), {})
     channels = [about.get("channel"), about.get("lastChannel"), dig(about, "origin", "provider")]
     conversation.subagent = bool(about.get("spawnedBy"))
-    return _read_session(conversation, [*conversation.lines(path)], channels, is_all)
+    entries = [(place, slimmed(entry)) for place, entry in conversation.lines(path)]
+    return _read_session(conversation, entries, channels, is_all)
 
 
 read_all = partial(read, is_all=True)
@@ -77,7 +78,7 @@ def _read_stored(is_all: bool, database: sqlite3.Connection, session_id: str) ->
     for row in named_rows(database, "SELECT * FROM transcript_events WHERE session_id = ? ORDER BY seq", session_id):
         place = f"session {session_id}, event {row['seq']}"
         try:
-            entries.append((place, {**parse_json(row["event_json"] or unpacked(row["event_zstd"]))}))
+            entries.append((place, slimmed({**parse_json(row["event_json"] or unpacked(row["event_zstd"]))})))
         except MALFORMED as error:
             conversation.report(malformed(place, error))
     channels = [each.get(key) for each in (window, parent) for key in ("channel", "hook_external_content_source")]

@@ -32,8 +32,15 @@ _CUT_SHORT = re.compile(r"^Command (?:aborted|timed out|still running)", re.MULT
 
 def read(path: Path, bookmark: Bookmark) -> Iterator[Item]:
     conversation = Conversation(Chat(path.stem, [], whole=True))
-    take_session(conversation, [*conversation.lines(path)])
+    take_session(conversation, [(place, slimmed(entry)) for place, entry in conversation.lines(path)])
     return conversation.items()
+
+
+def slimmed(entry: Json) -> Json:
+    """A session is held whole, and most of it is what the agent read."""
+    if dig(entry, "message", "toolName") not in (None, *_SHELLS):
+        entry["message"]["content"] = None
+    return entry
 
 
 def take_session(conversation: Conversation, entries: Entries, typed: Callable[[Json], str] | None = None) -> None:

@@ -17,6 +17,7 @@ from work_memory.sources.parsing.whole_chat import Conversation
 
 _EDITORS = ("edit", "replace", "write_file", "notebook_edit")
 _TYPED = (None, "mid_turn_user_message", "realtime_message", "agent_launch_prompt")
+_NOTICES = ("slash_command", "chat_compression")
 _HOOK_CONTEXT = "<qwen:user-prompt-submit-context>"
 _REFERENCED_FILES = "--- Content from referenced files ---"
 _AFTERWORD = re.compile(r"Resume the prior task using|<compaction-transcript-hint>")
@@ -55,8 +56,8 @@ def _without_rewound(conversation: Conversation, lines: Iterable[tuple[str, Json
             conversation.chat.title = string(dig(record, "systemPayload", "customTitle"))
         elif subtype == "parent_session":
             conversation.chat.parent = string(dig(record, "systemPayload", "parentSessionId"))
-        elif subtype == "ui_telemetry":  # It repeats every request and answer.
-            record["systemPayload"] = None
+        elif record.get("type") == "system" and subtype not in _NOTICES:  # Telemetry and snapshots are large.
+            record["systemPayload"] = record["message"] = None
         records.append((place, record))
     return records
 
