@@ -8,6 +8,7 @@ from typing import NamedTuple
 from work_memory.capture.outcome.command_line import SimpleCommand, steps_of
 from work_memory.model import FAILED, PASSED, Event
 from work_memory.util.path_spelling import is_absolute, relative_to_repo
+from work_memory.util.patterns import lazy_pattern
 
 CHECKS = ("build", "test", "lint", "typecheck", "format", "check")
 DEPLOY, OTHER = "deploy", "other"
@@ -26,21 +27,21 @@ _GENERAL = """
     realpath readlink dirname basename mktemp perl substitution script apply_patch work-memory bat rmdir comm strings
 """
 _GENERAL_PROGRAMS = frozenset(_GENERAL.split())
-_DESTROYS = re.compile(
+_DESTROYS = lazy_pattern(
     r"\b(?:rm|rmi|rimraf|del|delete|remove|uninstall|drop\w*|destroy|purge|prune|wipe|nuke|reset|truncate|flush\w*|erase"
     r"|kill|down|downgrade|teardown|rollback|revert|unpublish|fresh|clean\w*|clear|dd|mkfs|shred|force|sudo)\b"
 )
-_DEPLOYS = re.compile(
+_DEPLOYS = lazy_pattern(
     r"deploy|publish|(?<!--)release|\b(?:push|upload|apply|rollout|promote|prod|production|ship|live)\b"
 )
-_SECRET = re.compile(r"redacted|://[^/ ]*@|(?:token|secret|passw(?:or)?d|credentials?|[_-]key|auth)[= ]\S")
-_REDIRECT = re.compile(r"(?:\d|&)?(?:>>?|<+)(.*)", re.DOTALL)
-_SCENERY = re.compile(r"time|g?timeout|\d+[smh]?|nice|command|exec|rtk|proxy|env|\w+=[\"']?(?:/|\$).*")
+_SECRET = lazy_pattern(r"redacted|://[^/ ]*@|(?:token|secret|passw(?:or)?d|credentials?|[_-]key|auth)[= ]\S")
+_REDIRECT = lazy_pattern(r"(?:\d|&)?(?:>>?|<+)(.*)", re.DOTALL)
+_SCENERY = lazy_pattern(r"time|g?timeout|\d+[smh]?|nice|command|exec|rtk|proxy|env|\w+=[\"']?(?:/|\$).*")
 _SELECTORS = ("-run", "-k", "-t", "--grep", "-g", "--test-name-pattern", "--testNamePattern", "-skip", "--tests", "-o")
-_LOUDNESS = re.compile(r"-(?:v+|q+|x|count=1)|--(?:verbose|quiet|silent|no-color|tb=\w+)")
-_SOURCE_FILE = re.compile(r".*\w\.(?!(?:json|toml|ya?ml|cfg|ini|sln|csproj|xml)$)[a-z]{1,5}(?:::?.*)?")
-_ONE_OFF = re.compile(r"""["'`$\\]|(?:^|[ =])[/~]|\.\./|\b[0-9a-f]{7,40}\b|--help|--version| -[hceV]\b| -$""")
-_INTERPRETER = re.compile(r"(?:python[\d.]*|node|bun|deno|tsx|ts-node|ruby|php|(?:ba|z)?sh|uv|poetry|go run)(?: |$)")
+_LOUDNESS = lazy_pattern(r"-(?:v+|q+|x|count=1)|--(?:verbose|quiet|silent|no-color|tb=\w+)")
+_SOURCE_FILE = lazy_pattern(r".*\w\.(?!(?:json|toml|ya?ml|cfg|ini|sln|csproj|xml)$)[a-z]{1,5}(?:::?.*)?")
+_ONE_OFF = lazy_pattern(r"""["'`$\\]|(?:^|[ =])[/~]|\.\./|\b[0-9a-f]{7,40}\b|--help|--version| -[hceV]\b| -$""")
+_INTERPRETER = lazy_pattern(r"(?:python[\d.]*|node|bun|deno|tsx|ts-node|ruby|php|(?:ba|z)?sh|uv|poetry|go run)(?: |$)")
 _LONGEST = 120
 
 

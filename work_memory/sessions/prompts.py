@@ -101,7 +101,7 @@ def is_question(text: str) -> bool:
 
 def takes_back(text: str) -> bool:
     """Whether it says that the prompt before it was a mistake."""
-    return bool(_TAKES_BACK.search(text, 0, 60))
+    return not {"ignore", "disregard"}.isdisjoint(_words(text[:60])) and bool(_TAKES_BACK.search(text, 0, 60))
 
 
 def only_ships(text: str) -> bool:
