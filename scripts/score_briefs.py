@@ -17,12 +17,12 @@ from work_memory.knowledge.brief import BriefRequest
 from work_memory.model import Json
 
 
-def score(memory: MemoryService, turns: list[Json], questions: list[Json], tokens: int, unasked: bool) -> Json:
+def score(memory: MemoryService, turns: list[Json], questions: list[Json], tokens: int) -> Json:
     session_of = {turn["id"]: turn["session"] for turn in turns}
     repos = sorted({turn["repo"] for turn in turns})
     results: defaultdict[str, list[float]] = defaultdict(list)
     for number, question in enumerate(questions):
-        request = BriefRequest(question["query"], tokens=tokens, unasked=unasked, with_conversations=True)
+        request = BriefRequest(question["query"], tokens=tokens)
         brief = memory.knowledge.brief(request, Origin(repo_name=question["repo"]))
         if not question["gold"]:
             results["abstains on unanswerable"].append(brief.abstained)
@@ -49,8 +49,7 @@ def main() -> None:
     args = parser.parse_args()
     turns, questions = recall_set.read(args.folder)
     with recall_set.stored(turns, embed=args.embed) as memory:
-        for name, unasked in (("brief", False), ("prompt hook", True)):
-            print(json.dumps({name: score(memory, turns, questions, args.tokens, unasked)}))
+        print(json.dumps({"brief": score(memory, turns, questions, args.tokens)}))
 
 
 if __name__ == "__main__":

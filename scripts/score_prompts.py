@@ -2,9 +2,11 @@
 
 Each session's first three prompts are asked against the sessions that had ended before it began. Two sessions are
 related if both edited a file that few sessions edit. That is a proxy, so read the contexts too.
+Files are looked for in the checkout as it is now.
 
 spoke      of all prompts, those that got context
-on topic   of the prompts that got context in a session with edits, those where it cites a related session
+edited     of the prompts that got context in a session with edits, those where it names a file that the session edited
+on topic   of the same prompts, those where it cites a related session
 found      of the sessions that have a related one, those where a context cites it
 """
 
@@ -23,7 +25,7 @@ from work_memory.knowledge.session_context import brief_with_sessions
 from work_memory.recall.mask import Mask
 from work_memory.store.index import order
 
-RATIOS = {"spoke": "prompts", "on topic": "spoke with edits", "found": "related"}
+RATIOS = {"spoke": "prompts", "edited": "spoke with edits", "on topic": "spoke with edits", "found": "related"}
 NOT_TYPED = {tags.SUBAGENT, tags.REPLY, tags.REJECTION, tags.ATTACHMENT}
 FEW, EARLIEST, PROMPTS = 0.1, 10, 3
 
@@ -75,6 +77,7 @@ def score(snapshot, log):
         given = []
         for prompt, brief in contexts(scope, session):
             given.append({each.event.session_id for each in brief.items})
+            counts.update(edited=any(file in brief.markdown for file in session["edited"]))
             log.append({"session": session["id"], "text": prompt, "context": brief.markdown})
         spoke, on_topic = sum(map(bool, given)), sum(bool(each & related) for each in given)
         counts.update(prompts=len(given), spoke=spoke, related=int(bool(related)), found=int(bool(on_topic)))

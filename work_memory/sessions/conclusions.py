@@ -1,7 +1,7 @@
-"""The view behind the prompt hook: each exchange that came to a conclusion, with the terms that say what it was on."""
+"""The view behind the prompt hook: what each exchange was about, which files it edited, and what it said of files."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from math import hypot, log
@@ -9,33 +9,35 @@ from math import hypot, log
 import orjson
 
 from work_memory import tags
+from work_memory.model import Event
 from work_memory.recall.exchanges import split_exchanges
 from work_memory.sessions.outline import report_before
-from work_memory.sessions.prompts import is_chore
+from work_memory.sessions.prompts import is_chore, only_ships, subject_words
 from work_memory.store.index import order, views
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.text.terms import count_terms
 from work_memory.text.vague import VAGUE
-from work_memory.util.path_spelling import is_absolute
+from work_memory.util.path_spelling import base_name, is_absolute
 
 Weights = dict[str, float]
 """A weight for each term. Their squares add up to one, so that the product of two such is a cosine."""
 
-_SHORTEST = 100
-"""Bytes, since a Chinese character says more than a letter. A shorter answer only says that something is done."""
-_READ, _FILES = 4_000, 20
+_READ, _LINE, _FILES = 4_000, 500, 30
+_FEWEST_WORDS = 3
 _FOLDERS = re.compile(r"(?<![\w.:/\\@~-])(?:\w{1,12}:)?[/\\~@]*(?:[\w.@-]+[/\\]+){2,}(?=[\w.])")
 
 
 @dataclass(slots=True)
 class Conclusion:
     number: int
-    """That of the closing answer. A plan is none, since it tells how things were before the work."""
+    """That of the closing answer, or of the last edit if the agent was cut off."""
     prompt: int
-    """Zero if the record lacks it."""
+    """The latest one with a subject, which "yes, do that" lacks. Zero if there is none."""
     files: list[str]
     """Those that were edited in the exchange."""
     weights: Weights
+    remarks: dict[str, list[str]]
+    """By the `end_of` a file's path: the terms of the lines that name it, and of what was said before an edit."""
 
 
 @dataclass(slots=True)
@@ -75,18 +77,38 @@ def _derive(snapshot: Snapshot, session: int) -> Iterator[views.Row]:
     if all(tags.SUBAGENT in each.tags for each in events if each.event_type == "turn"):
         return
     whole: Counter[str] = Counter()
-    conclusions = []
+    conclusions, prompt = [], 0
     for exchange in split_exchanges(events):
         main = [each for each in exchange.events if tags.SUBAGENT not in each.tags]
         closing = report_before(main, exchange.answer) or exchange.answer
         asked, said = exchange.prompt.text if exchange.prompt else "", closing.text if closing else ""
-        files = list(dict.fromkeys(file for each in exchange.events for file in each.edited if not is_absolute(file)))
-        counts = subject_terms("\n".join([asked[:_READ], said[:_READ], *files[:_FILES]]))
-        whole += counts
-        if closing and len(said.encode()) >= _SHORTEST and (files or not is_chore(asked)):
-            prompt = numbers[exchange.prompt.event_id] if exchange.prompt else 0
-            conclusions.append(Conclusion(numbers[closing.event_id], prompt, files[:_FILES], weights_of(counts)))
+        if exchange.prompt and len(subject_words(asked)) >= _FEWEST_WORDS and not is_chore(asked):
+            prompt = numbers[exchange.prompt.event_id]
+        edited = dict.fromkeys(file for each in exchange.events for file in each.edited)
+        files = [file for file in edited if not is_absolute(file) and ".." not in file.split("/")][:_FILES]
+        whole += (counts := subject_terms("\n".join([asked[:_READ], said[:_READ], *files])))
+        last = closing or next((each for each in reversed(exchange.events) if each.edited), None)
+        if last and not only_ships(asked):
+            remarks = _remarks(exchange.events)
+            conclusions.append(Conclusion(numbers[last.event_id], prompt, files, weights_of(counts), remarks))
     yield None, orjson.dumps(SessionConclusions(weights_of(whole), conclusions))
 
 
-CONCLUSIONS = views.View("conclusions", "3", "session", _derive)
+def _remarks(events: Iterable[Event]) -> dict[str, list[str]]:
+    said: defaultdict[str, list[str]] = defaultdict(list)
+    for event in events:
+        for file in event.edited[:_FILES]:
+            said[end_of(file)].append(event.text[-_LINE:])
+        lines = event.text[: 2 * _READ].split("\n") if event.files and event.event_type == "turn" else ()
+        for file in event.files[:_FILES]:
+            name = base_name(file)
+            said[end_of(file)] += [line[:_LINE] for line in lines if name in line]
+    return {end: sorted(subject_terms("\n".join(lines))) for end, lines in said.items() if lines}
+
+
+def end_of(path: str) -> str:
+    """With its folder, since many files share a name, and without the rest, which people leave out."""
+    return "/".join(path.split("/")[-2:])
+
+
+CONCLUSIONS = views.View("conclusions", "4", "session", _derive)

@@ -1,21 +1,29 @@
-"""The earlier work that a prompt carries on, found by the likeness of their terms and by how lately it was done."""
+"""The earlier work that a prompt carries on, and its files: found by shared terms and by how lately it was done."""
 
+from collections import Counter, defaultdict
 from collections.abc import Collection
 from itertools import islice
-from math import log
+from math import log, sqrt
+from posixpath import splitext
 from typing import NamedTuple
 
 from work_memory.recall.mask import Mask
 from work_memory.recall.selection import Selection
 from work_memory.recall.sessions import latest_sessions
-from work_memory.sessions.conclusions import Conclusion, Weights, conclusions_of
+from work_memory.sessions.conclusions import Conclusion, Weights, conclusions_of, end_of, subject_terms, weights_of
 from work_memory.store.index import order
 from work_memory.store.index.snapshot import Snapshot
+from work_memory.util.path_spelling import base_name
 
 RECENT_BONUS = 0.5
 """What the latest session gains. Five sessions later it is half of that."""
 _HALVED_AFTER = 5
-_NEARLY = 0.85
+_VOTERS = 12
+"""So many of the most alike exchanges have a say in which files matter."""
+_ABSTAINING = 0.05
+"""Votes for no file, or a short history's only edit would win them all, however little it is alike."""
+_SAID = 1.5
+"""The weight of what was said of a file, beside the vote and its name."""
 _LATEST, _ON_BRANCH, _MATCHING = 10, 3, 12
 """So many sessions of each kind are compared with the prompt, which bounds the work in any store."""
 _SEARCHED_TERMS, _MATCHES = 16, 60
@@ -28,13 +36,20 @@ class RelatedWork(NamedTuple):
     conclusion: Conclusion
 
 
+class RelatedFile(NamedTuple):
+    score: float
+    path: str
+    work: list[RelatedWork]
+    """The exchanges that edited it, the most alike first."""
+
+
 def rarities_of(snapshot: Snapshot, terms: Collection[str]) -> dict[str, float]:
     events, holders = snapshot.totals.get("events", 0), snapshot.postings.frequencies(terms)
     return {term: log((events + _PRIOR) / (min(events, holders.get(term, 0)) + 1)) for term in terms}
 
 
 def related_work(snapshot: Snapshot, turns: Mask, weights: Weights, branch: str) -> list[RelatedWork]:
-    """One conclusion of each session that may be related, the most alike first. `branch` is a feature branch or "".
+    """The exchanges of the sessions that may be related, the most alike first. `branch` is a feature branch or "".
 
     An exchange and its session count equally: the first alone matches by chance, and the second blurs many tasks.
     """
@@ -45,13 +60,43 @@ def related_work(snapshot: Snapshot, turns: Mask, weights: Weights, branch: str)
         ages |= dict.fromkeys(islice(latest_sessions(on_branch), _ON_BRANCH), 0)
     found = []
     for session, own in conclusions_of(snapshot, {*ages, *_matching(snapshot, turns, weights)}).items():
-        cosines = [(cosine(weights, each.weights), each) for each in own.conclusions if each.number in turns]
-        if best := max((share for share, _ in cosines), default=0):
-            # Of exchanges that are nearly as alike, the last has the session's final word on the subject.
-            last = [each for share, each in cosines if share >= _NEARLY * best][-1]
-            bonus = RECENT_BONUS / (1 + ages.get(session, 3 * _LATEST) / _HALVED_AFTER)
-            found.append(RelatedWork((best + cosine(weights, own.weights)) / 2 * (1 + bonus), last))
+        whole = cosine(weights, own.weights)
+        bonus = RECENT_BONUS / (1 + ages.get(session, 3 * _LATEST) / _HALVED_AFTER)
+        found += [
+            RelatedWork((cosine(weights, each.weights) + whole) / 2 * (1 + bonus), each)
+            for each in own.conclusions
+            if each.number in turns
+        ]
     return sorted(found, key=lambda each: (-each.likeness, -each.conclusion.number))
+
+
+def related_files(work: list[RelatedWork], weights: Weights) -> list[RelatedFile]:
+    """The files that this work edited, the likeliest to be needed first.
+
+    Three things speak for a file: that the most alike exchanges agree on it, what was said of it, and its name.
+    """
+    editors: defaultdict[str, list[RelatedWork]] = defaultdict(list)
+    remarks: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    votes: defaultdict[str, float] = defaultdict(float)
+    editing = [each for each in work if each.conclusion.files]
+    total = sum(each.likeness**2 for each in editing[:_VOTERS]) + _ABSTAINING
+    for at, each in enumerate(editing):
+        for path in each.conclusion.files:
+            editors[path].append(each)
+            votes[path] += each.likeness**2 / total if at < _VOTERS else 0
+    for each in work:
+        for end, terms in each.conclusion.remarks.items():
+            remarks[end].update(terms)
+    said = {path: remarks[end_of(path)] + remarks[base_name(path)] for path in editors}
+    # A term that was said of every file tells none apart.
+    holders = Counter(term for terms in said.values() for term in terms.keys() & weights.keys())
+    telling = {term: weights[term] * log((len(said) + 1) / (count + 0.5)) for term, count in holders.items()}
+    found = []
+    for path, own in editors.items():
+        name = cosine(weights, weights_of(subject_terms(splitext(end_of(path))[0])))
+        score = sqrt(votes[path]) + _SAID * cosine(telling, weights_of(said[path])) + name
+        found.append(RelatedFile(score, path, own))
+    return sorted(found, key=lambda each: -each.score)
 
 
 def _matching(snapshot: Snapshot, turns: Mask, weights: Weights) -> list[int]:

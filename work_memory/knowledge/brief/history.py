@@ -8,9 +8,6 @@ from work_memory.knowledge.coverage import Coverage, below, with_meaning
 from work_memory.knowledge.scope import Scope
 from work_memory.model import Event
 from work_memory.recall.mask import Mask
-from work_memory.recall.passages.changes import with_later_change
-from work_memory.recall.passages.quotes import choose_quotes
-from work_memory.recall.passages.rank import EXCHANGES, best_passages
 from work_memory.recall.ranking.ranker import Near, Ranking
 from work_memory.store.index import order
 
@@ -36,10 +33,15 @@ def quoted_history(
     scope: Scope, ranking: Ranking, coverage: Coverage, near: Near | None, doubt: float, tokens: int
 ) -> list[BriefEntry]:
     """Quotes for so many tokens, in the order in which to read them. Those below the bar have `left_out`."""
+    # A hook needs `history` alone, and does not wait for this code to load.
+    from work_memory.recall.passages.changes import with_later_change
+    from work_memory.recall.passages.quotes import choose_quotes
+    from work_memory.recall.passages.rank import EXCHANGES, best_passages
+
     count = min(_MOST_EXCHANGES, max(EXCHANGES, tokens // _TOKENS_FOR_EXCHANGE))
     passages = best_passages(ranking, near, count)
     events = {each.number: each.event for each in passages if is_quotable(each.event)}
-    barred = retracted(scope, events.values())
+    barred = _retracted(scope, events.values())
     withdrawn = {each.exchange for each in passages if each.event.event_id in barred}
     passages = [each for each in passages if each.number in events and each.event.event_id not in barred]
     held: defaultdict[int, int] = defaultdict(int)
@@ -82,7 +84,7 @@ def is_quotable(event: Event) -> bool:
     return event.event_type != "note" or event.channel != "import"
 
 
-def retracted(scope: Scope, events: Iterable[Event]) -> dict[str, BriefEntry]:
+def _retracted(scope: Scope, events: Iterable[Event]) -> dict[str, BriefEntry]:
     """By their ids, those of the events that say what has been refuted or superseded since."""
     return {
         event.event_id: BriefEntry(event, 0.0, left_out=f"says what {item.id[:8]} said, which is {item.status}")

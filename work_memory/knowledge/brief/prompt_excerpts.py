@@ -1,130 +1,169 @@
-"""What the prompt hook quotes from past conversations: what came of earlier work on the prompt's subject."""
+"""What the prompt hook gives from past conversations: the files that earlier work on the prompt's subject edited.
 
+An agent that gets a short request first searches for its place in the code. That a file was edited stays true, while
+an account of the edit may not, so the agent's words are quoted only where the checkout still bears them out.
+"""
+
+import os
 import re
-from collections.abc import Set
-from functools import cache
-from math import log, sqrt
+from collections.abc import Iterable
+from itertools import islice
+from math import sqrt
 
 from work_memory.git.identity import TRUNK_NAMES, current_branch
 from work_memory.knowledge.brief import BriefRequest, opening_mark
-from work_memory.knowledge.brief.history import WEIGHT, history, retracted
+from work_memory.knowledge.brief.history import WEIGHT, history
 from work_memory.knowledge.brief.markdown import BriefEntry
-from work_memory.knowledge.coverage import below
-from work_memory.knowledge.scope import Scope
+from work_memory.knowledge.scope import Scope, top_of
 from work_memory.model import Event
 from work_memory.recall.boilerplate import without_boilerplate
 from work_memory.recall.passages import Passage
 from work_memory.recall.passages.quotes import EventQuote
 from work_memory.sessions import prompts, quoting
 from work_memory.sessions.conclusions import Conclusion, Weights, conclusions_of, subject_terms, weights_of
-from work_memory.sessions.related import cosine, rarities_of, related_work
+from work_memory.sessions.related import RelatedFile, rarities_of, related_files, related_work
 from work_memory.store.index import order
+from work_memory.util.path_spelling import base_name
 
-BAR = 0.26
-"""How alike the prompt and the earlier work must be."""
-FOLLOW_UP_BAR = 0.32
-"""An agent that is at work has read the code, and much of what the user says then is about that work alone."""
-QUOTE_BAR = 0.15
-"""How alike the prompt and the quoted sentences must be, since related work may have ended on another point."""
-_RARE = log(20)
-"""They must also share a term that at most one event in twenty has. The project's own name is no evidence."""
-_FEWEST_WORDS, _FEWEST_IN_FOLLOW_UP = 3, 6
-_FEWEST_SHARED, _FEWEST_NEW = 2, 2
-"""A statement needs so many terms that the prompt has, and so many that the agent has not seen."""
-_CONSIDERED = 5
+BAR = 1.0
+"""The score that the likeliest file needs. Below it, a file is off the subject more often than it is needed."""
+LIKENESS_BAR = 0.15
+"""How alike the prompt and an exchange that edited the file must be."""
 _RIVAL = 0.6
-"""Another session is quoted only if it has this share of the best one's likeness."""
-_READ = 6_000
-_WIDTHS = (520, 340)
-"""Characters for the first quote and for the second."""
+"""Another file is given only if it has this share of the best one's score."""
+_NEARLY = 0.85
 _FILES = 3
-_RECOGNISED = 40
-"""A statement is known by so many of its first characters, since a digest may have cut it short."""
-_REASON = re.compile(
-    r"\b(?:because|caus\w+|since|so that|instead|rather than|otherwise|must|never|only|the (?:bug|problem|fix))\b", re.I
-)
+_FEWEST_WORDS, _FEWEST_SHARED, _FEWEST_NEW = 3, 2, 2
+_ASKED_BAR, _SAID_BAR = 0.06, 0.15
+_ASKED_WIDTH, _SAID_WIDTH = 130, 220
+_READ, _MAX_BYTES = 6_000, 500_000
+_PLAN_HEADINGS = 3
+_TESTS = frozenset(("test", "spec"))
+_NOT_CODE = (".md", ".json", ".txt")
+_CODE = re.compile(r"`([^`]+)`")
+_ABSENCE = re.compile(r"\b(?:remov|delet|dropp|renam|replac|revert|instead of|not?\b)", re.IGNORECASE)
 
 
 def prompt_excerpts(scope: Scope, request: BriefRequest, task: str) -> list[BriefEntry]:
-    """`task` is the prompt without its boilerplate. Work that is not alike enough has `left_out`."""
-    if not _has_own_subject(task, request.is_follow_up):
+    """An entry for each exchange that is cited. `task` is the prompt without its boilerplate."""
+    task = task[:_READ]
+    if not _is_open_request(task) or _is_at_work(scope, request):
         return []
     snapshot, branch = scope.snapshot, current_branch(scope.folder)
-    counts = subject_terms(task[:_READ])
-    rarities = rarities_of(snapshot, counts)
-    weights = weights_of(counts, rarities)
+    counts = subject_terms(task)
+    weights = weights_of(counts, rarities_of(snapshot, counts))
     turns = history(scope, request.skip_session) & scope.having("type", "turn")
-    # The best are chosen before those that the agent has are dropped, or each prompt would bring a worse one.
-    related = related_work(snapshot, turns, weights, "" if branch in TRUNK_NAMES else branch)[:_CONSIDERED]
-    if not related:
-        return []
-    events = snapshot.events(number for _, each in related for number in (each.number, each.prompt) if number)
-    barred = retracted(scope, events.values())
-    bar = max(FOLLOW_UP_BAR if request.is_follow_up else BAR, _RIVAL * related[0].likeness)
-    known = set(weights) | (_said_so_far(scope, request.skip_session) if related[0].likeness >= bar else set())
-    found, widths = [], list(_WIDTHS)
-    for likeness, conclusion in related:
-        event, prompt = events[conclusion.number], events.get(conclusion.prompt)
-        entry = BriefEntry(event, WEIGHT * min(1.0, likeness), why=f"its work shares {likeness:.0%} with the task")
-        entry = barred.get(event.event_id, entry)
-        found.append(entry)
-        entry.left_out = entry.left_out or below(likeness, bar) or ("" if widths else "enough better ones were found")
-        if entry.left_out:
+    work = related_work(snapshot, turns, weights, "" if branch in TRUNK_NAMES else branch)
+    top = top_of(snapshot, scope.project, scope.folder)
+    files = _lacking(related_files(work, weights), task, weights, top) if top else []
+    cited: dict[int, tuple[Conclusion, list[RelatedFile]]] = {}
+    for file in files:
+        # Of exchanges that are nearly as alike, the latest has the last word.
+        conclusion = _latest(scope, file, _NEARLY * file.work[0].likeness)
+        cited.setdefault(conclusion.number, (conclusion, []))[1].append(file)
+    found = []
+    for conclusion, own in cited.values():
+        events = snapshot.events(filter(None, [conclusion.number, conclusion.prompt]))
+        if any(map(scope.retraction, events.values())):
             continue
-        given = quoting.outcome_of(event.text) if opening_mark(event.event_id) in request.skip_ids else ""
-        said = _statements(event.text, weights, known, given, widths[0])
-        terms = subject_terms(said)
-        is_specific = any(rarities.get(term, 0) >= _RARE for term in terms)
-        if is_specific and cosine(weights, weights_of(terms)) >= QUOTE_BAR:
-            known |= terms.keys()
-            del widths[0]
-            asked = prompt if prompt and prompt.event_id not in barred else None
-            entry.quote = _quote(scope, conclusion, event, asked, said, task)
-        else:
-            entry.left_out = "says nothing on the task that the agent lacks"
+        event, best = events[conclusion.number], own[0]
+        text = f"Edited {', '.join(each.path for each in own)}"
+        if conclusion.prompt and (asked := _asked(scope, events[conclusion.prompt], weights)):
+            text += f" (asked: {asked})"
+        is_last_word = conclusion is _latest(scope, best) and opening_mark(event.event_id) not in request.skip_ids
+        if is_last_word and (said := _still_true(scope, event, top, best.path, weights)):
+            text += f". Said then: {said}"
+        quote = EventQuote([Passage(event, conclusion.number, "answer", 0, 0, text, "", 0, 0.0, {})])
+        why = f"its work shares {best.work[0].likeness:.0%} with the task"
+        found.append(BriefEntry(event, WEIGHT * best.score / files[0].score, why=why, quote=quote))
     return found
 
 
-def _has_own_subject(task: str, is_follow_up: bool) -> bool:
-    if prompts.is_chore(task) or prompts.refers_back(task) or (is_follow_up and prompts.is_interjection(task)):
+def _is_open_request(task: str) -> bool:
+    """Whether it has a subject of its own, and is no plan: whoever wrote that has read the code."""
+    if prompts.is_chore(task) or prompts.refers_back(task) or _is_plan(task):
         return False
     # A prompt that only points to a file or a page has its subject there.
-    words = prompts.subject_words(" ".join(word for word in task[:_READ].split() if "/" not in word))
-    return len(subject_terms(" ".join(words))) >= (_FEWEST_IN_FOLLOW_UP if is_follow_up else _FEWEST_WORDS)
+    words = prompts.subject_words(" ".join(word for word in task.split() if "/" not in word))
+    return len(subject_terms(" ".join(words))) >= _FEWEST_WORDS
 
 
-def _said_so_far(scope: Scope, session_id: str | None) -> set[str]:
-    """The terms of the prompts and conclusions of the agent's own session."""
-    sessions = order.session_numbers(scope.snapshot, [session_id]).values() if session_id else ()
-    return {term for each in conclusions_of(scope.snapshot, sessions).values() for term in each.weights}
+def _is_plan(text: str) -> bool:
+    return text.count("\n#") >= _PLAN_HEADINGS
 
 
-def _statements(text: str, weights: Weights, known: Set[str], given: str, width: int) -> str:
-    """Those that bear on the prompt and say something beyond it. A reason is worth more than a report of an edit."""
-    terms_of = cache(lambda statement: frozenset(subject_terms(statement)))
-
-    def is_new(statement: str) -> bool:
-        return len(terms_of(statement) - known) >= _FEWEST_NEW and statement[:_RECOGNISED] not in given
-
-    def worth(statement: str, chosen: list[str]) -> float:
-        terms = terms_of(statement)
-        shared = terms & weights.keys()
-        if len(shared) < _FEWEST_SHARED:
-            return 0.0
-        covered = frozenset().union(*map(terms_of, chosen))
-        bearing = sum(weights[term] * (0.3 if term in covered else 1) for term in shared)
-        return bearing / sqrt(len(terms) + 10) * (1.5 if _REASON.search(statement) else 1)
-
-    return quoting.statements_of(text, is_new, worth, width)
+def _is_at_work(scope: Scope, request: BriefRequest) -> bool:
+    """Whether the agent has found its place in the code. If its earlier turns are not recorded, it may have."""
+    sessions = order.session_numbers(scope.snapshot, filter(None, [request.skip_session])).values()
+    own = [each for session in conclusions_of(scope.snapshot, sessions).values() for each in session.conclusions]
+    return any(each.remarks for each in own) if own else request.is_follow_up
 
 
-def _quote(
-    scope: Scope, conclusion: Conclusion, event: Event, prompt: Event | None, said: str, task: str
-) -> EventQuote:
-    """The statements, after what was asked then, and before the edited files that the agent has not heard of."""
-    asked = without_boilerplate(scope.snapshot, prompt.text) if prompt else ""
-    text = f"(asked: {quoting.title_of(asked)}) {said}" if len(prompts.subject_words(asked)) > 1 else said
-    files = [file for file in conclusion.files if (name := file.rpartition("/")[2]) not in said and name not in task]
-    if files and len(conclusion.files) <= 2 * _FILES:
-        text += f" (also edited: {', '.join(files[:_FILES])})"
-    return EventQuote([Passage(event, conclusion.number, "answer", 0, 0, text, "", 0, 0.0, {})])
+def _lacking(files: list[RelatedFile], task: str, weights: Weights, top: str) -> list[RelatedFile]:
+    """The best of those that are in the checkout. None if the prompt says where to work."""
+    lowered = task.lower()
+    named = {each.path for each in files if _is_named(each.path, lowered)}
+    if any(not path.endswith(_NOT_CODE) for path in named):
+        return []
+    if _TESTS.isdisjoint(weights):  # A test follows from the code that it tests.
+        files = [each for each in files if _TESTS.isdisjoint(subject_terms(base_name(each.path)))]
+    alike = (each for each in files if each.work[0].likeness >= LIKENESS_BAR)
+    best = list(islice((each for each in alike if os.path.isfile(os.path.join(top, each.path))), _FILES))
+    if not best or best[0].score < BAR or best[0].path in named:
+        return []
+    return [each for each in best if each.score >= _RIVAL * best[0].score and each.path not in named]
+
+
+def _is_named(path: str, lowered: str) -> bool:
+    """`README` and `tax_rates` name their files without an ending, but `tax` does not."""
+    stem = (name := base_name(path)).rpartition(".")[0]
+    telling = (stem if "_" in stem or stem.isupper() else name).lower()
+    return telling in lowered and bool(re.search(rf"(?<![\w-]){re.escape(telling)}(?![\w-])", lowered, re.ASCII))
+
+
+def _latest(scope: Scope, file: RelatedFile, least: float = 0.0) -> Conclusion:
+    """Of the exchanges that edited the file and are at least so alike."""
+    alike = {each.conclusion.number: each.conclusion for each in file.work if each.likeness >= least}
+    return alike[order.sorted_newest_first(scope.snapshot, alike)[0]]
+
+
+def _asked(scope: Scope, prompt: Event, weights: Weights) -> str:
+    text = without_boilerplate(scope.snapshot, prompt.text)[:_READ]
+    if _is_plan(text):  # Its body tells how things were before the work.
+        return quoting.title_of(text)
+    # A pasted address or the end of some output tells no request.
+    worded = (each for each in quoting.sentences_of(text) if each.count(" ") >= _FEWEST_WORDS or not each.isascii())
+    return quoting.shortened(_bearing_most(worded, weights, _ASKED_BAR), _ASKED_WIDTH)
+
+
+def _still_true(scope: Scope, event: Event, top: str, path: str, weights: Weights) -> str:
+    """A sentence of a closing answer that names code in the file, and only code that the file still has.
+
+    What it says is absent may be back, and a search of the file cannot tell, so such a sentence is passed over.
+    """
+    if event.edited or event.role != "assistant" or not os.access(file := os.path.join(top, path), os.R_OK):
+        return ""
+    with open(file, "rb") as opened:
+        code = opened.read(_MAX_BYTES).decode(errors="replace")
+
+    def holds(sentence: str) -> bool:
+        names = re.findall(r"[A-Za-z_]\w+", " ".join(_CODE.findall(sentence)))
+        if all(name in path for name in names) or sentence.endswith((":", "?")) or _ABSENCE.search(sentence):
+            return False
+        is_new = len(subject_terms(sentence).keys() - weights.keys()) >= _FEWEST_NEW
+        return is_new and all(name in code or name in path for name in names)
+
+    said = _bearing_most(filter(holds, quoting.sentences_of(event.text)), weights, _SAID_BAR)
+    return quoting.shortened(said, _SAID_WIDTH) if said and not scope.rewritten_code.file_of(event, path) else ""
+
+
+def _bearing_most(sentences: Iterable[str], weights: Weights, bar: float) -> str:
+    """The sentence that bears most on the prompt, if any does enough."""
+
+    def bearing(sentence: str) -> float:
+        terms = subject_terms(sentence[:_SAID_WIDTH])
+        shared = terms.keys() & weights.keys()
+        return sum(weights[term] for term in shared) / sqrt(len(terms) + 5) if len(shared) >= _FEWEST_SHARED else 0.0
+
+    best = max(sentences, key=bearing, default="")
+    return best if bearing(best) >= bar else ""
