@@ -8,7 +8,7 @@ from zlib import crc32
 from work_memory.model import Json
 from work_memory.sources.base import Bookmark
 
-_DATABASES = (".db", ".vscdb", ".sqlite")
+_DATABASES = (".db", ".vscdb", ".sqlite", ".sqlite3")
 _SAMPLE = 4096
 _START = Bookmark()  # shared, since an import holds a cursor for every file
 
