@@ -26,7 +26,7 @@ class Config:
     topics: Mapping[str, Sequence[str]] = field(default_factory=dict)
     embedding: Mapping[str, str] = field(default_factory=dict)
     prompt_hook: str = PROMPT_CHOICES[0]
-    """With `conversations`, a prompt is given quotes of related work as well as knowledge."""
+    """With `conversations`, a prompt is given the files of related work as well as knowledge."""
     excluded_checkouts: Path | None = field(default=None, compare=False)
     """The folder in which the checkouts that were found to be excluded are remembered."""
 

@@ -249,7 +249,7 @@ def test_a_hook_with_nothing_to_do_loads_next_to_nothing(name, tool):
     ("name", "fields", "needless"),
     [
         ("SessionStart", {}, {"knowledge.brief.prompt_excerpts"}),
-        ("UserPromptSubmit", {"prompt": "Store invoice totals"}, {"sessions.reader"}),
+        ("UserPromptSubmit", {"prompt": "Store invoice totals"}, {"sessions.reader", "recall.passages.rank"}),
         ("PreToolUse", {"tool_name": "Edit", "tool_input": {"path": "tax.py"}}, {"sessions"}),
     ],
 )

@@ -50,12 +50,13 @@ def prompt_excerpts(scope: Scope, request: BriefRequest, task: str) -> list[Brie
     if not _is_open_request(task) or _is_at_work(scope, request):
         return []
     snapshot, branch = scope.snapshot, current_branch(scope.folder)
+    if not (top := top_of(snapshot, scope.project, scope.folder)):
+        return []
     counts = subject_terms(task)
     weights = weights_of(counts, rarities_of(snapshot, counts))
     turns = history(scope, request.skip_session) & scope.having("type", "turn")
     work = related_work(snapshot, turns, weights, "" if branch in TRUNK_NAMES else branch)
-    top = top_of(snapshot, scope.project, scope.folder)
-    files = _lacking(related_files(work, weights), task, weights, top) if top else []
+    files = _lacking(related_files(work, weights), task, weights, top)
     cited: dict[int, tuple[Conclusion, list[RelatedFile]]] = {}
     for file in files:
         # Of exchanges that are nearly as alike, the latest has the last word.
