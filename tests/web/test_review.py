@@ -4,6 +4,7 @@ from page_client import press, words
 from support import make_repo, run
 
 from work_memory import Origin
+from work_memory.browse import waiting
 from work_memory.knowledge.edits import Correction
 from work_memory.knowledge.statement import Statement
 
@@ -104,3 +105,12 @@ def test_a_piece_that_is_marked_as_unhelpful_is_not_given_again(service, visit):
     assert not is_given()
     press(client, client.get("/given?unhelpful=1"), "Give it again")
     assert is_given()
+
+
+def test_what_waits_is_shown_however_many_items_came_after_it(demo, monkeypatch):
+    monkeypatch.setattr(waiting, "COMPARED", 0)
+    item = demo.knowledge.remember(Statement("Deploy on Tuesdays.")).item
+    demo.knowledge.remember(Statement("Ship whenever.", supersedes=[item.id]), Origin(channel="agent"))
+    found = demo.browse.waiting(None)
+    assert all((found.review.held, found.review.proposals, found.review.conflicts, found.stale))
+    assert (found.review, found.stale) == (demo.knowledge.review(None), demo.knowledge.stale(None))

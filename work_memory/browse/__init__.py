@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from datetime import date
 from itertools import islice
 from typing import TYPE_CHECKING
@@ -12,8 +13,10 @@ from work_memory.browse.conversation import ConversationPage, page_with
 from work_memory.browse.days import sessions_by_day
 from work_memory.browse.matches import SessionResults, search_by_session
 from work_memory.browse.session_list import ListedSession, SessionLister
+from work_memory.browse.waiting import Waiting, waiting_in
 from work_memory.knowledge.catch_up import caught_up
 from work_memory.knowledge.item import KINDS, Item, kind_of
+from work_memory.knowledge.scope import Scope
 from work_memory.model import Filters, Origin
 from work_memory.recall.search import SORTS
 from work_memory.recall.selection import Selection
@@ -55,11 +58,23 @@ class Browse:
     def items(
         self, origin: Origin | None, kinds: Sequence[str] = (), *, limit: int = 20, offset: int = 0
     ) -> list[Item]:
-        """The current items, newest first, without those that wait for review. `origin` is as for `Knowledge`."""
-        with caught_up(self._store, lambda: self._service.writer, origin, None) as scope:
-            numbers = scope.selection(scope.knowledge, scope.of_kinds(*map(kind_of, kinds or KINDS))).newest_first()
+        """The current items that do not wait for review: the written ones and then those from git, newest first."""
+        with self._scope(origin) as scope:
+            wanted, mined = (
+                scope.knowledge & scope.of_kinds(*map(kind_of, kinds or KINDS)),
+                scope.having("source", "git"),
+            )
+            numbers = (
+                each for some in (wanted - mined, wanted & mined) for each in scope.selection(some).newest_first()
+            )
             batches = map(scope.items, iter(lambda: list(islice(numbers, limit)), []))
             return list(islice((item for some in batches for item in some if not item.is_held), offset, offset + limit))
+
+    def waiting(self, origin: Origin | None) -> Waiting:
+        """The suggested rules, the review and the stale items of `Knowledge`, in one go."""
+        problems = self._service.team.receive(origin) if origin else []
+        with self._scope(origin) as scope:
+            return waiting_in(scope, problems)
 
     def search(
         self, query: str, filters: Filters = Filters(), *, limit: int = 10, offset: int = 0, sort: str = "relevance"
@@ -76,3 +91,6 @@ class Browse:
         if not found.groups:  # the plain search knows what to advise
             found.notes = self._service.search(query, filters, limit=1, offset=offset and 2**31, sort=sort).notes
         return found
+
+    def _scope(self, origin: Origin | None) -> AbstractContextManager[Scope]:
+        return caught_up(self._store, lambda: self._service.writer, origin, None)

@@ -17,6 +17,7 @@ PART = 12_000
 _CLIPS = {"step": 700, "plan": 1_200}
 _CLIP = 3_000
 """Characters shown of the others."""
+_QUESTION = re.compile(r"(?:>.*\n)+")
 _FENCE = re.compile(r"^ {0,3}(```.{0,40})", re.MULTILINE)
 
 
@@ -65,6 +66,8 @@ def _text(prose: Prose, event: Event, bounds: list[int], part: int) -> TurnText:
         fences = _FENCE.findall(event.text, 0, start)
         reopened = f"{fences[-1]}\n" if len(fences) % 2 else ""
         html = (prose.render if is_markdown(event) else prose.as_typed)(reopened + text)
+        if tags.REPLY in event.tags and (asked := _QUESTION.match(text)):
+            html = prose.render(asked[0]) + prose.as_typed(text[asked.end() :])
     return TurnText(html, text, part, len(bounds) - 1)
 
 

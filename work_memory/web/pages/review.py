@@ -14,9 +14,7 @@ ENTRIES = 50
 
 
 def review(request: Request) -> Response:
-    knowledge, origin = service_of(request).knowledge, origin_in(request)
-    waiting = {"review": knowledge.review(origin), "stale": knowledge.stale(origin)}
-    return render(request, "review", rules=knowledge.suggested_rules(origin), page_size=ENTRIES, **waiting)
+    return render(request, "review", waiting=service_of(request).browse.waiting(origin_in(request)), page_size=ENTRIES)
 
 
 def accept_all(request: Request, form: Form) -> Response:

@@ -2,6 +2,7 @@
 
 const root = document.documentElement;
 const TYPING_PAUSE_MS = 90;
+const READING_LINE_PX = 120;
 const one = (selector, inside = document) => inside.querySelector(selector);
 const all = (selector) => [...document.querySelectorAll(selector)];
 
@@ -143,7 +144,7 @@ function markWords(body, words) {
 
 /** Keeps the outline's mark on the exchange that is being read. */
 function followOutline() {
-  const at = all(".exchange").findIndex((each) => each.getBoundingClientRect().bottom > innerHeight / 4);
+  const at = all(".exchange").findIndex((each) => each.getBoundingClientRect().bottom > READING_LINE_PX);
   const entry = all(".outline .here")[at];
   if (!entry || entry.ariaCurrent) return;
   one(".outline [aria-current]")?.removeAttribute("aria-current");
