@@ -11,6 +11,7 @@ from urllib.parse import urlsplit
 
 import pytest
 from chats import agent, hours, import_chat, ran, user
+from coding_sessions import commit_by_hand
 from starlette.responses import HTMLResponse
 from support import cli, make_repo
 
@@ -215,6 +216,49 @@ def test_an_item_is_written_corrected_retired_and_found_again(page, service, hom
     page.get_by_label("Show").select_option("retired")
     click(page, "Reinstate")
     assert [each.id for each in service.knowledge.items(origin)] == [item.id]
+
+
+def test_conflicts_are_settled_where_they_hold(page, service):
+    def remember(text, repo="shop", channel="user", **details):
+        return service.knowledge.remember(Statement(text, **details), Origin(repo_name=repo, channel=channel)).item
+
+    def current(repo):
+        return {each.event.text for each in service.knowledge.items(Origin(repo_name=repo))}
+
+    remember("Use Postgres for the orders database.")
+    remember("Use SQLite for the orders database.", "blog")
+    older = remember("Deploy on Tuesdays.")
+    newer = remember("Ship whenever.", channel="agent", supersedes=[older.id])
+    page.goto("/review")
+    click(page, "Keep the older")
+    expect(page.locator("main")).to_contain_text("Nothing needs you")
+    page.goto(f"/items/{newer.id}")
+    click(page, "Reinstate")
+    expect(page.locator("main")).to_contain_text("It conflicts with another current item")
+
+    remember("Indent code by two spaces.", is_global=True)
+    remember("Indent code by four spaces.", "blog")
+    page.goto("/repos/blog/review")
+    click(page, "Keep the newer")
+    assert ["Indent code by two spaces." in current(repo) for repo in ("shop", "blog")] == [True, False]
+
+
+def test_a_remembered_turn_is_linked_to_its_file_and_left_out_once_refuted(page, service, home):
+    repo = make_repo(home / "app")
+    commit_by_hand(repo, 0, "Add the cache", {"src/cache.py": "TTL = 60\n"})
+    import_chat(service, repo, "s1", user("When does it expire?"), agent("Each deployment empties cache.py at once."))
+    page.goto("/search?q=deploym")
+    page.locator(".hit").click()
+    page.locator(".opened").get_by_role("link", name="Remember…").click()
+    click(page, "Remember")
+    expect(page.locator(".facts")).to_contain_text("src/cache.py")
+    click(page, "Refute")
+    page.goto("/repos/app/brief?task=what+does+a+deployment+do+to+the+cache")
+    expect(page.locator(".columns > section").first).not_to_contain_text("empties")
+    click(page, "Sessions", "link")
+    expect(page.locator(".session")).to_have_count(1)
+    page.locator(".session .lead").click()
+    expect(page.locator(".conclusion")).to_contain_text("no longer holds")
 
 
 def test_review_keeps_its_place_and_accepts_all(page, service, home):

@@ -26,6 +26,8 @@ def test_a_form_that_is_refused_keeps_what_was_typed(service, visit):
     assert refused.status_code == 400
     assert all(each in words(refused) for each in ("choose a repository", "Indent by <tabs>.", "Habit"))
     press(client, refused, "Remember", text="Indent by tabs.", **{"global": "1"})
+    [key] = (each["key"] for each in service.projects())
+    assert f'<option value="{key}" selected>' in press(client, refused, "Remember", text=" ", repo=key).text
     assert [(each.event.text, each.is_global) for each in service.knowledge.items(None)] == [("Indent by tabs.", True)]
 
 

@@ -33,13 +33,13 @@ class TurnText:
 
 
 def turn_texts(page: ConversationPage, part: int, at: int) -> dict[str, TurnText]:
-    """By event id. The opened turn shows its `part`, counting from 1, or else the part with the character `at`."""
+    """By event id. The opened turn shows its `part`, or else that with the character `at`. Both count from 1."""
     prose, opened, texts = Prose(), page.event, {}
     turns = [turn for entry in page.outline for turn in entry.turns]
     # A session's own address is that of its first turn, which is then not what the reader came for.
     if part or at or opened.event_id != page.session.opening.event_id:
         bounds = _bounds(opened.text, PART)
-        texts[opened.event_id] = _text(prose, opened, bounds, min(part or bisect_right(bounds, at), len(bounds) - 1))
+        texts[opened.event_id] = _text(prose, opened, bounds, min(part or bisect_right(bounds, max(0, at - 1)), len(bounds) - 1))
     for turn in sorted(turns, key=lambda each: each.kind == "step"):
         if (event := turn.event).event_id not in texts:
             clip = _CLIPS.get(turn.kind, _CLIP)

@@ -24,9 +24,9 @@ ShowForm = Callable[..., Response]
 
 
 def new_form(request: Request, typed: Form | None = None, problem: str = "") -> Response:
-    asked = request.query_params.get("repo", "")
-    repos, _ = service_of(request).filter_choices(asked)
-    return _form(request, "new", typed or {"repo": asked}, problem, repos=repos)
+    typed = typed or {"repo": request.query_params.get("repo", "")}
+    repos, _ = service_of(request).filter_choices(typed.get("repo", ""))
+    return _form(request, "new", typed, problem, repos=repos)
 
 
 def new(request: Request, form: Form) -> Response:

@@ -167,7 +167,7 @@ function openAtPlace() {
 function showOpened() {
   const opened = one(".opened");
   if (!opened || performance.getEntriesByType("navigation")[0].type !== "navigate") return;
-  if (!location.hash) focusOn(opened);
+  if (!one(":target")) focusOn(opened);
   const mark = one("mark", opened);
   if (mark && !isInView(mark)) mark.scrollIntoView({ block: "center" });
 }
