@@ -67,9 +67,13 @@ class Projects:
 
     def label(self, project: Project) -> str:
         """Its name, with its remote or path if another project has that name too. `named` takes it."""
-        if sum(each.name.casefold() == project.name.casefold() for each in self._projects) < 2:
+        if self._namesakes[project.name.casefold()] < 2:
             return project.name
         return f"{project.name} ({next(iter(project.remotes or project.paths), project.key)})"
+
+    @cached_property
+    def _namesakes(self) -> Counter[str]:
+        return Counter(each.name.casefold() for each in self._projects)
 
     def named(self, name: str) -> Project | None:
         """The project with this key, name, label, remote, `owner/name` or former name, tried in that order."""
