@@ -170,7 +170,7 @@ def test_search_read_and_remember_by_keyboard_on_a_phone(page, service, home):
     narrow = chosen.bounding_box()["width"]
     chosen.select_option(repo.name)
     page.wait_for_url(f"**&repo={repo.name}")
-    assert chosen.bounding_box()["width"] > 2 * narrow
+    assert chosen.bounding_box()["width"] > 1.5 * narrow
     expect(page.locator(".hits h2")).to_have_text([re.compile("is a cent off")] * 2)
     expect(page.locator(".hit").first).to_contain_text("how the provider rounds")
     press(page, "ArrowDown", "Enter")

@@ -8,6 +8,7 @@ from html import unescape
 import pytest
 from chats import HALF_DONE, SHIPPED, agent, call, hours, import_chat, user
 from coding_sessions import CodingSession, code
+from histories import write
 from page_client import hits, links, words
 from support import cli, make_repo
 
@@ -133,5 +134,6 @@ def test_the_shown_command_resumes_a_chat_that_began_in_a_subfolder(service, vis
     assert json.loads(resumed) == ["--resume", True]
 
     session.path.unlink()
+    write(session.path.with_suffix("") / "subagents/agent-1.jsonl", "")
     command = unescape(re.search(r'data-copy="([^"]+)"', client.get(late).text)[1])
     assert cli(*command.removeprefix("work-memory ").split())["session_id"] == session.id

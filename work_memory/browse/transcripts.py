@@ -11,6 +11,7 @@ _NAMED = 8
 def is_transcript_gone(event: Event) -> bool:
     """False where it is unknown: the agent keeps its sessions in a database, or has very many files."""
     for count, path in enumerate(SOURCES[event.source].find(this_machine())):
-        if event.session_id[:_NAMED] in str(path) or path.suffix == ".db" or count == _MOST_FILES:
+        is_own = event.session_id[:_NAMED] in str(path) and "subagents" not in path.parts
+        if is_own or path.suffix == ".db" or count == _MOST_FILES:
             return False
     return True

@@ -39,7 +39,9 @@ def turn_texts(page: ConversationPage, part: int, at: int) -> dict[str, TurnText
     # A session's own address is that of its first turn, which is then not what the reader came for.
     if part or at or opened.event_id != page.session.opening.event_id:
         bounds = _bounds(opened.text, PART)
-        texts[opened.event_id] = _text(prose, opened, bounds, min(part or bisect_right(bounds, max(0, at - 1)), len(bounds) - 1))
+        texts[opened.event_id] = _text(
+            prose, opened, bounds, min(part or bisect_right(bounds, max(0, at - 1)), len(bounds) - 1)
+        )
     for turn in sorted(turns, key=lambda each: each.kind == "step"):
         if (event := turn.event).event_id not in texts:
             clip = _CLIPS.get(turn.kind, _CLIP)

@@ -58,7 +58,9 @@ def _shown(hit: Hit) -> ShownHit:
     passage = excerpt(without_markdown(near) if is_markdown(event) else near, hit.query_terms, _WIDTH)
     spans = hit.highlights(passage)
     words = list(dict.fromkeys(passage[first:last] for first, last in spans))[:_MARKED_WORDS]
-    place = address(f"/items/{event.event_id}") if event.knowledge else turn_address(event.event_id, at=at + 1, mark=words)
+    place = (
+        address(f"/items/{event.event_id}") if event.knowledge else turn_address(event.event_id, at=at + 1, mark=words)
+    )
     return ShownHit(marked(passage, spans), place)
 
 
