@@ -5,7 +5,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from histories import claude, codex_turn, rollout, write
+from histories import claude, codex_turn, copilot, rollout, write
 from hypothesis import given
 from hypothesis import strategies as st
 from support import make_repo, run
@@ -98,6 +98,16 @@ def test_capture_honours_exclusions_and_takes_no_other_file(service, home):
     for transcript in (write(home / "s1.jsonl", [claude(1, "user", "hi")]), write(home / "a.txt", "hi"), home / "gone"):
         context("PreCompact", home, transcript_path=str(transcript))
     assert service.status()["events"] == 0
+
+
+@pytest.mark.parametrize(("exclude", "stored"), [("", ["billing"]), ("repos = ['billing']", [])])
+def test_a_transcript_that_names_no_folder_belongs_to_the_hooks(service, repo, home, exclude, stored):
+    write(service.paths.config, f"[exclude]\n{exclude}\n")
+    start = copilot(0, "session.start", sessionId="v1", vscodeVersion="1.151.0")
+    path = home / ".vscode-server/data/User/workspaceStorage/id/GitHub.copilot-chat/transcripts/v1.jsonl"
+    write(path, [start, copilot(1, "user.message", content="Why do refunds drift?")])
+    context("Stop", repo, "v1", client="vscode", transcript_path=str(path))
+    assert [hit.event.repo_name for hit in service.search("refunds").hits] == stored
 
 
 def test_without_a_transcript_path_the_clients_source_is_read(service, home):

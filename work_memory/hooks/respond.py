@@ -104,5 +104,8 @@ def _capture(service: MemoryService, hook_event: HookEvent) -> None:
     if not hook_event.transcript:
         service.importer.run([CLIENTS[hook_event.client].source])
     # A transcript that is missing or in no agent's format has not been written yet, or the client keeps none.
-    elif transcript.is_file() and recognise(transcript).kind != "generic":
-        service.importer.import_path(transcript, resume=True)
+    elif transcript.is_file() and (source := recognise(transcript)).kind != "generic":
+        # Some formats name no folder, and what stands beside them does not always, as in VS Code on a remote machine.
+        is_unplaced = source.locate and len(hook_event.folders) == 1 and not source.locate(transcript)
+        labels = Origin(repo_path=hook_event.folders[0] if is_unplaced else None)
+        service.importer.import_path(transcript, labels=labels, resume=True)

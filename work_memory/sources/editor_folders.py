@@ -5,6 +5,8 @@ import os
 import posixpath
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import chain
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -77,6 +79,8 @@ def uri_to_path(uri: object) -> str | None:
 def workspace_folders(storage: Path) -> list[str]:
     """The folders of the window that owns `workspaceStorage/<id>`: one, several if multi-root, or none."""
     stated = load_side_file(storage / "workspace.json")
+    if not stated:
+        return _folders_of_indexed_chats(storage)
     if folder := uri_to_path(stated.get("folder")):
         return [folder]
     workspace_file = uri_to_path(stated.get("workspace"))
@@ -94,6 +98,21 @@ def workspace_folders(storage: Path) -> list[str]:
 def workspace_folder(storage: Path) -> str | None:
     """The first of `workspace_folders`."""
     return next(iter(workspace_folders(storage)), None)
+
+
+def _folders_of_indexed_chats(storage: Path) -> list[str]:
+    """On a remote machine and in a browser, only the chat's own index tells, from a little after the first answer."""
+    import sqlite3
+
+    from work_memory.sources.parsing.databases import open_database
+
+    index = storage.parent.parent / "globalStorage/github.copilot-chat/session-store.db"
+    with suppress(OSError, sqlite3.Error), open_database(index) as database:
+        for chat in chain(storage.glob("*/transcripts/*.jsonl"), storage.glob("chatSessions/*")):
+            for (folder,) in database.execute("SELECT cwd FROM sessions WHERE id = ?", [chat.stem]):
+                if folder := string(folder):
+                    return [folder]
+    return []
 
 
 def _reachable(path: str, storage: Path) -> Path:

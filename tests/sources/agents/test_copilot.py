@@ -1,3 +1,6 @@
+import sqlite3
+from contextlib import closing
+
 from histories import assert_prefixes_change_nothing, copilot, edited, read, tagged, write
 from hypothesis import given
 from hypothesis import strategies as st
@@ -18,6 +21,7 @@ LOG = [
     copilot(7, "tool.execution_complete", toolCallId="a", result={"content": "boom\n<exited with exit code 2>"}),
     copilot(10, "tool.execution_complete", toolCallId="b", success=True),
     copilot(8, "assistant.message", content="Two uses.", parentToolCallId="c"),
+    copilot(11, "instruction.update", content="<system_reminder>No sandbox.</system_reminder>"),
     copilot(9, "hologram.shown"),
 ]
 
@@ -48,6 +52,23 @@ def test_a_vscode_transcript_is_a_copy_in_its_workspace(home):
     write(storage / "GitHub.copilot-chat/transcripts/v1.jsonl", [start, LOG[1]])
     (chat,) = read(*TRANSCRIPT.find(this_machine())).chats
     assert (chat.session_id, chat.cwd, chat.is_copy) == ("v1", "/code/api", True)
+
+
+def test_on_a_remote_machine_any_indexed_chat_of_the_workspace_tells_its_folder(home):
+    user = home / ".vscode-server/data/User"
+    for workspace, session in (("a", "old"), ("a", "new"), ("b", "elsewhere")):
+        start = copilot(0, "session.start", sessionId=session, vscodeVersion="1.151.0")
+        write(user / f"workspaceStorage/{workspace}/GitHub.copilot-chat/transcripts/{session}.jsonl", [start, LOG[1]])
+
+    def folders():
+        return {chat.session_id: chat.cwd for path in TRANSCRIPT.find(this_machine()) for chat in read(path).chats}
+
+    index = write(user / "globalStorage/github.copilot-chat/session-store.db", "damaged")
+    assert folders() == {"old": None, "new": None, "elsewhere": None}
+    index.unlink()
+    with closing(sqlite3.connect(index)) as database:
+        database.execute("CREATE TABLE sessions AS SELECT 'old' AS id, '/code/api' AS cwd UNION SELECT 'new', NULL")
+    assert folders() == {"old": "/code/api", "new": "/code/api", "elsewhere": None}
 
 
 def call(number, name, arguments, content=None, **ending):

@@ -18,6 +18,7 @@ from work_memory.sources.parsing.growing_log import GrowingLog
 _FAMILIES = {
     *("session", "assistant", "tool", "hook", "system", "subagent", "permission", "skill", "abort", "model"),
     *("user_input", "elicitation", "external_tool", "command", "exit_plan_mode", "pending_messages", "mcp"),
+    *("instruction", "human_response", "tool_search"),
 }
 """What the types of the events that hold no message begin with."""
 _TITLE = re.compile(r"^(?:name|summary): *(?![|>])(['\"]?)(\S.*)\1$", re.MULTILINE)
