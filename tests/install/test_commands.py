@@ -118,8 +118,11 @@ def test_doctor_says_ok_only_for_hooks_that_would_give_something(home):
     assert verdict(renamed.replace("Bash|bash|powershell", "Bash")).endswith(": postToolUse")
     invoke("install", "--client", "vscode")
     assert read_data(path) == json.loads(renamed)
-    write(client.servers[0].path.with_name("settings.json"), {"chat.useHooks": False})
+    user = client.servers[0].path.parent
+    write(user / "profiles/work/settings.json", {"chat.useHooks": False})
     assert "chat.useHooks" in verdict(written)
+    write(user / "settings.json", {"chat.hookFilesLocations": {"~/.copilot/hooks": False}})
+    assert "chat.hookFilesLocations" in verdict(written)
 
 
 def test_doctor_says_ok_for_every_client_until_its_server_or_plugin_gives_nothing(home):

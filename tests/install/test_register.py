@@ -207,6 +207,15 @@ def test_vscode_and_copilot_share_one_hooks_file_until_both_are_gone(home, machi
     assert not hooks.exists()
 
 
+def test_both_of_vscodes_chats_get_hooks_when_copilots_home_is_moved(home, machine, launch):
+    moved = replace(machine, env={**machine.env, "COPILOT_HOME": str(home / "moved")})
+    install(moved, launch, ["vscode"])
+    assert {path.parts[-3] for path in home.glob("*/hooks/work-memory.json")} == {".copilot", "moved"}
+    assert not known_clients(moved)["copilot"].found
+    uninstall(moved, "work-memory", ["vscode"])
+    assert not list(home.glob("*/hooks/*"))
+
+
 def test_every_flavour_remote_and_profile_is_registered(home, machine, launch):
     wanted = [USER, ".config/Code - Insiders/User", ".config/VSCodium/User", ".vscode-server/data/User"]
     wanted.append(f"{USER}/profiles/own")

@@ -11,7 +11,7 @@ from work_memory.clients.config_files import settings_file
 from work_memory.clients.config_files.entries import ServerEntry, Servers
 from work_memory.clients.config_files.launch import Launch
 from work_memory.clients.copilot import hooks_in
-from work_memory.clients.known import ClientFiles, files_of
+from work_memory.clients.known import ClientFiles, files_of, folder_of
 from work_memory.model import Json
 from work_memory.sources.base import Machine
 from work_memory.sources.editor_folders import user_folders
@@ -83,7 +83,20 @@ def files(machine: Machine, *folders: Path) -> ClientFiles:
     ]
     # VS Code and Copilot CLI read one hooks folder, where a second file would fire every hook twice.
     owner = "copilot" if files_of("copilot", machine).found else "vscode"
-    return ClientFiles(bool(found), servers, hooks_in(machine, machine.home / ".copilot", owner))
+    # The Local chat reads the usual folder, and the Copilot runtime the one that COPILOT_HOME names.
+    homes = dict.fromkeys([machine.home / ".copilot", folder_of(machine, "COPILOT_HOME", ".copilot")])
+    return ClientFiles(bool(found), servers, [hooks for home in homes for hooks in hooks_in(machine, home, owner)])
+
+
+def hooks_switched_off(servers: Servers) -> str:
+    """The setting of a server list's profile that keeps a chat from running the hooks, with its file."""
+    path = servers.path.with_name("settings.json")
+    settings = settings_file.read_data(path)
+    switches = {
+        "chat.useHooks": settings.get("chat.useHooks"),
+        "chat.hookFilesLocations": dig(settings, "chat.hookFilesLocations", "~/.copilot/hooks"),
+    }
+    return next((f"{name} in {path}" for name, is_on in switches.items() if is_on is False), "")
 
 
 def _default_folder(machine: Machine) -> Path:

@@ -2,11 +2,11 @@
 
 import shutil
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import orjson
 
-from work_memory.clients import PROBE_EVENT
+from work_memory.clients import PROBE_EVENT, vscode
 from work_memory.clients.config_files import settings_file
 from work_memory.clients.config_files.entries import Servers
 from work_memory.clients.config_files.hook_entries import Hooks, Plugin
@@ -31,7 +31,7 @@ def check_hooks(name: str, client: ClientFiles, reinstall: str) -> Iterator[Chec
     settings = {part.path: part for part in client.hooks if isinstance(part, Hooks) and part.events}
     if any(part.commands(settings_file.read_data(path)) for path, part in settings.items()):
         for hooks in settings.values():
-            yield from _check_settings(name, hooks, client.servers[0], reinstall)
+            yield from _check_settings(name, hooks, client.servers, reinstall)
     elif client.needs_hooks:
         yield Check(label, "warn", "none is registered, so its chats cannot be imported", reinstall)
     for plugin in client.hooks:
@@ -48,7 +48,7 @@ def _check_plugin(label: str, plugin: Plugin, text: str, reinstall: str) -> Chec
     return Check(label, "ok", f"registered in {plugin.path}, and the command answers")
 
 
-def _check_settings(name: str, hooks: Hooks, servers: Servers, reinstall: str) -> Iterator[Check]:
+def _check_settings(name: str, hooks: Hooks, servers: Sequence[Servers], reinstall: str) -> Iterator[Check]:
     label, data = f"{name} hooks", settings_file.read_data(hooks.path)
     commands = hooks.commands(data)
     # Every Windows client may choose PowerShell.
@@ -61,7 +61,7 @@ def _check_settings(name: str, hooks: Hooks, servers: Servers, reinstall: str) -
         yield Check(label, "warn", f"switched off by {switch}", "Remove that setting.")
     elif lacking := hooks.lacking(data):
         yield Check(label, "warn", f"missing or outdated in {hooks.path}: {', '.join(lacking)}", reinstall)
-    elif hooks.approval and not hooks.approved(data, settings_file.read_data(servers.path)):
+    elif hooks.approval and not hooks.approved(data, settings_file.read_data(servers[0].path)):
         yield Check(label, "warn", f"those in {hooks.path} are not approved", hooks.approval)
     else:
         yield Check(label, "ok", f"registered in {hooks.path}, and the command answers")
@@ -81,13 +81,10 @@ def _silence(command: list[str]) -> str:
     return " ".join(done.stderr.decode(errors="replace").split())[-300:] or "it may run an older version"
 
 
-def _switched_off(name: str, hooks: Hooks, servers: Servers) -> str:
+def _switched_off(name: str, hooks: Hooks, servers: Sequence[Servers]) -> str:
     """The setting that keeps the client from running the hooks, with its file."""
     data = settings_file.read_data(hooks.path)
     for switch, off in _SWITCHES.items():
         if dig(data, *switch.split(".")) is off:
             return f"{switch} in {hooks.path}"
-    settings = servers.path.with_name("settings.json")
-    if name == "vscode" and settings_file.read_data(settings).get("chat.useHooks") is False:
-        return f"chat.useHooks in {settings}"
-    return ""
+    return next(filter(None, map(vscode.hooks_switched_off, servers)), "") if name == "vscode" else ""
