@@ -21,6 +21,9 @@ AWAY = "away-summary"
 AGENT_NOTE = "agent-note"
 """An item from the notes that an agent keeps for itself."""
 
+ONLY_ATTACHED = "Attached without a message: "
+"""Not a tag, but how the text of a prompt starts that consisted of files alone. Their names follow."""
+
 
 def retells(tags: Container[str]) -> bool:
     """Whether a turn with these tags may repeat any other turn of its session, as a title may."""

@@ -257,6 +257,16 @@ def test_a_session_without_its_request_is_named_by_its_commit_or_branch(digest, 
     assert story(found)[0] == ("No request recorded; the agent began", "Now the rounding:")
 
 
+def test_work_on_an_attached_file_is_not_told_as_the_answer_to_the_prompt_before(digest):
+    attached = "<system_instruction>\nThe user has attached these files.\n- /tmp/plan.md\n</system_instruction>"
+    asked = user("Why are the invoice totals off by a cent?"), agent("Each line is rounded.")
+    found = digest(*asked, user(attached), agent("Now the export:"), edit("b.py"), agent("The export streams rows."))
+    assert [(task.request and task.request.text, task.outcome.text) for task in found.tasks] == [
+        ("Why are the invoice totals off by a cent?", "Each line is rounded."),
+        (None, "The export streams rows."),
+    ]
+
+
 def test_a_plan_stands_in_for_a_request_that_is_not_recorded(digest):
     plan = call("ExitPlanMode", plan="# Credit notes\n\nRefunds need their own numbers.")
     assert digest(agent("Let me plan."), plan, *SHIPPED[1:5]).goal.text.startswith("Credit notes")

@@ -87,6 +87,7 @@ class Composer:
 
     def _asked(self, facts: ExchangeFacts) -> TaskStep:
         prompt = self.events.get(facts.prompt)
+        prompt = None if prompt and prompt.text.startswith(tags.ONLY_ATTACHED) else prompt
         text = "" if prompt is None else prompt.text if tags.PLAN in prompt.tags else self.said_in(prompt.text)
         # Before the agent begins, the user may send the real request after a slash command or a greeting.
         later = (self.events[number] for number in facts.replies)

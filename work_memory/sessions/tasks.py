@@ -73,7 +73,7 @@ def _is_other_work(asked: TaskStep, group: list[TaskStep]) -> bool:
     changed = [at for at, each in enumerate(group) if each.changes_work]
     is_reported = bool(changed) and any(each.is_answered for each in group[changed[-1] :])
     if asked.changes_work:
-        return asked.is_slash_command or is_reported
+        return asked.prompt is None or asked.is_slash_command or is_reported
     is_routine = asked.facts.commits or asked.facts.pull_requests or prompts.is_chore(asked.text)
     return is_reported and asked.facts.has_run and asked.is_answered and _goes_on(asked) and not is_routine
 

@@ -84,6 +84,11 @@ def test_reading_line_by_line_equals_reading_whole(home, step):
         ('<teammate-message teammate_id="a">Do it</teammate-message>\nThis came from a peer.', []),
         (f"<system-reminder>x</system-reminder>{NOTIFICATION} The rest is in a file", []),
         ([{"type": "text", "text": text} for text in (f"{NOTIFICATION} Read it", "And lint")], ["And lint"]),
+        (
+            "<system_instruction>\nThe user has attached these files. Read them.\n- /a/plan.md\n- C:\\b\\shot 1.png\n"
+            "</system_instruction>\n",
+            ["Attached without a message: plan.md, shot 1.png"],
+        ),
         ("Stop hook feedback:\nRun the tests", []),
         ("What does <teammate-message> mean?", ["What does <teammate-message> mean?"]),
         ("Operation stopped by hook: Another session is active", []),

@@ -2,6 +2,8 @@
 
 import re
 
+from work_memory.tags import ONLY_ATTACHED
+
 _INJECTED = re.compile(
     r"<(work-memory|system[-_]reminder|ide_opened_file|ide_selection|ide_diagnostics|task-notification"
     r"|local-command-(?:stdout|stderr|caveat)|bash-(?:stdout|stderr)|user-prompt-submit-hook|session-start-hook"
@@ -12,6 +14,7 @@ _WRAPPERS = re.compile(
     r"<(system[-_](?:instructions?|notification|notice)|reminder|turn_aborted|user_instructions|hook_prompt"
     r"|ide_[a-z_]{1,30}|in-app-browser-context|recommended_plugins)(?: [^<>]{0,500})?>"
 )
+_ATTACHED = re.compile(r"<system_instruction>\s*The user has attached these files\..*\n((?:- .+\n)+)")
 _SENDERS = r"(?:teammate|agent|cross-session|peer)[-_]message|(?:task|bash|shell|agent|subagent)[-_]notification"
 _FROM_OTHERS = re.compile(
     r"\s*(?P<announcement>(?:Another \w+ session sent a message|\[SYSTEM NOTIFICATION)[^<]{0,1000})?"
@@ -54,7 +57,13 @@ def typed_text(text: str) -> str:
         if _RELAYED.match(bare):
             text = _without_afterword(after, is_notification=sender["name"].endswith("notification"))
             text = _strip(text, _RELAYED)
-    return _strip(_strip(text, _INJECTED), _WRAPPERS)
+    return _strip(_strip(text, _INJECTED), _WRAPPERS) or _attached_in(text)
+
+
+def _attached_in(wrapper: str) -> str:
+    """A user who only attaches files has still made a request, and what follows is the answer to that one."""
+    listed = _ATTACHED.search(wrapper)
+    return ONLY_ATTACHED + ", ".join(re.findall(r"[^/\\\n]+$", listed[1], re.MULTILINE)) if listed else ""
 
 
 def _without_afterword(after: str, *, is_notification: bool) -> str:
