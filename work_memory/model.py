@@ -32,6 +32,12 @@ def derive_id(*parts: object) -> str:
     return f"{digits[:8]}-{digits[8:12]}-4{digits[13:16]}-8{digits[17:20]}-{digits[20:32]}"
 
 
+@lru_cache(maxsize=4096)
+def session_mark(scope: str, session_id: str) -> str:
+    """An id that stands for part of a session: all `imports`, its `copies`, or imports with a forgotten `text`."""
+    return derive_id("forgotten", scope, session_id)
+
+
 @lru_cache(maxsize=16384)
 def place_id(repo_key: str, repo_path: str) -> str:
     """Names one repository at one path, however that is spelled. A project is a set of places."""

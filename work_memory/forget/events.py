@@ -9,14 +9,13 @@ from work_memory.capture.origin import with_project_keys
 from work_memory.errors import InputError, NotFoundError
 from work_memory.forget.plan import Plan, example_of
 from work_memory.forget.related import is_drawn_from, related_items
-from work_memory.model import Filters, Json, is_day_of_notes, place_of
+from work_memory.model import Filters, Json, is_day_of_notes, place_of, session_mark
 from work_memory.recall.selection import Selection, repo_places, select
 from work_memory.recall.sessions import find_number
 from work_memory.store import archive, records
 from work_memory.store.erasure.tombstones import (
     known_forms,
     own_ids_mark,
-    session_mark,
     spared_mark,
     text_mark,
     title_mark,

@@ -4,9 +4,9 @@ from work_memory.capture.exclusions import Exclusions
 from work_memory.capture.fingerprints import edit_fingerprints
 from work_memory.capture.outcome.evidence import evidence_of
 from work_memory.capture.prepare import Preparer
-from work_memory.model import Event, Repo, derive_id
+from work_memory.model import Event, Repo, derive_id, session_mark
 from work_memory.sources.base import Chat, Message, Source
-from work_memory.store.erasure.tombstones import session_mark, text_mark
+from work_memory.store.erasure.tombstones import text_mark
 from work_memory.tags import SUMMARY
 from work_memory.times import to_timestamp
 

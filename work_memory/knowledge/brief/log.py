@@ -7,8 +7,8 @@ import orjson
 
 from work_memory.knowledge.brief import Brief
 from work_memory.knowledge.brief.markdown import DIGEST_SECTION, BriefEntry
+from work_memory.model import session_mark
 from work_memory.paths import Paths
-from work_memory.store.erasure.tombstones import session_mark
 from work_memory.store.shown import LogRow, add_to_log
 from work_memory.times import now_ms
 

@@ -5,6 +5,7 @@ It is derived from those three vocabularies, which OpenAI publishes under the MI
 Everything else is charged close to its worst case: a token for each two digits and for each byte beyond ASCII.
 """
 
+from bisect import bisect
 from functools import cache, lru_cache
 from math import ceil
 from pathlib import Path
@@ -29,15 +30,21 @@ def _cost(run: str) -> float:
         return 2 if bare in "→“”’" or "\u3041" <= bare <= "\u30fc" else len(bare.encode(errors="replace"))
     if bare.isdigit():
         return max(ceil(len(run) / 2), len(run) - len(bare) + ceil(len(bare) / 3))  # cl100k keeps the space apart
-    pieces, rest, count = _pieces(), run.replace(" ", "_"), 0
+    rest, count = run.replace(" ", "_"), 0
     while rest:
         sizes = range(min(len(rest), _LONGEST_PIECE), 1, -1)
-        rest = rest[next((size for size in sizes if rest[:size] in pieces), 1) :]
+        rest = rest[next((size for size in sizes if _is_piece(rest[:size])), 1) :]
         count += 1
     # A tokenizer does not look for the longest piece, so it may need more of them.
     return min(len(bare), count + (count - 1) / 3)
 
 
+def _is_piece(text: str) -> bool:
+    """The file is sorted. A set of all its pieces would take a hook longer to build than these searches take."""
+    lines = _lines()
+    return f" {text} " in f" {lines[bisect(lines, f'{text} ~~') - 1]} "
+
+
 @cache
-def _pieces() -> frozenset[str]:
-    return frozenset(Path(__file__).with_name("word_pieces.txt").read_text(encoding="ascii").split())
+def _lines() -> list[str]:
+    return Path(__file__).with_name("word_pieces.txt").read_text(encoding="ascii").splitlines()

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from enum import IntEnum
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import orjson
 
-from work_memory.model import Json, Repo, derive_id, place_of
+from work_memory.model import Json, Repo, derive_id, place_of, session_mark
 from work_memory.store import archive, records
 from work_memory.store.erasure.forgotten_text import ForgottenTexts, without_texts
 from work_memory.store.index.snapshot import Snapshot
@@ -23,12 +23,6 @@ class Stage(IntEnum):
     CHECKPOINT = 1
     VACUUM = 2
     SWEEP = 3
-
-
-@lru_cache(maxsize=4096)
-def session_mark(scope: str, session_id: str) -> str:
-    """An id that stands for part of a session: all `imports`, its `copies`, or imports with a forgotten `text`."""
-    return derive_id("forgotten", scope, session_id)
 
 
 def text_mark(record: Json) -> str:

@@ -10,9 +10,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Protocol
 
-from work_memory.model import Json, derive_id
+from work_memory.model import Json, derive_id, session_mark
 from work_memory.store import records
-from work_memory.store.erasure.tombstones import SESSION_SCOPES, TombstoneFilter, session_mark
+from work_memory.store.erasure.tombstones import SESSION_SCOPES, TombstoneFilter
 from work_memory.store.index import order
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.store.index.sql import IN_LIST, as_list
