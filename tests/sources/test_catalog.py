@@ -1,13 +1,14 @@
 """What holds for every agent of the catalog: it is found and recognised, it may grow, and damage costs one record."""
 
 import copy
+import json
 import os
 import subprocess
 import sys
 
 import pytest
 from agent_histories import ANSWER, FILE, HISTORIES, NEW, OLD, OUTPUT, PROMPT, SHOP, placed
-from histories import START, read
+from histories import START, read, write
 
 from work_memory.capture.fingerprints import fingerprint
 from work_memory.sources import SOURCES, recognise, this_machine
@@ -109,3 +110,22 @@ def test_a_variable_moves_it(home, monkeypatch, name, variable, usual):
     path = placed(home / "elsewhere", name, HISTORIES[name].records)
     monkeypatch.setenv(variable, str(home / "elsewhere" / usual))
     assert list(SOURCES[HISTORIES[name].source].find(this_machine())) == [path]
+
+
+@pytest.mark.parametrize("name", [name for name, each in HISTORIES.items() if each.places[0].endswith("jsonl")])
+def test_a_file_that_is_being_written_anew_undoes_nothing(home, service, name):
+    path = placed(home, name, HISTORIES[name].records)
+    whole = path.read_bytes()
+    for size in (len(whole), 0, len(whole) - 9):
+        write(path, whole[:size])
+        service.importer.run([HISTORIES[name].source])
+        assert_tells_the_session(service, HISTORIES[name].source)
+
+
+@pytest.mark.parametrize("name", ["windsurf", "junie", "kiro"])
+def test_another_chat_that_is_copied_to_the_same_name_undoes_nothing(home, service, name):
+    copy = home / "Downloads" / HISTORIES[name].places[0].rpartition("/")[2]
+    other = json.dumps(HISTORIES[name].records[0]).replace(PROMPT, "And tax?").replace("m1", "n1")
+    for records in (HISTORIES[name].records, other):
+        service.importer.import_path(write(copy, records))
+    assert {PROMPT, ANSWER, "And tax?"} <= {each.text for each in service.events()}

@@ -72,6 +72,8 @@ class Exclusions:
                 file for file in event.files if file in event.edited or base_name(file).casefold() not in said
             ]
             event.files += record.get("touched", ())
+        if any(is_absolute(normalise(each)) and self.folder(each) for each in record.get("touched", ())):
+            return True
         is_clone = any(map(self._is_foreign_clone, sightings))
         return any(map(self.repo, [*sightings, repo])) or is_clone or self.event(event, repo)
 

@@ -94,6 +94,8 @@ class Chat:
     """For an automatic session, such as a review: the session that its messages are filed under."""
     split_from: str = ""
     """The text that its commands were split from, where one secret may run over several of them."""
+    other_folders: Sequence[str] = ()
+    """Where it is not known which folder a turn is about: all that it may be. Excluding one excludes the chat."""
 
 
 @dataclass(frozen=True, slots=True)

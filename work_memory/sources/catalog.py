@@ -168,7 +168,18 @@ def _is_junie(path: Path, head: bytes) -> bool:
 
 
 def _find_copilot_jetbrains(machine: Machine) -> Iterator[Path]:
-    return _files(machine.tool_folders(".copilot", "COPILOT_HOME"), "jb/*/partition-*.jsonl")
+    chats = _files(machine.tool_folders(".copilot", "COPILOT_HOME"), "jb/*/")
+    return (last for chat in chats for last in _partitions_in(chat)[-1:])
+
+
+def _partitions_in(folder: Path) -> list[Path]:
+    return sorted(folder.glob("partition-*.jsonl"), key=lambda path: (len(path.name), path.name))
+
+
+def partitions(path: Path) -> list[Path]:
+    """The files of one chat of Copilot in JetBrains, in order, up to this one."""
+    found = _partitions_in(path.parent)
+    return found[: found.index(path) + 1] if path in found else [path]
 
 
 def _is_copilot_jetbrains(path: Path, head: bytes) -> bool:

@@ -66,8 +66,8 @@ class FilePart:
     lines: list[bytes] = field(default_factory=list)
     contents: list[ChatContents] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
-    excluded_edits: dict[str, list[str]] = field(default_factory=dict)
-    """The edited files of each turn that was left out. An earlier read may have stored it before it had any."""
+    exclusion_causes: dict[str, dict[str, list[str]]] = field(default_factory=dict)
+    """By event, the files or folders for which it was left out. An earlier read may have stored it without them."""
     cursor: Cursor | None = None
     """To be saved with these lines."""
     is_last: bool = False
@@ -197,14 +197,17 @@ class _Encoder:
 
     def _mount_awaited(self, chat: Chat) -> str:
         """A mount that hangs, and so hides which project the chat belongs to or whether it is excluded."""
-        folders = {chat.cwd, self._labels.repo_path, *(message.cwd for message in chat.messages)}
+        folders = {chat.cwd, self._labels.repo_path, *chat.other_folders, *(message.cwd for message in chat.messages)}
         folders |= {each.stated.get(name) for each in chat.messages if each.stated for name in ("repo_path", "cwd")}
         return next(filter(None, map(self._silent_mount, filter(None, folders))), "")
 
     def _encode(self, chat: Chat, source: Source, job: FileToRead, part: FilePart, titles: Titles) -> None:
         labels, preparer, is_generic = self._labels, self._preparer, source.kind == "generic"
         place = chat.cwd or (os.path.dirname(job.path) if is_generic else None)
-        if place and preparer.exclusions.folder(place):
+        if folder := next(filter(preparer.exclusions.folder, chat.other_folders), None):
+            cause = {"touched": [preparer.label(folder)]}
+            part.exclusion_causes |= {derive_id(source.family, each.native_id): cause for each in chat.messages}
+        if folder or (place and preparer.exclusions.folder(place)):
             return
         if is_labelled := bool(labels.repo_path or labels.repo_name):
             chat_repo = self._repo(labels.repo_path, labels.repo_name)
@@ -236,7 +239,8 @@ class _Encoder:
             event_ids.append(event.event_id)
             if repo is None or is_excluded(event, message, repo, preparer.exclusions):
                 excluded += 1
-                part.excluded_edits |= {event_id: list(map(preparer.label, event.edited))} if event.edited else {}
+                if edited := list(map(preparer.label, event.edited)):
+                    part.exclusion_causes[event_id] = {"edited": edited, "files": edited}
                 continue
             if message.beside is not None and (excluded or titles.has_excluded(session_id)) and retells(message.tags):
                 continue

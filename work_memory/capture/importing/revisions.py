@@ -90,15 +90,16 @@ def without_idle_withdrawals(transaction: Transaction, entries: list[Entry]) -> 
     ]
 
 
-def with_excluded_edits(transaction: Transaction, edited: dict[str, list[str]]) -> list[Entry]:
-    """New revisions of the stored turns that have since edited an excluded file, by which the index hides them."""
-    stored = _stored(transaction, set(edited)) if edited else {}
+def with_exclusion_causes(transaction: Transaction, causes: dict[str, dict[str, list[str]]]) -> list[Entry]:
+    """New revisions of stored events that turned out to touch an excluded place, by which the index hides them."""
+    stored = _stored(transaction, set(causes)) if causes else {}
     transaction.recheck(stored)
     revised = (
         {name: value for name, value in old.items() if name != "crc"}
-        | {"edited": edited[event_id], "files": [*old.get("files", ()), *edited[event_id]]}
+        | {name: list(dict.fromkeys([*old.get(name, ()), *paths])) for name, paths in causes[event_id].items()}
         | {"updated": old.get("updated", 0) + 1}
         for event_id, old in stored.items()
+        if not records.is_withdrawn(old)
     )
     return list(map(records.entry_of, revised))
 

@@ -16,7 +16,7 @@ from work_memory.capture.importing.revisions import (
     follow_moves,
     follow_renames,
     follow_undo,
-    with_excluded_edits,
+    with_exclusion_causes,
     without_forgotten_titles,
     without_idle_withdrawals,
     without_unchanged,
@@ -80,9 +80,9 @@ def _store_batch(
         own = follow_moves(transaction, part.contents, list(map(records.entry_from, part.lines)))
         own = without_idle_withdrawals(transaction, without_forgotten_titles(transaction, own))
         own = own if report.dry_run else _follow(transaction, part, jobs[part.job], own)
-        entries += own + ([] if report.dry_run else with_excluded_edits(transaction, part.excluded_edits))
+        entries += own + ([] if report.dry_run else with_exclusion_causes(transaction, part.exclusion_causes))
         job_of |= {entry.record.get("event_id", ""): part.job for entry in own}
-        job_of |= dict.fromkeys(part.excluded_edits, part.job)
+        job_of |= dict.fromkeys(part.exclusion_causes, part.job)
         _report_part(report, part, jobs[part.job])
     if not was_empty:
         entries = without_unchanged(transaction, entries)

@@ -13,6 +13,7 @@ from work_memory.sources.base import Bookmark, Chat, Edit, Item, Message, Result
 from work_memory.sources.parsing.builder import ToolUse
 from work_memory.sources.parsing.edits import edits_in
 from work_memory.sources.parsing.files import JsonLines, Unreadable, dig, integer, open_utf8, parse_json, string, to_ms
+from work_memory.sources.parsing.inferred_folder import infer_folder
 from work_memory.sources.parsing.task_list import checklist
 from work_memory.sources.parsing.whole_chat import UUID, Conversation
 
@@ -47,6 +48,7 @@ class _Transcript:
         self._folder = path.parents[2] if path.parent.match(".system_generated/logs") else None
         chat = Chat(self._folder.name if self._folder else "", [], whole=not parent)
         chat.cwd, chat.parent = (parent.cwd, parent.session_id) if parent else (_workspace(self._folder), None)
+        chat.other_folders = parent.other_folders if parent else ()
         self._conversation = Conversation(chat, subagent=bool(parent))
         self._model: str | None = None
         self._documents: dict[str, str] = {}
@@ -61,7 +63,7 @@ class _Transcript:
             [(each.get("created_at"), each.get("content")) for _, each in steps[:1]]
         )
         conversation.take_each(steps, lambda _, step: self._take(step))
-        conversation.infer_folder(lambda path: not _OWN_FOLDER.search(path))
+        infer_folder(conversation, lambda path: not _OWN_FOLDER.search(path))
         for message in chat.messages if chat.parent else ():
             message.updated += _ADOPTED
         yield from conversation.items()
@@ -113,6 +115,8 @@ class _Transcript:
             conversation.expect(call_id, use)
         elif viewed := string(arguments.get("AbsolutePath")):
             conversation.looked_at.append(viewed)
+        elif listed := string(arguments.get("DirectoryPath")) or string(arguments.get("SearchDirectory")):
+            conversation.looked_at.append(f"{listed}/")
         else:
             conversation.other_tool(name, {"command": arguments.get("CommandLine")} | arguments)
 

@@ -44,4 +44,5 @@ def read(path: Path, bookmark: Bookmark) -> Iterator[Item]:
             for message in item.messages
         ]
         cwd = next(iter(chosen), None) or outside(item.cwd)
-        yield replace(item, messages=messages, cwd=cwd, title=string(about.get("title")) or item.title)
+        title = string(about.get("title")) or item.title
+        yield replace(item, messages=messages, cwd=cwd, title=title, other_folders=chosen[1:])

@@ -6,7 +6,9 @@ from pathlib import Path
 from work_memory.model import Json, derive_id
 from work_memory.sources.agents.copilot_tools import take_call, take_result
 from work_memory.sources.base import Bookmark, Chat, Item, Message
+from work_memory.sources.catalog import partitions
 from work_memory.sources.parsing.files import dig, string, to_ms
+from work_memory.sources.parsing.inferred_folder import infer_folder
 from work_memory.sources.parsing.whole_chat import Conversation
 
 _FAMILIES = ("partition", "user", "assistant", "tool", "session")
@@ -14,8 +16,9 @@ _FAMILIES = ("partition", "user", "assistant", "tool", "session")
 
 def read(path: Path, bookmark: Bookmark) -> Iterator[Item]:
     conversation = Conversation(Chat(path.absolute().parent.name, []))
-    conversation.take_each(conversation.lines(path), _take)
-    conversation.infer_folder()
+    for part in partitions(path):  # One may hold what tells the project, and the next a command's result.
+        conversation.take_each(conversation.lines(part, lead="" if part == path else f"{part.name}, "), _take)
+    infer_folder(conversation)
     return conversation.items()
 
 
@@ -29,7 +32,8 @@ def _take(conversation: Conversation, record: Json) -> None:
     elif kind == "assistant.message":
         conversation.answer(data.get("content") or data.get("text") or "")
     elif kind == "tool.execution_start":
-        conversation.looked_at.append(string(dig(data, "arguments", "filePath")) or "")
+        file, folder = (string(dig(data, "arguments", key)) for key in ("filePath", "path"))
+        conversation.looked_at.append(file or (f"{folder}/" if folder else ""))
         take_call(conversation, data)
     elif kind == "tool.execution_complete":
         values = [dig(block, "value") for block in dig(data, "result", "result") or ()]

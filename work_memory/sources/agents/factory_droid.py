@@ -25,7 +25,7 @@ _ANSWERED = re.compile(r"\[question\] (.+)\n\[answer\] (.*(?:\n(?!\d+\. \[questi
 
 
 def read(path: Path, bookmark: Bookmark) -> Iterator[Item]:
-    conversation = Conversation(Chat(path.stem, [], whole=True))
+    conversation = Conversation(Chat(path.stem, []))
     conversation.take_each(conversation.lines(path), _take)
     return conversation.items()
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from work_memory import tags
 from work_memory.model import Json, derive_id
-from work_memory.sources.base import Bookmark, Chat, Item, Listing, Message, Problem, Result
+from work_memory.sources.base import Bookmark, Chat, Item, Listing, Message, Result
 from work_memory.sources.parsing.builder import ToolUse
 from work_memory.sources.parsing.content_blocks import block_texts, blocks_of
 from work_memory.sources.parsing.databases import is_database, named_rows, read_changed
@@ -35,7 +35,7 @@ def read(path: Path, bookmark: Bookmark) -> Iterator[Item]:
         return read_changed(
             path, bookmark, lambda database: {r["id"]: r for r in named_rows(database, _STAMPS)}, _stored
         )
-    conversation = Conversation(Chat(path.stem, []))
+    conversation = Conversation(Chat(path.stem, [], whole=True))
     lines = [*conversation.lines(path)]
     about = lines.pop(0)[1] if lines and "role" not in lines[0][1] else {}
     return _read_session(conversation, about, lines)
@@ -51,7 +51,8 @@ def _stored(database: sqlite3.Connection, key: str) -> Iterator[Item]:
         if (kind := row.get("session_type")) in ("hidden", "gateway"):  # its own errands, and chats through messengers
             return
         parents = named_rows(database, "SELECT * FROM sessions WHERE id = ?", row.get("parent_session_id"))
-        chat = Chat(_session_id(row), [], parent=_session_id(parents[0]) if parents and kind == "sub_agent" else None)
+        parent = _session_id(parents[0]) if parents and kind == "sub_agent" else None
+        chat = Chat(_session_id(row), [], parent=parent, whole=True)
         rows = named_rows(database, "SELECT * FROM messages WHERE session_id = ? ORDER BY id", key)
         messages = ((f"session {key}, message {each['id']}", each) for each in rows)
         yield from _read_session(Conversation(chat, subagent=kind in ("sub_agent", "scheduled")), row, messages)
@@ -66,10 +67,11 @@ def _read_session(conversation: Conversation, about: Json, messages: Iterable[tu
     conversation.move(chat.cwd)
     conversation.take_each(messages, _Messages().take)
     items = list(conversation.items())
+    is_complete, chat.whole = chat.whole, False
     yield from items
     # Editing a prompt cuts the session there. Clearing it undoes nothing, and gives it another first message.
     ids = [message.native_id for message in chat.messages if not message.withdrawn]
-    if ids and not any(isinstance(item, Problem) for item in items):
+    if ids and is_complete:
         yield Listing(f"{chat.session_id}:{ids[0]}", ids, chat.parent or chat.session_id, chat.updated or 0)
 
 

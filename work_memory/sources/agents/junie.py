@@ -36,7 +36,7 @@ _STATUSES = {"DONE": "completed", "COMPLETED": "completed", "IN_PROGRESS": "in_p
 def read(path: Path, bookmark: Bookmark) -> Iterator[Item]:
     folder = path.absolute().parent
     about = load_side_file(folder / "summary.json") or _indexed(folder)
-    chat = Chat(folder.name, [], string(about.get("projectDir")), title=string(about.get("taskName")), whole=True)
+    chat = Chat(folder.name, [], string(about.get("projectDir")), title=string(about.get("taskName")))
     chat.started = to_ms(about.get("createdAt"))
     conversation = Conversation(chat)
     conversation.move(chat.cwd)

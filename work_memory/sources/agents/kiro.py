@@ -32,8 +32,10 @@ def read(path: Path, bookmark: Bookmark) -> Iterator[Item]:
         return kiro_cli.read_log(path)
     folder = path.parent.parent if is_subagent else path.parent
     about = load_side_file(folder / "session.json")
-    chat = Chat(string(about.get("id")) or folder.name, [], title=string(about.get("title")), whole=True)
-    chat.cwd, chat.started = string(next(iter(about.get("workspacePaths") or ()), None)), to_ms(about.get("createdAt"))
+    # Without that file it is known by its folder's name, which a copy of another chat may have too.
+    chat = Chat(string(about.get("id")) or folder.name, [], title=string(about.get("title")), whole=bool(about))
+    chat.other_folders = list(filter(None, map(string, about.get("workspacePaths") or ())))
+    chat.cwd, chat.started = next(iter(chat.other_folders), None), to_ms(about.get("createdAt"))
     if is_subagent:
         chat.parent, chat.session_id = chat.session_id, path.stem
     conversation = Conversation(chat, subagent=is_subagent)

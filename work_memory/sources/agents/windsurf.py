@@ -7,18 +7,21 @@ from work_memory.model import Json, derive_id
 from work_memory.sources.base import Bookmark, Chat, Edit, Item, Message, Result
 from work_memory.sources.editor_folders import uri_to_path
 from work_memory.sources.parsing.files import integer, string
-from work_memory.sources.parsing.whole_chat import Conversation, time_as_first_seen
+from work_memory.sources.parsing.inferred_folder import infer_folder
+from work_memory.sources.parsing.whole_chat import UUID, Conversation, time_as_first_seen
 
 _LOOKING = {
-    *("view_file", "list_directory", "find", "grep_search", "list_resources", "read_resource", "command_status"),
+    *("find", "grep_search", "list_resources", "read_resource", "command_status"),
     *("search_web", "read_url_content", "view_content_chunk", "mcp_tool", "memory", "error_message", "checkpoint"),
 }
 
 
 def read(path: Path, bookmark: Bookmark) -> Iterator[Item]:
-    conversation = Conversation(Chat(path.stem, [], whole=True))
+    # A copy may have the name of another chat, whose turns it must not undo.
+    is_named_by_id = path.absolute().parent.name == "transcripts" or bool(UUID.fullmatch(path.stem))
+    conversation = Conversation(Chat(path.stem, [], whole=is_named_by_id))
     conversation.take_each(conversation.lines(path), _take)
-    conversation.infer_folder()
+    infer_folder(conversation)
     bookmark = time_as_first_seen(conversation.chat, path, bookmark)
     yield from conversation.items()
     yield bookmark
@@ -44,5 +47,7 @@ def _take(conversation: Conversation, record: Json) -> None:
             conversation.edited([Edit(path, step.get("original_content") or "", step.get("new_content") or "")])
     elif kind == "view_file":
         conversation.looked_at.append(path)
+    elif kind == "list_directory":
+        conversation.looked_at.append(path and f"{path}/")
     elif kind not in _LOOKING:
         conversation.unknown(kind)

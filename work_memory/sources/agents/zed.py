@@ -51,6 +51,7 @@ def _read_thread(database: sqlite3.Connection, thread_id: str) -> Iterator[Item]
             yield malformed(f"thread {thread_id}", error)
             return
         chat = Chat(thread_id, [], next(iter(folders), None), title=string(row["summary"]), whole=True)
+        chat.other_folders = folders[1:]
         chat.parent, chat.updated = string(row.get("parent_id")), to_ms(row["updated_at"])
         chat.started = to_ms(row.get("created_at")) or to_ms(dig(snapshot, "timestamp")) or chat.updated
         conversation = Conversation(chat, subagent=bool(chat.parent))

@@ -1,6 +1,5 @@
 """What histories that change in place have in common: each conversation is read whole."""
 
-import ntpath
 import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
@@ -12,7 +11,6 @@ from work_memory.model import Json
 from work_memory.sources.base import Bookmark, Chat, Item, Message, Problem, Unknown
 from work_memory.sources.parsing.builder import ChatBuilder
 from work_memory.sources.parsing.files import MALFORMED, JsonLines, Unreadable, malformed, open_utf8, read_whole
-from work_memory.util.path_spelling import is_absolute, normalise
 
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
@@ -33,7 +31,7 @@ class Conversation(ChatBuilder):
         self.count = 0
         """Of the messages so far, without extras. Where a format has no ids, this stands in for them."""
         self.looked_at: list[str] = []
-        """Files that were read or open, for `infer_folder`."""
+        """Files that were read or open, and folders with a final slash, for `infer_folder`."""
 
     def take_each(self, records: Iterable[tuple[str, Any]], take: Callable[["Conversation", Any], None]) -> None:
         """Hand over each record, given with its place. One of an unexpected shape is reported and passed over."""
@@ -43,16 +41,18 @@ class Conversation(ChatBuilder):
             except MALFORMED as error:
                 self.report(malformed(place, error))
 
-    def lines(self, path: Path, skip: re.Pattern[bytes] | None = None) -> Iterator[tuple[str, Json]]:
-        """The records of a JSONL file, with their places. Damaged lines are reported."""
+    def lines(self, path: Path, skip: re.Pattern[bytes] | None = None, lead: str = "") -> Iterator[tuple[str, Json]]:
+        """The records of a JSONL file, with their places after `lead`. Damaged lines are reported."""
+        is_empty = True
         with open_utf8(path) as stream:
             lines = JsonLines(stream, skip=skip)
             for record in lines:
+                is_empty = False
                 if isinstance(record, Problem):
-                    self.report(record)
+                    self.report(replace(record, place=lead + record.place))
                 else:
-                    yield lines.place, record
-        self.chat.whole &= not lines.torn
+                    yield lead + lines.place, record
+        self.chat.whole &= not (lines.torn or is_empty)  # Its writer is busy, or crashed.
 
     def enter_shared(self, native_id: str, time: int | None, model: str | None = None) -> None:
         """Begin a record that forks copy. A copy is older than its session, and loses to the original."""
@@ -71,23 +71,6 @@ class Conversation(ChatBuilder):
         super().move(folder)
         if folder and since_prompt and self._turn and self._turn.role != "assistant":
             self._turn.cwd = folder
-
-    def infer_folder(self, counts: Callable[[str], bool] = bool) -> None:
-        """Where a format names no project: the folder of the first command, or else of the first file edited or read.
-
-        Each is better evidence than the next, and so makes a new revision of messages that were stored by the next.
-        """
-        messages = self.chat.messages
-        edited = (ntpath.dirname(edit.path) for message in messages for edit in message.edits)
-        kinds = [map(ntpath.dirname, self.looked_at), edited, (each.cwd for each in messages), [self.chat.cwd]]
-        for rank, folders in reversed([*enumerate(kinds, 1)]):
-            if folder := next(
-                (each for each in folders if each and is_absolute(normalise(each)) and counts(each)), None
-            ):
-                self.chat.cwd = folder
-                for message in messages:
-                    message.updated += rank
-                return
 
     def scoped(self, native_id: str) -> str:
         """An id that no other conversation has: a UUID, which forks share, or any other with the session's."""
