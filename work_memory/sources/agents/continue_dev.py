@@ -15,7 +15,7 @@ from work_memory.sources.parsing.content_blocks import block_text
 from work_memory.sources.parsing.edits import edits_in
 from work_memory.sources.parsing.files import dig, json_object, load_json, string, to_ms
 from work_memory.sources.parsing.task_list import checklist
-from work_memory.sources.parsing.whole_chat import Conversation, numbered, time_as_first_seen
+from work_memory.sources.parsing.whole_chat import UUID, Conversation, numbered, time_as_first_seen
 
 _EDITORS = {
     *("Edit", "MultiEdit", "Write"),
@@ -39,24 +39,41 @@ def read(
     chat = Chat(string(session.get("sessionId")) or path.stem, [], uri_to_path(folder) or folder)
     chat.title, chat.started = None if title in _UNTITLED else title, _created(path, chat.session_id)
     # The CLI replaces the history by its summary. What that drops was not undone.
-    summary = next((dig(item, "conversationSummary") for item in history[:2] if _is_only_summary(item)), None)
-    chat.whole = not summary
+    chat.whole = not any(map(_is_only_summary, history[:2]))
     conversation = Conversation(chat)
     conversation.move(chat.cwd)
-    seen: Counter[str] = Counter()
 
-    def take(_: Conversation, item: Json) -> None:
-        message = item["message"]
-        calls = [dig(call, "id") for call in message.get("toolCalls") or ()]
-        name = string(message.get("id")) or derive_id(summary, message["role"], calls or message.get("content"))
-        seen[name] += 1
-        conversation.enter(Message(f"{chat.session_id}:{name}:{seen[name]}", ""), string(session.get("chatModelTitle")))
-        _take(conversation, item, take_answer or _take_answer)
+    def take(_: Conversation, named: tuple[str, Json]) -> None:
+        conversation.enter(Message(named[0], ""), string(session.get("chatModelTitle")))
+        _take(conversation, named[1], take_answer or _take_answer)
 
-    conversation.take_each(numbered("message", history), take)
+    conversation.take_each(numbered("message", _with_ids(chat.session_id, history)), take)
     bookmark = time_as_first_seen(chat, path, bookmark)
     yield from conversation.items()
     yield bookmark
+
+
+def _with_ids(session_id: str, history: list[Any]) -> Iterator[tuple[str, Any]]:
+    """A fork copies the history, so a message without an id is known by all that was said up to it.
+
+    Many sessions open with the same prompt. So the first answer counts too, and such a prompt waits for it.
+    """
+    answer = next((item for item in history if dig(item, "message", "role") == "assistant"), None)
+    so_far = _content(answer)
+    seen: Counter[str] = Counter()
+    for item in history:
+        so_far = derive_id(so_far, _content(item))
+        if own := string(dig(item, "message", "id")):
+            seen[own] += 1
+            yield f"{'' if UUID.fullmatch(own) else session_id}:{own}:{seen[own]}", item
+        elif answer:
+            yield so_far, item
+
+
+def _content(item: Any) -> str:
+    message, calls = dig(item, "message"), dig(item, "message", "toolCalls")
+    said = [dig(call, "id") for call in calls] if calls and isinstance(calls, list) else dig(message, "content")
+    return derive_id(dig(message, "role"), said, dig(item, "executionId"))
 
 
 def _created(path: Path, session_id: str) -> int | None:
