@@ -129,3 +129,10 @@ def test_another_chat_that_is_copied_to_the_same_name_undoes_nothing(home, servi
     for records in (HISTORIES[name].records, other):
         service.importer.import_path(write(copy, records))
     assert {PROMPT, ANSWER, "And tax?"} <= {each.text for each in service.events()}
+
+
+def test_a_database_that_cannot_be_read_is_not_taken_for_text(home, service):
+    path = placed(home, "goose", HISTORIES["goose"].records)
+    write(path, path.read_bytes()[:200])
+    (problem,) = service.importer.import_path(path).problems
+    assert problem["reason"] == "cannot read the database: database disk image is malformed"

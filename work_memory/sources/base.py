@@ -130,6 +130,14 @@ class Unknown:
 
 
 @dataclass(frozen=True, slots=True)
+class LeftOut:
+    """A session that is passed over on purpose, which the user should hear of."""
+
+    reason: str
+    """Follows "Left out 2 sessions"."""
+
+
+@dataclass(frozen=True, slots=True)
 class Bookmark:
     """Everything before `offset` has been yielded. The next read may start here, with `state` as it was left."""
 
@@ -138,7 +146,7 @@ class Bookmark:
     """Small, and free of message text: it is stored without redaction."""
 
 
-Item = Chat | Listing | Problem | Unknown | Bookmark
+Item = Chat | Listing | Problem | Unknown | LeftOut | Bookmark
 
 
 @dataclass(frozen=True, slots=True)

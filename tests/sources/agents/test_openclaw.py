@@ -2,6 +2,7 @@ import pytest
 from agent_histories import PI, PI_HEADER, pi, pi_call, placed
 from histories import read, tagged, write
 from other_databases import execute
+from support import run
 
 
 @pytest.mark.parametrize(
@@ -56,3 +57,22 @@ def test_a_damaged_event_is_located(home):
     execute(path, "UPDATE transcript_events SET event_zstd = x'00112233445566' WHERE seq = 2")
     found = read(path)
     assert ([each.place for each in found.problems], len(found.said)) == (["session s1, event 2"], 2)
+
+
+def test_only_an_exit_code_shows_that_a_command_passed(home, service):
+    runs = [
+        *pi_call(2, "exec", {"command": "./a"}, "no\n\n(Command exited with code 1)", isError=False),
+        *pi_call(4, "exec", {"command": "./b"}, "Command still running (session calm-owl, pid 3).", isError=False),
+        *pi_call(6, "exec", {"command": "./c"}, "Command exited with code 1", details={"exitCode": 0}),
+    ]
+    placed(home, "openclaw", [*PI[:2], *runs])
+    service.importer.run()
+    assert [each.outcome for each in service.events()][1:] == ["failed", "unknown", "passed"]
+
+
+def test_an_import_says_what_it_left_out(home, service):
+    for session in ("s1", "s2"):
+        placed(home, "openclaw", PI, session=session, channel="whatsapp")
+    said = run("import").stderr
+    assert "Left out 2 sessions of OpenClaw" in said
+    assert "--format openclaw-all" in said

@@ -19,7 +19,7 @@ from work_memory.errors import WorkMemoryError
 from work_memory.git.identity import identify, silent_mount
 from work_memory.model import Event, Json, Origin, Repo, derive_id
 from work_memory.sources import SOURCES
-from work_memory.sources.base import Bookmark, Chat, Item, Listing, Message, Problem, Source, Unknown
+from work_memory.sources.base import Bookmark, Chat, Item, LeftOut, Listing, Message, Problem, Source, Unknown
 from work_memory.store import records
 from work_memory.store.archive import CHUNK_BYTES
 from work_memory.tags import retells
@@ -66,6 +66,7 @@ class FilePart:
     lines: list[bytes] = field(default_factory=list)
     contents: list[ChatContents] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
+    left_out: list[str] = field(default_factory=list)
     exclusion_causes: dict[str, dict[str, list[str]]] = field(default_factory=dict)
     """By event, the files or folders for which it was left out. An earlier read may have stored it without them."""
     cursor: Cursor | None = None
@@ -172,6 +173,8 @@ class _Encoder:
                     part.cursor = cursor
             elif isinstance(item, Unknown):
                 unknown[self._preparer.label(item.kind)[:60] if len(unknown) < 50 else "others"] += 1
+            elif isinstance(item, LeftOut):
+                part.left_out.append(item.reason)
             elif item.is_temporary:
                 delay = item.reason
             else:

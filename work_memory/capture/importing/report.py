@@ -20,6 +20,8 @@ class ImportReport:
     by_repo: dict[str, int] = field(default_factory=dict)
     unknown: dict[str, Counter[str]] = field(default_factory=dict)
     """By source, the kinds of record that it does not know."""
+    left_out: Counter[str] = field(default_factory=Counter)
+    """By reason, the sessions that their source passes over on purpose."""
     problems: list[Json] = field(default_factory=list)
     """The first of what could not be read, each with `path`, `place` and `reason`."""
     dry_run: bool = False

@@ -124,6 +124,7 @@ def _follow(transaction: Transaction, part: FilePart, job: FileToRead, entries: 
 
 
 def _report_part(report: ImportReport, part: FilePart, job: FileToRead) -> None:
+    report.left_out.update(part.left_out)
     for problem in part.problems:
         report.add_problem(job.path, problem.place, problem.reason)
     if part.is_last and part.cursor and (new := Counter(part.cursor.unknown) - Counter(job.cursor.unknown)):

@@ -128,6 +128,8 @@ def show_report(report: ImportReport) -> None:
     emit(report, readable)
     for problem in report.problems:
         tell(f"Skipped {', '.join(filter(None, [problem['path'], problem['place']]))}: {problem['reason']}")
+    for reason, count in report.left_out.items():
+        tell(f"Left out {counted(count, 'session')} {reason}.")
     for name, kinds in () if wants_json() else report.unknown.items():
         tell(f"{name} has records of unknown kinds: {', '.join(f'{kind} ({count})' for kind, count in kinds.items())}")
     if not report.dry_run:

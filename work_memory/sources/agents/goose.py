@@ -9,7 +9,7 @@ from typing import Any
 
 from work_memory import tags
 from work_memory.model import Json, derive_id
-from work_memory.sources.base import Bookmark, Chat, Item, Listing, Message, Result
+from work_memory.sources.base import Bookmark, Chat, Item, LeftOut, Listing, Message, Result
 from work_memory.sources.parsing.builder import ToolUse
 from work_memory.sources.parsing.content_blocks import block_texts, blocks_of
 from work_memory.sources.parsing.databases import is_database, named_rows, read_changed
@@ -48,7 +48,9 @@ def _session_id(row: Json) -> str:
 
 def _stored(database: sqlite3.Connection, key: str) -> Iterator[Item]:
     for row in named_rows(database, "SELECT * FROM sessions WHERE id = ?", key):
-        if (kind := row.get("session_type")) in ("hidden", "gateway"):  # its own errands, and chats through messengers
+        if (kind := row.get("session_type")) == "gateway":
+            yield LeftOut("of Goose, as private: a messenger took part")
+        if kind in ("hidden", "gateway"):  # The hidden ones are its own errands.
             return
         parents = named_rows(database, "SELECT * FROM sessions WHERE id = ?", row.get("parent_session_id"))
         parent = _session_id(parents[0]) if parents and kind == "sub_agent" else None

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from work_memory.model import Json
 from work_memory.sources.agents.pi import Entries, slimmed, take_session
-from work_memory.sources.base import Bookmark, Chat, Item
+from work_memory.sources.base import Bookmark, Chat, Item, LeftOut
 from work_memory.sources.parsing.content_blocks import block_text
 from work_memory.sources.parsing.databases import is_database, named_rows, read_changed, table_names, unpacked
 from work_memory.sources.parsing.files import MALFORMED, dig, load_side_file, malformed, parse_json, string
@@ -34,6 +34,10 @@ _ADDED = re.compile(
     r"|^Context:\n<active_memory_plugin>.*?</active_memory_plugin>\n*"
     r"|^\[[A-Za-z]{3} \d{4}-\d\d-\d\d \d\d:\d\d[^\]\n]*\] *",
     re.MULTILINE | re.DOTALL,
+)
+_PRIVATE = LeftOut(
+    "of OpenClaw, as private: a messenger took part, or no project was open. "
+    "`work-memory import-path FILE --format openclaw-all` takes all of a file"
 )
 _AUTOMATIC = (
     "[OpenClaw ",
@@ -92,6 +96,8 @@ def _read_session(conversation: Conversation, entries: Entries, channels: list[o
     )
     if is_all or (_is_project(conversation.chat.cwd) and not is_messaged):
         yield from conversation.items()
+    elif conversation.chat.messages:
+        yield _PRIVATE
 
 
 def _is_project(folder: str | None) -> bool:

@@ -126,7 +126,9 @@ def _take_call(conversation: Conversation, key: object, call_id: str, use: ToolU
 def _take_result(conversation: Conversation, call_id: str, message: Json) -> None:
     subject, details = conversation.expected(call_id), message.get("details")
     if isinstance(subject, Message):
-        conversation.finish(call_id, _result(block_text(message.get("content")), bool(message.get("isError")), details))
+        # OpenClaw's tool reports no error for a command that failed or is still running.
+        is_error = bool(message.get("isError")) or (None if message.get("toolName") == "exec" else False)
+        conversation.finish(call_id, _result(block_text(message.get("content")), is_error, details))
     elif conversation.resolve(call_id) and not message.get("isError"):
         _take_success(conversation, subject, details)
     # In code mode a script calls the tools. Their arguments and verdicts are recorded, but not their output.
@@ -136,11 +138,12 @@ def _take_result(conversation: Conversation, call_id: str, message: Json) -> Non
             _take_result(conversation, "nested", {"isError": call["status"] == "error", "content": call.get("error")})
 
 
-def _result(output: str, is_error: bool, details: Any) -> Result:
+def _result(output: str, is_error: bool | None, details: Any) -> Result:
     exit_code = integer(dig(details, "exitCode"))
-    if (is_error or exit_code) and (stated := _EXIT_CODE.search(output, max(0, len(output) - 100))):
+    may_have_failed = bool(is_error or exit_code) or (is_error is None and exit_code is None)
+    if may_have_failed and (stated := _EXIT_CODE.search(output, max(0, len(output) - 100))):
         exit_code, output = int(stated[1]), output[: stated.start()].rstrip() or "(no output)"
-    if dig(details, "status") not in (None, "completed", "failed") or (is_error and _CUT_SHORT.search(output)):
+    if dig(details, "status") not in (None, "completed", "failed") or (may_have_failed and _CUT_SHORT.search(output)):
         return Result(None, output, is_cut_short=True)
     if not output:  # A script's call. Whether it failed may not show in its verdict.
         return Result(exit_code, is_error=is_error or None)

@@ -62,13 +62,18 @@ def table_names(database: sqlite3.Connection) -> set[str]:
 
 
 def accepts_query(path: Path, head: bytes, query: str) -> bool:
-    """Whether the file is a database with the tables and columns that the query names."""
+    """Whether the file is a database with the tables and columns that the query names.
+
+    Raises OSError if it is locked or damaged, since then no format can tell.
+    """
     if not head.startswith(b"SQLite format 3\0"):
         return False
     try:
         with open_database(path) as database:
             database.execute(f"EXPLAIN {query}")
-    except sqlite3.Error:
+    except sqlite3.Error as error:
+        if getattr(error, "sqlite_errorcode", 0) != sqlite3.SQLITE_ERROR:
+            raise OSError(f"cannot read the database: {error}") from None
         return False
     return True
 
