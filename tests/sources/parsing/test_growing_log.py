@@ -3,11 +3,12 @@
 import tempfile
 
 import pytest
-from histories import at, jsonl, tool_use, write
+from histories import CLAUDE_LOG, Reading, at, jsonl, read, rollout, tool_use, write
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from work_memory import MemoryService
+from work_memory.sources import SOURCES
 
 GEMINI = [
     {"sessionId": "g1", "projectHash": "0", "startTime": at(0)},
@@ -48,3 +49,18 @@ def test_prefixes_leave_no_trace(home, source, cuts):
     once = visible([len(whole)])
     assert len(once) > 1
     assert visible([*sorted(round(cut * len(whole)) for cut in cuts), len(whole)]) == once
+
+
+def test_two_records_on_one_line_are_both_read_also_on_resuming(tmp_path):
+    glued = jsonl(CLAUDE_LOG[:2]).replace(b"}\n{", b"}{") + jsonl(CLAUDE_LOG[2:])
+    path, stepwise = tmp_path / "s1.jsonl", Reading()
+    for end in [*(place for place, byte in enumerate(glued) if byte in b"}\n"), len(glued)]:
+        stepwise.read(write(path, glued[: end + 1]), SOURCES["claude-code"])
+    assert (stepwise.problems, stepwise.messages) == ([], read(write(path, CLAUDE_LOG)).messages)
+
+
+@pytest.mark.parametrize(("second", "problems"), [("task_started", 0), ("user_message", 1)])
+def test_a_shared_line_is_not_read_where_that_would_shift_the_ids_after_it(tmp_path, second, problems):
+    shared = jsonl([rollout(1, "event_msg", type="token_count"), rollout(2, "event_msg", type=second, message="Hi")])
+    log = jsonl([rollout(0, "session_meta", id="t1")]) + shared.replace(b"}\n{", b"}{")
+    assert len(read(write(tmp_path / "rollout.jsonl", log), SOURCES["codex"]).problems) == problems

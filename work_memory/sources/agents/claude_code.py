@@ -49,6 +49,7 @@ _AFTERWORD = re.compile(
 
 class _Transcript(GrowingLog):
     skip = re.compile(rb'\{(?:"\w+":(?:"[^"\\]*+"|\w++),){0,12}?"type":"(?:progress|file-history-snapshot)"')
+    may_share = re.compile(rb"\{")
     _session: object = None
     _title_rank = 0
 

@@ -36,6 +36,8 @@ _COPY_MS = 60_000
 
 
 class Rollout(GrowingLog):
+    may_share = re.compile(rb'\{.{0,100}"type": ?"(?:token_count|task_started|turn_context)"')
+
     def __init__(self, path: Path, bookmark: Bookmark, said_in: Callable[[str], list[int]]) -> None:
         """`said_in` gives the `likeness` of another thread's messages."""
         super().__init__(path, bookmark)

@@ -7,6 +7,7 @@ import posixpath
 import re
 from codecs import BOM_UTF8
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -158,11 +159,19 @@ class JsonLines:
     """
 
     def __init__(
-        self, stream: IO[bytes], offset: int = 0, newlines: int = 0, skip: re.Pattern[bytes] | None = None
+        self,
+        stream: IO[bytes],
+        offset: int = 0,
+        newlines: int = 0,
+        skip: re.Pattern[bytes] | None = None,
+        may_share: re.Pattern[bytes] | None = None,
     ) -> None:
-        """Whole lines that begin like `skip` are not parsed."""
+        """Whole lines that begin like `skip` are not parsed.
+
+        Two records on one line, as a lost newline leaves them, are read if both begin like `may_share`.
+        """
         self._stream = stream
-        self._skip = skip
+        self._skip, self._may_share = skip, may_share
         self.start = self.end = offset
         self.newlines = newlines
         self.number = newlines
@@ -175,9 +184,9 @@ class JsonLines:
         return f"line {self.number}"
 
     def __iter__(self) -> Iterator[Json | Problem]:
-        readline = self._stream.readline
-        while line := readline(MAX_RECORD):
-            size = len(line)
+        readline, rest = self._stream.readline, b""
+        while line := rest or readline(MAX_RECORD):
+            size, rest = len(line), b""
             self.number = self.newlines + 1
             ended = line[-1] == 10
             record: Any = None
@@ -192,7 +201,9 @@ class JsonLines:
                     if type(record) is not dict:
                         record = Problem(self.place, "not a JSON object")
                 except Unreadable as error:
-                    if line.removeprefix(BOM_UTF8).strip():
+                    if self._may_share and (first := _first_of_two(line, self._may_share)):
+                        record, rest, size, ended = parse_json(first), line[len(first) :], len(first), False
+                    elif line.removeprefix(BOM_UTF8).strip():
                         record = malformed(self.place, error)
             if not ended and type(record) is not dict:
                 self.torn = record is not None
@@ -202,6 +213,15 @@ class JsonLines:
             self.newlines += ended
             if record is not None:
                 yield record
+
+
+def _first_of_two(line: bytes, like: re.Pattern[bytes]) -> bytes | None:
+    with suppress(ValueError, RecursionError):
+        text = line.decode()
+        first = text[: DECODER.raw_decode(text)[1]].encode()
+        if like.match(first) and like.match(line, len(first)) and parse_json(line[len(first) :]):
+            return first
+    return None
 
 
 def to_ms(value: object) -> int | None:

@@ -10,7 +10,7 @@ from typing import IO, Any
 from work_memory.model import Json
 from work_memory.sources.base import Bookmark, Chat, Item, Message, Problem, Unknown
 from work_memory.sources.parsing.builder import ChatBuilder, Mark
-from work_memory.sources.parsing.files import MALFORMED, JsonLines, malformed, open_utf8, parse_json
+from work_memory.sources.parsing.files import MALFORMED, JsonLines, malformed, open_utf8
 from work_memory.sources.parsing.task_list import Task
 
 _BATCH_MESSAGES = 500
@@ -29,6 +29,8 @@ class GrowingLog(ChatBuilder):
 
     skip: re.Pattern[bytes] | None = None
     """How lines begin that hold nothing to keep, and are not worth parsing."""
+    may_share: re.Pattern[bytes] | None = None
+    """How records begin that are read even if two share a line. No id may count them: older readers skipped them."""
 
     def __init__(self, path: Path, bookmark: Bookmark) -> None:
         super().__init__(Chat(path.stem, []))
@@ -56,7 +58,8 @@ class GrowingLog(ChatBuilder):
         with stream or open_utf8(self.path) as opened:
             if self._bookmark.offset:
                 self._resume(opened, self._bookmark.state)
-            lines = JsonLines(opened, self._bookmark.offset, self._bookmark.state.get("newlines", 0), self.skip)
+            newlines = self._bookmark.state.get("newlines", 0)
+            lines = JsonLines(opened, self._bookmark.offset, newlines, self.skip, self.may_share)
             due = lines.end + _BATCH_BYTES
             for record in lines:
                 if isinstance(record, Problem):
@@ -171,7 +174,8 @@ class GrowingLog(ChatBuilder):
             self.mark, self.counts, self._resolved = tuple(mark), list(mark[1:]), []
             stream.seek(mark[0])
             try:
-                self.take(parse_json(stream.readline()))
+                if isinstance(record := next(iter(JsonLines(stream, may_share=self.may_share)), None), dict):
+                    self.take(record)
             except MALFORMED:
                 continue  # reported when it was first read
         self.replaying = False
