@@ -1,8 +1,8 @@
 import os
 
 import pytest
-from agent_histories import COPILOT_JETBRAINS, HISTORIES, SHOP, placed, windsurf
-from histories import START, copilot, write
+from agent_histories import ANTIGRAVITY, COPILOT_JETBRAINS, HISTORIES, SHOP, asked, placed, step, windsurf
+from histories import START, claude_id, copilot, write
 from other_databases import execute
 from stores import traces
 from support import make_repo
@@ -81,3 +81,12 @@ def test_a_window_with_an_excluded_second_folder_gives_no_chat(service, home):
     write(cowork.parents[3].with_suffix(".json"), {"userSelectedFolders": [SHOP, "/code/payroll"]})
     execute(zed, "UPDATE threads SET folder_paths = ?", f"{SHOP}\n/code/payroll")
     assert service.importer.run().imported == 0
+
+
+def test_a_subagent_goes_with_its_excluded_parent(service, home):
+    write(service.paths.config, "[exclude]\nrepos = ['shop']")
+    child = home / HISTORIES["antigravity"].places[0].replace("s1", claude_id(5))
+    os.utime(write(child, [asked(0, "Sum up the wages")]), (START / 1000,) * 2)
+    placed(home, "antigravity", [*ANTIGRAVITY, step(6, "INVOKE_SUBAGENT", f'"conversationId": "{claude_id(5)}"')])
+    service.importer.run()
+    assert list(service.events()) == []

@@ -80,9 +80,8 @@ def _store_batch(
         own = follow_moves(transaction, part.contents, list(map(records.entry_from, part.lines)))
         own = without_idle_withdrawals(transaction, without_forgotten_titles(transaction, own))
         own = own if report.dry_run else _follow(transaction, part, jobs[part.job], own)
-        entries += own + ([] if report.dry_run else with_exclusion_causes(transaction, part.exclusion_causes))
+        entries += own
         job_of |= {entry.record.get("event_id", ""): part.job for entry in own}
-        job_of |= dict.fromkeys(part.exclusion_causes, part.job)
         _report_part(report, part, jobs[part.job])
     if not was_empty:
         entries = without_unchanged(transaction, entries)
@@ -90,6 +89,10 @@ def _store_batch(
         added = [entry.record for entry in transaction.winners(entries, merging=False)]
     else:
         added = store.append(transaction, entries)
+        # Only now, since another file of this batch may have given the same events without a cause.
+        causes = {event_id: cause for part in batch for event_id, cause in part.exclusion_causes.items()}
+        if revised := with_exclusion_causes(transaction, causes):
+            store.append(transaction, revised)
     events = [record for record in added if record["record"] == "event" and not records.is_withdrawn(record)]
     counts = Counter([(job_of[record["event_id"]], record["repo_name"]) for record in events])
     for (job, repo), count in counts.items():
