@@ -73,6 +73,13 @@ def test_what_the_checkout_cannot_bear_out_is_not_quoted(service, repo, hook, wh
     assert f"Edited {FILE} (asked: {ASKED})\n" in hook(PROMPT)
 
 
+def test_a_file_is_not_given_without_words_that_show_why(service, repo, hook):
+    import_chat(service, repo, "old", user("Carry on with the ticket from Monday"), *WORK[1:])
+    assert CAUSE in hook(PROMPT)
+    (repo / FILE).write_text("RETRIES = 0\n")
+    assert hook(PROMPT, session="next") == ""
+
+
 def test_a_plan_is_told_by_its_title(service, repo, hook):
     plan = f"# Answer the gateway sooner\n\n## Context\n\n{PROMPT}.\n\n## Changes\n\nQueue it.\n\n## Checks\n\nRetry."
     import_chat(service, repo, "old", user(plan), *WORK[1:])

@@ -7,6 +7,7 @@ an account of the edit may not, so the agent's words are quoted only where the c
 import os
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import islice
 from math import sqrt
 
@@ -62,13 +63,13 @@ def prompt_excerpts(scope: Scope, request: BriefRequest, task: str) -> list[Brie
         # Of exchanges that are nearly as alike, the latest has the last word.
         conclusion = _latest(scope, file, _NEARLY * file.work[0].likeness)
         cited.setdefault(conclusion.number, (conclusion, []))[1].append(file)
-    found = []
+    found, has_reason = [], False
     for conclusion, own in cited.values():
         events = snapshot.events(filter(None, [conclusion.number, conclusion.prompt]))
         if any(map(scope.retraction, events.values())):
             continue
         event, best = events[conclusion.number], own[0]
-        text = f"Edited {', '.join(each.path for each in own)}"
+        text = bare = f"Edited {', '.join(each.path for each in own)}"
         if conclusion.prompt and (asked := _asked(scope, events[conclusion.prompt], weights)):
             text += f" (asked: {asked})"
         is_last_word = conclusion is _latest(scope, best) and opening_mark(event.event_id) not in request.skip_ids
@@ -76,8 +77,11 @@ def prompt_excerpts(scope: Scope, request: BriefRequest, task: str) -> list[Brie
             text += f". Said then: {said}"
         quote = EventQuote([Passage(event, conclusion.number, "answer", 0, 0, text, "", 0, 0.0, {})])
         why = f"its work shares {best.work[0].likeness:.0%} with the task"
-        found.append(BriefEntry(event, WEIGHT * best.score / files[0].score, why=why, quote=quote))
-    return found
+        # Without a role it is not marked as stale: the words were checked above, and the edit was made all the same.
+        found.append(BriefEntry(replace(event, role=None), WEIGHT * best.score / files[0].score, why=why, quote=quote))
+        has_reason = has_reason or text != bare
+    # Where nothing that was asked or said bears on the prompt, the files mostly match by chance.
+    return found if has_reason else []
 
 
 def _is_open_request(task: str) -> bool:
