@@ -1,6 +1,7 @@
 import pytest
 from histories import START, edited, read, request, vscode_session, write
 
+from work_memory.recall.exchanges import split_exchanges
 from work_memory.sources import SOURCES, this_machine
 from work_memory.sources.agents.vscode import SOURCE
 from work_memory.sources.agents.vscode_requests import native_id
@@ -55,6 +56,15 @@ def test_the_parts_of_an_answer(home):
     assert found.commands == [("make", 2, "boom"), ("ls", None, "")]
     assert (edited(found.messages[-1]), found.messages[-1].tags[-1]) == (["/a/tax.py"], "gpt-5")
     assert (found.messages[-2].tags[-1], found.unknown) == ("subagent", ["hologram"])
+
+
+def test_an_answer_that_follows_the_edits_is_the_sessions_outcome(service, home):
+    edit = ["\n```\n", {"kind": "textEditGroup", "uri": uri("/a/tax.py")}, "\n```\n"]
+    path = write(home / "a.json", vscode_session(request(1, "Fix the rate", *edit, "The rate is now 19 percent.")))
+    assert [edited(message) for message in read(path).messages] == [["/a/tax.py"], []]
+    service.importer.import_path(path)
+    events = sorted((hit.event for hit in service.search("rate").hits), key=lambda event: event.position)
+    assert [each.answer.text for each in split_exchanges(events)] == ["The rate is now 19 percent."]
 
 
 def test_buttons_undone_turns_and_odd_requests(home):
@@ -146,5 +156,7 @@ def test_replies_plans_tasks_pastes_summaries_and_edits(home):
         ("- [~] Convert", "task-list"),
         ("So far, cents.", "compaction-summary"),
     ]
-    assert found.messages[-1].edits == [("/code/total.py", "", "cents = 1"), ("/code/tax.py", "", "")]
+    (prompt,) = (each for each in found.messages if each.edits)
+    assert (prompt.text, found.messages[-1].text) == ("Go on", "Done.")
+    assert prompt.edits == [("/code/total.py", "", "cents = 1"), ("/code/tax.py", "", "")]
     assert found.unknown == []

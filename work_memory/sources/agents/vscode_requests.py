@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import takewhile
 from typing import Any
 
 from work_memory import tags
@@ -69,13 +70,15 @@ class ChatRequest:
         labels = [model.rpartition("/")[2]] if model else []
         edits, answer = list(self._edits()), self._answer()
         self._enter(conversation, "user", *labels).finished = True
-        if not any(map(self._data.get, _NOT_TYPED)):
+        if is_typed := not any(map(self._data.get, _NOT_TYPED)):
             conversation.prompt(self._prompt)
         for number, variable in enumerate(dig(self._data, "variableData", "variables") or ()):
             if dig(variable, "kind") == "paste":
                 conversation.attachment(variable.get("id", number), string(variable.get("code")) or "")
-        if not answer:
+        # Edits belong to the turn before them: an answer that has any is taken for narration, and concludes nothing.
+        if not answer or (is_typed and self._prompt and self._has_text_after_edits()):
             conversation.edited(edits)
+            edits = []
         self._take_parts(conversation)
         self._enter(conversation, "assistant", *labels)
         summaries = dig(metadata, "summaries") or [dig(metadata, "summary")]
@@ -104,6 +107,11 @@ class ChatRequest:
                 pieces.append(piece)
                 after_tool = False
         return strip_own(_EDIT_FENCE.sub("\n", "".join(pieces)).replace("\0", ""))
+
+    def _has_text_after_edits(self) -> bool:
+        """The fence that closes an edit does not count."""
+        last_parts = takewhile(lambda part: not _is_edit(part), reversed(self._parts))
+        return any((_text_of(part) or "").strip("` \n") for part in last_parts)
 
     def _edits(self) -> Iterator[Edit]:
         """An edit that failed leaves its heading, and a group without changes. The old text is not recorded."""
