@@ -17,7 +17,7 @@ from pathlib import Path
 
 from clients import agents, checks, sessions
 from clients.sandbox import CheckError, Sandbox, rerun_isolated
-from clients.vscode import check_vscode
+from clients.vscode import check_local_chat, check_runtime, complete_code_server
 
 SDK = ["@modelcontextprotocol/sdk@1.32.3"]
 PAIR = ["@openai/codex@0.177.4", "@anthropic-ai/claude-code@2.1.358"]
@@ -46,7 +46,8 @@ CHECKS = {
     "handoff": (sessions.work_is_handed_over, PAIR, NODE),
     "compact": (sessions.rules_survive_compaction, PAIR, NODE),
     "restart": (checks.agents_survive_restart, AGENTS, NODE),
-    "vscode": (check_vscode, ["playwright-core@1.66.1"], {"code-server": "code-server=4.114.0"}),
+    "vscode": (check_local_chat, ["code-server@4.151.0", "playwright-core@1.66.1"], NODE),
+    "vscode-runtime": (check_runtime, ["@github/copilot-sdk@1.0.34"], NODE),
 }
 
 
@@ -72,6 +73,8 @@ def fetch(tools, names):
                 "--loglevel=error",
             ]
             subprocess.run(["npm", "install", *options, *packages], env=env, check=True)
+    if "vscode" in names:
+        complete_code_server(tools, env)
 
 
 def run(tools, names):

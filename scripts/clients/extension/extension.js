@@ -1,28 +1,36 @@
-// Stands in for the chat: when ~/<folder name>.ask appears, calls the tool it names and writes ~/<folder name>.answer.
+// Stands in for the user: when ~/<folder name>.prompt appears, sends its text in a new Local chat, and allows each tool.
 const fs = require("node:fs");
 const os = require("node:os");
 const path = require("node:path");
 const { setTimeout: sleep } = require("node:timers/promises");
 const vscode = require("vscode");
 
-async function call(name) {
-  for (let attempt = 0; attempt < 60; attempt++) {
-    await vscode.commands.executeCommand("workbench.mcp.startServer", "*", { waitForLiveTools: true });
-    const tool = vscode.lm.tools.find((listed) => listed.name.startsWith("mcp_") && listed.name.endsWith(name));
-    if (tool) return JSON.stringify((await vscode.lm.invokeTool(tool.name, { input: {} })).content);
-    await sleep(1000);
+const run = (action, ...args) => vscode.commands.executeCommand(`workbench.action.${action}`, ...args);
+
+async function send(query) {
+  const modelSelector = { vendor: "customendpoint", id: "mock" };
+  while (!(await vscode.lm.selectChatModels(modelSelector)).length) {
+    await run("chat.manage"); // "Manage Language Models" switches the chat on, for a model of the user's own
+    await sleep(3000);
+    await run("closeActiveEditor");
   }
-  return `VS Code lists no tool ${name}`;
+  await vscode.commands.executeCommand("chatEditing.acceptAllFiles"); // or a new chat asks what to do with them
+  await run("chat.newLocalChat");
+  await run("chat.open", { query, mode: "agent", modelSelector });
 }
 
-async function serve(base) {
+async function serve(file) {
   for (;;) {
-    await sleep(200);
-    if (!fs.existsSync(`${base}.ask`)) continue;
-    const name = fs.readFileSync(`${base}.ask`, "utf8");
-    fs.writeFileSync(`${base}.answer`, await call(name).catch(String));
-    fs.unlinkSync(`${base}.ask`);
+    await sleep(500);
+    try {
+      await run("chat.acceptTool");
+      if (!fs.existsSync(file)) continue;
+      await send(fs.readFileSync(file, "utf8"));
+      fs.unlinkSync(file);
+    } catch (error) {
+      fs.writeFileSync(`${file}.error`, String(error)); // the chat may still be starting, so it is tried again
+    }
   }
 }
 
-exports.activate = () => void serve(path.join(os.homedir(), vscode.workspace.workspaceFolders[0].name));
+exports.activate = () => void serve(path.join(os.homedir(), `${vscode.workspace.workspaceFolders[0].name}.prompt`));
