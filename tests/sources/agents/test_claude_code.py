@@ -93,3 +93,20 @@ def test_a_typed_command_gets_its_output(home):
         claude(2, "user", "<bash-stdout>=== 3 passed in 0.1s ===</bash-stdout><bash-stderr></bash-stderr>"),
     ]
     assert read(write(home / "a.jsonl", log)).commands == [("pytest", None, "=== 3 passed in 0.1s ===")]
+
+
+@pytest.mark.parametrize(
+    ("version", "operation", "kept"),
+    [("2.1.37", "remove", ["is that right?"]), ("2.1.37", "popAll", []), ("2.1.101", "remove", [])],
+)
+def test_a_message_that_only_the_queue_recorded_is_kept(home, version, operation, kept):
+    queue = {"type": "queue-operation", "sessionId": "s1", "timestamp": "2026-02-09T07:25:19Z"}
+    sent = ("<task-notification>done</task-notification>", '{"task_id":"b9"}', "/model", "is that right?")
+    log = [
+        claude(1, "user", "Fix the tax", version=version),
+        *(queue | {"operation": "enqueue", "content": each} for each in sent),
+        *[queue | {"operation": operation}] * len(sent),
+        claude(2, "user", "Thanks", version=version),
+    ]
+    assert [text for _, text in read(write(home / "s.jsonl", log)).said] == ["Fix the tax", *kept, "Thanks"]
+    assert_prefixes_change_nothing(home / "t.jsonl", log, [step / 20 for step in range(20)], SOURCE)

@@ -25,12 +25,14 @@ _READERS = ("Read", "Grep", "Glob")
 _TITLES = {"summary": (1, "summary"), "ai-title": (2, "aiTitle"), "custom-title": (3, "customTitle")}
 _UUID = re.compile(rb'"uuid": ?"([^"]+)"')
 _BOOKKEEPING = {
-    *("system", "progress", "queue-operation", "last-prompt", "mode", "permission-mode", "pr-link", "tag"),
+    *("system", "progress", "last-prompt", "mode", "permission-mode", "pr-link", "tag"),
     *("file-history-snapshot", "file-history-delta", "agent-name", "agent-color", "agent-setting", "worktree-state"),
     *("atis-latch", "api-request", "api-request-shape", "api-request-blob", "tools-used", "cost-state"),
     *("api-request-route", "call-started", "bridge-session"),
 }
-_TYPED = "typed command"
+_TYPED, _QUEUED = "typed command", "queued at "
+_ONLY_QUEUES = re.compile(r"2\.0\.|2\.1\.(?:[1-8]?\d|9[01])\b")
+"""The versions that write no attachment for a message which reached the agent while it worked."""
 _CONTINUED = "This session is being continued from"
 _APPROVED_PLAN = "Implement the following plan:"
 _PLAN_FEEDBACK = "\nUser feedback on this plan:"
@@ -52,6 +54,7 @@ class _Transcript(GrowingLog):
     may_share = re.compile(rb"\{")
     _session: object = None
     _title_rank = 0
+    _version = ""
 
     def take(self, record: Json) -> None:
         kind = record["type"]
@@ -62,6 +65,8 @@ class _Transcript(GrowingLog):
             self._take_user(record)
         elif kind == "attachment":
             self._take_attachment(record)
+        elif kind == "queue-operation":
+            self._take_queued(record)
         elif kind == "system" and record.get("subtype") == "away_summary":
             self._enter(record)
             self.summary(record["content"].removesuffix("(disable recaps in /config)"), tags.AWAY)
@@ -89,6 +94,7 @@ class _Transcript(GrowingLog):
 
     def _enter(self, record: Json, model: str | None = None) -> None:
         self.time = to_ms(record.get("timestamp"))
+        self._version = string(record.get("version")) or self._version
         session = record.get("sessionId") or self.chat.session_id
         if session != self._session:
             self._session = session
@@ -133,6 +139,19 @@ class _Transcript(GrowingLog):
         if queued.get("type") == "queued_command":
             self._enter(record)
             self._take_sent(queued, queued["prompt"])
+
+    def _take_queued(self, record: Json) -> None:
+        """The queue is emptied into the running turn by "remove". What leaves it in another way gets its own record."""
+        if record.get("operation") == "enqueue":
+            text = string(record.get("content"))
+            # The queue also holds notifications and the app's own commands.
+            if text and not text.startswith(("<", '{"', "/")) and _ONLY_QUEUES.match(self._version):
+                self.expect(f"{_QUEUED}{self.mark[0]}", text)
+            return
+        queued = [self.resolve(key) for key in list(self._calls) if key.startswith(_QUEUED)]
+        if queued and record.get("operation") == "remove":
+            self._enter(record | {"cwd": self.folder, "gitBranch": self._record.branch})
+            self.prompt("\n\n".join(queued), is_extra=True)
 
     def _take_sent(self, record: Json, content: Any) -> None:
         """A message to the model, which the user or the harness may have written."""
@@ -226,5 +245,5 @@ def _read(path: Path, bookmark: Bookmark) -> Iterator[Item]:
 
 
 SOURCE = Source(
-    "claude-code", "claude-code", _find, _recognises, _read, version=3, label="Claude Code", resume="claude --resume {}"
+    "claude-code", "claude-code", _find, _recognises, _read, version=4, label="Claude Code", resume="claude --resume {}"
 )
