@@ -337,6 +337,12 @@ def test_a_client_is_not_taken_for_another(machine, launch, name):
     assert [each for each, client in known_clients(machine).items() if client.found] == [name]
 
 
+@pytest.mark.parametrize(("history", "found"), [(".copilot/jb/1", []), (".gemini/antigravity/1", ["antigravity"])])
+def test_a_history_in_another_clients_folder_does_not_show_that_client(home, machine, launch, history, found):
+    write(home, {history: ""})
+    assert install(machine, launch).clients == found
+
+
 def test_a_file_in_place_of_a_clients_folder_is_no_client(home, machine, launch):
     write(home, {".pi": "3.14"})
     assert (install(machine, launch).clients, uninstall(machine).files) == ([], [])

@@ -26,11 +26,14 @@ def files(machine: Machine) -> ClientFiles:
 
 
 def _is_used(folder: Path) -> bool:
-    """VS Code keeps its hooks in the folder too, and its Copilot runtime writes there what the CLI does."""
+    """VS Code keeps its hooks in the folder too, and its Copilot runtime writes there what the CLI does.
+
+    The plugin for JetBrains keeps its chats there.
+    """
     if sessions := list(folder.glob("session-state/*/workspace.yaml")):
         return not all(is_from_vscode(each.with_name("events.jsonl")) for each in sessions)
     used = any((folder / name).exists() for name in ("config.json", "mcp-config.json", "session-state"))
-    return used or (folder.is_dir() and not (folder / "hooks").exists())
+    return used or (folder.is_dir() and not any((folder / name).exists() for name in ("hooks", "jb")))
 
 
 def hooks_in(machine: Machine, folder: Path, client: str) -> list[Hooks]:

@@ -130,7 +130,7 @@ def _goose(machine: Machine) -> ClientFiles:
         is_named=True,
         defaults={"enabled": True, "description": "Memory of earlier chats", "timeout": 300},
     )
-    plugin = machine.home / ".agents/plugins/work-memory"
+    plugin = folder_of(machine, "GOOSE_PATH_ROOT", "") / ".agents/plugins/work-memory"
     about = {"name": "work-memory", "version": "1.0.0", "description": "Captures each turn for Work Memory"}
     manifest = OwnFile(plugin / "plugin.json", lambda _: json.dumps(about, indent=2) + "\n")
     # It shows the model nothing that a hook prints.
