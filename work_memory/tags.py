@@ -18,6 +18,8 @@ SUMMARY = "summary"
 """A retelling of earlier turns. It is also tagged `COMPACTION` or `AWAY`."""
 COMPACTION = "compaction-summary"
 AWAY = "away-summary"
+QUEUED = "queued"
+"""A prompt that reached the agent in the middle of its work."""
 AGENT_NOTE = "agent-note"
 """An item from the notes that an agent keeps for itself."""
 

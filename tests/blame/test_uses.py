@@ -62,25 +62,15 @@ def test_an_item_with_a_commit_as_evidence_leads_to_its_session(service, commit)
     assert [each["session_id"] for each in evidence["sessions"]] == ["tax"]
 
 
-def test_a_hand_off_has_the_commit_that_the_user_made(service, commit):
-    digest = service.digests.handoff("tax")
-    assert [(each.label, each.text) for each in digest.commits] == [("Landed in", f"{commit[:8]} Add the tax")]
-
-
-def test_a_hand_off_leaves_out_a_commit_that_another_session_wrote_with_the_same_common_lines(service, shop, session):
-    session("tax").edit("src/tax.py", code("common", 4)).say("Done.")
-    session("fees").edit("src/tax.py", lines := code("common", 4) + code("fees", 4)).say("Done.")
-    service.importer.run()
-    commit_by_hand(shop, HOUR, "Add fees", {"src/tax.py": lines})
-    assert [len(service.digests.handoff(each).landed) for each in ("tax", "fees")] == [0, 1]
-
-
-def test_a_hand_off_leaves_out_a_small_commit_that_shares_one_line(service, shop, session):
-    session("tax").edit("src/tax.py", "rate = read_the_rate(country)\n").say("Done.")
-    service.importer.run()
-    lines = "rate = read_the_rate(country)\nfee = read_the_fee(country)\ntoll = read_the_toll(country)\n"
-    commit_by_hand(shop, HOUR, "Add fees", {"src/tax.py": lines})
+def test_a_hand_off_does_not_claim_a_commit_for_its_lines_alone(service, commit):
     assert service.digests.handoff("tax").commits == []
+
+
+def test_a_hand_off_has_the_squash_of_its_commit(service, shop, session):
+    session("tax").edit("src/tax.py", code("tax")).commit("Add the sales tax")
+    service.importer.run()
+    squash = commit_by_hand(shop, HOUR, "Add the sales tax (#7)", {"src/tax.py": code("tax", 14)})
+    assert [each.text for each in service.digests.handoff("tax").landed] == [f"{squash[:8]} Add the sales tax (#7)"]
 
 
 @pytest.mark.parametrize(

@@ -61,6 +61,58 @@ def test_an_amended_commit_is_replaced(digest):
     assert digest(*SHIPPED, amended).to_json()["commits"] == ["5d6e7f8"]
 
 
+@pytest.mark.parametrize(
+    ("command", "live"),
+    [
+        ("git commit -q --amend -m Other", ["1a2b3c4"]),
+        ("git reset --soft HEAD~1", ["1a2b3c4"]),
+        ("git reset --hard origin/main", []),
+        ("git fetch && git rebase origin/main", []),
+        ("git reset HEAD notes.md", ["1a2b3c4", "5d6e7f8"]),
+    ],
+)
+def test_a_commit_that_was_rewritten_is_not_listed(digest, command, live):
+    second = ran("git commit -m Tidy", "[main 5d6e7f8] Tidy")
+    assert digest(*SHIPPED, second, ran(command)).to_json()["commits"] == live
+
+
+def test_a_short_request_that_was_worked_on_is_the_goal(digest):
+    asked = user("why is CI failing?"), ran("gh run view"), agent("The plugin suite times out on slow runners.")
+    assert digest(*asked, *SHIPPED).goal.text == "why is CI failing?"
+
+
+def test_an_answer_that_the_user_doubted_is_no_result(digest):
+    asked = user("Does the export include voided invoices?"), agent("The export leaves voided invoices out.")
+    found = digest(*asked, user("are you sure?"), agent("I was wrong: they are included."), *SHIPPED)
+    assert "leaves voided" not in str(story(found))
+
+
+def test_a_message_sent_during_the_work_steers_it(service, repo, home):
+    about = {"cwd": str(repo), "version": "2.1.37"}
+    queue = {"type": "queue-operation", "sessionId": "s1", "timestamp": claude(3, "user", "")["timestamp"]}
+    log = [
+        claude(1, "user", "Stream the invoice export to disk", **about),
+        claude(2, "assistant", "I'll start by reading the files.", **about),
+        queue | {"operation": "enqueue", "content": "Keep the header row in every file"},
+        queue | {"operation": "remove"},
+        claude(4, "assistant", "The export streams rows.", **about),
+    ]
+    service.importer.import_path(write(home / "s1.jsonl", log))
+    found = service.digests.handoff("s1")
+    assert story(found) == [
+        ("Goal", "Stream the invoice export to disk"),
+        ("Outcome", "“Keep the header row in every file” → The export streams rows."),
+    ]
+
+
+def test_a_long_session_shows_its_main_work(digest):
+    steps = [user("Does the export include voided invoices?"), agent("It does.")]
+    for name, files in (("ledger", "abcd"), ("header", "a"), ("footer", "b"), ("margin", "c"), ("colour", "d")):
+        steps += user(f"Rewrite the invoice {name} layout"), *(edit(f"{each}.py") for each in files)
+        steps.append(agent(f"The {name} has a new layout."))
+    assert ("Later", "Rewrite the invoice ledger layout") in [each[:2] for each in digest(*steps).lines(between=1)]
+
+
 def test_a_long_session_keeps_its_title_and_ends_on_its_last_task(digest):
     title = digest(*SHIPPED[:1]).title
     found = digest(*SHIPPED, *HALF_DONE, user("Does that touch old invoices?"), agent("No, they keep their totals."))
@@ -263,7 +315,7 @@ def test_work_on_an_attached_file_is_not_told_as_the_answer_to_the_prompt_before
     found = digest(*asked, user(attached), agent("Now the export:"), edit("b.py"), agent("The export streams rows."))
     assert [(task.request and task.request.text, task.outcome.text) for task in found.tasks] == [
         ("Why are the invoice totals off by a cent?", "Each line is rounded."),
-        (None, "The export streams rows."),
+        ("Attached without a message: plan.md", "The export streams rows."),
     ]
 
 

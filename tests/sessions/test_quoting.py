@@ -92,3 +92,23 @@ def test_a_sentence_that_a_terminal_wrapped_is_quoted_whole():
 def test_a_paste_is_the_request_if_little_else_was_typed():
     pasted = "\n".join(["Totals are rounded twice", *["    at round (totals.py:12)"] * 20])
     assert quoting.request_of(f"more!\n```\n{pasted}\n```").startswith("more! `Totals are rounded twice`")
+
+
+FILLING = "The importer reads each row and looks its customer up in the ledger before it goes on. " * 6
+
+
+def test_a_long_prompt_keeps_the_sentence_that_asks():
+    opening = "I am puzzled, since " + "the totals and the taxes and " * 6 + "the fees differ."
+    told = quoting.request_of(f"{opening} {FILLING}Can you add a planning step? {FILLING}")
+    assert told.startswith("I am puzzled") and "Can you add a planning step?" in told
+
+
+def test_a_long_answer_keeps_its_verdict_and_loses_its_table():
+    table = "| File | Lines |\n|---|---|\n| tax.py | 35 |"
+    told = quoting.outcome_of(f"{table}\n{FILLING}\n## Verdict\nThe branch is not ready to merge.")
+    assert told.endswith("Verdict: The branch is not ready to merge.") and "tax.py" not in told
+
+
+def test_a_report_of_many_steps_is_not_told_by_its_first():
+    report = "\n\n".join(f"**Step {name}**: Rewrote the {name} module. {FILLING}" for name in ("a", "b", "c", "d"))
+    assert "Rewrote the d module" in quoting.outcome_of(report, has_edited=True)

@@ -17,7 +17,7 @@ from work_memory.sessions.working_commands import WorkingCommand
 from work_memory.sources import label_of
 from work_memory.times import to_timestamp
 
-_FILES, _COMMITS, _CORRECTIONS = 12, 8, 3
+_FILES, _COMMITS, _CORRECTIONS = 6, 4, 3
 _RESULT = 200
 
 

@@ -43,6 +43,8 @@ def split_exchanges(events: Sequence[Event]) -> list[Exchange]:
         is_main = is_automatic or tags.SUBAGENT not in event.tags
         opens = is_main and (_is_prompt(event) or (not exchanges and tags.APPROVED in event.tags))
         if not exchanges or (opens and (has_begun or exchanges[-1].prompt is None)):
+            if exchanges and tags.QUEUED in event.tags:  # The agent had not handed back.
+                exchanges[-1].answer = None
             exchanges.append(Exchange(event if opens else None))
             has_begun = False
         current = exchanges[-1]

@@ -46,7 +46,8 @@ class Composer:
         given = "" if self.is_refuted(Event(text=outline.title)) else " ".join(outline.title.split())
         if len(tasks) > 1:
             self._quote(tasks, 0, with_outcome=False)
-        title = quoting.shortened(given, 100) or ("" if tasks[0].request else _named_by_git(tasks, outline.branch))
+        is_worded = tasks[0].request and not tasks[0].request.text.startswith(tags.ONLY_ATTACHED)
+        title = quoting.shortened(given, 100) or ("" if is_worded else _named_by_git(tasks, outline.branch))
         title = title or next((task.title for task in tasks if task.title), "Untitled session")
         opening, ended = self.events[outline.opening], outline.exchanges[-1].ended
         is_minor = outline.is_automatic or not has_substance(self.groups[0]) or self._is_run_by_program(self.steps)
@@ -76,6 +77,9 @@ class Composer:
         if with_outcome or not task.request:
             task.outcome = self._outcome(group, is_first=not at, is_last=task is tasks[-1])
         task.title = self._title(task, group[0])
+        if (step := concluding(group)) and not step.changes_work and task is not tasks[-1]:
+            reaction = self.steps[self.steps.index(step) + 1].text
+            task.is_questioned = prompts.is_question(reaction) or prompts.is_interjection(reaction)
 
     def _load(self, *numbers: Iterable[int]) -> None:
         if missing := {number for some in numbers for number in some if number} - self.events.keys():
@@ -101,7 +105,7 @@ class Composer:
         for facts in (each.facts for each in group):
             task.files += [file for file in facts.files if file not in task.files]
             task.last_edit = facts.last_edit if facts.files else task.last_edit
-            task.commits += [DigestLine("Commit", *each) for each in facts.commits]
+            task.commits += [DigestLine("Committed", *each) for each in facts.commits]
             task.pull_requests += [DigestLine("Pull request", *each) for each in facts.pull_requests]
         task.commits = [each for each in task.commits if not self.is_refuted(Event(text=each.text))]
         return task
@@ -116,8 +120,12 @@ class Composer:
             if before and not names_work and (question := self._question_of(before)):
                 text = _under(question, text)
             return DigestLine(GOAL, text, lead.prompt.event_id)
-        plan = self._event(lead.facts.plan)
-        return DigestLine(GOAL, quoting.plan_of(plan.text), plan.event_id) if plan else None
+        if plan := self._event(lead.facts.plan):
+            return DigestLine(GOAL, quoting.plan_of(plan.text), plan.event_id)
+        sent = self._event(lead.facts.prompt)
+        if sent and sent.text.startswith(tags.ONLY_ATTACHED):
+            return DigestLine(GOAL, quoting.shortened(sent.text, quoting.REQUEST_WIDTH), sent.event_id)
+        return None
 
     def _prompt_of(self, step: TaskStep, width: int = quoting.REQUEST_WIDTH) -> str:
         if step.prompt is None or self.is_refuted(step.prompt):

@@ -11,6 +11,10 @@ from work_memory.model import Event, Json
 from work_memory.times import to_timestamp
 
 _LISTED = 12
+_FEW_TASKS = 4
+"""After more than these, the first result is too old to tell."""
+_COMMANDS = ("/", "$ ", "❯ ")
+"""How a slash command or a pasted terminal begins, which says nothing without its result."""
 _SAME = 80
 """Characters. Quotations that open with as many alike are one, cut at different places."""
 CITED = 8
@@ -47,6 +51,8 @@ class SessionTask:
     outcome: DigestLine | None = None
     changes_work: bool = False
     """Whether it edited files or took edits back."""
+    is_questioned: bool = False
+    """Whether its outcome is only an answer, which the user met with a question or a correction. It may not stand."""
     files: list[str] = field(default_factory=list)
     last_edit: str = ""
     """The id of the turn that has the last of the edits."""
@@ -86,7 +92,7 @@ class Digest:
     is_minor: bool = False
     """A program ran it, or nothing was asked or done in it."""
     landed: list[DigestLine] = field(default_factory=list)
-    """Other commits that have its edits. Finding them takes git, so only a hand-off has them."""
+    """Its commits as they were rebased or squashed. Finding them takes git, so only a hand-off has them."""
 
     @property
     def session_id(self) -> str:
@@ -119,14 +125,18 @@ class Digest:
         told: list[DigestLine] = []
         # If the last task came to nothing, the one before it says where things stood.
         last = len(self.tasks) - 1
-        with_result = {0, last if self.outcome else last - 1, *_changing(self.tasks)}
+        with_result = {last if self.outcome else last - 1, *_changing(self.tasks)}
+        if len(self.tasks) <= _FEW_TASKS:
+            with_result.add(0)
         for at in shown_tasks(self.tasks, between):
             task, later = self.tasks[at], self.tasks[at + 1 :]
             asked = GOAL if not at else LATER if later else LAST_TASK
             if opening := task.request._replace(label=asked) if task.request else task.beginning:
-                told.append(opening)
-                if task.outcome and at in with_result:
-                    told.append(_as_earlier(task.outcome, later) if later else task.outcome)
+                result = task.outcome if at in with_result and not task.is_questioned else None
+                if result:
+                    told += opening, _as_earlier(result, later) if later else result
+                elif asked != LATER or not opening.text.startswith(_COMMANDS):
+                    told.append(opening)
         return [*told, *self.ending, *self.left]
 
     def corrections_beside(self, told: list[DigestLine]) -> list[DigestLine]:
@@ -178,16 +188,26 @@ class Digest:
 
 
 def shown_tasks(tasks: list[SessionTask], between: int) -> list[int]:
-    """The places of the first and the last. Between them those that changed the work come first, then the latest."""
+    """The places of the first and the last, and of those between them that matter most.
+
+    In a long session, talk that changed nothing is left out, but for that which the last request may refer to.
+    """
     inner = range(len(tasks) - 2, 0, -1)
-    wanted = dict.fromkeys(at for at in (*_changing(tasks), *inner) if at in inner)
+    changing = [at for at in inner if tasks[at].changes_work]
+    others = [*inner[:1], *changing] if changing and len(tasks) > _FEW_TASKS else inner
+    wanted = dict.fromkeys(at for at in (*_changing(tasks), *others) if at in inner)
     return sorted({0, len(tasks) - 1, *list(wanted)[:between]}) if tasks else []
 
 
 def _changing(tasks: list[SessionTask]) -> list[int]:
-    """The places of the last and the first that changed the work."""
-    found = [at for at, task in enumerate(tasks) if task.changes_work]
-    return found[-1:] + found[:1]
+    """The places of the main piece of work and of the last change. Going over the same files again counts little."""
+    sizes, edited = {}, set[str]()
+    for at, task in enumerate(tasks):
+        if task.files:
+            sizes[at] = len(set(task.files) - edited) + len(task.commits)
+            edited.update(task.files)
+    main = sorted(sizes, key=lambda at: -sizes[at])[:1]
+    return main + [at for at, task in enumerate(tasks) if task.changes_work][-1:]
 
 
 def _as_earlier(outcome: DigestLine, later: list[SessionTask]) -> DigestLine:

@@ -28,6 +28,10 @@ from work_memory.util.patterns import lazy_pattern
 _COMMIT = lazy_pattern(r"^(?:\[[^\]\n]* |ok ✓ )?([0-9a-f]{7,40})\b\]? ?(?:\([^()\n]*\) )?(.*)$", re.MULTILINE)
 _COMMITS = lazy_pattern(r"\bgit (?:\S+ ){0,4}?(?:commit|cherry-pick|revert|merge|rebase)\b")
 _REVERTS = lazy_pattern(r"\bgit (?:revert|reset --hard|restore (?!--staged)|checkout (?:\S+ )?(?:--|\.)(?!\S))")
+_REWRITES = lazy_pattern(
+    r"\bgit (?:\S+ ){0,4}?(?:(commit\b[^\n;&|]*--amend)|reset (?:-\S+ )*HEAD[~^](\d*)"
+    r"|rebase(?! --abort)|pull [^\n;&|]*--rebase|reset --(?:hard|soft|mixed) (?!HEAD\b)\w)"
+)
 _OPENS_PULL_REQUEST = lazy_pattern(r"\b(?:gh pr|glab mr) (?:create|new|edit)|hub pull-request")
 _PULL_REQUEST = lazy_pattern(r"^https://[\w.:-]+/[\w./-]+/(?:pull|merge_requests|pull-requests)/\d+$", re.MULTILINE)
 _AFTERWORD, _EDGE = 300, 40
@@ -206,14 +210,21 @@ def report_before(events: Sequence[Event], answer: Event | None) -> Event | None
 
 
 def _commits(events: Sequence[Event]) -> dict[str, list[str]]:
-    """By the id of the command that made them. One that was amended is gone."""
-    found: dict[str, list[str]] = {}
+    """By the id of the command that made them. Those that may have been amended, reset or rebased are left out."""
+    live: list[tuple[str, str]] = []
     for event in events:
-        if made := _commits_made(event):
-            earlier = next(reversed(found.values()), [])
-            if earlier and "--amend" in (event.command_text or "") and earlier[-1].split()[1:] == made[0].split()[1:]:
-                earlier.pop()
-            found[event.event_id] = made
+        made = [(event.event_id, commit) for commit in _commits_made(event)]
+        command = event.command_text or ""
+        rewrite = _REWRITES.search(command) if "git " in command else None
+        if rewrite and (rewrite[1] or "is up to date" not in event.text):
+            is_counted = rewrite[1] or rewrite[2] is not None
+            if not is_counted and _COMMITS.search(command, 0, rewrite.start()):
+                made = []
+            del live[-int(rewrite[2] or 1) if is_counted else 0 :]
+        live += made
+    found: dict[str, list[str]] = {}
+    for event_id, commit in live:
+        found.setdefault(event_id, []).append(commit)
     return found
 
 
@@ -280,4 +291,4 @@ def _runs(events: Sequence[Event]) -> Iterator[tuple[str, str, bool, bool, int, 
             yield from ((*run, from_timestamp(event.timestamp), event.event_id) for run in runs_in(event))
 
 
-OUTLINES = views.View("outlines", "12", "session", _derive)
+OUTLINES = views.View("outlines", "13", "session", _derive)

@@ -33,7 +33,8 @@ _QUESTION = lazy_pattern(
     r"(?:(?:ok(?:ay)?|so|and|but)\W+)*(?:does|did|is|are|was|why|how|what|where|which)\b(?! about\b)", re.IGNORECASE
 )
 _TAKES_BACK = lazy_pattern(r"\b(?:ignore|disregard) (?:the|my) (?:last|previous) (?:message|prompt)", re.IGNORECASE)
-_SHORT_PROMPT = 1_500
+_SHORT_PROMPT = 600
+_PASTED = lazy_pattern(r"^[\w.]+ :?= |^(?:error|fatal|warning): ")
 _RULE_OPENING = lazy_pattern(
     r"(?:(?:please|and|but|also|ok|oh)\W+)*(?:no(?:[,.!] | (?=i\b|we\b|need|don|use|remove))|nope\b"
     r"|don'?t\b|do not\b|never\b|always\b"
@@ -123,6 +124,7 @@ def refers_back(text: str) -> bool:
 def rules_in(text: str) -> list[str]:
     """The sentences that correct the agent or bind it. In a long prompt, which may be a paste, they must open so."""
     sentences = (each for each in sentences_of(text) if 12 < len(each) < 300 and not each.endswith("?"))
+    sentences = (each for each in sentences if not _PASTED.search(each))
     is_short = len(text) < _SHORT_PROMPT
     return [each for each in sentences if _RULE_OPENING.match(each) or (is_short and _RULE_WITHIN.search(each))]
 

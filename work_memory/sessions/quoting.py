@@ -66,6 +66,16 @@ _POLITE = lazy_pattern(
     r"|/[\w:-]+ (?=\w+ \w+ \w)|(?:implementation )?plan ?[:—–-] ",
     re.IGNORECASE,
 )
+_ASKS = lazy_pattern(
+    r"[?？]$|\b(?:please|let['’]?s|(?:can|could) (?:you|we)|(?:we|you) (?:should|could|need|must)"
+    r"|i(?: want| need|['’]d like| would like))\b",
+    re.IGNORECASE,
+)
+_VERDICT = lazy_pattern(
+    r"\W*(?:(?:my|final|overall) )?(?:verdict|conclusion|assessment|recommendation|overall|bottom line|tl;dr|summary)"
+    r"(?::|$)",
+    re.IGNORECASE,
+)
 _WAITS = lazy_pattern(
     r"\bwait(?:ing)? (?:for|on)\b(?! you)|\bstill (?:waiting|running)\b"
     r"|(?:^|\. )(?:now \w+ing|(?:now )?let me (?!know)|I need to)(?:(?![.!?]\s).)*\Z",
@@ -88,6 +98,7 @@ _FEW_WORDS, _SHORT_ANSWER = 20, 300
 TITLE_WIDTH, REQUEST_WIDTH = 72, 280
 _INVITATION = lazy_pattern(r"\b(?:let me know|want me to|you (?:may|might) want|if you(?:'d)? (?:want|like))\b", re.I)
 _LEANS_BACK = lazy_pattern(r"(?:This|That|These|Those|It|They|So|But|Then|Now|Instead|Both)\b")
+_MANY_PARTS = 4
 _GIST = 1.5
 """An answer's first statement usually sums it up, so it is worth so many times more."""
 _LEAST_WORTH = 0.4
@@ -98,19 +109,31 @@ class _Piece(NamedTuple):
     text: str
     kind: str
     """One of "sentence", "item" (the start of one in a list), "heading" and "code"."""
+    is_row: bool = False
+    """Of a table."""
+    opens_part: bool = False
+    """Whether it is a heading, or opens a paragraph with a bold label."""
 
 
 def request_of(text: str, width: int = REQUEST_WIDTH) -> str:
-    """A prompt in short. One that opens with pasted output keeps the question at its end."""
+    """A prompt in short. After its opening, the sentences that ask for something get the room first."""
     pieces = list(_pieces(_unwrapped(text), _OPENING))
     prose = [each for each in pieces if each.kind != "code"]
     if sum(len(each.text) for each in prose) < _FEW_WORDS:  # What was pasted is then the request.
         prose = pieces
-    if len(prose) > 2 and sum(len(each.text) + 1 for each in prose) > width:
-        last = prose[-1].text
-        if len(last) < width // 2 and (last.endswith("?") or _POLITE.match(last)):
-            return f"{_joined(pieces, prose[:-1], width - len(last)).removesuffix(' …').removesuffix('…')} … {last}"
-    return _joined(pieces, prose if len(text) > width else pieces, width)
+    asking = [each for each in prose[1:] if each.kind != "heading" and _ASKS.search(each.text)]
+    told = _joined(pieces, prose if len(text) > width else pieces, width)
+    if all(each.text in told for each in asking):
+        return told
+    if not _ASKS.search(prose[0].text):
+        at = pieces.index(prose[0])
+        prose[0] = pieces[at] = prose[0]._replace(text=shortened(prose[0].text, width // 2))
+    room, kept = width - len(prose[0].text), {id(prose[0])}
+    for each in dict.fromkeys([*asking, *prose[1:]]):
+        room -= len(each.text) + 3
+        if room >= 0 or each is asking[0]:
+            kept.add(id(each))
+    return _joined(pieces, [each for each in prose if id(each) in kept], width)
 
 
 def plan_of(text: str, width: int = REQUEST_WIDTH) -> str:
@@ -124,20 +147,23 @@ def outcome_of(text: str, width: int = 320, *, has_edited: bool = False) -> str:
 
     If its exchange `has_edited` files, the quotation has room for what the answer says was changed.
     """
-    pieces = list(_pieces(_sentences_in_json(text) or (text if has_edited else text[:_OPENING]), 2 * _OPENING))
+    pieces = list(_pieces(_sentences_in_json(text) or text, 2 * _OPENING))
     # What stands before "Here is a summary of the changes" is mostly a remark on the last step.
     opens = next((at for at, each in enumerate(pieces[:6]) if _SUMMARY_FOLLOWS.match(each.text)), 0)
     if len(pieces) > opens + 1 and not any(_DID_MORE.search(each.text) for each in pieces[:opens]):
         pieces = pieces[opens:]
     telling = [each for each in _prose(pieces) if not _ANNOUNCEMENT.fullmatch(each.text)]
     telling = [each for each in telling if not _is_filler(each)] or telling
+    untabled = [each for each in telling if not each.is_row]
+    if sum(len(each.text) for each in untabled if each.kind != "heading" and not _is_only_report(each.text)) > 80:
+        telling = untabled
     told_ids = set(map(id, telling))
     bare = {
         id(each)
         for each, after in pairwise(pieces)
-        if each.kind == "heading" and after.kind == "code" and id(after) not in told_ids
+        if each.kind == "heading" and (after.kind == "code" or after.is_row) and id(after) not in told_ids
     }
-    telling = [each for each in telling if id(each) not in bare] or telling  # Headings of code that is left out.
+    telling = [each for each in telling if id(each) not in bare] or telling  # Headings of what is left out.
     start = 0
     while start < len(telling) and telling[start].kind == "sentence" and _is_only_report(telling[start].text):
         start += 1
@@ -146,13 +172,43 @@ def outcome_of(text: str, width: int = 320, *, has_edited: bool = False) -> str:
         return ""
     rest = rest if sum(len(each.text) for each in rest) > 40 else telling or pieces
     told = _joined(pieces, _with_last_block(pieces, rest), width)
+    if told.endswith(("…", "…`")) and (
+        wider := _each_part(rest, width) if has_edited else _verdict(pieces, rest, told, width)
+    ):
+        return wider
     remedy = _remedy_in(pieces, rest) if rest and has_edited and not _CHANGED.search(told) else 0
     if not remedy or next((each for each in rest[remedy:] if len(each.text) > 40), rest[remedy]).text in told:
         return told
     # A long diagnosis would leave no room for what was done about it.
-    cause = _joined(pieces, rest[:remedy], width // 2 - 10).removesuffix(" …")
-    cause += " " if cause.endswith("…") else " … "
-    return cause + _joined(pieces, rest[remedy:], width - len(cause))
+    return _leaping(pieces, rest[:remedy], rest[remedy:], width)
+
+
+def _leaping(every: list[_Piece], opening: list[_Piece], rest: list[_Piece], width: int) -> str:
+    start = _joined(every, opening, width // 2 - 10).removesuffix(" …")
+    start += " " if start.endswith("…") else " … "
+    return start + _joined(every, rest, width - len(start))
+
+
+def _verdict(every: list[_Piece], chosen: list[_Piece], told: str, width: int) -> str:
+    """The opening and then the verdict, where a long answer labels one that its opening does not reach."""
+    labelled = [at for at, each in enumerate(every[:-1]) if _VERDICT.match(each.text)]
+    under = set(map(id, every[labelled[-1] :])) if labelled else set()
+    at = next((at for at, each in enumerate(chosen) if id(each) in under), 0)
+    said = next((each.text for each in chosen[at:] if each.kind != "heading"), "")
+    return _leaping(every, chosen[:at], chosen[at:], width) if at and said not in told else ""
+
+
+def _each_part(chosen: list[_Piece], width: int) -> str:
+    """How each part begins, of a report that has many and nothing that sums them up."""
+    starts = [at for at, each in enumerate(chosen) if each.opens_part]
+    if len(starts) < _MANY_PARTS or starts[0] or any(_REMEDY.match(each.text) for each in chosen):
+        return ""
+    parts = [chosen[start:end] for start, end in pairwise([*starts, len(chosen)])]
+    parts = [part for part in parts if part[-1].kind != "heading"]
+    if len(parts) < _MANY_PARTS or chosen[1].opens_part or len(chosen[0].text) < 20:
+        return ""
+    told = (_joined(chosen, part, width // _MANY_PARTS - 3).removesuffix(" …") for part in parts[:_MANY_PARTS])
+    return " ".join(each if each.endswith(("…", "…`")) else f"{each} …" for each in told)
 
 
 def statements_of(
@@ -336,8 +392,10 @@ def _pieces(text: str, most: int = _WHOLE) -> Iterator[_Piece]:
         is_table_head = line.startswith("|") and following.startswith("|") and not following.strip("|-: ")
         if line.startswith(("```", "~~~")) and not (len(line) > 6 and line.endswith("```")):
             is_code = not is_code
+            if is_code and line.count(" ") > 5:  # What was pasted begins on the line of its fence.
+                yield from _pieces_of_line(line[3:])
         elif is_table_head and not is_code:  # Without it, "before" cannot be told from "after".
-            yield from (_Piece(each.text, "heading") for each in _pieces_of_line(line) if each.text)
+            yield from (_Piece(each.text, "heading", is_row=True) for each in _pieces_of_line(line) if each.text)
         elif _DIRECTIVE.match(line) or not any(map(str.isalnum, line)):
             continue
         elif is_code:
@@ -350,6 +408,7 @@ def _pieces_of_line(line: str) -> Iterator[_Piece]:
     marker = _MARKER.match(line)
     bare = line[marker.end() :] if marker else line
     is_heading = bool(marker[1] if marker else _BOLD_LINE.fullmatch(bare))
+    is_labelled = line.startswith("**")
     # Code stands in every second part, where asterisks and brackets are its own.
     parts = (_LINK.sub(r"\1", bare) if "](" in bare else bare).split("`")
     parts[::2] = [_BOLD.sub("", part) if "**" in part else part for part in parts[::2]]
@@ -357,10 +416,11 @@ def _pieces_of_line(line: str) -> Iterator[_Piece]:
     bare = _LONG_PATH.sub("…/", bare) if "/" in bare else bare
     bare = re.sub(r"^\d{1,2}\. ", "", bare) if bare[:1].isdigit() else bare
     if is_heading or bare.startswith("|"):
-        yield _Piece(bare.strip("| "), "heading" if is_heading else "item")
+        yield _Piece(bare.strip("| "), "heading" if is_heading else "item", not is_heading, is_heading)
         return
     for index, sentence in enumerate(filter(None, _SENTENCE_END.split(bare))):
-        yield _Piece(sentence, "item" if marker and marker[2] and not index else "sentence")
+        kind = "item" if marker and marker[2] and not index else "sentence"
+        yield _Piece(sentence, kind, opens_part=is_labelled and not index)
 
 
 def _joined(every: list[_Piece], chosen: Iterable[_Piece], width: int) -> str:
@@ -371,7 +431,7 @@ def _joined(every: list[_Piece], chosen: Iterable[_Piece], width: int) -> str:
         if before is None:
             joint = ""
         elif places[id(piece)] > places[id(before)] + 1:
-            joint = " … "
+            joint = " " if line.endswith("…") else " … "
         elif before.text.endswith((".", ":", "!", "?", ",", "。")):
             joint = " "
         else:

@@ -52,6 +52,7 @@ def by_task(asked: list[TaskStep]) -> list[list[TaskStep]]:
         is_repeat = bool(groups) and not groups[-1][-1].facts.answer and groups[-1][0].text[:60] == each.text[:60]
         # What the user calls out while the agent is at work steers that work.
         is_steering = bool(groups) and _is_cut_off(groups[-1][-1]) and prompts.is_interjection(each.text)
+        is_steering = is_steering or bool(each.prompt and tags.QUEUED in each.prompt.tags)
         is_first = bool(groups) and not has_begun and not _takes_up(each, groups[-1][0])
         if not groups or is_first or (is_own and not (is_repeat or is_steering)):
             groups.append([])
@@ -105,8 +106,9 @@ def has_substance(group: list[TaskStep]) -> bool:
     if lead.prompt is None:  # Or a later remark would pass for the goal.
         return lead.is_answered
     says_enough = len(prompts.subject_words(lead.text)) >= (2 if lead.facts.has_worked else OWN_SUBJECT)
-    # A quota may run out on "fix the tests".
-    was_begun = _is_cut_off(lead) and (lead.is_slash_command or len(lead.text.split()) > 2)
+    # "Why is CI failing?" has no subject of its own, and a quota may run out on "fix the tests".
+    was_begun = (_is_cut_off(lead) or lead.facts.has_run) and len(lead.text.split()) > 2
+    was_begun = was_begun or (_is_cut_off(lead) and lead.is_slash_command)
     is_skill = lead.is_slash_command and lead.facts.has_run and not prompts.is_chore(lead.text)
     return (says_enough or was_begun or is_skill) and not prompts.resume_question(lead.text)
 

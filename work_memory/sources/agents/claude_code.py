@@ -151,7 +151,7 @@ class _Transcript(GrowingLog):
         queued = [self.resolve(key) for key in list(self._calls) if key.startswith(_QUEUED)]
         if queued and record.get("operation") == "remove":
             self._enter(record | {"cwd": self.folder, "gitBranch": self._record.branch})
-            self.prompt("\n\n".join(queued), is_extra=True)
+            self.prompt("\n\n".join(queued), tags.QUEUED, is_extra=True)
 
     def _take_sent(self, record: Json, content: Any) -> None:
         """A message to the model, which the user or the harness may have written."""
@@ -245,5 +245,5 @@ def _read(path: Path, bookmark: Bookmark) -> Iterator[Item]:
 
 
 SOURCE = Source(
-    "claude-code", "claude-code", _find, _recognises, _read, version=4, label="Claude Code", resume="claude --resume {}"
+    "claude-code", "claude-code", _find, _recognises, _read, version=5, label="Claude Code", resume="claude --resume {}"
 )

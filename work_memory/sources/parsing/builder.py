@@ -83,11 +83,11 @@ class ChatBuilder(ABC):
         """The agent works in this folder from here on."""
         self.folder = folder or self.folder
 
-    def prompt(self, text: str, *, is_extra: bool = False) -> None:
+    def prompt(self, text: str, *labels: str, is_extra: bool = False) -> None:
         """What was sent as the user's. If none of it was typed, what an older reader stored of it is withdrawn."""
         if sent := strip_injected(text):
             typed = typed_text(text) if "<" in text else sent
-            message = self._new(None, typed or sent, "system" if self.subagent else "user")
+            message = self._new(None, typed or sent, "system" if self.subagent else "user", *labels)
             message.withdrawn = not typed
             if typed != sent:
                 message.earlier_text = sent
