@@ -30,8 +30,9 @@ class TaskStep:
 
     @property
     def changes_work(self) -> bool:
-        """Whether it edited files or took edits back, other than on the way to a commit."""
-        return bool(self.facts.files or self.facts.has_reverted) and not prompts.only_ships(self.text)
+        """Whether it edited files or took edits back, other than on the way to a commit or two."""
+        only_ships = len(self.facts.commits) <= 2 and prompts.only_ships(self.text)
+        return bool(self.facts.files or self.facts.has_reverted) and not only_ships
 
     @property
     def is_answered(self) -> bool:
