@@ -20,7 +20,7 @@ from work_memory.store.erasure.tombstones import (
     text_mark,
     title_mark,
 )
-from work_memory.store.index import counts, order
+from work_memory.store.index import counts, order, ties
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.store.index.transaction import Hidden
 from work_memory.times import from_timestamp
@@ -47,14 +47,12 @@ class Planner:
         self._chats: set[str] = set()
         self._copied: dict[str, list[Json]] = {}
         self._takes_imports = False
-        self._bound: list[tuple[str, list[str]]] = []
-        """Each stored event that goes with others when they are forgotten, and the ids of those."""
 
     def by_ids(self, ids: Sequence[str]) -> Plan:
         snapshot, typed = self._snapshot, [each.encode(errors="replace").decode() for each in ids]
         hidden = {each for each in typed if snapshot.number_of(each) and not snapshot.event(each)}
         numbers = list(dict.fromkeys(find_number(snapshot, each) for each in typed if each not in hidden))
-        return self._planned(numbers, lambda record: record["event_id"] in hidden)
+        return self._planned(numbers, (lambda record: record["event_id"] in hidden) if hidden else None)
 
     def by_filters(self, filters: Filters, folder: str | None) -> Plan:
         filters = with_project_keys(self._snapshot, filters, folder or working_folder())
@@ -65,7 +63,10 @@ class Planner:
         is_alone = replace(filters, session_ids=()) == EVERYTHING
         is_whole = replace(filters, session_ids=(), repo_names=(), repo_paths=()) == EVERYTHING
         named = filters.session_ids if is_whole else ()
-        plan = self._planned(sorted(selection.numbers()), _hidden_test(selection, filters), named)
+        may_match = not filters.session_ids or ties.may_hide(self._snapshot, filters.session_ids)
+        plan = self._planned(
+            sorted(selection.numbers()), _hidden_test(selection, filters) if may_match else None, named
+        )
         for day in () if self._with_items else filter(is_day_of_notes, named):
             if any("knowledge" in each for each in self._snapshot.each_record(order.in_sessions(self._snapshot, day))):
                 raise InputError(
@@ -89,10 +90,10 @@ class Planner:
             else:
                 self._plan.hidden += 1
                 self._plan.ids[record["id"]] = None
-        return self._planned([], lambda _: False)
+        return self._planned([], None)
 
-    def _planned(self, numbers: list[int], matches: Callable[[Json], bool], named: Sequence[str] = ()) -> Plan:
-        """`matches` says whether the selector takes an event that recall does not show.
+    def _planned(self, numbers: list[int], matches: Callable[[Json], bool] | None, named: Sequence[str] = ()) -> Plan:
+        """`matches` says whether the selector takes an event that recall does not show. None if it takes none.
 
         A session that is `named` and loses all its events is closed.
         """
@@ -102,13 +103,13 @@ class Planner:
             plan.items.append(example_of(item.event.to_json()) | {"why": why, "erased": self._with_items})
             self._take_shown([item.number] if self._with_items else [])
         emptied = self._emptied(list(self._sessions))
-        for record in self._search_archive():
+        for record in self._hidden_revisions() if matches or self._may_reach_hidden(emptied) else ():
             session = record.get("session_id", "")
             is_copy = "copy" in record and session_mark("copies", session) in plan.ids
             is_withdrawn = (
                 session in emptied and self._sessions[session] and not snapshot.is_excluded(record["event_id"])
             )
-            if record["event_id"] not in plan.ids and (is_copy or is_withdrawn or matches(record)):
+            if record["event_id"] not in plan.ids and (is_copy or is_withdrawn or (matches and matches(record))):
                 plan.hidden += 1
                 self._take(record)
             elif record["event_id"] not in plan.ids and snapshot.is_excluded(record["event_id"]):
@@ -166,18 +167,23 @@ class Planner:
         It may lie in any session: a fork's replies and plans follow turns that are stored under the original.
         """
         ids = self._plan.ids
-        spared = [each for each, others in self._bound if each not in ids and not ids.keys().isdisjoint(others)]
-        ids |= dict.fromkeys(map(spared_mark, spared))
+        bound = ties.going_with(self._snapshot, ids) if self._unlisted or self._takes_imports else ()
+        ids |= dict.fromkeys([spared_mark(each) for each in bound if each not in ids])
 
-    def _search_archive(self) -> Iterator[Json]:
-        """Yield the revisions of hidden events, since a withdrawal says nothing of its event. Note the bound ones."""
-        for line in self._lines if self._unlisted or self._takes_imports else ():
-            is_hidden = bool(self._unlisted) and not self._unlisted.isdisjoint(archive.ids_in(line[:_ID_BYTES]))
-            for record, _ in archive.parse([line]).entries if is_hidden or b'"forgotten_with"' in line else ():
-                if "forgotten_with" in record:
-                    self._bound.append((record["event_id"], record["forgotten_with"]))
-                if is_hidden and "timestamp" in record:
-                    yield record
+    def _may_reach_hidden(self, emptied: set[str]) -> bool:
+        """Whether a hidden event may go with the shown ones, or keep their project from going."""
+        snapshot = self._snapshot
+        return (
+            ties.may_hide(snapshot, emptied)
+            or ties.may_hide(snapshot, self._sessions, only_copies=True)
+            or (Hidden.EXCLUDED in snapshot.hidden() and any(self._emptied_projects()))
+        )
+
+    def _hidden_revisions(self) -> Iterator[Json]:
+        """All of them, since a withdrawal says nothing of its event. This reads the whole archive."""
+        for line in self._lines if self._unlisted else ():
+            if not self._unlisted.isdisjoint(archive.ids_in(line[:_ID_BYTES])):
+                yield from (record for record, _ in archive.parse([line]).entries if "timestamp" in record)
 
     def _emptied(self, sessions: list[str]) -> set[str]:
         sizes = counts.by_session(self._snapshot, sessions)

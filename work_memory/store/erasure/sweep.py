@@ -81,7 +81,7 @@ def _sweep(store: WritePath) -> None:
             with open(copy.name, "rb") as clean:
                 for lines in archive.batched(archive.lines_of(clean)):
                     entries = archive.parse(lines).entries
-                    transaction.take([each for each in entries if record_id(each.record) in survivors], merging=True)
+                    transaction.take_archived([each for each in entries if record_id(each.record) in survivors])
         transaction.set_total("erasing", Stage.VACUUM)  # from here on, only events that stay count
         copy.writelines(entry.line for entry in transaction.take(swept.sightings, merging=True))
         transaction.set_total("erasing", Stage.SWEEP)

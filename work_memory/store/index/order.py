@@ -1,12 +1,16 @@
 """Events in the order of time, and of their sessions. Only those that recall may show are in either."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 import orjson
 
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.store.index.sql import IN_LIST, as_list
+from work_memory.text.terms import facet
 
+_SCAN_SHARE = 8
+"""For more than one event in so many, reading all is quicker than looking each up."""
 _NEWEST_FIRST = "ORDER BY time DESC, position DESC, number DESC"
 
 
@@ -112,5 +116,10 @@ def titled_with(snapshot: Snapshot, term: str, limit: int) -> dict[int, int]:
 
 def sessions_at(snapshot: Snapshot, places: Iterable[str]) -> list[int]:
     """The sessions that have an event in one of the places."""
+    places = list(places)
+    column = snapshot.postings.column(facet("repo", place) for place in places)
     sql = f"SELECT DISTINCT +session FROM events WHERE repo {IN_LIST} AND +time NOT NULL"
-    return snapshot.values(sql, as_list(places))
+    if len(column) - column.count(0) > snapshot.size // _SCAN_SHARE:
+        return snapshot.values(sql, as_list(places))
+    numbers = (found.start() for found in re.finditer(rb"[^\0]", column))
+    return snapshot.values(f"{sql} AND number {IN_LIST}", as_list(places), as_list(numbers))

@@ -44,7 +44,7 @@ def replay(transaction: Transaction, path: Path, progress: Progress | None = Non
         for chunk in (_chunks_from_worker if transaction.is_bulk else _chunks)(path, offset, screen):
             flagged += chunk.flagged
             transaction.bodies = chunk.bodies
-            transaction.take(map(records.entry_from, chunk.bodies), merging=True)
+            transaction.take_archived(list(map(records.entry_from, chunk.bodies)))
             transaction.count("damaged", chunk.damaged)
             transaction.count("newer", chunk.newer)
             if progress:

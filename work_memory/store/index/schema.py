@@ -8,7 +8,7 @@ import orjson
 from work_memory.model import derive_id
 from work_memory.text.terms import word_rules
 
-VERSION = 5
+VERSION = 6
 APPLICATION_ID = 0x574D454D  # "WMEM": tells our database from the one that work-memory-mcp 0.1.0 made
 LONG_ROW = 1_600
 """Bytes of entries above which a row of postings is packed. SQLite is slow to look past a row that overflows."""
@@ -42,6 +42,8 @@ TABLES = {
     "excluded": "(id TEXT PRIMARY KEY) WITHOUT ROWID",
     # For an event from 0.1.0, the ids under which an import would store the same message.
     "aliases": "(alias TEXT, id TEXT, PRIMARY KEY (alias, id)) WITHOUT ROWID",
+    # See ties.py.
+    "ties": "(name TEXT, number INTEGER, PRIMARY KEY (name, number)) WITHOUT ROWID",
     # How far each file of the sync folder has been read; see sync/cursors.py.
     "segments": """(
         number INTEGER PRIMARY KEY, name TEXT NOT NULL UNIQUE, stamp TEXT NOT NULL, is_stale INTEGER NOT NULL,

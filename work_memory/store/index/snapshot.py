@@ -1,10 +1,10 @@
 """Reading the index at one moment."""
 
 import sqlite3
-from collections.abc import Iterable, Iterator, Sequence, Set
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from functools import cached_property
 from itertools import chain
-from typing import Any
+from typing import Any, TypeVar
 
 import orjson
 
@@ -17,6 +17,7 @@ from work_memory.store.index.statuses import ACTIONS, Statuses, time_of
 from work_memory.store.index.views import Row, View
 
 _CHUNK = 1_000
+_T = TypeVar("_T")
 
 
 class Snapshot:
@@ -42,6 +43,16 @@ class Snapshot:
     def totals(self) -> dict[str, Any]:
         """Visible `events`, their `terms`, skipped archive lines and the position in the archive."""
         return dict(self.db.execute("SELECT name, value FROM totals"))
+
+    def kept(self, key: str, make: Callable[[], _T]) -> _T:
+        """What `make` works out from the index alone. A process keeps it until the store changes: do not alter it."""
+        state = self.cache.get("kept")
+        if state is None or state[0] != self.totals:
+            state = self.cache["kept"] = self.totals, {}
+        values: dict[str, _T] = state[1]
+        if key not in values:
+            values[key] = make()
+        return values[key]
 
     def is_checked_against(self, privacy_key: bytes) -> bool:
         """Whether what it shows is up to date with the tombstones, and with these exclusions and redaction rules."""

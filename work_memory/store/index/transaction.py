@@ -14,7 +14,7 @@ from work_memory.model import Json, place_of
 from work_memory.projects import CHANGES
 from work_memory.store import archive
 from work_memory.store.erasure.tombstones import Stage, TombstoneFilter, lowest_revisions
-from work_memory.store.index import order, postings_writer, views
+from work_memory.store.index import order, postings_writer, ties, views
 from work_memory.store.index.compression import compress
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.store.index.sql import IN_LIST, as_list, insert_rows
@@ -85,6 +85,12 @@ class Transaction(Snapshot):
             self.recheck(record_id(entry.record) for entry in taken)
         return taken
 
+    def take_archived(self, entries: list[Entry]) -> None:
+        """Index lines that the archive has already. It keeps those that lose, so a forget has to know of them."""
+        won = {entry.line for entry in self.take(entries, merging=True)}
+        lost = (record for record, line in entries if line not in won and record["record"] == "event")
+        ties.add(self, lost, are_listed=False)
+
     def recheck(self, ids: Iterable[str] | None = None) -> None:
         """Have the visibility of these records, by default of all, decided again before anyone reads."""
         if ids is None:
@@ -138,8 +144,9 @@ class Transaction(Snapshot):
         """Take events out of recall. Their rows stay."""
         sql = f"SELECT number, session FROM events WHERE number {IN_LIST} AND session IS NOT NULL"
         listed = dict(self.db.execute(sql, [as_list(numbers)]))
-        for number, line in self.lines(listed).items():
-            record = orjson.loads(line)
+        revisions = {number: orjson.loads(line) for number, line in self.lines(listed).items()}
+        ties.add(self, revisions.values(), are_listed=False)
+        for number, record in revisions.items():
             self._counts.subtract({"events": 1, "terms": self._postings_writer.remove(number, record)})
             self._activity[place_of(record), from_timestamp(record["timestamp"]) // DAY_MS] -= 1
         self.db.execute(f"UPDATE events SET session = NULL, time = NULL WHERE number {IN_LIST}", [as_list(listed)])
@@ -162,6 +169,7 @@ class Transaction(Snapshot):
         self._remove(ids)
         for table in ("aliases", "originals", "excluded"):
             self.db.execute(f"DELETE FROM {table} WHERE id {IN_LIST}", [listed])
+        self.db.execute(f"DELETE FROM ties WHERE number IN (SELECT number FROM events WHERE id {IN_LIST})", [listed])
         self.db.execute(f"UPDATE events SET id = NULL WHERE id {IN_LIST}", [listed])
         self.db.execute("DELETE FROM sessions WHERE ended IS NULL")
 
@@ -253,7 +261,7 @@ class Transaction(Snapshot):
         sessions = self._open_sessions([record for record, _ in entries if not is_withdrawn(record)])
         aliased = self._open_aliases([record for record, _ in entries])
         last = self.size - 1
-        rows, bodies, listed = [], [], {}
+        rows, bodies, listed, unlisted = [], [], {}, []
         for record, line in entries:
             number = known.get(record["event_id"]) or (last := last + 1)
             session = time = None
@@ -265,12 +273,16 @@ class Transaction(Snapshot):
                     time = from_timestamp(record["timestamp"])
                     listed[number] = record
                     self._activity[place_of(record), time // DAY_MS] += 1
+            if time is None:
+                unlisted.append(record)
             rows.append((number, record["event_id"], session, time, record.get("position", 0), place_of(record)))
             bodies.append((number, self.bodies.get(line) or compress(line)))
         is_bulk = self.is_bulk or sum([len(line) for _, line in entries]) > archive.BULK_BYTES
         self._counts.update(events=len(listed), terms=self._postings_writer.add(listed, is_bulk=is_bulk))
         insert_rows(self.db, "REPLACE INTO events VALUES {}", "(?, ?, ?, ?, ?, ?, NULL)", rows)
         self.db.executemany("REPLACE INTO bodies VALUES (?, ?)", bodies)
+        ties.add(self, [each for each in listed.values() if "forgotten_with" in each], are_listed=True)
+        ties.add(self, unlisted, are_listed=False)
         views.invalidate(self.db, "event", listed)
         self._update_sessions(session for session, _ in sessions.values())
 
