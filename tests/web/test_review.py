@@ -4,7 +4,6 @@ from page_client import press, words
 from support import make_repo, run
 
 from work_memory import Origin
-from work_memory.browse import waiting
 from work_memory.knowledge.edits import Correction
 from work_memory.knowledge.statement import Statement
 
@@ -107,8 +106,8 @@ def test_a_piece_that_is_marked_as_unhelpful_is_not_given_again(service, visit):
     assert is_given()
 
 
-def test_what_waits_is_shown_however_many_items_came_after_it(demo, monkeypatch):
-    monkeypatch.setattr(waiting, "COMPARED", 0)
+def test_what_waits_is_what_the_commands_list_also_after_a_change(demo):
+    assert demo.browse.waiting(None).review == demo.knowledge.review(None)
     item = demo.knowledge.remember(Statement("Deploy on Tuesdays.")).item
     demo.knowledge.remember(Statement("Ship whenever.", supersedes=[item.id]), Origin(channel="agent"))
     found = demo.browse.waiting(None)

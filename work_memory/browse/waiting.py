@@ -1,16 +1,11 @@
-"""What waits for the user's judgement, found without comparing every item with the others."""
+"""What waits for the user's judgement."""
 
 from dataclasses import dataclass, replace
-from itertools import islice
 
 from work_memory.knowledge.code.for_code import Located, stale
-from work_memory.knowledge.queries import Review, review
+from work_memory.knowledge.queries import Review, review_of
 from work_memory.knowledge.rules.suggestions import SuggestedRule, suggested_rules
 from work_memory.knowledge.scope import Scope
-from work_memory.store.index.statuses import ACTIONS
-
-COMPARED = 300
-"""So many of the latest items are compared anew. A conflict that was seen when an item was written is on record."""
 
 
 @dataclass(slots=True)
@@ -23,15 +18,10 @@ class Waiting:
 
 
 def waiting_in(scope: Scope, problems: list[str]) -> Waiting:
-    snapshot, numbers = scope.snapshot, scope.knowledge.numbers()
-    records = dict(zip(numbers, snapshot.each_record(numbers), strict=True))
-    changes = snapshot.records(*ACTIONS, "conflict", "edit")
-    changed = snapshot.listed_numbers({each for one in changes for each in (one["target"], one["data"].get("by", ""))})
-    latest = islice(scope.selection(scope.knowledge).newest_first(), COMPARED)
-    outside = (number for number, record in records.items() if record.get("channel", "import") == "import")
-    linked = (number for number, record in records.items() if record.get("files"))
+    def read_items() -> tuple[Review, frozenset[int]]:
+        items = scope.newest(outdated=True)
+        return review_of(scope, items), frozenset(item.number for item in items if not item.event.files)
 
-    def only(*wanted: int) -> Scope:
-        return replace(scope, withheld=frozenset(numbers).difference(wanted))
-
-    return Waiting(suggested_rules(scope), review(only(*latest, *changed, *outside)), stale(only(*linked)), problems)
+    seen_from = "everywhere" if scope.everywhere else scope.project and scope.project.key
+    review, unlinked = scope.snapshot.kept(f"review of {seen_from}", read_items)
+    return Waiting(suggested_rules(scope), review, stale(replace(scope, withheld=unlinked)), problems)

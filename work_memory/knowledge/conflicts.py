@@ -15,6 +15,7 @@ _LIGHT = frozenset(map(stem, ["use", "prefer", "always", "never", "instead", "de
 _COMPARED = 1000
 """Characters of a statement that are compared for a conflict."""
 _MAX_COMPARISONS = 50
+_SHARE_OF_SHORTER, _SHARE_OF_LONGER = 0.6, 0.35
 
 # Outcomes and bugs tell what happened, so two of them can be alike and both true.
 _RIVAL_KINDS = dict.fromkeys(["decision", "fact", "convention", "procedure", "warning"], "claim") | {"goal": "goal"}
@@ -25,7 +26,7 @@ def wording(text: str) -> tuple[str, ...]:
     return tuple(stem(sign) for sign in _SIGNS.findall(fold(text).casefold()) if sign not in _ARTICLES)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=16384)
 def key_terms(text: str) -> frozenset[str]:
     """One term for each word that carries meaning. In a script without spaces, one for each pair of characters."""
     terms: set[str] = set()
@@ -74,20 +75,33 @@ def conflicts(items: Sequence[Item]) -> Iterator[tuple[Item, Item]]:
     by_id = {item.id: item for item in items}
     holders: defaultdict[str, list[str]] = defaultdict(list)
     claims = [item for item in items if _can_have_rivals(item)]
-    for item in claims if any(item.event.channel != "git" for item in claims) else ():
-        for term in key_terms(item.event.text):
-            holders[term].append(item.id)
+    is_any_written = any(item.event.channel != "git" for item in claims)
+    terms = {item.id: key_terms(item.event.text) for item in claims} if is_any_written else {}
+    for item_id, own in terms.items():
+        for term in own:
+            holders[term].append(item_id)
     seen = set()
     for item in items:
         near = sorted(item.others("conflict") | item.rivals)
-        if item.event.channel != "git":
-            lists = sorted((holders[term] for term in sorted(key_terms(item.event.text))), key=len)
-            near += list(dict.fromkeys(each for ids in lists for each in ids[:_MAX_COMPARISONS]))[:_MAX_COMPARISONS]
-        for other in (by_id[each] for each in near if each in by_id):
+        if item.event.channel != "git" and (item.changes or item.rivals):
+            near += _sharing_rare_terms(key_terms(item.event.text), holders)
+        elif item.event.channel != "git" and (own := terms.get(item.id, frozenset())):
+            least = 1 if len(own) <= 2 else _SHARE_OF_LONGER * len(own)
+            near += [each for each in _sharing_rare_terms(own, holders) if len(own & terms[each]) >= least]
+        for other in (by_id[each] for each in near if each in by_id and each != item.id):
             pair = frozenset([item.id, other.id])
             if pair not in seen and _is_candidate(item, other) and may_conflict(item, other):
                 seen.add(pair)
                 yield (item, other) if item.order > other.order else (other, item)
+
+
+def _sharing_rare_terms(terms: frozenset[str], holders: defaultdict[str, list[str]]) -> list[str]:
+    found: dict[str, None] = {}
+    for ids in sorted(map(holders.__getitem__, sorted(terms)), key=len):
+        found |= dict.fromkeys(ids[:_MAX_COMPARISONS])
+        if len(found) >= _MAX_COMPARISONS:
+            break
+    return list(found)[:_MAX_COMPARISONS]
 
 
 def _is_candidate(one: Item, other: Item) -> bool:
@@ -102,4 +116,4 @@ def _are_close(one: frozenset[str], other: frozenset[str]) -> bool:
     shared, shorter, longer = len(one & other), min(len(one), len(other)), max(len(one), len(other))
     if longer <= 2:
         return shared > 0
-    return shared >= 2 and shared >= 0.6 * shorter and shared >= 0.35 * longer
+    return shared >= 2 and shared >= _SHARE_OF_SHORTER * shorter and shared >= _SHARE_OF_LONGER * longer

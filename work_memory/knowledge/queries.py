@@ -182,7 +182,11 @@ def about(scope: Scope, entity: str, limit: int) -> About:
 
 
 def review(scope: Scope) -> Review:
-    items = scope.newest(outdated=True)
+    return review_of(scope, scope.newest(outdated=True))
+
+
+def review_of(scope: Scope, items: list[Item]) -> Review:
+    """`items` are all of the scope's, newest first."""
     held = [item for item in items if item.is_held and not item.ending]
     pairs = conflicts([item for item in items if not item.barred])
     asked = {item.id: item.proposal for item in items if item.proposal}

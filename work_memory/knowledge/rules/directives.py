@@ -44,7 +44,7 @@ class Directive(NamedTuple):
 
     @property
     def terms(self) -> frozenset[str]:
-        return self.wanted | self.unwanted
+        return self.wanted | self.unwanted if self.unwanted else self.wanted
 
 
 def directives_in(prompt: str) -> Iterator[Directive]:

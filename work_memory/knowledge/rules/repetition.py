@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from operator import itemgetter
 
 from work_memory.knowledge.rules.directives import Directive, Force
 from work_memory.knowledge.rules.mentions import Mention
@@ -15,6 +16,7 @@ ASKED_SESSIONS, ASKED_DAYS = 3, 2
 _HOME_SHARE = 2 / 3
 """A rule is global unless one project has more than this share of its sessions."""
 _STANDING_BONUS = 1.25
+_Rank = tuple[float, int, Mention]
 
 
 @dataclass(slots=True)
@@ -40,37 +42,58 @@ class RepeatedRule:
         return len(stated) >= STATED_SESSIONS or (is_asked and self.sessions >= ASKED_SESSIONS)
 
     @property
-    def rank(self) -> tuple[float, int, Mention]:
-        """By how well the wording stands for what each session said, then the shorter wording, then the later."""
-        own, best = self.wording.directive, defaultdict[int, float](float)
-        for each in self.mentions:
-            likeness = len(own.terms & each.directive.terms) / len(own.terms | each.directive.terms)
-            best[each.session] = max(best[each.session], likeness)
-        agreement = sum(best.values()) * (_STANDING_BONUS if own.force is Force.STANDING else 1)
-        return round(agreement, 6), own.start - own.end, self.wording
+    def rank(self) -> _Rank:
+        return _ranks([self.wording], self.mentions)[0]
+
+
+class _Sayings:
+    """The mentions, grouped by what they say. Most are said often, so each group is compared only once."""
+
+    def __init__(self, mentions: Sequence[Mention]) -> None:
+        groups = defaultdict(list)
+        for each in mentions:
+            groups[each.directive.force, each.directive.wanted, each.directive.unwanted].append(each)
+        self.groups: list[list[Mention]] = list(groups.values())
+        self._by_term = defaultdict(list)
+        for at, group in enumerate(self.groups):
+            for term in group[0].directive.terms:
+                self._by_term[term].append(at)
+
+    def near(self, rule: Directive) -> list[list[Mention]]:
+        """The groups that share a term with the rule. If it has a telling term, they share one of those."""
+        return [
+            self.groups[at] for at in {at for term in rule.terms - ROUTINE or rule.terms for at in self._by_term[term]}
+        ]
+
+    def repeated(self) -> Iterator[RepeatedRule]:
+        """Of a project's mentions that say exactly the same, the latest is the wording."""
+        for group in (each for each in self.groups if each[0].directive.force > Force.REQUEST):
+            said = group[0].directive
+            alike = [each for each in self.near(said) if _repeats(each[0].directive, said, is_same_project=True)]
+            mentions = [
+                (each, is_anywhere)
+                for own in alike
+                for is_anywhere in [_repeats(own[0].directive, said, is_same_project=False)]
+                for each in own
+            ]
+            mentions.sort()
+            for project, wording in {each.project: each for each in group}.items() if len(mentions) > 1 else ():
+                own = [each for each, is_anywhere in mentions if is_anywhere or each.project == project]
+                if (rule := RepeatedRule(wording, _at_home(wording, own))).is_repeated:
+                    yield rule
+
+    def changes_of_mind(self, rule: Directive) -> dict[str, str]:
+        """By project, when the rule was last overruled."""
+        against = (each for group in self.near(rule) if _overrules(group[0].directive, rule) for each in group)
+        return {each.project: each.timestamp for each in sorted(against)}
 
 
 def repeated_rules(
     mentions: Sequence[Mention], without_pasted: Callable[[list[Mention]], list[Mention]]
 ) -> Iterator[RepeatedRule]:
     """The rules that are not settled or overruled, the best supported first. A mention counts for one rule only."""
-    by_term = defaultdict(list)
-    for mention in mentions:
-        for term in mention.directive.terms:
-            by_term[term].append(mention)
-    # Of mentions that say exactly the same, the latest stands for all.
-    wordings = {
-        (each.project, each.directive.force, each.directive.wanted, each.directive.unwanted): each for each in mentions
-    }
-    candidates = []
-    for wording in (each for each in wordings.values() if each.directive.force > Force.REQUEST):
-        terms = wording.directive.terms
-        near = sorted({each for term in terms - ROUTINE or terms for each in by_term[term]})
-        rule = RepeatedRule(wording, _at_home(wording, [each for each in near if _repeats(each, wording)]))
-        if rule.is_repeated:
-            candidates.append((rule, [each for each in near if _overrules(each.directive, wording.directive)]))
-    taken: set[Mention] = set()
-    for rule, against in sorted(candidates, key=lambda each: each[0].rank, reverse=True):
+    sayings, taken = _Sayings(mentions), set[Mention]()
+    for rule in sorted(sayings.repeated(), key=lambda each: each.rank, reverse=True):
         if rule.wording in taken:
             continue
         is_settled = any(each.is_settled for each in rule.mentions)
@@ -78,11 +101,26 @@ def repeated_rules(
         taken.update(free)
         if not is_settled:
             # What was said before a change of mind no longer counts, in the project where the mind was changed.
-            changed = {each.project: each.timestamp for each in against}
+            changed = sayings.changes_of_mind(rule.wording.directive)
             kept = without_pasted([each for each in free if each.timestamp > changed.get(each.project, "")])
-            worded = [RepeatedRule(each, kept) for each in kept if each.directive.force >= rule.wording.directive.force]
-            if worded and (best := max(worded, key=lambda each: each.rank)).is_repeated:
+            ranks = _ranks([each for each in kept if each.directive.force >= rule.wording.directive.force], kept)
+            if ranks and (best := RepeatedRule(max(ranks)[-1], kept)).is_repeated:
                 yield best
+
+
+def _ranks(wordings: list[Mention], mentions: list[Mention]) -> list[_Rank]:
+    """By how well a wording stands for what each session said, then the shorter wording, then the later."""
+    said = [(each.session, each.directive.terms) for each in mentions]
+    agreements, ranks = dict[frozenset[str], float](), []
+    for wording in wordings:
+        own = wording.directive
+        if own.terms not in agreements:
+            likeness = {terms: len(own.terms & terms) / len(own.terms | terms) for terms in {each for _, each in said}}
+            best = dict(sorted(((session, likeness[terms]) for session, terms in said), key=itemgetter(1)))
+            agreements[own.terms] = sum(best.values())
+        agreement = agreements[own.terms] * (_STANDING_BONUS if own.force is Force.STANDING else 1)
+        ranks.append((round(agreement, 6), own.start - own.end, wording))
+    return ranks
 
 
 def _at_home(wording: Mention, mentions: list[Mention]) -> list[Mention]:
@@ -93,9 +131,8 @@ def _at_home(wording: Mention, mentions: list[Mention]) -> list[Mention]:
     return [each for each in mentions if each.project == wording.project]
 
 
-def _repeats(mention: Mention, wording: Mention) -> bool:
-    said, rule = mention.directive, wording.directive
-    is_same_project = mention.project == wording.project
+def _repeats(said: Directive, rule: Directive, *, is_same_project: bool) -> bool:
+    """What repeats a rule from another project does so within its project too."""
     if said.wanted & rule.unwanted or said.unwanted & rule.wanted:
         return False
     if rule.force is Force.HABIT:

@@ -82,7 +82,10 @@ def suggested_rules(scope: Scope) -> list[SuggestedRule]:
     """Those that were said in the scope's project, the best supported first."""
     snapshot, found = scope.snapshot, []
     written, offered = cache(partial(written_rules, scope)), Counter[str]()
-    for rule in repeated_rules(all_mentions(snapshot), partial(_without_pasted, snapshot)):
+    rules = snapshot.kept(
+        "rules", lambda: list(repeated_rules(all_mentions(snapshot), partial(_without_pasted, snapshot)))
+    )
+    for rule in rules if scope.everywhere else _bearing_on(scope.project.key, rules) if scope.project else ():
         projects = {each.project for each in rule.mentions}
         if all(_is_written(rule, written(project)) for project in projects):
             continue
@@ -102,6 +105,16 @@ def find_suggestion(suggestions: list[SuggestedRule], typed: str) -> SuggestedRu
     if len(found) > 1:
         raise InputError(f"several suggestions have an id that starts with {start}; give more of it")
     return found[0] if found else None
+
+
+def _bearing_on(project: str, rules: list[RepeatedRule]) -> list[RepeatedRule]:
+    """The project's rules, and the better ones that may use up the suggestions of a project that shares one."""
+    projects, found = {project}, []
+    for rule in reversed(rules):
+        if not projects.isdisjoint(own := {each.project for each in rule.mentions}):
+            projects |= own
+            found.append(rule)
+    return found[::-1]
 
 
 def _suggestion(snapshot: Snapshot, rule: RepeatedRule) -> SuggestedRule:

@@ -1,7 +1,7 @@
 """What agents are told already: by the instruction files of a project and of the user, and by recorded knowledge."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -24,9 +24,17 @@ def written_rules(scope: Scope, project_key: str) -> list[frozenset[str]]:
     """The terms of each sentence that is written down for this project."""
     project = scope.snapshot.projects.named(project_key)
     own = Scope(scope.snapshot, project, scope.folder)
-    items = own.newest(own.of_kinds("convention", "procedure", "warning", "decision"), limit=_ITEMS)
-    texts = [item.event.text for item in items if item.event.channel in ("user", "agent")]
-    texts += _texts_of(_instruction_files(top_of(scope.snapshot, project, scope.folder) if project else ""))
+    recorded = scope.snapshot.kept(f"rules recorded for {project_key}", lambda: _recorded(own))
+    files = _instruction_files(top_of(scope.snapshot, project, scope.folder) if project else "")
+    return recorded + _statements(_texts_of(files))
+
+
+def _recorded(scope: Scope) -> list[frozenset[str]]:
+    items = scope.newest(scope.of_kinds("convention", "procedure", "warning", "decision"), limit=_ITEMS)
+    return _statements(item.event.text for item in items if item.event.channel in ("user", "agent"))
+
+
+def _statements(texts: Iterable[str]) -> list[frozenset[str]]:
     return [terms_of(sentence) for text in texts for sentence in _STATEMENT_END.split(text)]
 
 
