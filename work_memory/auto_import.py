@@ -37,10 +37,10 @@ class _RequestsFirst:
 
 
 @contextmanager
-def keeping_fresh(service: MemoryService) -> Iterator[None]:
+def keeping_fresh(service: MemoryService, *, for_pages: bool = False) -> Iterator[None]:
     gc.set_threshold(10_000, 2, 2)  # a command hardly collects, but a server's requests leave cycles behind
     stopped = threading.Event()
-    threading.Thread(target=_keep_fresh, args=(service, stopped), name="freshness", daemon=True).start()
+    threading.Thread(target=_keep_fresh, args=(service, stopped, for_pages), name="freshness", daemon=True).start()
     try:
         yield
     finally:
@@ -65,13 +65,18 @@ def _call(paths: Paths, method: str, arguments: Json, has_progress: bool, send: 
         send(orjson.loads(orjson.dumps(attrgetter(method)(service)(**arguments, **progress))))
 
 
-def _keep_fresh(service: MemoryService, stopped: threading.Event) -> None:
+def _keep_fresh(service: MemoryService, stopped: threading.Event, prepares_pages: bool) -> None:
     wait, last_failure = FIRST_SECONDS, ""
     while not stopped.wait(wait):
         wait = EVERY_SECONDS
         try:
             if service.is_behind(_RequestsFirst().give_way) and not stopped.is_set():
                 run_in_child(service.paths, "refresh")
+            if prepares_pages and not stopped.is_set():
+                prepares_pages = False
+                run_in_child(service.paths, "browse.prepare")  # which derives the views, and may take seconds
+                _RequestsFirst().give_way()
+                service.browse.prepare()
             last_failure = ""
         except Exception as error:  # whatever went wrong, the next round may work
             if str(error) != last_failure and not stopped.is_set():

@@ -13,7 +13,10 @@ VISITS = 5
 
 
 def pages(bench):
-    """For each page: its first visit, which may derive views, the median of later ones, and their mean CPU time."""
+    """For each page: its first visit, which may derive views, the median of later ones, and their mean CPU time.
+
+    The server keeps some results while the store is unchanged, so each page is also visited after a write.
+    """
     found, routes = {}, _routes(bench)
     with bench.box.started(PROGRAM, "ui", "--no-browser", "--port=0", stdout=subprocess.PIPE) as process:
         link = urlsplit(next(word for line in process.stdout for word in line.split() if word.startswith("http")))
@@ -33,6 +36,11 @@ def pages(bench):
             later = median(lambda path=path: get(path), VISITS)
             cpu = 1000 * (cpu_seconds(process.pid) - before) / (VISITS + 1)
             found[name] = {"first": round(first), "median": later, "CPU": round(cpu)}
+        for name, path in routes.items():
+            bench.box.product("store-note", f"A note before the page {name}", "--repo-name=long")
+            before = cpu_seconds(process.pid)
+            get(path)
+            found[name]["CPU after a write"] = round(1000 * (cpu_seconds(process.pid) - before))
     return found
 
 

@@ -76,6 +76,11 @@ class Browse:
         with self._scope(origin) as scope:
             return waiting_in(scope, problems)
 
+    def prepare(self) -> None:
+        """Work out now what the first visits would wait for."""
+        self.sessions()
+        self.waiting(None)
+
     def search(
         self, query: str, filters: Filters = Filters(), *, limit: int = 10, offset: int = 0, sort: str = "relevance"
     ) -> SessionResults:

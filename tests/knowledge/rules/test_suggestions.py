@@ -1,6 +1,7 @@
 import pytest
 from support import make_repo
 
+from work_memory.knowledge.rules import suggestions
 from work_memory.model import Origin
 
 PNPM = "No, use pnpm, not npm.", "The install is broken. We use pnpm instead of npm"
@@ -115,6 +116,16 @@ def test_a_rule_of_several_projects_is_global_and_is_offered_only_where_it_was_s
     assert (rule.text, rule.is_global, rule.repo_names) == ("Never add emojis", True, ["billing", "shop"])
     assert suggested(Origin(folder=str(blog))) == []
     assert sorted(suggested(None)) == ["Never add emojis", "Use pnpm, not npm"]
+
+
+def test_a_project_is_offered_no_global_rule_that_another_has_no_room_for(say, suggested, home, monkeypatch):
+    monkeypatch.setattr(suggestions, "MAX_SUGGESTIONS", 1)
+    shop = make_repo(home / "shop")
+    say("Never add emojis")
+    say("Never add emojis", where=shop)
+    assert suggested() == ["Never add emojis"]
+    say(*["Never use kilo"] * 3, where=shop)
+    assert (suggested(), suggested(None)) == ([], ["Never use kilo"])
 
 
 def test_a_project_gets_ten_at_most_and_the_most_repeated_first(say, suggested):

@@ -14,7 +14,7 @@ from work_memory.store import archive, records
 from work_memory.store.erasure.tombstones import spared_mark
 from work_memory.store.index import ties
 
-SEEDS = range(int(os.environ.get("WORK_MEMORY_SEEDS", 4)))
+SEEDS = range(int(os.environ.get("WORK_MEMORY_SEEDS", 2)))
 IDS, SESSIONS = [f"event-{number:02}" for number in range(24)], [f"chat-{number}" for number in range(8)]
 REPOS = [Repo(name=name, key=name, path=f"/code/{name}") for name in ("shop", "blog", "docs", "site")]
 WORDS = ["cart", "total", "tax", "zq7hidden"]

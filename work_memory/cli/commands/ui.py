@@ -27,5 +27,5 @@ def ui(port: int | None, no_browser: bool) -> None:
     from work_memory.auto_import import keeping_fresh
     from work_memory.web.app import serve
 
-    with keeping_fresh(service()):
+    with keeping_fresh(service(), for_pages=True):
         serve(service(), port, no_browser)
