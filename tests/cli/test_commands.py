@@ -167,3 +167,10 @@ def test_a_session_filter_takes_the_start_of_an_id_but_forget_does_not(service):
 def test_a_preference_is_found_by_that_kind():
     run("remember", "Indent with tabs", "--kind", "preference")
     assert [hit["text"] for hit in json.loads(run("search", "--kind", "preference").stdout)] == ["Indent with tabs"]
+
+
+@pytest.mark.parametrize("command", [["audit"], ["review", "list"], ["how"], ["timeline"]])
+def test_a_mistyped_repository_is_named(service, command):
+    service.store_note("light", origin=Origin(repo_name="shop"))
+    assert "No repository is named 'shpo'" in run(*command, "--repo", "shpo").stderr
+    assert "No repository is named" not in run(*command, "--repo", "shop").stderr

@@ -22,7 +22,8 @@ def test_every_step_comes_through_its_agents_importer():
             for event, step in zip(events, chat.steps, strict=True):
                 assert (event.repo_name, event.branch, event.exit_code or 0) == (chat.repo, "main", step.exit)
                 assert event.source.startswith(chat.agent)
-                assert set(step.edits) <= set(event.files)
+            edited = {file for event in events for file in event.edited}
+            assert edited == {file for step in chat.steps for file in step.edits}
         assert not any(each["problems"] or each["unknown"] for each in service.status()["sources"])
 
 

@@ -7,7 +7,8 @@ from typing import Any
 
 import click
 
-from work_memory.cli.console import Handler, Location
+from work_memory.cli.console import Handler, Location, service, tell
+from work_memory.errors import NotFoundError
 from work_memory.model import FILTER_OPTIONS, Filters, Option, Origin
 from work_memory.service import MemoryService
 
@@ -18,6 +19,16 @@ def complete_repo(ctx: click.Context, _: click.Parameter, typed: str) -> list[st
     chosen = Location(*map(ctx.find_root().params.get, Location._fields))
     with MemoryService(chosen.root, home=chosen.home) as memory:
         return sorted({each["name"] for each in memory.projects() if each["name"].startswith(typed)})
+
+
+def _told_if_unknown(ctx: click.Context, _: click.Parameter, name: str | None) -> str | None:
+    """The command goes on, since global knowledge holds there too."""
+    if name and not ctx.resilient_parsing:
+        try:
+            service().project(name)
+        except NotFoundError:
+            tell(f"No repository is named {name!r}. `work-memory repos` lists the names.")
+    return name
 
 
 def several(flags: str, name: str, help_text: str, **more: Any) -> Decorator:
@@ -63,7 +74,14 @@ def limit_option(default: int | None, help_text: str = "At most this many result
 project_options = gathered(
     "origin",
     Origin,
-    click.option("--repo-name", "--repo", metavar="NAME", shell_complete=complete_repo, help="In this repository."),
+    click.option(
+        "--repo-name",
+        "--repo",
+        metavar="NAME",
+        shell_complete=complete_repo,
+        callback=_told_if_unknown,
+        help="In this repository.",
+    ),
     click.option("--repo-path", metavar="PATH", help="In the repository at this path. By default, the current one."),
 )
 store_options = stacked(

@@ -107,7 +107,7 @@ def failure_lines(failure: Failure) -> Iterator[str]:
 
 
 def discussion_lines(discussion: Discussion) -> Iterator[str]:
-    yield click.style("No item is on this. From past conversations:", bold=True)
+    yield click.style("Nobody recorded this, but past conversations say:", bold=True)
     for quote in discussion.quotes:
         note = quote.label.removeprefix(quote.event.role or quote.event.event_type).lstrip(", ")
         yield from ("", heading(quote.event) + (click.style(f", {note}", dim=True) if note else ""))

@@ -2,11 +2,18 @@
 
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
 import orjson
 
 from work_memory.demo.story import DemoChat, DemoStep
 from work_memory.model import Json
+
+_T = TypeVar("_T")
+
+
+def _in_order(step: DemoStep, said: _T, edits: list[_T]) -> list[_T]:
+    return [*edits, said] if step.is_closing else [said, *edits]
 
 
 def _claude_code(chat: DemoChat, checkout: Path) -> Iterator[Json]:
@@ -26,7 +33,8 @@ def _claude_messages(step: DemoStep, checkout: Path) -> list[tuple[str, object]]
         edit = {"type": "tool_use", "name": "Edit"}
         edits = [edit | {"id": path, "input": _edit_input(checkout / path)} for path in step.edits]
         done = [{"type": "tool_result", "tool_use_id": path, "content": "Updated."} for path in step.edits]
-        return [("assistant", [{"type": "text", "text": step.agent}, *edits]), *([("user", done)] if done else [])]
+        said = "assistant", [{"type": "text", "text": step.agent}]
+        return _in_order(step, said, [("assistant", edits), ("user", done)] if edits else [])
     call = {"type": "tool_use", "id": step.id, "name": "Bash", "input": {"command": step.run}}
     output = f"Exit code {step.exit}\n{step.output}" if step.exit else step.output
     result = {"type": "tool_result", "tool_use_id": step.id, "is_error": bool(step.exit), "content": output}
@@ -60,11 +68,13 @@ def _codex_payloads(step: DemoStep) -> Iterator[tuple[str, Json]]:
         yield "response_item", call | {"type": "function_call_output", "output": output}
     else:
         content = [{"type": "output_text", "text": step.agent}]
-        yield "response_item", {"type": "message", "role": "assistant", "content": content}
+        said: Json = {"type": "message", "role": "assistant", "content": content}
+        edits: list[Json] = []
         for path in step.edits:
             patch = f"*** Begin Patch\n*** Update File: {path}\n*** End Patch"
-            yield "response_item", call | {"type": "custom_tool_call", "name": "apply_patch", "input": patch}
-            yield "response_item", call | {"type": "custom_tool_call_output", "output": "Success."}
+            edits.append(call | {"type": "custom_tool_call", "name": "apply_patch", "input": patch})
+            edits.append(call | {"type": "custom_tool_call_output", "output": "Success."})
+        yield from (("response_item", each) for each in _in_order(step, said, edits))
 
 
 def _vscode(chat: DemoChat, checkout: Path) -> Iterator[Json]:
@@ -79,7 +89,7 @@ def _vscode(chat: DemoChat, checkout: Path) -> Iterator[Json]:
             requests[-1]["response"].append({"kind": "toolInvocationSerialized", "toolSpecificData": terminal})
         else:
             edits = [{"kind": "textEditGroup", "uri": (checkout / path).as_uri()} for path in step.edits]
-            requests[-1]["response"] += [{"value": step.agent}, *edits]
+            requests[-1]["response"] += _in_order(step, {"value": step.agent}, edits)
     session = {"version": 3, "sessionId": chat.session_id, "creationDate": requests[0]["timestamp"], "requests": []}
     place = {"workingDirectory": checkout.as_uri(), "repoData": {"localBranch": "main"}}
     yield {"kind": 0, "v": session | place | {"customTitle": chat.title}}

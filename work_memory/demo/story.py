@@ -23,6 +23,8 @@ class DemoStep:
     run: str = ""
     exit: int = 0
     output: str = ""
+    is_closing: bool = False
+    """A closing answer comes after its edits, and any other before them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -58,4 +60,5 @@ def read_story() -> Story:
 def _steps(chat: Json) -> Iterator[DemoStep]:
     start = datetime.now(UTC).replace(microsecond=0) - timedelta(days=chat["days_ago"], hours=1)
     for number, step in enumerate(chat["steps"]):
+        step["is_closing"] = all("user" in following for following in chat["steps"][number + 1 : number + 2])
         yield DemoStep(id=derive_id("demo", chat["name"], number), time=start + number * _STEP, **step)

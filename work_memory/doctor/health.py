@@ -70,7 +70,7 @@ def _check_source(name: str, health: Json | None, changed: datetime, troubled: l
     if not health:
         return Check(label, "warn", "its history has not been imported", run_import)
     last = health["last_success"]
-    detail = f"last captured {last}" if last else "imported file by file, and not followed"
+    detail = f"last captured {last}" if last else "imported with import-path; new chats are not picked up automatically"
     if last and changed - datetime.fromisoformat(last) > _RECENT:
         return Check(label, "fail", f"{detail}, but its history changed on {changed:%Y-%m-%d}", run_import)
     if health["problems"]:

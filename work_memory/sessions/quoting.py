@@ -1,7 +1,7 @@
 """Cutting a prompt or an answer down to the sentences that tell most. Words are left out, and never changed."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from itertools import dropwhile, islice, pairwise, takewhile
 from typing import NamedTuple
 
@@ -96,13 +96,7 @@ _WRAPPED = lazy_pattern(r"\n(?<=[^\n]{70}[a-z,]\n) *(?=[a-z]+[ ,.])")
 _FEW_WORDS, _SHORT_ANSWER = 20, 300
 """Characters."""
 TITLE_WIDTH, REQUEST_WIDTH = 72, 280
-_INVITATION = lazy_pattern(r"\b(?:let me know|want me to|you (?:may|might) want|if you(?:'d)? (?:want|like))\b", re.I)
-_LEANS_BACK = lazy_pattern(r"(?:This|That|These|Those|It|They|So|But|Then|Now|Instead|Both)\b")
 _MANY_PARTS = 4
-_GIST = 1.5
-"""An answer's first statement usually sums it up, so it is worth so many times more."""
-_LEAST_WORTH = 0.4
-"""A statement with less than this share of the best one's worth would only pad a quotation."""
 
 
 class _Piece(NamedTuple):
@@ -211,41 +205,6 @@ def _each_part(chosen: list[_Piece], width: int) -> str:
     return " ".join(each if each.endswith(("…", "…`")) else f"{each} …" for each in told)
 
 
-def statements_of(
-    text: str, is_new: Callable[[str], bool], worth: Callable[[str, list[str]], float], width: int
-) -> str:
-    """The statements of an answer that are worth most, in their order, each with what it needs to be understood.
-
-    Only those that are new to the reader count. `worth` is given one of them, and those that are chosen so far.
-    """
-    pieces = list(_pieces(text))
-    telling = {id(each) for each in _prose(pieces) if _is_telling(each)}
-    waiting = [at for at, each in enumerate(pieces) if id(each) in telling and each.kind in ("sentence", "item")]
-    first, least = waiting[:1], 0.0
-    waiting = [at for at in waiting if is_new(pieces[at].text)]
-    chosen: set[int] = set()
-    while waiting:
-        said = [pieces[at].text for at in chosen]
-        most, best = max((worth(pieces[at].text, said) * (_GIST if at in first else 1), -at) for at in waiting)
-        if most <= least:
-            break
-        least = least or most * _LEAST_WORTH
-        waiting.remove(-best)
-        wider = chosen | {at for at in _with_context(pieces, -best) if id(pieces[at]) in telling}
-        if pieces[-best].text.endswith(":") and -best + 1 not in wider:
-            continue  # It announces a block of code, and says little without it.
-        if not chosen or sum(len(pieces[at].text) + 3 for at in wider) <= width:
-            chosen = wider
-            waiting = [at for at in waiting if at not in chosen]
-    # A short statement is often explained by the sentence after it.
-    for at in sorted(chosen):
-        if at + 1 in waiting and pieces[at + 1].kind == "sentence":
-            wider = chosen | {at + 1}
-            fits = sum(len(pieces[each].text) + 3 for each in wider) <= width
-            chosen = wider if fits and not pieces[at + 1].text.endswith(":") else chosen
-    return _joined(pieces, [pieces[at] for at in sorted(chosen)], width)
-
-
 def left_in(text: str, width: int = 200) -> list[tuple[str, str]]:
     """What an answer says is still to do, and the question that it ends on, each with a label."""
     pieces = _prose(list(_pieces(text)))
@@ -323,25 +282,6 @@ def _prose(pieces: list[_Piece]) -> list[_Piece]:
     is_code = [False, *(each.kind == "code" for each in pieces), False]
     prose = [each for at, each in enumerate(pieces) if not (is_code[at + 1] and (is_code[at] or is_code[at + 2]))]
     return prose if sum(len(each.text) for each in prose) > 40 else pieces
-
-
-def _is_telling(piece: _Piece) -> bool:
-    if _ANNOUNCEMENT.fullmatch(piece.text) or _is_filler(piece) or piece.text.endswith(("?", "？")):
-        return False
-    return not (_is_only_report(piece.text) or _INVITATION.search(piece.text))
-
-
-def _with_context(pieces: list[_Piece], at: int) -> Iterator[int]:
-    """A statement, with the one that it leans on, the line that introduces it and what it announces."""
-    yield at
-    if pieces[at].text.endswith(":"):
-        yield from range(at + 1, min(at + 3, len(pieces)))
-    if at and pieces[at].kind == "sentence" and _LEANS_BACK.match(pieces[at].text):
-        yield at - 1
-    for before in reversed(range(at)):
-        if pieces[before].kind == "heading" or (pieces[before].text.endswith(":") and pieces[at].kind == "item"):
-            yield from [before] if "`" in pieces[before].text else []
-            break
 
 
 def _remedy_in(every: list[_Piece], chosen: list[_Piece]) -> int:

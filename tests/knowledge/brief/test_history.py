@@ -211,3 +211,9 @@ def test_a_question_is_answered_though_a_log_follows_it_at_once(wait_limit, brie
 def test_encoded_data_does_not_fill_a_quote(service, brief):
     talk(service, "a", 2, f"agent: The ledger checksum is over {'QUJD' * 70} alone.")
     assert texts(brief("ledger checksum")) == [f"The ledger checksum is over {'QUJD' * 5}… alone."]
+
+
+def test_an_exchange_that_was_cut_off_gives_what_was_said_last(service, brief):
+    cause = "The ingress redirects the challenge, so validation never arrives."
+    talk(service, "a", 2, "user: The staging certificate did not renew", f"agent: {cause}", "run: make")
+    assert cause in texts(brief("staging certificate renew"))

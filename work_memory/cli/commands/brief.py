@@ -44,7 +44,7 @@ def brief(words: tuple[str, ...], origin: Origin, **request: Any) -> None:
 @_brief_options
 @click.option("--hook", "unasked", is_flag=True, help="Use the higher bar of a prompt hook.")
 def preview(words: tuple[str, ...], origin: Origin, **request: Any) -> None:
-    """Show why each candidate is in a brief or out."""
+    """Show what a brief would include or leave out, and why."""
     asked = BriefRequest(text_or_stdin(" ".join(words)), **request)
     shown = service().knowledge.brief(asked, origin, explain=True).preview()
     emit(shown, lambda: _preview_lines(shown))

@@ -39,7 +39,7 @@ def forget(ids: tuple[str, ...], text: str | None, filters: Filters, yes: bool, 
     if not yes:
         click.echo("\n".join(lines), err=True)
         try:
-            click.confirm("This cannot be undone. Go on?", abort=True, err=True)
+            click.confirm("This erases it on every synced machine, and cannot be undone. Go on?", abort=True, err=True)
         except click.Abort:
             raise click.ClickException("nothing was forgotten; answer y, or pass --yes") from None
     result = service().forget(plan)
@@ -62,6 +62,8 @@ def _preview_lines(preview: Json, verb: str) -> Iterator[str]:
     fate = "stays, unless you add --with-items" if is_kept else "goes too"
     yield from _listed(f"Knowledge that cites or repeats it {fate}:", list(map(_example_line, preview["items"])))
     yield from (f"Later messages of {session} will not be imported." for session in preview["closed_sessions"])
+    if preview["hidden"]:
+        yield "Related records are titles, copies, withdrawn messages and changes to items."
     yield from _listed("Out of reach:", [f"  {each}" for each in preview["out_of_reach"]])
 
 

@@ -85,7 +85,7 @@ def why(words: tuple[str, ...], origin: Origin | None, as_of: str | None) -> Non
 @limit_option(20)
 @scope_options
 def about(words: tuple[str, ...], origin: Origin | None, **options: Any) -> None:
-    """Gather an entity across its spellings."""
+    """Show what is known about a name, however it is spelled."""
     found = service().knowledge.about(" ".join(words), origin, **options)
     lines = section("Knowledge", item_lines(found.knowledge)) + section(
         "Conversations", event_lines(found.conversations)

@@ -103,7 +103,7 @@ def supersede(old: str, new: str, reason: str) -> None:
 
 @group('session start "CSV export"', 'session end "Export works; quoting is still to do"')
 def session() -> None:
-    """Start a named session, or hand it off."""
+    """Start a named work session, or end it with a note."""
 
 
 @session.command()
@@ -128,7 +128,7 @@ def end(summary: str | None, origin: Origin) -> None:
 @click.argument("path", required=False, type=click.Path(exists=True, file_okay=False))
 @project_options
 def mine(path: str | None, origin: Origin) -> None:
-    """Learn from a repository's history and files."""
+    """Record the decisions and rules in commits and docs."""
     with progress_bar("Mining") as progress:
         report = service().knowledge.mine(replace(origin, repo_path=path or origin.repo_path), progress)
     emit(report, lambda: report_lines(report))

@@ -40,7 +40,7 @@ def init(no_mine: bool) -> None:
 
 @command("rebuild")
 def rebuild() -> None:
-    """Derive the index again from the archive."""
+    """Rebuild the search index from the archive."""
     with progress_bar("Rebuilding") as progress:
         state = service().rebuild(progress)
     emit({"status": "rebuilt"} | state, lambda: _status_lines(state))
@@ -80,5 +80,5 @@ def _status_lines(state: Json) -> Iterator[str]:
 
 def _source_row(source: Json) -> tuple[object, ...]:
     unknown = ", ".join(f"{kind} ({count})" for kind, count in source["unknown"].items())
-    last = local_time(source["last_success"]) if source["last_success"] else "by hand"
+    last = local_time(source["last_success"]) if source["last_success"] else "only by import-path"
     return source["source"], source["files"], last, source["problems"], unknown

@@ -35,7 +35,7 @@ def assemble(
             reason = "nothing is stored for this repository; `work-memory repos` lists those that are known"
         return Brief(reason=reason, candidates=candidates)
     unknowns = [f"Nothing recorded mentions: {', '.join(unknown[:5])}"] if unknown else []
-    unknowns += [f"{len(unfitted)} more did not fit."] if unfitted else []
+    unknowns += [f"Matches left out for lack of room: {len(unfitted)}"] if unfitted else []
     for sentence in () if request.unasked else unknowns:
         page.note(sentence)
     return Brief(page.markdown(), "", page.tokens, page.shown, candidates, unknowns)
@@ -132,7 +132,7 @@ def _marks(scope: Scope, item: Item) -> list[str]:
 
 
 def _rewritten(scope: Scope, entry: BriefEntry) -> list[str]:
-    if scope.as_of is not None or entry.event.role != "assistant":
+    if scope.as_of is not None or entry.is_checked or entry.event.role != "assistant":
         return []
     quoted = entry.quote.text(len(entry.quote.passages)) if entry.quote else entry.event.text
     path = scope.rewritten_code.file_of(entry.event, quoted)

@@ -13,7 +13,6 @@ from work_memory.knowledge.item import Item
 from work_memory.model import Event, Json
 from work_memory.recall import excerpts
 from work_memory.recall.ranking.query_terms import QueryTerm
-from work_memory.recall.sessions import MIN_PREFIX
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.util.patterns import lazy_pattern
 
@@ -80,6 +79,8 @@ class BriefEntry:
     text: str = ""
     quote: EventQuote | None = field(default=None, repr=False)
     """The passages to show of a conversation."""
+    is_checked: bool = False
+    """Whether its words were held against the checkout already, so that it needs no mark for rewritten code."""
     digest_of: str = ""
     """For a line of a digest, the id of its session."""
     quotation: str = ""
@@ -195,13 +196,13 @@ class Page:
             who = [] if event.channel == "user" else ["file" if event.channel == "import" else event.channel]
         else:
             who = [candidate.quote.label if candidate.quote else event.role or event.event_type]
-        citation = quoted(" ".join([self._short_id(event.event_id, _USUAL_ID if date else MIN_PREFIX), *date, *who]))
+        citation = quoted(" ".join([self._short_id(event.event_id), *date, *who]))
         marks = "".join(f" ({quoted(mark)})" for mark in candidate.marks)
         return f"> [{citation.replace(']', ')')}] {text}{marks}\n"
 
-    def _short_id(self, event_id: str, shortest: int) -> str:
+    def _short_id(self, event_id: str) -> str:
         """A start of the id that `show` and the other commands take for it."""
-        for size in (shortest, 13):
+        for size in (_USUAL_ID, 13):
             start = event_id[:size]
             if len(self._snapshot.numbers_starting(start, 2)) < 2:
                 return start

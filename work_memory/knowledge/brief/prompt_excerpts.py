@@ -7,7 +7,6 @@ an account of the edit may not, so the agent's words are quoted only where the c
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from itertools import islice
 from math import sqrt
 
@@ -77,8 +76,7 @@ def prompt_excerpts(scope: Scope, request: BriefRequest, task: str) -> list[Brie
             text += f". Said then: {said}"
         quote = EventQuote([Passage(event, conclusion.number, "answer", 0, 0, text, "", 0, 0.0, {})])
         why = f"its work shares {best.work[0].likeness:.0%} with the task"
-        # Without a role it is not marked as stale: the words were checked above, and the edit was made all the same.
-        found.append(BriefEntry(replace(event, role=None), WEIGHT * best.score / files[0].score, why=why, quote=quote))
+        found.append(BriefEntry(event, WEIGHT * best.score / files[0].score, why=why, quote=quote, is_checked=True))
         has_reason = has_reason or text != bare
     # Where nothing that was asked or said bears on the prompt, the files mostly match by chance.
     return found if has_reason else []

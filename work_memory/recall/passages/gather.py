@@ -8,7 +8,7 @@ from itertools import islice
 
 from work_memory import tags
 from work_memory.model import Event
-from work_memory.recall.exchanges import split_exchanges
+from work_memory.recall.exchanges import is_answer, split_exchanges
 from work_memory.recall.mask import Mask
 from work_memory.recall.ranking.context import Candidate
 from work_memory.recall.ranking.conversations import Conversations
@@ -77,7 +77,10 @@ def _in_exchanges(
     for (start, end), numbers in wanted.items():
         best, matched = exchanges[start, end][0], {each.number for each in exchanges[start, end]}
         session_score = sessions.setdefault(best.session, best.score / top)
-        answers = [each.answer for each in split_exchanges([events[number] for number in numbers]) if each.answer]
+        split = split_exchanges([events[number] for number in numbers])
+        answers = [each.answer for each in split if each.answer]
+        if not any(each.conclusion for each in split):  # It was cut off, so what it said last has to do.
+            matched.update([number for number in numbers if is_answer(events[number])][-1:])
         for number in numbers:
             kind = kind_of(events[number], is_answer=any(events[number] is each for each in answers))
             if number in matched or kind in ("prompt", "reply", "answer", "plan"):

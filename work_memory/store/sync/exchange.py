@@ -99,7 +99,10 @@ class SyncExchange:
         if self._settings.encrypted and not settings.key_file(self._write_path.paths).exists():
             raise StoreError(f"{self.folder.path} is encrypted; {NEEDS_PASSPHRASE}")
         if self._settings.encrypted and not all(is_sealed(name) or is_temporary(name) for name in listing):
-            self._report("the encrypted folder has plaintext files; `work-memory sync --encrypt` takes them in")
+            self._report(
+                "the encrypted folder has plaintext files, which are ignored since anyone could have put them there;"
+                " if a machine of yours wrote them, `work-memory sync --encrypt` takes them in"
+            )
         return listing
 
     def _load_keys(self) -> None:
