@@ -24,6 +24,18 @@ async function load(address, options) {
 }
 
 let pendingFilter;
+let shownPath = location.pathname;
+/** The page that a search was started from, with what was typed in it. */
+let covered;
+
+const partsOf = (page) => ({ title: page.title, main: one("main", page), nav: one(".top nav", page) });
+
+function swapPage({ title, main, nav }) {
+  one("main").replaceWith(main);
+  one(".top nav").replaceWith(nav);
+  document.title = title;
+  shownPath = location.pathname;
+}
 
 /** Shows what a form of filters selects, as it is typed. The search form does so from any page. */
 async function filter(form) {
@@ -36,17 +48,35 @@ async function filter(form) {
   const isHere = pathname === location.pathname;
   try {
     const page = await load(address, { signal, headers: isHere ? { "X-Part": "results" } : {} });
-    const part = isHere ? "#results" : "main";
-    if (!one(part, page)) throw new Error("a refusal, which is opened as a page");
-    one(part).replaceWith(one(part, page));
-    history[isHere ? "replaceState" : "pushState"](null, "", address);
-    if (!isHere) one(".top [aria-current]")?.removeAttribute("aria-current");
-    if (form.id === "search") document.title = `${filled.get("q") ?? "Search"} · Work Memory`;
-    shown = location.pathname;
+    if (isHere) {
+      one("#results").replaceWith(one("#results", page));
+      history.replaceState(null, "", address);
+      if (form.id === "search") document.title = `${filled.get("q") ?? "Search"} · Work Memory`;
+    } else {
+      rememberPlace();
+      covered = { path: shownPath, ...partsOf(document) };
+      history.pushState(null, "", address);
+      swapPage(partsOf(page));
+    }
     scrollTo(0, 0);
   } catch {
     if (!signal.aborted) location.assign(address);
   }
+}
+
+/** Between the addresses that this script has added. A reload would lose a draft, and the scroll position. */
+async function onBackOrForward({ state }) {
+  pendingFilter?.abort();
+  if (location.pathname === shownPath) return;
+  try {
+    swapPage(location.pathname === covered?.path ? covered : partsOf(await load(location.href)));
+  } catch {
+    return location.reload();
+  }
+  one("[name=q]").value = new URLSearchParams(location.search).get("q") ?? "";
+  one("[name=q]").blur();
+  openAtPlace();
+  scrollTo(0, state?.top ?? 0);
 }
 
 /** Swaps a turn for more of it. The address follows, so that a reload shows the same. */
@@ -57,7 +87,7 @@ async function readOn(link) {
     const isNextPart = turn.matches(".opened");
     turn.replaceWith(longer);
     history.replaceState(history.state, "", link.href);
-    shown = location.pathname;
+    shownPath = location.pathname;
     longer.focus({ preventScroll: true });
     if (isNextPart) longer.scrollIntoView();
   } catch {
@@ -87,10 +117,11 @@ function step(direction) {
   else if (direction < 0) focusOn(one("[name=q]"));
 }
 
-/** What Back and a reload bring back, beside the scroll position that the browser keeps. */
+/** What Back and a reload bring back. */
 function rememberPlace() {
   const open = all("details[open][id]").map((each) => each.id);
-  history.replaceState({ open, focused: stops().indexOf(document.activeElement.closest("[data-step]")) }, "");
+  const focused = stops().indexOf(document.activeElement.closest("[data-step]"));
+  history.replaceState({ open, focused, top: scrollY }, "");
 }
 
 function onKey(event) {
@@ -153,10 +184,26 @@ function followOutline() {
   list.scrollTop = entry.offsetTop - list.clientHeight / 2;
 }
 
+/** Keeps the address on the turn that is being read, for a bookmark or a link. */
+function followAddress() {
+  const named = document.getElementById(location.hash.slice(1));
+  if (!one("#turns") || (named && isInView(named))) return;
+  const turn = all(".exchange > .turn").findLast((each) => each.getBoundingClientRect().top < READING_LINE_PX);
+  history.replaceState(history.state, "", turn ? `#${turn.id}` : location.pathname + location.search);
+}
+
+/** A notice is of the moment: after Back or a reload, it may be untrue. */
+function dropNoticeFromAddress() {
+  const address = new URL(location);
+  if (!address.searchParams.has("done")) return;
+  address.searchParams.delete("done");
+  history.replaceState(history.state, "", address);
+}
+
 function openAtPlace() {
   const opened = one(".opened");
   const words = new URLSearchParams(location.search).getAll("mark").filter(Boolean);
-  if (opened && words.length) markWords(one(".body", opened), words);
+  if (opened && words.length && !one("mark", opened)) markWords(one(".body", opened), words);
   if (history.state) {
     for (const id of history.state.open) document.getElementById(id)?.setAttribute("open", "");
     stops()[history.state.focused]?.focus({ preventScroll: true });
@@ -169,14 +216,15 @@ function showOpened() {
   if (!opened || performance.getEntriesByType("navigation")[0].type !== "navigate") return;
   if (!one(":target")) focusOn(opened);
   const mark = one("mark", opened);
-  if (mark && !isInView(mark)) mark.scrollIntoView({ block: "center" });
+  if (mark && !isInView(mark) && !one(":target:not(.opened)")) mark.scrollIntoView({ block: "center" });
 }
 
-let shown = location.pathname;
-addEventListener("popstate", () => location.pathname !== shown && location.reload());
+addEventListener("popstate", onBackOrForward);
 addEventListener("DOMContentLoaded", openAtPlace);
 addEventListener("load", showOpened);
+addEventListener("load", dropNoticeFromAddress);
 addEventListener("scroll", followOutline);
+addEventListener("scrollend", followAddress);
 addEventListener("toggle", ({ target }) => target.contains(document.activeElement) && rememberPlace(), true);
 addEventListener("keydown", onKey);
 addEventListener("click", onClick);
