@@ -230,7 +230,7 @@ def test_conflicts_are_settled_where_they_hold(page, service):
     older = remember("Deploy on Tuesdays.")
     newer = remember("Ship whenever.", channel="agent", supersedes=[older.id])
     page.goto("/review")
-    click(page, "Keep the older")
+    click(page, "Reject")
     expect(page.locator("main")).to_contain_text("Nothing needs you")
     page.goto(f"/items/{newer.id}")
     click(page, "Reinstate")
@@ -297,3 +297,67 @@ def test_the_printed_link_works_from_a_page_at_localhost(page, site, keys):
         page.get_by_role("link").click()
         expect(page.locator("main")).to_contain_text("Nothing is remembered yet")
     assert page.url == f"{site}/"
+
+
+def test_the_address_follows_the_reader_and_a_search_leads_back_there(page, service, home):
+    exchanges = ((user(f"Convert table {n} next"), agent(f"Table {n} is done.\n\n" * 6)) for n in range(12))
+    import_chat(service, home, "s1", *(step for exchange in exchanges for step in exchange))
+    open_chat(page, service, "s1")
+    reading = page.locator("#turns").get_by_text("Convert table 7 next")
+    reading.evaluate("element => element.scrollIntoView()")
+    page.wait_for_url("**#t-*")
+    place = page.url
+    for opens_a_hit in (False, True):
+        press(page, "/")
+        expect(reading).to_be_in_viewport()
+        page.keyboard.type("done")
+        page.wait_for_url("**/search?q=done")
+        if opens_a_hit:
+            page.locator(".hit").first.click()
+            expect(page.locator(".opened")).to_be_visible()
+            page.go_back()
+        page.go_back()
+        expect(reading).to_be_in_viewport()
+    page.goto("/")
+    page.goto(place)
+    expect(reading).to_be_in_viewport()
+
+
+def test_a_search_keeps_a_draft_and_back_repeats_no_notice(page):
+    page.goto("/knowledge/new")
+    page.get_by_label("In a sentence").fill("Deploy on Tuesdays.")
+    page.get_by_label("It holds in every").check()
+    page.get_by_label("Search", exact=True).fill("deploy")
+    page.wait_for_url("**/search?q=deploy")
+    page.go_back()
+    click(page, "Remember")
+    expect(page.get_by_role("status")).to_have_text("Remembered.")
+    page.wait_for_url(lambda url: "done=" not in url)
+    page.reload()
+    expect(page.locator("h1")).to_have_text("Deploy on Tuesdays.")
+    expect(page.get_by_role("status")).to_have_count(0)
+
+
+def test_a_half_typed_date_leaves_the_filters_in_place(page, service, home):
+    import_chat(service, home, "s1", user("Convert the table"))
+    page.goto("/sessions?from=2026-01-01")
+    page.get_by_label("To", exact=True).fill("0020-01-05")
+    expect(page.get_by_role("alert")).to_contain_text("select nothing")
+    page.get_by_label("To", exact=True).fill("2030-01-05")
+    expect(page.locator(".session")).to_have_count(1)
+
+
+def test_right_to_left_text_keeps_its_order_around_a_file_name(page, service, home):
+    import_chat(service, home, "s1", user("תקן את cache.py בבקשה"), agent("תיקנתי את cache.py היום"))
+    lefts = """element => {
+        const text = document.createTreeWalker(element, NodeFilter.SHOW_TEXT).nextNode(), range = new Range();
+        return [0, text.length - 1].map((at) => {
+            range.setStart(text, at);
+            range.setEnd(text, at + 1);
+            return range.getBoundingClientRect().left;
+        });
+    }"""
+    open_chat(page, service, "s1")
+    for selector in ("h1", ".prompt .plain", ".conclusion .prose p"):
+        first, last = page.locator(selector).evaluate(lefts)
+        assert first > last, selector

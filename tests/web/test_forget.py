@@ -1,5 +1,5 @@
 from chats import agent, import_chat, user
-from page_client import press
+from page_client import links, press, words
 from support import make_repo
 
 
@@ -39,3 +39,13 @@ def test_a_forgotten_chat_leaves_a_second_machine_and_stays_away_when_it_goes_on
         assert [session["session_id"] for session in each.sessions()] == ["other"]
         assert b"walrus" not in each.paths.archive.read_bytes()
     assert not any(b"walrus" in path.read_bytes() for path in folder.rglob("*") if path.is_file())
+
+
+def test_the_preview_names_what_goes_and_a_forgotten_turn_leads_back_to_its_session(service, visit, home):
+    import_chat(service, home, "s1", user("Rotate the certificate"), agent("The walrus has it."))
+    client, turn = visit(service), service.search("walrus").hits[0].event
+    asking = f"/events/{turn.event_id}/forget"
+    assert "Forget the session “Rotate the certificate”? This erases 2 events" in words(client.get(asking + "?whole=1"))
+    [back] = (each for each in links(press(client, client.get(asking), "Forget for good")) if "/events/" in each)
+    assert "Rotate the certificate" in client.get(back).text
+    assert "forgotten or excluded" in client.get(f"/events/{turn.event_id}").text

@@ -48,3 +48,45 @@ def test_waiting_rules_do_not_push_the_users_items_off_the_page(service, visit, 
     for path in ("/repos/app", "/repos/app/knowledge"):
         page = visit(service).get(path)
         assert "Deploy on Tuesdays." in page.text and "tidy" not in page.text
+
+
+def test_an_edit_in_a_stale_form_overwrites_nothing_unseen(service, visit):
+    item = service.knowledge.remember(Statement("Deploy on Tusdays.")).item
+    client = visit(service)
+    first, second = (client.get(f"/items/{item.id}/edit") for _ in range(2))
+    press(client, first, "Save", text="Deploy on Tuesdays.")
+    refused = press(client, second, "Save", text="Deploy on Tusdays, early.")
+    assert "It now reads: Deploy on Tuesdays." in words(refused) and "Tusdays, early." in words(refused)
+    assert service.browse.item(item.id).event.text == "Deploy on Tuesdays."
+    press(client, refused, "Save", text="Deploy on Tuesdays, early.")
+    assert service.browse.item(item.id).event.text == "Deploy on Tuesdays, early."
+
+
+def test_a_shared_item_that_is_refuted_can_be_taken_from_the_team(service, visit, home):
+    repo = make_repo(home / "app")
+    item = service.knowledge.remember(Statement("Deploy on Tuesdays."), Origin(folder=str(repo))).item
+    client = visit(service)
+    page = press(client, press(client, client.get(f"/items/{item.id}"), "Share with the team"), "Refute")
+    assert "your team has it" in words(page)
+    press(client, page, "Remove its file")
+    assert git(repo, "ls-files", "--others") == ""
+
+
+def test_a_global_item_still_holds_when_its_first_repository_replaces_it(service, visit):
+    shop = Origin(repo_name="shop")
+    everywhere = service.knowledge.remember(Statement("Indent code by two spaces.", is_global=True), shop).item
+    service.knowledge.remember(Statement("Indent code by four spaces."), shop)
+    client = visit(service)
+    press(client, client.get("/review"), "Keep the newer")
+    told = words(client.get(f"/items/{everywhere.id}"))
+    assert "Agents can get it" in told and "a rule of its own" in told and "Share" not in told
+
+
+def test_a_retired_item_is_searched_for_only_on_request_and_names_no_session(service, visit):
+    item = service.knowledge.remember(Statement("Gnus graze at dusk.\n    if late: wait()")).item
+    service.store_note("A loose note")
+    service.knowledge.change("refute", item.id)
+    client = visit(service)
+    assert all("Gnus" not in client.get(each).text for each in ("/search?q=graze", "/sessions"))
+    assert "wait() fact retired" in words(client.get("/search?q=graze&kind=retired"))
+    assert "dusk.\n    if late" in client.get(f"/items/{item.id}").text

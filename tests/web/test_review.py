@@ -45,12 +45,13 @@ def test_a_proposed_edit_is_shown_in_full(service, visit):
     assert "Old text: Deploy on Tuesdays." in client.get(f"/items/{item.id}").text
 
 
-def test_keeping_the_older_settles_the_proposal_to_replace_it(service, visit):
+def test_a_proposal_to_replace_an_item_is_asked_about_and_settled_once(service, visit):
     older = service.knowledge.remember(Statement("Deploy on Tuesdays.")).item
     service.knowledge.remember(Statement("Ship whenever.", supersedes=[older.id]), Origin(channel="agent"))
     client = visit(service)
     page = client.get("/review")
-    assert "Nothing needs you" in press(client, page, "Keep the older").text
+    assert "Possible conflicts" not in page.text
+    assert "Nothing needs you" in press(client, page, "Reject").text
     assert press(client, page, "Accept").status_code == 400
     assert [each.id for each in service.knowledge.items()] == [older.id]
 
@@ -84,6 +85,7 @@ def test_a_suggested_rule_is_reworded_or_rejected_and_found_again(service, visit
     page = press(client, press(client, page, "Accept", text="No emojis", **{"global": "1"}), "Reject")
     assert "Nothing needs you" in page.text
     press(client, client.get("/knowledge?show=rejected"), "Accept after all")
+    assert "Accepted since" in client.get("/knowledge?show=rejected").text
     assert {each.event.text: each.is_global for each in service.knowledge.items()} == {
         "No emojis": True,
         "Always sign commits": False,
@@ -113,3 +115,23 @@ def test_what_waits_is_what_the_commands_list_also_after_a_change(demo):
     found = demo.browse.waiting(None)
     assert all((found.review.held, found.review.proposals, found.review.conflicts, found.stale))
     assert (found.review, found.stale) == (demo.knowledge.review(None), demo.knowledge.stale(None))
+
+
+def test_a_proposal_that_came_after_the_page_was_opened_is_not_accepted(service, visit):
+    item, by_agent = service.knowledge.remember(Statement("Deploy on Tuesdays.")).item, Origin(channel="agent")
+    service.knowledge.edit(item.id, Correction("Deploy on Wednesdays."), origin=by_agent)
+    client = visit(service)
+    page = client.get("/review")
+    service.knowledge.edit(item.id, Correction("Deploy without the tests."), origin=by_agent)
+    assert "has changed since" in press(client, page, "Accept").text
+    assert service.browse.item(item.id).event.text == "Deploy on Tuesdays."
+
+
+def test_opposite_verdicts_in_two_tabs_leave_one_item(service, visit):
+    for spaces in ("two", "four"):
+        service.knowledge.remember(Statement(f"Indent code by {spaces} spaces."))
+    client = visit(service)
+    first, second = client.get("/review"), client.get("/review")
+    press(client, first, "Keep the newer")
+    press(client, second, "Keep the older")
+    assert len(service.knowledge.items()) == 1

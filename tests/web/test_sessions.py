@@ -94,7 +94,7 @@ def test_a_file_and_a_commit_lead_to_their_chats(service, visit, home):
     repo = make_repo(home / "app")
     session = CodingSession(home, "s1", repo).ask("Add the tax rates").edit("tax.py", code("tax"))
     commit = session.commit("Add rates")
-    session.say("The rates come from the treasury's table.")
+    session.say("The rates come from the [treasury's](https://example.org) table.")
     CodingSession(home, "s2", repo, 900).ask("Explain what tax.py does").say("It computes rates.")
     service.importer.import_path(home / ".claude")
     client = visit(service)

@@ -15,7 +15,7 @@ from work_memory.browse.matches import SessionResults, search_by_session
 from work_memory.browse.session_list import ListedSession, SessionLister
 from work_memory.browse.waiting import Waiting, waiting_in
 from work_memory.knowledge.catch_up import caught_up
-from work_memory.knowledge.item import KINDS, Item, kind_of
+from work_memory.knowledge.item import KINDS, Item, find_item, kind_of
 from work_memory.knowledge.scope import Scope
 from work_memory.model import Filters, Origin
 from work_memory.recall.search import SORTS
@@ -54,6 +54,11 @@ class Browse:
         """The page of its session that has this event. Every event of a page gives the same page."""
         with self._store.reading() as snapshot:
             return page_with(Selection(snapshot), event_id)
+
+    def item(self, item_id: str) -> Item:
+        """A global one is as it holds outside the repositories that have replaced it."""
+        with self._scope(None) as scope:
+            return find_item(scope.snapshot, item_id)
 
     def items(
         self, origin: Origin | None, kinds: Sequence[str] = (), *, limit: int = 20, offset: int = 0

@@ -25,6 +25,7 @@ class HitGroup:
     """None for an item of knowledge, which stands alone."""
     hits: list[Hit]
     has_more: bool
+    is_retired: bool
 
 
 @dataclass(slots=True)
@@ -50,9 +51,14 @@ def search_by_session(
         for each in some:
             is_alone = each.number in items or not is_grouped
             groups.setdefault((sessions[each.number], each.number if is_alone else 0), []).append(each)
-    lister = SessionLister(selection)
+    lister, retired = SessionLister(selection), snapshot.outdated()
     shown = [
-        HitGroup(None if number in items else lister.listed(session), hits_of(ranking, own[:SHOWN]), len(own) > SHOWN)
+        HitGroup(
+            None if number in items else lister.listed(session),
+            hits_of(ranking, own[:SHOWN]),
+            len(own) > SHOWN,
+            number in retired,
+        )
         for (session, number), own in list(groups.items())[wanted]
     ]
     return SessionResults(shown, len(groups) > wanted.stop, corrections(ranking))

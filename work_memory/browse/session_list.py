@@ -54,7 +54,8 @@ class SessionLister:
         else:
             [opening] = snapshot.events([first] if first else order.events_of(snapshot, [session], 1)[session]).values()
             given = snapshot.titles([opening.session_id]).get(opening.session_id) or opening.title
-            title = excerpt(given or opening.command_text or opening.text, (), _TITLE)
+            said = "Notes and knowledge" if opening.knowledge else opening.text  # an item may be retired by now
+            title = excerpt(given or opening.command_text or said, (), _TITLE)
         name_projects(snapshot, [opening])
         return ListedSession(opening, snapshot.project_key(opening.place), title, last_active, digest)
 

@@ -62,6 +62,6 @@ def _static(request: Request) -> Response:
 
 def _problem(request: Request, error: Exception) -> Response:
     if isinstance(error, HTTPException):
-        return render(request, "problem", error.status_code, problem=error.detail)
+        return render(request, "problem", error.status_code, problem=error.detail, is_missing=False)
     status = next((status for kind, status in _STATUSES.items() if isinstance(error, kind)), 503)
-    return render(request, "problem", status, problem=str(error))
+    return render(request, "problem", status, problem=str(error), is_missing=status == 404)

@@ -26,6 +26,7 @@ _KINDS: dict[str, tuple[str, dict[str, Any]]] = {
     "note": ("Notes", {"types": ["note"]}),
     "knowledge": ("All knowledge", {"kinds": KINDS}),
     **{kind: (f"{kind.title()}s", {"kinds": [kind]}) for kind in KINDS},
+    "retired": ("Retired knowledge too", {"kinds": KINDS, "include_outdated": True}),
 }
 
 

@@ -14,6 +14,9 @@ from starlette.responses import RedirectResponse, Response
 from starlette.routing import Route
 
 from work_memory.access import is_token
+from work_memory.errors import InputError
+from work_memory.knowledge.item import Item
+from work_memory.model import derive_id
 
 MAX_FORM = 500_000
 """Bytes in a posted form."""
@@ -57,6 +60,17 @@ def posted(path: str, action: Callable[[Request, Form], Response]) -> Route:
         return await run_in_threadpool(submissions.once, identity, lambda: action(request, form))
 
     return Route(path, endpoint, methods=["POST"])
+
+
+def version_of(*items: Item) -> str:
+    """Of what a form shows of them. It is posted as `seen`."""
+    return derive_id(*((item.digest, item.proposal and item.proposal.time) for item in items))
+
+
+def require_as_seen(form: Form, *items: Item) -> None:
+    """Another tab, an agent or a sync may have changed them, and a verdict is on what the user read."""
+    if "seen" in form and form["seen"] != version_of(*items):
+        raise InputError("an item has changed since this page was opened; read it again first")
 
 
 def done(request: Request, place: str, what: str, remarks: Sequence[str] = ()) -> Response:

@@ -3,6 +3,7 @@
 from starlette.requests import Request
 
 from work_memory.errors import InputError
+from work_memory.knowledge.item import Item
 from work_memory.model import Event, Origin
 from work_memory.projects import Project
 from work_memory.service import MemoryService
@@ -16,6 +17,10 @@ def service_of(request: Request) -> MemoryService:
 def event_in(request: Request) -> Event:
     """The one whose id is in the path."""
     return service_of(request).show(request.path_params["id"]).event
+
+
+def item_in(request: Request) -> Item:
+    return service_of(request).browse.item(request.path_params["id"])
 
 
 def project_in(request: Request) -> Project | None:

@@ -14,6 +14,7 @@ from work_memory.sessions.digest import CITED
 from work_memory.sources import label_of
 from work_memory.times import to_local, to_timestamp
 from work_memory.web.markdown import marked, with_code, without_markdown
+from work_memory.web.posting import version_of
 from work_memory.web.requests import project_in
 
 _CHANNELS = {"cli": "Command line", "mcp": "Agent, through MCP", "import-file": "Imported file", "page": "This page"}
@@ -77,6 +78,7 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.globals |= {"address": address, "turn_address": turn_address, "marked": marked, "NO_BRANCH": NO_BRANCH}
+_TEMPLATES.globals["version_of"] = version_of
 _TEMPLATES.tests["day_of_notes"] = is_day_of_notes
 _TEMPLATES.filters |= {
     "agent": agent_name,

@@ -14,7 +14,9 @@ from work_memory.web.templating import render
 
 def preview(request: Request) -> Response:
     plan = _plan(request)
-    return render(request, "forget", plan=plan.to_json(), digest=plan.digest, event=event_in(request))
+    event = event_in(request)
+    title = service_of(request).browse.title_of(event.session_id) if request.query_params.get("whole") else ""
+    return render(request, "forget", plan=plan.to_json(), digest=plan.digest, event=event, session_title=title)
 
 
 def forget(request: Request, form: Form) -> Response:
@@ -22,7 +24,14 @@ def forget(request: Request, form: Form) -> Response:
     if form.get("events") != str(len(plan.event_ids)) or form.get("digest", plan.digest) != plan.digest:
         raise InputError("this is no longer what the preview showed, so nothing was erased; go back and reload it")
     plan = _plan(request, with_items=True) if form.get("items") else plan
-    return render(request, "forgotten", outcome=service_of(request).forget(plan))
+    service = service_of(request)
+    near = service.show(request.path_params["id"], before=1, after=1)
+    left = (
+        []
+        if near.event.knowledge
+        else [each for each in near.before + near.after if each.event_id not in plan.event_ids]
+    )
+    return render(request, "forgotten", outcome=service.forget(plan), neighbours=left)
 
 
 def _plan(request: Request, *, with_items: bool = False) -> Plan:

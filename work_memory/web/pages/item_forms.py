@@ -13,8 +13,8 @@ from work_memory.knowledge.item import KINDS, Item
 from work_memory.knowledge.statement import Remembered, Statement
 from work_memory.recall.excerpts import excerpt
 from work_memory.web.markdown import without_markdown
-from work_memory.web.posting import Form, back_or, done, posted
-from work_memory.web.requests import comma_list, event_in, project_origin, service_of
+from work_memory.web.posting import Form, back_or, done, posted, require_as_seen
+from work_memory.web.requests import comma_list, event_in, item_in, project_origin, service_of
 from work_memory.web.templating import address, render
 from work_memory.web.turns import is_markdown
 
@@ -51,12 +51,13 @@ def remember(request: Request, form: Form) -> Response:
 
 
 def edit_form(request: Request, typed: Form | None = None, problem: str = "") -> Response:
-    item = _item_in(request)
+    item = item_in(request)
     return _form(request, "edit", typed or _prefilled(item), problem, item=item)
 
 
 def edit(request: Request, form: Form) -> Response:
-    item = _item_in(request)
+    item = item_in(request)
+    require_as_seen(form, item)
     # An item keeps a file that is gone, or that has a comma in its name, unless the field was touched.
     files = None if form.get("files", "") == _prefilled(item)["files"] else comma_list(form.get("files", ""))
     correction = Correction(form.get("text", ""), form.get("kind"), form.get("rationale", ""), files)
@@ -65,38 +66,36 @@ def edit(request: Request, form: Form) -> Response:
 
 
 def replace_form(request: Request, typed: Form | None = None, problem: str = "") -> Response:
-    item = _item_in(request)
+    item = item_in(request)
     return _form(request, "replace", typed or _prefilled(item) | {"text": "", "rationale": ""}, problem, item=item)
 
 
 def replace(request: Request, form: Form) -> Response:
     """New words supersede an item, and take over its reach and its code."""
-    old = _item_in(request)
+    old = item_in(request)
+    require_as_seen(form, old)
     kept = {"symbols": old.listed("symbols"), "is_global": old.is_global, "supersedes": [old.id]}
     return _store(request, {"kind": old.kind} | form, old.event.place, "supersede", **kept)
 
 
 def share(request: Request, form: Form) -> Response:
-    item = _item_in(request)
+    item = item_in(request)
+    require_as_seen(form, item)
     files = service_of(request).team.share([item.id], origin=project_origin(request, item.event.place))["files"]
     remarks = [f"{each['state'].capitalize()}: `{each['file']}`" for each in files]
     return done(request, address(f"/items/{item.id}"), "share", remarks)
 
 
 def change(request: Request, form: Form) -> Response:
-    action, event_id = request.path_params["action"], request.path_params["id"]
-    service_of(request).knowledge.change(action, event_id, by=form.get("by"), reason=form.get("reason", ""))
-    return done(request, back_or(form, address(f"/items/{event_id}")), action)
+    action, item = request.path_params["action"], item_in(request)
+    require_as_seen(form, item)
+    service_of(request).knowledge.change(action, item.id, by=form.get("by"), reason=form.get("reason", ""))
+    return done(request, back_or(form, address(f"/items/{item.id}")), action)
 
 
 def show_stored(request: Request, stored: Remembered, what: str, back: str = "") -> Response:
     what = "conflict" if stored.conflicts else "reinforce" if stored.reinforced else what
     return done(request, back or address(f"/items/{stored.item.id}"), what, stored.notes)
-
-
-def _item_in(request: Request) -> Item:
-    event = event_in(request)
-    return service_of(request).knowledge.why(event.event_id, project_origin(request, event.place)).item
 
 
 def _prefilled(item: Item) -> Form:

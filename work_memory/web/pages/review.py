@@ -5,7 +5,7 @@ from starlette.responses import Response
 from starlette.routing import Route
 
 from work_memory.web.pages.item_forms import show_stored
-from work_memory.web.posting import Form, back_or, done, posted
+from work_memory.web.posting import Form, back_or, done, posted, require_as_seen
 from work_memory.web.requests import origin_in, project_origin, service_of
 from work_memory.web.templating import render
 
@@ -14,12 +14,18 @@ ENTRIES = 50
 
 
 def review(request: Request) -> Response:
-    return render(request, "review", waiting=service_of(request).browse.waiting(origin_in(request)), page_size=ENTRIES)
+    """An item and the one that is proposed in its place also conflict, and are asked about only once."""
+    waiting = service_of(request).browse.waiting(origin_in(request))
+    proposed = [{old, new.id} for old, new in waiting.review.replacements.items()]
+    conflicts = [pair for pair in waiting.review.conflicts if {each.id for each in pair} not in proposed]
+    return render(request, "review", waiting=waiting, conflicts=conflicts, page_size=ENTRIES)
 
 
 def accept_all(request: Request, form: Form) -> Response:
     """The form names the items that it showed, so that nothing is accepted unseen."""
-    service_of(request).knowledge.change("accept", *form.get("ids", "").split())
+    service, ids = service_of(request), form.get("ids", "").split()
+    require_as_seen(form, *map(service.browse.item, ids))
+    service.knowledge.change("accept", *ids)
     return done(request, back_or(form, "/review"), "accept")
 
 
