@@ -90,3 +90,9 @@ def test_a_retired_item_is_searched_for_only_on_request_and_names_no_session(ser
     assert all("Gnus" not in client.get(each).text for each in ("/search?q=graze", "/sessions"))
     assert "wait() fact retired" in words(client.get("/search?q=graze&kind=retired"))
     assert "dusk.\n    if late" in client.get(f"/items/{item.id}").text
+
+
+def test_the_draft_of_a_remembered_turn_goes_past_its_lead_in(service, visit):
+    turn = service.store_turn("Found it!\n\n## Cause\n\nThe **pool** is too small.\n\nShall I raise it?", "assistant")
+    form = visit(service).get(f"/events/{turn.event_id}/remember")
+    assert "The pool is too small.</textarea>" in form.text

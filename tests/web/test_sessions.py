@@ -137,3 +137,16 @@ def test_the_shown_command_resumes_a_chat_that_began_in_a_subfolder(service, vis
     write(session.path.with_suffix("") / "subagents/agent-1.jsonl", "")
     command = unescape(re.search(r'data-copy="([^"]+)"', client.get(late).text)[1])
     assert cli(*command.removeprefix("work-memory ").split())["session_id"] == session.id
+
+
+def test_a_day_tells_a_session_as_it_stood_then(service, visit):
+    said = {
+        "2026-03-02": ("Convert the invoice table to the new schema", "The invoice table has the new schema now."),
+        "2026-03-09": ("Rename the heron module and its imports", "The heron module is called egret now."),
+    }
+    for day, texts in said.items():
+        for minute, (text, role) in enumerate(zip(texts, ("user", "assistant"), strict=True)):
+            service.store_turn(text, role, Origin(session_id="s1"), timestamp=f"{day}T12:0{minute}:00Z")
+    client = visit(service)
+    then, now = (words(client.get(each)) for each in ("/sessions?to=2026-03-04", "/sessions"))
+    assert "has the new schema now" in then and "heron" not in then and "called egret" in now

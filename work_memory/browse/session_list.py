@@ -1,6 +1,6 @@
 """Sessions as a list shows them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from work_memory.knowledge.scope import scope_of
@@ -33,7 +33,7 @@ class ListedSession:
 
 
 class SessionLister:
-    """A session is told of as a whole, whichever of its events are selected."""
+    """A session is told of from its start up to the selection's last date, whichever of its events are selected."""
 
     def __init__(self, selection: Selection, within: Selection | None = None) -> None:
         """`within` has one project's events, since a session id that a user typed can recur in another."""
@@ -63,6 +63,9 @@ class SessionLister:
         outline = outlines(self._within, [session]).get(session)
         if not (outline and outline.exchanges):
             return None
+        by_then = [each for each in outline.exchanges if each.ended <= self._selection.until] or outline.exchanges[:1]
+        if len(by_then) < len(outline.exchanges):
+            outline = replace(outline, exchanges=by_then, failed_check=0)
         composer = Composer(
             outline, self._snapshot.events, partial(without_boilerplate, self._snapshot), self.scope.retraction
         )

@@ -1,5 +1,6 @@
 """Writing knowledge: a new item, one from a turn, an edit, a successor, sharing, and a change of status."""
 
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -19,6 +20,8 @@ from work_memory.web.templating import address, render
 from work_memory.web.turns import is_markdown
 
 _DRAFT, _DRAFT_FILES = 600, 5
+_CLOSED_PARAGRAPH = re.compile(r"(?<=[.?。])\n\n")
+"""A draft ends there, since a heading, a cheer or a lead-in says nothing alone."""
 ShowForm = Callable[..., Response]
 """Given the request, and then what was typed and what is wrong with it."""
 
@@ -38,7 +41,7 @@ def new(request: Request, form: Form) -> Response:
 
 def remember_form(request: Request, typed: Form | None = None, problem: str = "") -> Response:
     event = event_in(request)
-    opening = event.text[: 2 * _DRAFT].strip().partition("\n\n")[0]
+    opening = _CLOSED_PARAGRAPH.split(event.text[: 2 * _DRAFT].strip())[0]
     draft = excerpt(without_markdown(opening) if is_markdown(event) else opening, (), _DRAFT)
     prefilled = {"text": draft, "files": ", ".join(event.files[:_DRAFT_FILES])}
     return _form(request, "remember", typed or prefilled, problem, event=event)
