@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from work_memory.knowledge.code.for_code import Located, stale
+from work_memory.knowledge.item import state_of_items
 from work_memory.knowledge.queries import Review, review_of
 from work_memory.knowledge.rules.suggestions import SuggestedRule, suggested_rules
 from work_memory.knowledge.scope import Scope
@@ -23,5 +24,5 @@ def waiting_in(scope: Scope, problems: list[str]) -> Waiting:
         return review_of(scope, items), frozenset(item.number for item in items if not item.event.files)
 
     seen_from = "everywhere" if scope.everywhere else scope.project and scope.project.key
-    review, unlinked = scope.snapshot.kept(f"review of {seen_from}", read_items)
+    review, unlinked = scope.snapshot.kept(f"review of {seen_from}", read_items, state_of_items(scope.snapshot))
     return Waiting(suggested_rules(scope), review, stale(replace(scope, withheld=unlinked)), problems)

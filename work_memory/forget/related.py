@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from work_memory.knowledge.item import Item, items_of
+from work_memory.knowledge.item import Item, items_of, state_of_items
 from work_memory.model import Json
 from work_memory.recall.mask import Mask
 from work_memory.store.index.snapshot import Snapshot
@@ -30,9 +30,8 @@ class _Said(NamedTuple):
 
 def related_items(snapshot: Snapshot, ids: Collection[str], forgotten: Iterable[Json]) -> list[tuple[Item, str]]:
     """The other items that cite one of the events or repeat its words, each with `cites` or `repeats`."""
-    others = [
-        each for each in snapshot.kept("said in items", lambda: _said_in_items(snapshot)) if each.item.id not in ids
-    ]
+    said = snapshot.kept("said in items", lambda: _said_in_items(snapshot), state_of_items(snapshot))
+    others = [each for each in said if each.item.id not in ids]
     repeating: set[str] = set()
     for texts in _batches(forgotten) if others else ():
         repeating.update(_repeating(others, texts))

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from work_memory.errors import InputError
 from work_memory.model import KIND_SYNONYMS, Event, Json, derive_id
 from work_memory.projects import Project
+from work_memory.recall.mask import Mask
 from work_memory.recall.search import name_projects
 from work_memory.recall.sessions import find_number
 from work_memory.store.index.snapshot import Snapshot
@@ -337,6 +338,13 @@ def items_of(
         if seen_from and not item.ending:
             item.ending = item.overrides.get(seen_from.key)
     return items
+
+
+def state_of_items(snapshot: Snapshot) -> object:
+    """For `Snapshot.kept`: what is made from the items alone outlasts the arrival of new turns."""
+    return snapshot.kept(
+        "state of items", lambda: snapshot.state_of(Mask.having(snapshot, "scope", "global", "project").numbers())
+    )
 
 
 def _rivals(snapshot: Snapshot, item: Item, as_of: int | None, seen_from: Project | None) -> set[str]:

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from operator import itemgetter
 
 from work_memory.knowledge.rules.directives import Directive, Force
@@ -92,8 +93,8 @@ def repeated_rules(
     mentions: Sequence[Mention], without_pasted: Callable[[list[Mention]], list[Mention]]
 ) -> Iterator[RepeatedRule]:
     """The rules that are not settled or overruled, the best supported first. A mention counts for one rule only."""
-    sayings, taken = _Sayings(mentions), set[Mention]()
-    for rule in sorted(sayings.repeated(), key=lambda each: each.rank, reverse=True):
+    (sayings, candidates), taken = _compared(tuple(mentions)), set[Mention]()
+    for rule in candidates:
         if rule.wording in taken:
             continue
         is_settled = any(each.is_settled for each in rule.mentions)
@@ -106,6 +107,13 @@ def repeated_rules(
             ranks = _ranks([each for each in kept if each.directive.force >= rule.wording.directive.force], kept)
             if ranks and (best := RepeatedRule(max(ranks)[-1], kept)).is_repeated:
                 yield best
+
+
+@lru_cache(maxsize=1)
+def _compared(mentions: tuple[Mention, ...]) -> tuple[_Sayings, list[RepeatedRule]]:
+    """Most changes to a store leave its mentions as they were."""
+    sayings = _Sayings(mentions)
+    return sayings, sorted(sayings.repeated(), key=lambda each: each.rank, reverse=True)
 
 
 def _ranks(wordings: list[Mention], mentions: list[Mention]) -> list[_Rank]:

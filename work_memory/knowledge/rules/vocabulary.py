@@ -63,40 +63,42 @@ def terms_of(text: str) -> frozenset[str]:
     return frozenset(map(stem, words)) - _FILLER
 
 
+def _cue(pattern: str) -> re.Pattern[str]:
+    """It is tried only where a word starts, which makes a search several times quicker."""
+    return re.compile(rf"\b(?=\w)(?:{pattern})", re.IGNORECASE)
+
+
 _START = r"(?:^|(?<=[,;:(] )|(?<= - )|(?<=\band )|(?<=\bbut )|(?<=\bso )|(?<=\balso )|(?<=\bplease ))"
 _OUGHT = r"(?:should|must|(?:need|have|want) to)"
 _DOING = r"(?:run|use|add|create|make|generate|update|write|check|ask|bump|open|do|keep|put|include|format|rebase)"
 _STEP = r"(?:commit|push|merg|releas|deploy|pr\b|pull request|finish|done\b|(?:every|each|any) (?:change|edit))"
 _WHEN = rf"(?:before|after|when|whenever|every time|each time) (?:\w+ ){{0,3}}{_STEP}"
 
-REMINDER = re.compile(
+REMINDER = _cue(
     r"(?:\b(?:did|does|do)n['’]?t (?:i|we|you|your|the|our)\b.{0,30}?"
     r"\b(?:say|tell you|suggest|agree|ask you|have a (?:rule|hint|note))"
     r"|\b(?:i|we)(?:['’]ve| have)? (?:already |just )?(?:told you|said|agreed|asked you|keep telling you)"
     r"|\bhow many times .{0,30}?(?:tell you|say)|\byou (?:forgot|keep forgetting)"
     rf"|{_START}(?:remember|keep in mind|(?:don['’]?t|do not) forget))"
-    r"(?: before| already| again)?(?: in \S+)?(?: to| that| you|[,:]|(?= not| never)) (?P<rule>.+)",
-    re.IGNORECASE,
+    r"(?: before| already| again)?(?: in \S+)?(?: to| that| you|[,:]|(?= not| never)) (?P<rule>.+)"
 )
 """The user points at something that the agent should have known. The rule is what follows."""
-STANDING = re.compile(
+STANDING = _cue(
     rf"{_START}(?:from now on|going forward|in (?:the )?future,|as a rule)"
     rf"|(?:{_START}|\b(?:you|we) {_OUGHT} |\b(?:sure|want you) to )(?:always|never(?! mind))(?! \w+(?:ed|[^s]s)\b) \w"
     r"|(?<!can )(?<!could )(?<!do )\bwe (?:always|never|only) (?:ever )?"
     r"(?:do|use|ship|release|write|run|allow|support|push|merge|squash)\b"
     rf"|\b{_WHEN}.{{0,40}}?(?:\b(?:we|you) (?:also )?{_OUGHT}|, (?:please )?{_DOING})\b"
     rf"|{_START}(?:(?:we|you) {_OUGHT} )?{_DOING}\b.{{3,60}} {_WHEN}"
-    rf"|(?:\b(?:we|you) {_OUGHT}|\bmake sure)\b.{{3,80}} (?:everywhere|wherever)\b",
-    re.IGNORECASE,
+    rf"|(?:\b(?:we|you) {_OUGHT}|\bmake sure)\b.{{3,80}} (?:everywhere|wherever)\b"
 )
 """It says in so many words that it holds beyond this task."""
-CORRECTION = re.compile(
+CORRECTION = _cue(
     rf"{_START}(?:(?:you |we )?(?:don['’]?t|do not|should(?:n['’]?t| not)|must not|no longer) "
     r"(?!think|know|see|understand|have|get|worry|care|remember|like|mind|forget)\w|stop \w+ing\b|no more \w|avoid \w"
     r"|no (?!worries|thanks|problems|changes|results|errors)\w+s(?:,? please| in \w| ever)"
     r"|(?:we|this (?:repo|project)) uses? \S|i prefer \w"
-    r"|(?:you should |we should )?use .{2,50}(?:instead of|rather than| not\b))",
-    re.IGNORECASE,
+    r"|(?:you should |we should )?use .{2,50}(?:instead of|rather than| not\b))"
 )
 POLITENESS = re.compile(
     r"(?:(?:can|could|would|will) (?:you|we) |(?:you|we) (?:also )?(?:need to|should|can|want to) |let['’]?s |please "

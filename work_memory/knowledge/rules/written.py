@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from work_memory.knowledge.ingest import documents
+from work_memory.knowledge.item import state_of_items
 from work_memory.knowledge.rules.vocabulary import terms_of
 from work_memory.knowledge.scope import Scope, top_of
 from work_memory.sources import this_machine
@@ -24,7 +25,9 @@ def written_rules(scope: Scope, project_key: str) -> list[frozenset[str]]:
     """The terms of each sentence that is written down for this project."""
     project = scope.snapshot.projects.named(project_key)
     own = Scope(scope.snapshot, project, scope.folder)
-    recorded = scope.snapshot.kept(f"rules recorded for {project_key}", lambda: _recorded(own))
+    recorded = scope.snapshot.kept(
+        f"rules recorded for {project_key}", lambda: _recorded(own), state_of_items(scope.snapshot)
+    )
     files = _instruction_files(top_of(scope.snapshot, project, scope.folder) if project else "")
     return recorded + _statements(_texts_of(files))
 

@@ -44,15 +44,25 @@ class Snapshot:
         """Visible `events`, their `terms`, skipped archive lines and the position in the archive."""
         return dict(self.db.execute("SELECT name, value FROM totals"))
 
-    def kept(self, key: str, make: Callable[[], _T]) -> _T:
-        """What `make` works out from the index alone. A process keeps it until the store changes: do not alter it."""
-        state = self.cache.get("kept")
-        if state is None or state[0] != self.totals:
-            state = self.cache["kept"] = self.totals, {}
-        values: dict[str, _T] = state[1]
-        if key not in values:
-            values[key] = make()
-        return values[key]
+    def kept(self, key: str, make: Callable[[], _T], state: object = None) -> _T:
+        """What `make` works out from the index alone, which must not be altered.
+
+        A process keeps it until the store changes or, if given, the `state` of what it is made from.
+        """
+        generation, state = self.totals.get("generation"), state or self.totals
+        kept = self.cache.get("kept")
+        if kept is None or kept[0] != generation:
+            kept = self.cache["kept"] = generation, {}
+        found: tuple[object, _T] | None = kept[1].get(key)
+        if found is None or found[0] != state:
+            found = kept[1][key] = state, make()
+        return found[1]
+
+    def state_of(self, numbers: list[int]) -> object:
+        """Equal for as long as these events, all changes and the projects stay the same."""
+        bodies = self.values(f"SELECT line FROM bodies WHERE number {IN_LIST}", as_list(numbers))
+        changes = self.values("SELECT line FROM records WHERE clock NOT NULL")
+        return numbers, bodies, changes, self.totals.get("projects")
 
     def is_checked_against(self, privacy_key: bytes) -> bool:
         """Whether what it shows is up to date with the tombstones, and with these exclusions and redaction rules."""
