@@ -17,6 +17,7 @@ from work_memory.model import Event, Filters, Origin
 from work_memory.projects import Project
 from work_memory.recall.mask import Mask
 from work_memory.recall.selection import Selection, select
+from work_memory.store.index import order
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.text.terms import spaced_words
 from work_memory.times import parse_time, to_timestamp
@@ -68,7 +69,10 @@ class Scope:
 
     def newest(self, *masks: Mask, limit: int | None = None, outdated: bool = False) -> list[Item]:
         """The scope's items that are in every mask, newest first."""
-        return self.items(islice(self.selection(self.knowledge, *masks, outdated=outdated).newest_first(), limit))
+        selection = self.selection(self.knowledge, *masks, outdated=outdated)
+        if limit is None:  # else finding the last of many items would take a walk through all events
+            return self.items(order.sorted_newest_first(self.snapshot, selection.numbers()))
+        return self.items(islice(selection.newest_first(), limit))
 
     def of_kinds(self, *kinds: str) -> Mask:
         return self.knowledge if set(kinds) >= set(KINDS) else self.having("kind", *kinds)
