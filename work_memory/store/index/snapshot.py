@@ -50,10 +50,10 @@ class Snapshot:
         A process keeps it until the store changes or, if given, the `state` of what it is made from.
         """
         generation, state = self.totals.get("generation"), state or self.totals
-        kept = self.cache.get("kept")
+        kept: tuple[object, dict[str, tuple[object, _T]]] | None = self.cache.get("kept")
         if kept is None or kept[0] != generation:
             kept = self.cache["kept"] = generation, {}
-        found: tuple[object, _T] | None = kept[1].get(key)
+        found = kept[1].get(key)
         if found is None or found[0] != state:
             found = kept[1][key] = state, make()
         return found[1]
