@@ -8,9 +8,10 @@ import sys
 from pathlib import Path
 
 import pytest
-from support import make_repo, run
+from support import run
 
-from work_memory.clients import CLIENTS
+from work_memory.clients import CLIENTS, PROBE_EVENT
+from work_memory.clients.config_files.hook_entries import Hooks
 from work_memory.clients.config_files.launch import Launch
 from work_memory.clients.config_files.settings_file import read_data
 from work_memory.clients.known import known_clients
@@ -51,26 +52,46 @@ def python_in(folder):
     return folder / Path(sys.executable).relative_to(sys.prefix)
 
 
+def installed(home, name):
+    """Every client's line, for a Python and a store in folders of that name, and a project that has a decision."""
+    machine, root, project = Machine(home, {}, "win32"), home / f"{name} store", home / "api"
+    project.mkdir()
+    run("--root", root, "decision", "Use naïve UTC everywhere", "simple", cwd=project)
+    install(machine, Launch(python_in(home / name), Paths.resolve(root)), list(CLIENTS))
+    parts = [(client, part) for client, files in known_clients(machine).items() for part in files.hooks]
+    return {client: part.commands(read_data(part.path))[0] for client, part in parts if isinstance(part, Hooks)}
+
+
+def printed(shell, line, home, **event):
+    _, options, script = SHELLS[shell]
+    env = os.environ | {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off", "LANG": "C.UTF-8"}
+    sent = json.dumps(event | {"cwd": str(home / "api")})
+    (home / "event.json").write_text(sent)
+    command = f'cmd /C "{line}"' if shell == "cmd" else [PROGRAMS[shell], *options, script.format(line=line)]
+    done = subprocess.run(command, input=sent.encode(), capture_output=True, cwd=home, env=env)
+    assert (done.returncode, done.stderr) == (0, b"")
+    return done.stdout
+
+
 @pytest.mark.parametrize("name", ["Jo Doe", "O'Neil & Zoë (work)", "a $HOME `b` ‘c’ “d”"])
 @pytest.mark.parametrize("shell", SHELLS)
 def test_a_windows_line_gives_the_brief_under_each_shell(home, shell, name):
     if not PROGRAMS[shell] or (shell == "cmd" and "$" in name):
         pytest.skip("the shell is missing, or cannot quote this name")
-    machine, root, repo = Machine(home, {}, "win32"), home / f"{name} store", make_repo(home / "api")
-    run("--root", root, "decision", "Use naïve UTC everywhere", "simple", cwd=repo)
-    install(machine, Launch(python_in(home / name), Paths.resolve(root)), list(CLIENTS))
-    _, options, script = SHELLS[shell]
-    env = os.environ | {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off", "LANG": "C.UTF-8"}
-    # Only Codex falls back on cmd. Claude Code's line stands for all but those that end in `exit 0`, as Copilot's does.
+    lines = installed(home, name)
+    # Claude Code's line stands for all but those that end in `exit 0`, as Copilot's does, which cmd never gets.
     for client in ["codex"] if shell == "cmd" else ["claude-code", "copilot"]:
-        hooks = hooks_of(machine)[client]
-        [line] = hooks.commands(read_data(hooks.path))
-        event = json.dumps({"hook_event_name": "SessionStart", "session_id": client, "cwd": str(repo)})
-        (home / "event.json").write_text(event)
-        command = f'cmd /C "{line}"' if shell == "cmd" else [PROGRAMS[shell], *options, script.format(line=line)]
-        done = subprocess.run(command, input=event.encode(), capture_output=True, cwd=home, env=env)
-        assert (done.returncode, done.stderr) == (0, b"")
-        assert "naïve UTC" in json.loads(done.stdout.decode("ascii"))["hookSpecificOutput"]["additionalContext"]
+        output = printed(shell, lines[client], home, hook_event_name="SessionStart", session_id=client)
+        assert "naïve UTC" in json.loads(output.decode("ascii"))["hookSpecificOutput"]["additionalContext"]
+
+
+@pytest.mark.parametrize("shell", ["bash", "pwsh", "cmd"])
+def test_every_clients_windows_line_answers(home, shell):
+    if not PROGRAMS[shell]:
+        pytest.skip("the shell is missing")
+    for client, line in installed(home, "Jo Doe").items():
+        if shell != "cmd" or client not in ("vscode", "copilot", "gemini"):
+            assert PROBE_EVENT.encode() in printed(shell, line, home, hook_event_name=PROBE_EVENT), client
 
 
 @pytest.mark.parametrize("line", EARLIER_LINES)
