@@ -39,7 +39,7 @@ def hook(repo):
 def test_a_start_gives_the_last_session_those_before_it_the_commands_and_the_rules(service, hook):
     given = hook("SessionStart", source="startup")
     last, others, commands, *_ = given.split("## ")[1:]
-    assert last.startswith("Last session on this branch (claude-code, 2026-03-0")
+    assert last.startswith("Last session on this branch (Claude Code, 2026-03-0")
     assert "Next: take the rate from the original invoice." in last and "Edited: billing/credit.py" in last
     assert "Round invoice totals half to even → Totals are now rounded once" in others and "(PR 7)" in others
     assert "test: `pytest`" in commands and RULE in given
@@ -63,7 +63,7 @@ def test_a_start_keeps_to_its_budget_and_shares_it_with_the_knowledge(service, r
 
 def test_a_session_that_runs_beside_this_one_is_marked(service, repo, hook):
     import_chat(service, repo, "beside", *SHIPPED, start=datetime.now(UTC) - timedelta(minutes=3), gitBranch="other")
-    assert re.search(r"claude-code, active \d min ago, on other", hook("SessionStart"))
+    assert re.search(r"Claude Code, active \d min ago, on other", hook("SessionStart"))
 
 
 @pytest.mark.parametrize(("name", "fields"), [("SessionStart", {"source": "compact"}), ("UserPromptSubmit", {})])

@@ -11,6 +11,7 @@ from work_memory.knowledge.brief import Brief, BriefRequest
 from work_memory.knowledge.brief.markdown import CLOSING, DIGEST_SECTION, OPENING, BriefEntry, quoted
 from work_memory.knowledge.brief.tokens import count_tokens
 from work_memory.knowledge.scope import Scope
+from work_memory.sessions.agent_names import AGENT_NAMES
 from work_memory.sessions.digest import CITED, GOAL, LAST_TASK, LATER, REQUESTS, Digest, DigestLine
 from work_memory.sessions.last_session import RECENT_MS, asked_about, last_here
 from work_memory.sessions.outline import OUTLINES
@@ -122,7 +123,8 @@ def _about(digest: Digest, *, branch: bool = True) -> str:
     day = to_local(to_timestamp(digest.ended)).date().isoformat()
     when = f"active {minutes} min ago" if 0 <= age < _ACTIVE_MS else day
     place = f", on {digest.branch}" if branch and digest.branch else ""
-    return f"{digest.opening.source}, {when}{place}"
+    source = digest.opening.source
+    return f"{AGENT_NAMES.get(source, source)}, {when}{place}"
 
 
 def _told(digest: Digest, heading: str, between: int = 1) -> list[_Line]:
