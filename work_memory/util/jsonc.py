@@ -7,13 +7,17 @@ from typing import Any, NamedTuple
 _PIECE = re.compile(
     r"""
     (?P<skip> [\s\ufeff]++ | //[^\r\n]*+ | /\*.*?\*/ )
-    | "(?: [^"\\\r\n]++ | \\. )*+"
-    | '(?: [^'\\\r\n]++ | \\. )*+'
+    | "(?: [^"\\\r\n]++ | \\\r\n | \\. )*+"
+    | '(?: [^'\\\r\n]++ | \\\r\n | \\. )*+'
     | [{}\[\]:,]
     | [\w$.+-]++
     """,
     re.VERBOSE | re.DOTALL,
 )
+
+_JSON5_NUMBER = re.compile(r"[+-]?(?:(?P<hex>0[xX][0-9a-fA-F]+)|(?P<whole>\d+)|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)")
+_IN_STRING = re.compile(r'\\(?:x[0-9a-fA-F]{2}|\r\n|.)|["\x00-\x1f]', re.DOTALL)
+_JSON5_ESCAPES = {"v": "\v", "0": "\0"} | dict.fromkeys(("\n", "\r", "\r\n", "\u2028", "\u2029"), "")
 
 
 class Token(NamedTuple):
@@ -41,7 +45,7 @@ def tokens(source: str) -> list[Token]:
 def loads(source: str, *, json5: bool = False) -> Any:
     """The value, or None if there are only comments. Raises `json.JSONDecodeError` with the place in `source`.
 
-    With `json5`, keys may be bare and strings may have single quotes.
+    With `json5`, keys may be bare, and strings and numbers may be spelled as in JavaScript.
     """
     found = tokens(source)
     if not found:
@@ -52,7 +56,7 @@ def loads(source: str, *, json5: bool = False) -> Any:
     for index, token in enumerate(found):
         if not _is_trailing_comma(found, index):
             is_key = index + 1 < len(found) and found[index + 1].text == ":"
-            text = quoted(token.text) if json5 and (is_key or token.text[0] == "'") else token.text
+            text = _as_json(token.text, is_key).ljust(len(token.text)) if json5 else token.text
             plain += [" " * (token.start - at), text]
             added += [token.start] * (len(text) - len(token.text))
             at = token.end
@@ -67,9 +71,23 @@ def loads(source: str, *, json5: bool = False) -> Any:
 
 def quoted(text: str) -> str:
     """A bare key, or a string in either quotes, as a JSON string."""
-    if text[0] == "'":
-        text = re.sub(r'\\.|"', lambda mark: {"\\'": "'", '"': '\\"'}.get(mark[0], mark[0]), text[1:-1])
-    return text if text.startswith('"') else f'"{text}"'
+    return f'"{_IN_STRING.sub(_json_escape, text[1:-1])}"' if text[0] in "'\"" else f'"{text}"'
+
+
+def _json_escape(found: re.Match[str]) -> str:
+    escaped = found[0][1:]
+    if escaped in tuple('"\\/bfnrtu'):
+        return found[0]
+    character = chr(int(escaped[1:], 16)) if len(escaped) == 3 else _JSON5_ESCAPES.get(escaped, escaped or found[0])
+    return json.dumps(character)[1:-1]
+
+
+def _as_json(text: str, is_key: bool) -> str:
+    if is_key or text[0] in "'\"":
+        return quoted(text)
+    if number := _JSON5_NUMBER.fullmatch(text):
+        return json.dumps(int(text, 16) if number["hex"] else int(text) if number["whole"] else float(text))
+    return text
 
 
 def _is_trailing_comma(found: list[Token], index: int) -> bool:

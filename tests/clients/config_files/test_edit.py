@@ -46,6 +46,10 @@ def keeps_every_character(before, after):
         (YAML, "# top\nservers:\n    a: # mine\n        args:\n        - x\n\n# about b\nb: on\n"),
         (YAML, "\ufeffservers:\r\n  a: {url: 'http://x/#'} # mine\r\n# end"),
         (YAML, "---\nb: &b\n  c: 1\nservers:\n  a: *b\n  d: |\n    # text\n\n    more\nlast: 1\n...\n"),
+        (YAML, "servers: {a: {b: on, c: 010, d: 12:30, e: 1.10}}\n"),
+        (YAML, "servers: {a: 1, # mine\n  b: '#', # too\n}\n"),
+        (YAML, '{\n  "servers": {"a": {"b": "c"}}\n}\n'),
+        (JSON5, "{a: 0x1F, b: .5, c: +1, d: 'x\\\r\ny', servers: {e: 5.}}"),
         (TOML, 'model = "m"\n\n# about a\n[servers.a]\ncommand = "x" # mine\n'),
         (TOML, '\ufeff[servers.a]\r\ncommand = "x"\r\n# end'),
         (TOML, 'servers.a.command = "x"\nmodel = "m"\n'),
@@ -86,6 +90,10 @@ def test_a_new_member_follows_the_last_ones_comment_in_the_files_indentation():
         (YAML, "servers: {a: {b: 1}} # mine\n"),
         (YAML, "servers: {} # mine\nb: 1"),
         (YAML, "# mine\n"),
+        (YAML, "--- # mine\n"),
+        (YAML, "null # mine\n"),
+        (YAML, "{} # mine\n"),
+        (YAML, "servers: {work-memory: {url: u, command: old, args: [a, b, c]}} # mine\n"),
         (TOML, '[servers.work-memory.env] # mine\nB = "2"\n'),
     ],
 )
@@ -113,6 +121,11 @@ def test_a_text_that_does_not_parse_is_refused_with_its_line(path, text, line):
         edit(path, text, add)
 
 
+def test_json5s_numbers_and_escapes_have_their_values():
+    text = "{a: [0x1F, -0xa, .5, +1, 5., 1e2], b: 'x\\\ny\t\\d\\x41\\n\\u00e9', 'c': \"\\'\\\"\"}"
+    assert parse(JSON5, text) == {"a": [31, -10, 0.5, 1, 5, 100], "b": "xy\tdA\né", "c": "'\""}
+
+
 keys = st.sampled_from(["a", "b", "c.d", 'é"', "//", "]"])
 scalars = st.integers(2, 9) | st.text('a"\\/*#}\n', max_size=4)
 values = st.recursive(scalars, lambda v: st.lists(v, max_size=3) | st.dictionaries(keys, v, max_size=3), max_leaves=8)
@@ -138,15 +151,13 @@ def test_any_toml_entry_becomes_any_other(servers, entry):
 @given(st.dictionaries(keys, documents), documents, st.sampled_from([False, None]), st.sampled_from(["\n", "\r\n"]))
 def test_any_yaml_entry_becomes_any_other(servers, entry, flow, line_end):
     text = yaml.safe_dump({"model": "m", "servers": servers, "tail": [1]}, default_flow_style=flow)
-    try:
-        edited = edit(YAML, text.replace("\n", line_end), lambda data: data["servers"].update(a=entry))
-    except InputError:
-        assert any(mark in str(servers) for mark in ("#", "[{", "[[", ", {", ", ["))
-    else:
-        assert parse(YAML, edited) == {"model": "m", "servers": servers | {"a": entry}, "tail": [1]}
+    edited = edit(YAML, text.replace("\n", line_end), lambda data: data["servers"].update(a=entry))
+    assert parse(YAML, edited) == {"model": "m", "servers": servers | {"a": entry}, "tail": [1]}
 
 
-@pytest.mark.parametrize("text", ["servers: {a: 1, # mine\n  b: 2}\n", "x: &x {servers: {a: 1}}\n<<: *x\n"])
+@pytest.mark.parametrize(
+    "text", ["servers: { # mine\n  }\n", "x: &x {servers: {a: 1}}\n<<: *x\n", "x: &x\n  a: 1\nservers: *x\n"]
+)
 def test_yaml_that_cannot_be_edited_without_loss_is_refused(text):
     with pytest.raises(InputError, match="cannot be edited safely"):
         edit(YAML, text, add)

@@ -1,6 +1,7 @@
 """Changes the data of a YAML text line by line, so that comments and the other lines stay as they were.
 
-It knows the block style that settings are written in. What it gets wrong beyond that, the caller's check refuses.
+No value of the user's is written anew: PyYAML reads `on` and `010` otherwise than the clients do. What it gets wrong,
+as with anchors, the caller's check refuses.
 """
 
 import sys
@@ -21,12 +22,21 @@ def load(text: str) -> Json:
     try:
         data = yaml.safe_load(text)
     except yaml.MarkedYAMLError as error:
-        raise ValueError(f"line {error.problem_mark.line + 1}: {error.problem}") from None
+        cause = ", ".join(filter(None, [error.context, error.problem]))
+        raise ValueError(f"line {error.problem_mark.line + 1}: {cause}") from None
     except yaml.YAMLError as error:
         raise ValueError(str(error).partition("\n")[0]) from None
     if not isinstance(data, dict | None):
         raise ValueError("line 1: the settings are not a mapping")
-    return data or {}
+    settings: Json = _unshared(data or {})
+    return settings
+
+
+def _unshared(value: Any) -> Any:
+    """With a copy for each alias, so that a change in one place is not taken to be meant for all."""
+    if isinstance(value, dict):
+        return {key: _unshared(item) for key, item in value.items()}
+    return list(map(_unshared, value)) if isinstance(value, list) else value
 
 
 def splice(text: str, old: Json, new: Json, newline: str) -> str:
@@ -35,13 +45,18 @@ def splice(text: str, old: Json, new: Json, newline: str) -> str:
     unended = bool(body) and not body.endswith("\n")
     document = _Document(body + newline * unended, newline)
     try:
-        if yaml.compose(body, yaml.SafeLoader):
+        if old:
             document.update((), old, new)
         else:
-            document.insert(len(document.text), 0, new)
-    except (yaml.YAMLError, LookupError):  # such as a key that comes from an anchor
+            document.fill(new)
+    except (yaml.YAMLError, LookupError, ValueError):  # such as a key that comes from an anchor
         return text
     return _BOM * text.startswith(_BOM) + (document.text.removesuffix(newline) if unended else document.text)
+
+
+def _between_brackets(members: Any) -> str:
+    text: str = yaml.safe_dump(members, default_flow_style=True, sort_keys=False, allow_unicode=True, width=sys.maxsize)
+    return text.strip()[1:-1]
 
 
 class _Document:
@@ -49,13 +64,17 @@ class _Document:
         self.text = text
         self.newline = newline
 
+    def fill(self, new: Json) -> None:
+        """For a text that has no settings yet, but perhaps a `null` or a `{}`."""
+        if node := self._node(()):
+            self._cut_data(node.start_mark.index, node.end_mark.index)
+        self._insert(len(self.text), 0, new)
+
     def update(self, route: Route, old: Any, new: Any) -> None:
         if old == new:
             return
-        node = self._node(route)
-        is_block = isinstance(node, yaml.CollectionNode) and not node.flow_style
-        if not (is_block and type(old) is type(new) and (new or not route)):
-            self._replace(route, old, new)
+        if not (old and isinstance(old, dict | list) and type(old) is type(new) and (new or not route)):
+            self._replace(route, new)
             return
         if isinstance(old, list):
             old = list(old)
@@ -67,38 +86,47 @@ class _Document:
         else:
             added, kept = {key: new[key] for key in new if key not in old}, [key for key in old if key in new]
         if added:
-            start, end = list(self._members(route).values())[-1]
-            self.insert(self._line_end(end), start - self._line_start(start), added)
+            start, end = max(self._members(route).values())
+            if self._node(route).flow_style:
+                self._cut(end, end, ", " + _between_brackets(added))
+            else:
+                self._insert(self._line_end(end), start - self._line_start(start), added)
         for key in old.keys() - new.keys() if isinstance(old, dict) else ():
             self._remove(route, key)
         for key in kept:
             self.update((*route, key), old[key], new[key])
 
-    def insert(self, at: int, indent: int, members: Any) -> None:
+    def _insert(self, at: int, indent: int, members: Any) -> None:
         lines = yaml.safe_dump(members, sort_keys=False, allow_unicode=True, width=sys.maxsize)
         self._cut(at, at, textwrap.indent(lines, " " * indent).replace("\n", self.newline))
 
     def _remove(self, route: Route, key: object) -> None:
-        start, end = self._members(route)[key]
-        self._cut(self._line_start(start), self._line_end(end))
+        members = self._members(route)
+        start, end = members.pop(key)
+        if not self._node(route).flow_style:
+            self._cut(self._line_start(start), self._line_end(end))
+        elif earlier := [ended for _, ended in members.values() if ended <= start]:
+            self._cut_data(max(earlier), end)
+        else:
+            self._cut_data(start, min(members.values(), default=(end, end))[0])
 
-    def _replace(self, route: Route, old: Any, new: Any) -> None:
+    def _replace(self, route: Route, new: Any) -> None:
         """Write a member's value anew. A comment on the member's first line stays."""
         start, end = self._members(route[:-1])[route[-1]]
+        if self._node(route[:-1]).flow_style:
+            self._cut_data(self._node(route).start_mark.index, end, _between_brackets([new]))
+            return
         marks = (yaml.ValueToken, yaml.BlockEntryToken)
         after = next(token for token in self._tokens(start, end) if isinstance(token, marks)).end_mark.index
         value = self._tokens(after, end)
         if value and value[0].start_mark.index >= self._line_end(after):
             self._cut(self._line_start(value[0].start_mark.index), self._line_end(end))
-        elif "#" in self.text[after:end] and isinstance(old, dict | list):
-            raise LookupError("a comment between brackets would be lost")
         else:
-            self._cut(after, end)
+            self._cut_data(after, end)
         if new and isinstance(new, dict | list):
-            self.insert(self._line_end(after), start - self._line_start(start) + 2, new)
+            self._insert(self._line_end(after), start - self._line_start(start) + 2, new)
         else:
-            inline = yaml.safe_dump([new], default_flow_style=True, allow_unicode=True, width=sys.maxsize)
-            self._cut(after, after, " " + inline.strip()[1:-1])
+            self._cut(after, after, " " + _between_brackets([new]))
 
     def _node(self, route: Route) -> Any:
         node = yaml.compose(self.text, yaml.SafeLoader)
@@ -108,9 +136,13 @@ class _Document:
         return node
 
     def _members(self, route: Route) -> dict[Any, tuple[int, int]]:
-        """Where each member of a block starts and ends, by its key or its index."""
+        """Where each member starts and ends, by its key or its index."""
         node = self._node(route)
         end = node.end_mark.index
+        if node.flow_style and isinstance(node, yaml.SequenceNode):
+            return {index: (item.start_mark.index, item.end_mark.index) for index, item in enumerate(node.value)}
+        if node.flow_style:
+            return {name.value: (name.start_mark.index, value.end_mark.index) for name, value in node.value}
         if isinstance(node, yaml.SequenceNode):
             found = self._tokens(node.start_mark.index, end)
             dashes = [token.start_mark for token in found if isinstance(token, yaml.BlockEntryToken)]
@@ -134,6 +166,14 @@ class _Document:
     def _line_end(self, end: int) -> int:
         """Past the line of what ends at `end`."""
         return self.text.index("\n", end - 1) + 1
+
+    def _cut_data(self, start: int, end: int, insert: str = "") -> None:
+        in_values = sum(
+            self.text.count("#", each.start_mark.index, each.end_mark.index) for each in self._tokens(start, end)
+        )
+        if self.text.count("#", start, end) > in_values:
+            raise LookupError("a comment between brackets would be lost")
+        self._cut(start, end, insert)
 
     def _cut(self, start: int, end: int, insert: str = "") -> None:
         self.text = self.text[:start] + insert + self.text[end:]
