@@ -78,7 +78,7 @@ def conformance(box):
 def agents_share_by_tool(box):
     repo = box.repo("billing")
     agents = configured_agents(box, repo)
-    box.product("install", "--no-hooks")
+    box.product("install", "--no-hooks", *named(agents))
     for writer, reader, (topic, choice) in handovers(agents):
         writer.turn(repo, "Note it.", writer.tool("remember", text=f"{topic} use {choice}", kind="decision"))
         first, *_, last = reader.turn(repo, "Look it up.", reader.tool("search_memory", query=topic))
@@ -146,6 +146,12 @@ def setup_follows_a_session(box):
         steps, answer = (check, agent.create(repo / "ledger.py", "RATE = 19"), check), "The ledger module is in place."
         agent.turn(repo, "Add a ledger module.", *steps, answer=answer)
         report = own.product("setup", "--yes")
+        if agent.name == "openclaw":
+            expect(not report["install"]["files"], f"OpenClaw was registered unasked: {report['install']}")
+            own.product("install", "--client", "codex")
+            expect("work-memory-distil" not in agent.turn(repo, "Hello.")[0], "OpenClaw offers another agent's skills")
+            own.product("uninstall")
+            report["install"] = own.product("install", "--client", agent.name)
         expect(report["install"]["clients"] == [agent.name], f"{agent.name} was taken for {report['install']}")
         events = own.product("search", "--limit", "100", cwd=repo)
         expect_all(str(events), ("Add a ledger module.", answer, "ledger.py", "No module named"), agent.name)
@@ -163,7 +169,7 @@ def setup_follows_a_session(box):
 def agents_survive_restart(box):
     repo, _ = two_projects(box)
     agents = configured_agents(box, repo)
-    with registered(box, "http", "--no-hooks") as (_, restart):
+    with registered(box, "http", "--no-hooks", *named(agents)) as (_, restart):
         for agent in agents:
             calls = agent.tool("read_sessions", view="list"), restart, agent.tool("search_memory")
             expect_own_project(repo, agent.turn(repo, "Look it up.", *calls)[-1])
@@ -211,3 +217,8 @@ def configured_agents(box, *repos):
 def handovers(agents):
     """Each agent, the next one, and a decision that no other pair has."""
     return zip(agents, [*agents[1:], agents[0]], CHOICES[: len(agents)], strict=True)
+
+
+def named(agents):
+    """The options of `install` for them, since OpenClaw is registered only by name."""
+    return [f"--client={agent.name}" for agent in agents]

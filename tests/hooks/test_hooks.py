@@ -230,6 +230,7 @@ def test_windsurfs_hook_captures_its_transcript(service, home):
 def test_goose_captures_kiro_takes_plain_text_and_droid_is_warned_after_an_edit(repo):
     assert understand("goose", in_usual_spelling({"event": "Stop", "session_id": "s"})).moment == "capture"
     assert sent("kiro", event("SessionStart", repo)).startswith("<work-memory>\n")
+    assert understand("kiro", event("agentSpawn")).moment == "start"
     edit = event("PostToolUse", repo, "d", tool_name="Edit", tool_input={"file_path": str(repo / "tax.py")})
     assert "tax office" in sent("factory-droid", edit)
 

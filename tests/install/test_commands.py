@@ -146,6 +146,25 @@ def test_doctor_says_ok_for_every_client_until_its_server_or_plugin_gives_nothin
     }
 
 
+@pytest.mark.parametrize("settings", ["{}", "{broken"])
+def test_setup_leaves_openclaw_out_and_doctor_is_clean(home, settings):
+    path = write(home / ".openclaw/openclaw.json", {})
+    path.write_text(settings)
+    result = invoke("setup", "--yes")
+    assert "openclaw.json" not in result.stderr
+    assert {check["status"] for check in json.loads(result.stdout)["doctor"]["checks"]} == {"ok"}
+    assert (path.read_text(), (home / ".agents").exists()) == (settings, False)
+
+
+def test_doctor_sees_the_lists_and_the_missing_manifest_that_keep_a_client_from_loading_anything(home):
+    write(home / ".qwen/settings.json", {"hooks": {"disabled": ["work-memory"]}, "mcp": {"allowed": ["work-*"]}})
+    write(home / ".gemini/settings.json", {"hooksConfig": {"disabled": ["work-memory"]}, "mcp": {"allowed": ["a"]}})
+    invoke("install", "--client=qwen-code", "--client=gemini", "--client=goose")
+    (home / ".agents/plugins/work-memory/plugin.json").unlink()
+    warned = {name for name, check in doctor().items() if check["status"] == "warn"}
+    assert warned == {"qwen-code hooks", "gemini", "gemini hooks", "goose hooks"}
+
+
 def test_doctor_names_the_file_that_was_read_only_in_part(history):
     damaged = history.with_name("s 2.jsonl")
     damaged.write_text(history.read_text().replace("u1", "u2") + "{broken\n" + history.read_text())

@@ -80,7 +80,7 @@ def entries(machine, name):
 @pytest.mark.parametrize("shared", [None, SHARED], ids=["stdio", "http"])
 def test_a_second_install_changes_nothing_and_uninstall_gives_back_every_byte(home, machine, launch, files, shared):
     write(home, files)
-    before, launch, names = snapshot(home), replace(launch, shared=shared), () if files else list(CLIENTS)
+    before, launch, names = snapshot(home), replace(launch, shared=shared), list(CLIENTS)
     report = install(machine, launch, names)
     assert (report.clients, report.failed) == (list(CLIENTS), False)
     over_http = [name for name in CLIENTS if entries(machine, name)["work-memory"].url]
@@ -351,7 +351,7 @@ def test_a_file_in_place_of_a_clients_folder_is_no_client(home, machine, launch)
 
 def test_each_dialect_is_written_as_its_makers_describe_it(home, machine, launch):
     write(home, SETTINGS | {".config/devin/config.json": "{}"})
-    install(machine, launch)
+    install(machine, launch, list(CLIENTS))
     (program, *args), env = launch.stdio_server(), {"env": launch.env} if launch.env else {}
     plain = {"command": program, "args": args} | env
 
@@ -375,8 +375,70 @@ def test_each_dialect_is_written_as_its_makers_describe_it(home, machine, launch
     assert kiro["hooks"][0]["action"] == {"type": "command", "command": hook("kiro")}
 
 
-def test_droids_hooks_hide_none_of_the_users_and_none_hides_them(home, machine, launch):
+def test_openclaw_is_registered_only_when_it_is_named(home, machine, launch):
     write(home, SETTINGS)
+    report = install(machine, launch)
+    assert report.clients == [name for name in CLIENTS if name != "openclaw"]
+    assert entries(machine, "openclaw") == {}
+    assert "install --client openclaw" in report.notes[-1]
+    assert "can have it search your chats" in install(machine, launch, ["openclaw"]).notes[0]
+    install(machine, launch)
+    assert "work-memory" in entries(machine, "openclaw")
+    uninstall(machine)
+    assert entries(machine, "openclaw") == {}
+
+
+@pytest.mark.parametrize("joint", ["; ", " && ", " | ", "\n"])
+def test_a_hook_line_that_also_runs_the_users_command_stays(home, machine, launch, joint):
+    own = {"hooks": [{"command": f"say 'done'{joint}work-memory hook qwen-code"}]}
+    write(home, {".qwen/settings.json": json.dumps({"hooks": {"Stop": [own]}})})
+    assert uninstall(machine).files == []
+    install(machine, replace(launch, python=home / "a;b && c|d/python"))
+    install(machine, launch)
+    theirs, ours = read_data(home / ".qwen/settings.json")["hooks"]["Stop"]
+    assert (theirs, "a;b" in str(ours)) == (own, False)
+
+
+def test_the_users_own_plugin_of_that_name_stays(home, machine, launch):
+    write(home, {".pi/agent/extensions/work-memory.js": "// runs work-memory my way\n"})
+    before = snapshot(home)
+    assert uninstall(machine).files == []
+    assert "was not written by" in install(machine, launch).files[1]["error"]
+    uninstall(machine)
+    assert snapshot(home) == before
+
+
+def test_a_folder_that_may_not_be_entered_fails_only_its_client(home, machine, launch, monkeypatch):
+    def stat(path, real=os.stat, **options):
+        """Permissions do not hold for root, or on Windows."""
+        if home / ".continue" in Path(str(path)).parents:
+            raise PermissionError(13, "Permission denied", str(path))
+        return real(path, **options)
+
+    write(home, SETTINGS)
+    monkeypatch.setattr(os, "stat", stat)
+    [failed] = [file for file in install(machine, launch).files if "error" in file]
+    assert (failed["client"], "check its permissions" in failed["error"]) == ("continue", True)
+    assert "work-memory" in entries(machine, "zed")
+
+
+def test_uninstall_minds_a_broken_file_only_if_it_may_hold_an_entry(home, machine):
+    write(home, {".qwen/settings.json": "{broken", ".cursor/mcp.json": '{"mcpServers": {"work-memory": '})
+    assert [(file["client"], file["action"]) for file in uninstall(machine).files] == [("cursor", "failed")]
+
+
+@pytest.mark.parametrize("name", ["qwen-code", "kiro"])
+def test_a_hook_that_the_user_switched_off_stays_so(machine, launch, name):
+    install(machine, launch, [name])
+    [hooks] = known_clients(machine)[name].hooks
+    hooks.path.write_text(hooks.path.read_text().replace('"timeout"', '"enabled": false, "timeout"', 1))
+    install(machine, replace(launch, python=Path("/elsewhere/python")), [name])
+    assert hooks.switched_off(read_data(hooks.path)) == ["SessionStart"]
+
+
+@pytest.mark.parametrize("opening", ["", "// mine\n"])
+def test_droids_hooks_hide_none_of_the_users_and_none_hides_them(home, machine, launch, opening):
+    write(home, SETTINGS | {".factory/hooks.json": opening + SETTINGS[".factory/hooks.json"]})
     install(machine, launch, ["factory-droid"])
     first, second = read_data(home / ".factory/hooks.json"), read_data(home / ".factory/settings.json")["hooks"]
     assert {event: len(groups) for event, groups in first.items()} == {"Stop": 2}
@@ -391,3 +453,8 @@ def test_continue_gets_no_main_settings_that_it_did_not_have(home, machine, laun
     assert "work-memory" in entries(machine, "continue")
     uninstall(machine)
     assert [path.read_text() for path in home.glob(".continue/**/*.*")] == ["name: mine\n"]
+
+
+def test_continues_empty_main_settings_stay_empty(home, machine, launch):
+    write(home, {".continue/config.yaml": "\n"})
+    assert [Path(file["path"]).name for file in install(machine, launch).files] == ["work-memory.json"]

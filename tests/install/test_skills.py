@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 import pytest
+import yaml
 
 from work_memory.cli.top_level import work_memory
 from work_memory.clients.config_files.launch import Launch
@@ -49,6 +50,18 @@ def test_the_shared_skills_stay_until_their_last_client_goes(home, machine, laun
     assert placed(home / ".agents") == SKILLS
     uninstall(machine, names=["gemini"])
     assert not (home / ".agents").exists()
+
+
+def test_openclaw_is_offered_the_shared_skills_only_with_the_server(home, machine, launch):
+    (home / ".openclaw").mkdir()
+    assert install(machine, launch, skills=True).files == []
+    install(machine, launch, ["codex", "claude-code"], skills=True)
+    for name in SKILLS:
+        shared, own = (
+            yaml.safe_load((home / folder / "skills" / name / "SKILL.md").read_text("utf-8").split("---")[1])
+            for folder in (".agents", ".claude")
+        )
+        assert shared == own | {"metadata": {"openclaw": {"requires": {"config": ["mcp.servers.work-memory"]}}}}
 
 
 def test_an_agent_without_mcp_gets_them_and_no_skills_takes_them_out(home, machine, launch):

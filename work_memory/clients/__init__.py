@@ -71,7 +71,7 @@ CLIENTS = {
     "goose": Client("goose", "", "goose run --interactive --text"),
     "junie": Client("junie", "junie", "junie --prompt", [FLAT], starts_with_prompt=True),
     "kilo-code": Client("kilo-code", "kilocode", "kilo --prompt", [FLAT], keeps_context=True),
-    "kiro": Client("kiro", "kiro-cli", "kiro-cli chat", ()),
+    "kiro": Client("kiro", "kiro-cli", "kiro-cli chat", (), {"agentspawn": "start"}),
     "openclaw": Client("openclaw", "openclaw"),
     "pi": Client("pi", "", "pi", [FLAT]),
     "qwen-code": Client("qwen-code", "qwen", "qwen -i"),

@@ -26,6 +26,13 @@ class ClientFiles:
     has_skills: bool = True
     needs_hooks: bool = False
     """Its chats can be read only as far as a hook made it write them."""
+    serves_others: bool = False
+    """It answers other people too, so it is registered only when it is named."""
+
+    @property
+    def is_default(self) -> bool:
+        """Whether `install` registers it when no client is named."""
+        return self.found and not self.serves_others
 
 
 def known_clients(machine: Machine, user_folders: Sequence[Path] = ()) -> dict[str, ClientFiles]:
@@ -36,7 +43,10 @@ def known_clients(machine: Machine, user_folders: Sequence[Path] = ()) -> dict[s
 def files_of(name: str, machine: Machine, *folders: Path) -> ClientFiles:
     from work_memory.clients.places import PLACES  # which is built on this module
 
-    files = PLACES[name](machine, *folders)
+    try:
+        files = PLACES[name](machine, *folders)
+    except PermissionError as error:  # reading that file then fails for this client alone, and says why
+        files = ClientFiles(True, [Servers(Path(error.filename))], has_skills=False)
     return replace(files, found=files.found or _on_path(machine, CLIENTS[name].program))
 
 

@@ -8,9 +8,11 @@ from pathlib import Path
 from work_memory.clients import copilot, vscode
 from work_memory.clients.config_files.entries import ListedServers, OwnFile, Servers
 from work_memory.clients.config_files.hook_entries import Hooks, ListedHooks, Plugin
+from work_memory.clients.config_files.settings_file import read_data
 from work_memory.clients.known import TURN_EVENTS, ClientFiles, folder_of, shell_of
+from work_memory.errors import InputError
+from work_memory.model import Json
 from work_memory.sources.base import Machine
-from work_memory.sources.parsing.files import load_side_file
 
 _MILLISECONDS = {"name": "work-memory", "type": "command", "timeout": 15_000}
 
@@ -61,9 +63,11 @@ def _continue(machine: Machine) -> ClientFiles:
     folder = folder_of(machine, "CONTINUE_GLOBAL_DIR", ".continue")
     # Its CLI reads only config.yaml, but making that file would switch off whichever settings are in use.
     main, beside = folder / "config.yaml", folder / "mcpServers/work-memory.json"
-    servers: list[Servers] = [ListedServers(main, stdio={}, http=None, is_named=True)] if main.exists() else []
+    # An empty one is no different, and with only servers in it, it would lack the keys that Continue demands.
+    in_use = main.exists() and _settings_in(main) != {}
+    servers: list[Servers] = [ListedServers(main, stdio={}, http=None, is_named=True)] if in_use else []
     servers += [_stdio(beside)] if beside.exists() or not servers else []
-    advice = "" if main.exists() else f"Continue's CLI gets the tools if you run `install` again once {main} exists."
+    advice = "" if in_use else f"Continue's CLI gets the tools if you run `install` again once {main} has settings."
     return ClientFiles(folder.is_dir(), servers, [], advice, folder / "skills")
 
 
@@ -94,7 +98,7 @@ def _factory_droid(machine: Machine) -> ClientFiles:
     events = TURN_EVENTS | {"PostToolUse": "Create|Edit|ApplyPatch", "SessionEnd": None}
     # An event in hooks.json hides the same event in settings.json, so each hook goes where it joins the user's own.
     first = folder / ("hooks.json" if (folder / "hooks.json").exists() else "hooks/hooks.json")
-    taken = {event: events.pop(event) for event in load_side_file(first) if event in events}
+    taken = {event: events.pop(event) for event in _settings_in(first) or () if event in events}
     hooks = [Hooks(folder / "settings.json", "factory-droid", events, shell_of(machine))]
     hooks += [replace(hooks[0], path=first, events=taken, key="")] if first.exists() else []
     return ClientFiles(folder.is_dir(), [Servers(folder / "mcp.json", http=None)], hooks)
@@ -159,7 +163,7 @@ def _openclaw(machine: Machine) -> ClientFiles:
     path = folder_of(machine, "OPENCLAW_CONFIG_PATH", folder / "openclaw.json")
     # A hook would need leave to read all its conversations, and would put your work into chats with other people.
     advice = "Whoever can give OpenClaw tasks can have it search your chats, until `uninstall --client openclaw`."
-    return ClientFiles(folder.is_dir(), [Servers(path, "mcp.servers", {}, None)], [], advice)
+    return ClientFiles(folder.is_dir(), [Servers(path, "mcp.servers", {}, None)], [], advice, serves_others=True)
 
 
 def _opencode(machine: Machine, name: str = "opencode", client: str = "opencode") -> ClientFiles:
@@ -210,6 +214,14 @@ def _zed(machine: Machine) -> ClientFiles:
 def _stdio(path: Path) -> Servers:
     """The plainest dialect."""
     return Servers(path, stdio={}, http=None)
+
+
+def _settings_in(path: Path) -> Json | None:
+    """None if the file cannot be read, which is reported when it is to be changed."""
+    try:
+        return read_data(path)
+    except InputError:
+        return None
 
 
 def _config(machine: Machine, name: str, on_windows: str) -> Path:

@@ -8,7 +8,7 @@ import orjson
 
 from work_memory.clients import PROBE_EVENT, vscode
 from work_memory.clients.config_files import settings_file
-from work_memory.clients.config_files.entries import Servers
+from work_memory.clients.config_files.entries import OwnFile, Servers, list_in
 from work_memory.clients.config_files.hook_entries import Hooks, Plugin
 from work_memory.clients.known import ClientFiles
 from work_memory.doctor.health import Check
@@ -23,6 +23,8 @@ _SWITCHES = {
     "work-memory.enabled": False,
 }
 """The settings with which one client or another runs no hooks."""
+_LISTS_OF_DISABLED = ("hooks.disabled", "hooksConfig.disabled")
+"""Where Qwen Code and Gemini CLI name the hooks that they do not run."""
 
 
 def check_hooks(name: str, client: ClientFiles, reinstall: str) -> Iterator[Check]:
@@ -30,6 +32,9 @@ def check_hooks(name: str, client: ClientFiles, reinstall: str) -> Iterator[Chec
     label = f"{name} hooks"
     settings = {part.path: part for part in client.hooks if isinstance(part, Hooks) and part.events}
     if any(part.commands(settings_file.read_data(path)) for path, part in settings.items()):
+        if gone := [part.path for part in client.hooks if isinstance(part, OwnFile) and not part.path.exists()]:
+            yield Check(label, "warn", f"they are not loaded without {gone[0]}", reinstall)
+            return
         for hooks in settings.values():
             yield from _check_settings(name, hooks, client.servers, reinstall)
     elif client.needs_hooks:
@@ -87,4 +92,9 @@ def _switched_off(name: str, hooks: Hooks, servers: Sequence[Servers]) -> str:
     for switch, off in _SWITCHES.items():
         if dig(data, *switch.split(".")) is off:
             return f"{switch} in {hooks.path}"
+    for switch in _LISTS_OF_DISABLED:
+        if hooks.keys.get("name") in list_in(dig(data, *switch.split("."))):
+            return f"{switch} in {hooks.path}"
+    if events := hooks.switched_off(data):
+        return f'"enabled": false for {", ".join(events)} in {hooks.path}'
     return next(filter(None, map(vscode.hooks_switched_off, servers)), "") if name == "vscode" else ""

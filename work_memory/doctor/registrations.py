@@ -36,7 +36,7 @@ def examine(service: MemoryService, machine: Machine) -> Iterator[Check]:
     yield from _guarded("hook errors", _FILE_REMEDY, partial(health.check_hook_errors, service))
     registrations = _Registrations(service.paths, machine)
     clients = remembered_clients(machine)
-    found = False
+    found = any(client.found for client in clients.values())
     for name, client in clients.items():
         for check in _guarded(name, _FILE_REMEDY, partial(registrations.check, name, client)):
             found = True
@@ -62,9 +62,11 @@ class _Registrations:
         reinstall = f"Run `work-memory install --client {name}`."
         registered = False
         for servers in client.servers:
+            if client.serves_others and not settings_file.mentions(servers.path, *registered_names()):
+                continue
             entries = _own_entries(servers)
             registered |= bool(entries)
-            if not entries and client.found:
+            if not entries and client.is_default:
                 yield Check(name, "warn", f"not registered in {servers.path}", reinstall)
             for entry in entries:
                 place = f"{entry.name!r} in {servers.path}"

@@ -61,7 +61,7 @@ def install(
     The same goes for `skills`.
     """
     known = known_clients(machine, user_folders)
-    chosen = {name: client for name, client in known.items() if (name in names if names else client.found)}
+    chosen = {name: client for name, client in known.items() if (name in names if names else client.is_default)}
     report = InstallReport(dry_run, list(chosen))
     run = _Installation(report, launch.name)
     for label, path, parts in _by_file(chosen):
@@ -80,6 +80,12 @@ def install(
         else:
             run.drop("skill", skill.path, [skill])
     report.notes += [client.advice for client in chosen.values() if client.advice]
+    report.notes += [
+        f"{name} was left out, since other people can give it tasks. To let it search your chats all the same, "
+        f"run `work-memory install --client {name}`."
+        for name, client in known.items()
+        if client.found and not names and name not in chosen
+    ]
     if launch.shared:
         service = user_service(machine, launch.name)
         with suppress(InputError):  # `put` reports it
@@ -87,10 +93,11 @@ def install(
         run.put("service", service.file.path, [service.file], [service.file], launch)
         definition = service.file.render(launch)
         report.service = {"path": str(service.file.path), "definition": definition, "enable": service.enable}
-    if not names and not chosen:
+    is_none_found = not names and not any(client.found for client in known.values())
+    if is_none_found:
         report.notes.append("No client was found. Name one with --client, or add this entry to yours by hand.")
     report.snippets += [_AIDER.format(command=shlex.join([NAME, *launch.paths.options]))] if "aider" in names else []
-    report.snippets += [snippet(launch)] if "other" in names or not (names or chosen) else []
+    report.snippets += [snippet(launch)] if "other" in names or is_none_found else []
     report.notes = list(dict.fromkeys(report.notes))
     return report
 
@@ -205,6 +212,9 @@ class _Installation:
             label = owners.get(self.name, label)
             if owners and self.name not in owners:  # hooks have no name, and these came with another
                 parts = [part for part in parts if isinstance(part, Servers)]
+            was_installed = owners or any(receipt.client == label for receipt in settings_file.receipts())
+            if not was_installed and not settings_file.mentions(path, self.name):
+                return
             before = settings_file.read_text(path)
             rewrite = Rewrite(path, before, self._without(path, before, parts))
             if rewrite.after == before:

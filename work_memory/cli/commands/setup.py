@@ -93,7 +93,7 @@ def _plan(hooks: bool, mine: bool) -> Iterator[str]:
     yield f"Histories to import into {service().paths.data}:"
     yield from histories or ["  none found"]
     yield "Knowledge to take in: the agents' own notes" + (", and the git history of their projects" if mine else "")
-    clients, found = [], {name: client for name, client in known_clients(this_machine()).items() if client.found}
+    clients, found = [], {name: client for name, client in known_clients(this_machine()).items() if client.is_default}
     for name, client in found.items():
         parts = [*client.servers, *client.hooks] if hooks else client.servers
         clients.append(f"  {name}: {', '.join(dict.fromkeys(str(part.path) for part in parts))}")

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
 from functools import reduce
 from pathlib import Path
 from typing import Any
@@ -95,7 +96,6 @@ class Servers(Part):
         return object_in(dig(data, *self.key.split(".")))
 
     def entries(self, data: Json) -> list[ServerEntry]:
-        excluded = list_in(dig(data, "mcp", "excluded"))  # Gemini CLI's and Qwen Code's
         return [
             ServerEntry(
                 name,
@@ -103,7 +103,7 @@ class Servers(Part):
                 _strings(entry.get(self.env_key)),
                 str(entry.get("url") or entry.get("httpUrl") or ""),
                 _strings(entry.get(self.headers_key)),
-                entry.get("enabled") is False or entry.get("disabled") is True or name in excluded,
+                entry.get("enabled") is False or entry.get("disabled") is True or _is_barred(data, name),
             )
             for name, entry in self.by_name(data).items()
             if isinstance(entry, dict)
@@ -199,6 +199,12 @@ def object_in(value: object) -> Json:
 
 def list_in(value: object) -> list[Any]:
     return value if isinstance(value, list) else []
+
+
+def _is_barred(data: Json, name: str) -> bool:
+    """By the lists of Gemini CLI and Qwen Code."""
+    allowed, excluded = (list_in(dig(data, "mcp", key)) for key in ("allowed", "excluded"))
+    return name in excluded or (bool(allowed) and not any(fnmatchcase(name, str(each)) for each in allowed))
 
 
 def _words(value: object) -> list[str]:

@@ -17,6 +17,9 @@ from work_memory.util.shell_quoting import Shell, command_line
 
 _HOOK_COMMAND = re.compile(r"\bwork[_-]memory(?:\.exe)?['\"]? (?:.* )?hook '?[a-z-]+'?(?: \|\| true|; exit 0)?$")
 _PLUGIN_COMMAND = re.compile(r"(?<=^const \[program, \.\.\.args\] = )\[.*\]", re.MULTILINE)
+_PLUGIN_MARK = "Written by `work-memory install`"
+_NO_CHAIN = re.compile(r"""(?:'[^']*'|"[^"]*"|(?!&&)[^;|\n])*+(?:\|\| true|; exit 0)?""")
+_OFF = {"enabled": False}
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,15 @@ class Hooks(Part):
 
         return [event for event, tools in self._events_in(data).items() if not is_served(event, tools)]
 
+    def switched_off(self, data: Json) -> list[str]:
+        """The events whose hook the user has marked as not enabled. It stays so."""
+        return [
+            event
+            for event in self.by_event(data)
+            for item in _our_items(self.by_event(data), event)
+            if any(_is_ours(hook) and hook.get("enabled") is False for hook in list_in(item.get("hooks")) or [item])
+        ]
+
     def approved(self, data: Json, config: Json) -> bool:
         """Whether Codex's `hooks.state` names each of the product's hooks, as `file:event:group:index`."""
         approvals = object_in(object_in(config.get("hooks")).get("state"))
@@ -91,11 +103,10 @@ class Hooks(Part):
     def _add(self, data: Json, launch: Launch) -> None:
         if self.version:
             data.setdefault("version", self.version)
-        hook = self.keys | {"command": self._command(launch)}
-        wanted = {
-            event: ({"matcher": tools} if tools else {}) | ({"hooks": [hook]} if self.grouped else hook)
-            for event, tools in self._events_in(data).items()
-        }
+        wanted, off = {}, self.switched_off(data)
+        for event, tools in self._events_in(data).items():
+            hook = self.keys | {"command": self._command(launch)} | (_OFF if event in off else {})
+            wanted[event] = ({"matcher": tools} if tools else {}) | ({"hooks": [hook]} if self.grouped else hook)
         hooks = self._member(data, self.key) if self.key and wanted else self.by_event(data)
         for event in {**hooks, **wanted}:
             if event in wanted:
@@ -115,16 +126,18 @@ class ListedHooks(Hooks):
     def by_event(self, data: Json) -> Json:
         hooks: Json = {}
         for hook in map(object_in, list_in(data.get(self.key))):
-            if hook.get("enabled") is not False:
-                hooks.setdefault(str(hook.get("trigger")), []).append(hook.get("action"))
+            hooks.setdefault(str(hook.get("trigger")), []).append(hook | object_in(hook.get("action")))
         return hooks
 
     def _add(self, data: Json, launch: Launch) -> None:
         data.setdefault("version", self.version)
+        off = self.switched_off(data)
         self._remove(data, launch.name)
         action = {"type": "command", "command": self._command(launch)}
         self._member(data, self.key, list).extend(
-            {"name": f"work-memory-{event}", "trigger": event, "action": action, "timeout": 15} for event in self.events
+            {"name": f"work-memory-{event}", "trigger": event, "action": action, "timeout": 15}
+            | (_OFF if event in off else {})
+            for event in self.events
         )
 
     def _remove(self, data: Json, name: str) -> None:
@@ -140,10 +153,15 @@ class Plugin(Part):
     script: str
 
     def put(self, text: str | None, launch: Launch) -> str | None:
+        if self.is_users_own(text):
+            raise InputError(f"{self.path} was not written by `install`, and was left alone. Rename it and try again")
         return self.running(launch.with_env(launch.hook(self.client)))
 
     def drop(self, text: str | None, name: str) -> str | None:
-        return None
+        return text if self.is_users_own(text) else None
+
+    def is_users_own(self, text: str | None) -> bool:
+        return bool(text and text.strip() and _PLUGIN_MARK not in text and not self.command(text))
 
     def running(self, command: list[str]) -> str:
         source = resources.files("work_memory.clients").joinpath(self.script).read_text(encoding="utf-8")
@@ -193,4 +211,6 @@ def _our_items(hooks: Json, event: str) -> list[Json]:
 
 
 def _is_ours(hook: object) -> bool:
-    return bool(_HOOK_COMMAND.search(str(object_in(hook).get("command"))))
+    """A line that runs something else as well is the user's."""
+    command = str(object_in(hook).get("command"))
+    return bool(_HOOK_COMMAND.search(command) and _NO_CHAIN.fullmatch(command))

@@ -53,6 +53,15 @@ def read_data(path: Path) -> Json:
     return parse(path, read_text(path))
 
 
+def mentions(path: Path, *names: str) -> bool:
+    """Whether the file may hold anything of the product's. If not, it is of no concern that it does not parse."""
+    try:
+        text = read_text(path) or ""
+    except InputError:
+        return False
+    return any(word in text for word in ("work_memory", "work-memory", *names))
+
+
 def edit(path: Path, text: str | None, change: Callable[[Json], None]) -> str | None:
     """`text` after `change` was made to its data. The result is parsed back and must hold exactly that data."""
     old = parse(path, text)
@@ -69,7 +78,10 @@ def edit(path: Path, text: str | None, change: Callable[[Json], None]) -> str | 
     with contextlib.suppress(InputError):
         if parse(path, edited) == new:
             return edited
-    raise InputError(f"{path} cannot be edited safely; add the entry from `work-memory install --client other` by hand")
+    raise InputError(
+        f"{path} cannot be edited safely and was left alone. Add or remove the entry by hand: "
+        "`work-memory install --client other` prints its command"
+    )
 
 
 @dataclass(frozen=True, slots=True)
