@@ -91,7 +91,7 @@ class _Document:
                 self._cut(end, end, ", " + _between_brackets(added))
             else:
                 self._insert(self._line_end(end), start - self._line_start(start), added)
-        for key in old.keys() - new.keys() if isinstance(old, dict) else ():
+        for key in old.keys() - kept if isinstance(old, dict) else ():
             self._remove(route, key)
         for key in kept:
             self.update((*route, key), old[key], new[key])
