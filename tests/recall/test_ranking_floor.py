@@ -77,6 +77,7 @@ PASSAGES = {
     ),
     "echo": ("ledger", [["user: The ledger is a view *", "agent: Fine", "run: make", "user: Is the ledger big?"]]),
     "announcement": ("ledger", [["agent: The ledger is a view. *", "agent: Let me open the ledger.", "run: make"]]),
+    "look": ("ledger rounding", [["run: make ledger *", "run: grep -r ledger.rounding ."]]),
     "log": ("ledger", [["user: The ledger is a view. *", "run: make", "user: ledger " + "[12:00:01] /a/b=404; " * 6]]),
 }
 

@@ -12,6 +12,7 @@ from work_memory.recall.mask import Mask
 from work_memory.recall.query import Word, parse_query
 from work_memory.recall.ranking.ranker import Ranking
 from work_memory.recall.search import Hit, hits_of
+from work_memory.text.terms import count_terms
 from work_memory.text.vague import VAGUE
 from work_memory.util.patterns import lazy_pattern
 
@@ -35,12 +36,14 @@ class Thresholds(NamedTuple):
     """For knowledge: the share of the task that it has, or of its own statement that the task has."""
     one_word: float
     """The same, where they share one word that is not rare."""
+    mined_share: float
+    """The same for what was mined from git."""
     items: int
     mined: int
 
 
-ASKED = Thresholds(item=0.2, one_word=0.3, items=24, mined=6)
-UNASKED = Thresholds(item=0.3, one_word=0.5, items=5, mined=2)
+ASKED = Thresholds(item=0.2, one_word=0.3, mined_share=0.45, items=24, mined=2)
+UNASKED = Thresholds(item=0.3, one_word=0.5, mined_share=0.6, items=5, mined=2)
 
 
 def asking_parts(task: str) -> list[str]:
@@ -103,10 +106,12 @@ class Coverage:
         shared = len(stated & self._said)
         if len(self._task) > PASTED and not weights:
             return shared / len(stated) if shared > 1 else 0.0, ONLY_IN_PASTE
-        share = max(share, shared / max(2, len(stated)))
         are_several = sum(word.size for word in weights) > 1
         if item.event.channel == "git":  # there are thousands of these, and nobody chose to write them down
-            return share, thresholds.one_word + (0.1 if are_several else 0.25)
+            # A long message has many words of any task, so its subject counts as much as all of it.
+            share = (share + self._best_part(set(count_terms(item.event.text)))[0]) / 2
+            return share, thresholds.mined_share + (0.0 if are_several else 0.15)
+        share = max(share, shared / max(2, len(stated)))
         is_telling = are_several or sum(weights.values()) >= self._rare_weight
         return share, thresholds.item if is_telling else thresholds.one_word
 

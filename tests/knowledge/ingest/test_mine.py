@@ -1,6 +1,7 @@
 import os
 
 import pytest
+from conversations import talk
 from hypothesis import given
 from hypothesis import strategies as st
 from support import git
@@ -77,6 +78,30 @@ def test_history_is_mined_once(knowledge, commit, brief, repo, tmp_path):
     with MemoryService(tmp_path / "laptop") as laptop:
         laptop.knowledge.mine()
         assert {each.id for each in laptop.knowledge.items()} == {each.id for each in knowledge.items()}
+
+
+def test_a_commit_does_not_answer_by_words_scattered_in_its_message(knowledge, commit, brief):
+    commit("Show the raw transcript\n\nBecause reviewers asked. The branch is read once. Checkpoints stay as they are.")
+    knowledge.mine()
+    assert brief("why not encrypt checkpoints on the branch").abstained
+    assert not brief("why show the raw transcript").abstained
+
+
+def test_the_best_commit_keeps_its_reason_among_many_conversations(service, commit, brief):
+    commit("Drop the token store\n\nBecause git's helper does the same.")
+    service.knowledge.mine()
+    for day in range(1, 25):
+        told = " ".join(f"step{day}x{each}" for each in range(20))
+        talk(service, str(day), day, "user: Go on", f"agent: We drop the token store in {told}.")
+    assert "Why: Because git's helper does the same." in brief("why drop the token store").markdown
+
+
+def test_commits_open_a_session_only_where_no_conversation_does(service, commit, brief):
+    commit("Cache prices\n\nBecause the ledger is slow.")
+    service.knowledge.mine()
+    assert "Cache prices" in brief().markdown
+    talk(service, "a", 2, "user: Round the invoice totals half up", "agent: Totals now round half up.")
+    assert "Cache prices" not in brief().markdown
 
 
 def test_settings_apply_to_what_is_mined(service, commit):

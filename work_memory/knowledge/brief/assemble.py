@@ -111,6 +111,9 @@ def _fill(scope: Scope, request: BriefRequest, knowledge: list[BriefEntry], exce
         return page.add(lead, 3 * width if lead.section == "hand-off" else width, reserve=reserve)
 
     waiting = [lead for at, lead in enumerate(knowledge) if not add(lead, reserve if at else 0)]
+    for each in page.shown[:1] if excerpts else ():  # Excerpts would leave no room for the best item's reason.
+        if each.item and each.item.rationale:
+            page.elaborate(each, _details(each.item, each.quotation, width))
     for lead in excerpts + waiting if excerpts else ():
         add(lead)
     for each in page.shown:

@@ -82,14 +82,14 @@ def file_warnings(scope: Scope, request: BriefRequest) -> Brief:
 
 
 def _standing(scope: Scope, eligible: Mask, explain: bool) -> list[BriefEntry]:
-    """Mined items are many and say what was done, so only the latest few stand beside what was written down."""
+    """Mined items are many and say what was done, so the latest few stand in only where no session tells that."""
     mined = scope.having("source", "git")
     written = eligible - mined - scope.having("tag", HAND_OFF)
     lasting = scope.of_kinds(*_KIND_WEIGHTS)
     items = scope.newest(written, lasting, limit=_STANDING, outdated=explain)
     items += scope.newest(written - lasting, limit=_LATEST)
     found = [_candidate(scope, item, 1.0, "standing knowledge") for item in items]
-    for kind in ("warning", "decision"):
+    for kind in () if mined and scope.own & scope.having("type", "turn") else ("warning", "decision"):
         latest = scope.newest(mined, scope.of_kinds(kind), limit=_LATEST)
         found += [_candidate(scope, item, 0.5, "lately mined from git") for item in latest]
     return found + _hand_off(scope)

@@ -7,7 +7,7 @@ from math import log
 from operator import attrgetter
 
 from work_memory import tags
-from work_memory.model import Event
+from work_memory.model import FAILED, Event
 from work_memory.recall.boilerplate import without_boilerplate
 from work_memory.recall.passages import Passage, moment_of
 from work_memory.recall.passages.gather import GatheredEvent, gather
@@ -30,6 +30,7 @@ WEIGHTS = {
     "recent": 1.7,
     "reason": 1.0,
     "log": -1.5,
+    "look": -3.0,
     "announcement": -1.5,
     "echo": -1.5,
     "own words": 3.5,
@@ -50,6 +51,10 @@ _READ_CLOSELY = 40
 _LONGEST_TEXT = 40_000
 _REASON = lazy_pattern(r"\b(?:because|since|so that|due to|instead|rather than|avoid\w*|problem|reason)\b|因为|ため")
 _ANNOUNCEMENT = lazy_pattern(r"\b(?:[Ll]et me|I['’](?:ll|m \w+ing))\b")
+_LOOK = lazy_pattern(
+    r"(?:cd \S+ *(?:&&|;) *)?(?:grep|rg|sed -n|cat(?!.*>)|head|tail|nl|ls|find|git (?:diff|show|log)) "
+)
+"""A command that only reads. It names what was looked for, and its output is not kept."""
 _NOT_SIGNS = lazy_pattern(r"[^\d{}\[\]<>=;/\\\"]+")
 
 
@@ -126,6 +131,7 @@ def _faults(passage: Passage, asked: set[str]) -> dict[str, float]:
     return {
         # Pasted output and code are dense with digits, brackets and slashes.
         "log": 8 * len(_NOT_SIGNS.sub("", text)) > len(text) > 100,
+        "look": kind == "command" and passage.event.outcome != FAILED and bool(_LOOK.match(passage.event.text)),
         "announcement": kind == "narration" and (text.endswith(":") or bool(_ANNOUNCEMENT.search(text, 0, 40))),
         "echo": kind == "prompt" and not passage.signals["own words"] and _only_asks(text, asked),
     }
