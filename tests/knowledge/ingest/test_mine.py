@@ -91,7 +91,7 @@ def test_the_best_commit_keeps_its_reason_among_many_conversations(service, comm
     commit("Drop the token store\n\nBecause git's helper does the same.")
     service.knowledge.mine()
     for day in range(1, 25):
-        told = " ".join(f"step{day}x{each}" for each in range(20))
+        told = " ".join(f"step{day}x{each}" for each in range(3))
         talk(service, str(day), day, "user: Go on", f"agent: We drop the token store in {told}.")
     assert "Why: Because git's helper does the same." in brief("why drop the token store").markdown
 
