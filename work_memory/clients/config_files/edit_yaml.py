@@ -90,7 +90,7 @@ class _Document:
             if self._node(route).flow_style:
                 self._cut(end, end, ", " + _between_brackets(added))
             else:
-                self._insert(self._line_end(end), start - self._line_start(start), added)
+                self._insert(self._line_end(end), self._indent(start), added)
         for key in old.keys() - kept if isinstance(old, dict) else ():
             self._remove(route, key)
         for key in kept:
@@ -124,7 +124,7 @@ class _Document:
         else:
             self._cut_data(after, end)
         if new and isinstance(new, dict | list):
-            self._insert(self._line_end(after), start - self._line_start(start) + 2, new)
+            self._insert(self._line_end(after), self._indent(start) + 2, new)
         else:
             self._cut(after, after, " " + _between_brackets([new]))
 
@@ -145,8 +145,8 @@ class _Document:
             return {name.value: (name.start_mark.index, value.end_mark.index) for name, value in node.value}
         if isinstance(node, yaml.SequenceNode):
             found = self._tokens(node.start_mark.index, end)
-            dashes = [token.start_mark for token in found if isinstance(token, yaml.BlockEntryToken)]
-            starts = dict(enumerate(dash.index for dash in dashes if dash.column == dashes[0].column))
+            dashes = [token.start_mark.index for token in found if isinstance(token, yaml.BlockEntryToken)]
+            starts = dict(enumerate(dash for dash in dashes if self._indent(dash) == self._indent(dashes[0])))
         else:
             starts = {name.value: name.start_mark.index for name, _ in node.value}
         bounds = [*list(starts.values())[1:], end]
@@ -159,6 +159,9 @@ class _Document:
         """Those that take up room."""
         found = yaml.scan(self.text, yaml.SafeLoader)
         return [token for token in found if start <= token.start_mark.index < token.end_mark.index <= end]
+
+    def _indent(self, offset: int) -> int:
+        return offset - self._line_start(offset)
 
     def _line_start(self, offset: int) -> int:
         return self.text.rfind("\n", 0, offset) + 1
