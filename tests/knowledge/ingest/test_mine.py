@@ -88,12 +88,12 @@ def test_a_commit_does_not_answer_by_words_scattered_in_its_message(knowledge, c
 
 
 def test_the_best_commit_keeps_its_reason_among_many_conversations(service, commit, brief):
-    commit("Drop the token store\n\nBecause git's helper does the same.")
+    commit("Drop the token store\n\nBecause git's helper does the same." + " It has done so for years." * 8)
     service.knowledge.mine()
     for day in range(1, 25):
-        told = " ".join(f"step{day}x{each}" for each in range(3))
+        told = " ".join(f"step{day}x{each}" for each in range(2))
         talk(service, str(day), day, "user: Go on", f"agent: We drop the token store in {told}.")
-    assert "Why: Because git's helper does the same." in brief("why drop the token store").markdown
+    assert "Why: Because git's helper does the same." in brief("why drop the token store", tokens=250).markdown
 
 
 def test_commits_open_a_session_only_where_no_conversation_does(service, commit, brief):
