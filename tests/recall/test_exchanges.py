@@ -59,6 +59,14 @@ def test_a_session_may_open_with_a_plan_or_with_no_prompt():
     assert shape() == []
 
 
+def test_a_plan_that_is_sent_back_as_a_prompt_opens_an_exchange():
+    proposed, sent = turn("assistant", "Plan", tags.PLAN), turn("assistant", "Sent", tags.PLAN, tags.APPROVED)
+    assert shape(turn("user", "which is faster?"), proposed, sent, turn("assistant", "Built")) == [
+        ("which is faster?", [], "Plan"),
+        ("Sent", [], "Built"),
+    ]
+
+
 def test_subagents_count_only_in_an_automatic_session():
     task, report = turn("system", "explore", tags.SUBAGENT), turn("assistant", "Found", tags.SUBAGENT)
     assert shape(turn("user", "why?"), task, turn("assistant", "Because"), command("ls", tags.SUBAGENT), report) == [

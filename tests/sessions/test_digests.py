@@ -14,8 +14,10 @@ from work_memory import Event, Origin
 from work_memory.errors import NotFoundError
 from work_memory.knowledge.brief import BriefRequest
 from work_memory.knowledge.statement import Statement
+from work_memory.recall.ranking.conversations import Conversations
+from work_memory.recall.selection import Selection
 from work_memory.sessions.digest import DigestLine
-from work_memory.sessions.outline import OUTLINES
+from work_memory.sessions.outline import OUTLINES, last_branch
 from work_memory.sessions.resume import start_command
 from work_memory.store.index import views
 
@@ -325,7 +327,7 @@ def test_a_plan_stands_in_for_a_request_that_is_not_recorded(digest):
 
 
 def test_a_branch_that_is_not_known_is_not_named(digest, repo):
-    assert digest(*SHIPPED, gitBranch="").branch == ""
+    assert digest(*SHIPPED[:5], gitBranch="").branch == ""
     assert "on unknown" not in run("brief", cwd=repo).stdout
 
 
@@ -360,6 +362,102 @@ def test_last_words_say_that_edits_followed_them(digest):
 def test_a_later_remark_is_no_goal_where_the_first_request_is_missing(digest):
     found = digest(agent("Totals are rounded twice."), user("Keep the ledger export as it stands"), agent("Kept."))
     assert found.goal is None and story(found)[-2][0] == "Last task"
+
+
+def test_a_plan_that_is_sent_in_mid_session_is_a_task_and_opens_an_exchange_in_the_index(service, digest):
+    plan = "# Publish a Homebrew formula\n\nThe release job pushes it to the tap."
+    asked = user("What are the pros and cons of prebuilt binaries?"), call("ExitPlanMode", plan=plan)[:1]
+    sent = user(f"Implement the following plan:\n\n{plan}\n\nIf you need specific details from before exiting, read on")
+    found = digest(*asked, sent, edit("release.yml"), agent("The job now publishes the formula."))
+    assert story(found)[-2:] == [
+        ("Last task", "Publish a Homebrew formula: The release job pushes it to the tap."),
+        ("Outcome", "The job now publishes the formula."),
+    ]
+    with service.store.reading() as snapshot:
+        conversations = Conversations(snapshot, numbers := list(Selection(snapshot).newest_first()))
+        opener = conversations.order[conversations.exchange_of(numbers[0])[0]]
+        assert snapshot.events([opener])[opener].event_id == found.tasks[-1].request.event_id
+
+
+ROUNDED = "1. **Rounding** (`totals.py`): Totals are rounded once, on the sum of the exact lines.\n"
+FALLBACK = "2. **Fallback** (`names.py`): A customer without a name is now called Guest."
+
+
+@pytest.mark.parametrize(
+    ("answer", "told"),
+    [
+        (ROUNDED + FALLBACK, "Fallback (`names.py`): A customer without a name is now called Guest."),
+        (f"## Review\n{ROUNDED}## Names\n{FALLBACK}", "Names: Fallback (`names.py`): A customer"),
+        (ROUNDED, "Answer, which may cover earlier tasks: Rounding"),
+        (f"The fallback for a nameless customer no longer needs `totals.py`.\n{FALLBACK}", "The fallback for"),
+    ],
+)
+def test_of_an_answer_that_sums_up_the_session_the_last_tasks_part_is_quoted(digest, answer, told):
+    found = digest(*SHIPPED[:5], user("Give a nameless customer a fallback"), edit("names.py"), agent(answer))
+    assert found.outcome.as_outcome.startswith(told)
+
+
+def rewrite(path, old, new):
+    return call("Edit", file_path=path, old_string=old, new_string=new)
+
+
+OLD, NEW = "total = sum(each_line)", "total = round(sum(each_line))"
+COMMIT = ran("git commit -am Round", "[main 1a2b3c4] Round")
+
+
+@pytest.mark.parametrize(
+    ("later", "stands"),
+    [
+        ((rewrite("a.py", NEW, OLD),), False),
+        ((ran("git checkout -- a.py"),), False),
+        ((ran("git restore ."),), False),
+        ((ran("git checkout . 2>&1"),), False),
+        ((COMMIT, ran("git revert HEAD")), False),
+        ((COMMIT, ran("git reset --hard HEAD~1")), False),
+        ((ran("git checkout -- b.py"),), True),
+        ((COMMIT, ran("git checkout .")), True),
+        ((failed("git restore a.py", "fatal: unable to write"),), True),
+        ((rewrite("b.py", "", NEW), rewrite("a.py", NEW, "")), True),
+        ((rewrite("a.py", NEW, "total = round(sum(every_line))"),), True),
+    ],
+)
+def test_a_result_that_was_taken_back_is_left_out(digest, later, stands):
+    done = SHIPPED[0], agent("Now the sum:"), rewrite("a.py", OLD, NEW), agent("Totals are rounded once.")
+    found = digest(*done, user("I have second thoughts"), agent("Let me see."), *later, agent("Done."), *HALF_DONE)
+    assert ("Totals are rounded once." in str(found.to_json())) == stands
+
+
+@pytest.mark.parametrize("aside", [(), (user("no need to look outside this folder"),)])
+def test_waiting_that_work_followed_is_not_the_last_word_and_an_aside_is_not_the_request(digest, aside):
+    waits = agent("Three reviewers are running. Waiting for their results.")
+    found = digest(*SHIPPED[:3], waits, *aside, edit("b.py"), COMMIT)
+    assert story(found)[1:] == [("No closing answer recorded", "“Round invoice totals half to even”")]
+
+
+@pytest.mark.parametrize(
+    ("command", "printed", "branch"),
+    [
+        ("git status", "", "ada/round"),
+        ("git checkout main && git pull", "", "main"),
+        ("git switch -c ada/next", "", "ada/next"),
+        ("git checkout README.md", "", "ada/round"),
+        ("git switch gone", "fatal: invalid reference: gone", "ada/round"),
+        ("cd /tmp/trial && git commit -m Try", "[trial 5d6e7f8] Try", "ada/round"),
+    ],
+)
+def test_the_branch_is_the_one_that_the_session_ended_on(command, printed, branch):
+    def event(line, output):
+        outcome = "failed" if output.startswith("fatal") else "passed"
+        return Event(source="codex", branch="main", command_text=line, text=f"{line}\n{output}", outcome=outcome)
+
+    assert last_branch([event("git commit -am Round", "[ada/round 1a2b3c4] Round"), event(command, printed)]) == branch
+
+
+def test_a_session_is_found_on_the_branch_that_only_its_commands_name(service, repo):
+    import_chat(service, repo, "moved", *SHIPPED[:5], ran("git switch -c credit"), gitBranch="main")
+    import_chat(service, repo, "trunk", *SHIPPED, start=hours(1))
+    git(repo, "switch", "-c", "credit")
+    assert cli("handoff", cwd=repo)["session_id"] == "moved"
 
 
 def test_a_wrapper_that_recurs_is_no_goal(service, repo):

@@ -15,7 +15,7 @@ _GOES_ON = re.compile(r"(?:^|[.!:]\s+|\n)(?:Now,? l|L)et me (?!know)[^\n]{0,160}
 @dataclass(slots=True)
 class Exchange:
     prompt: Event | None = None
-    """A typed prompt, a slash command, or the approved plan that opens a session. None if the record lacks it."""
+    """A typed prompt, a slash command, or an approved plan that was sent as one. None if the record lacks it."""
     replies: list[Event] = field(default_factory=list)
     """What the user added: answers to questions, reasons for refusing, and prompts sent before the agent began."""
     events: list[Event] = field(default_factory=list)
@@ -41,7 +41,7 @@ def split_exchanges(events: Sequence[Event]) -> list[Exchange]:
     has_begun = False
     for event in events:
         is_main = is_automatic or tags.SUBAGENT not in event.tags
-        opens = is_main and (_is_prompt(event) or (not exchanges and tags.APPROVED in event.tags))
+        opens = is_main and (_is_prompt(event) or (tags.APPROVED in event.tags and _is_plan_sent(exchanges)))
         if not exchanges or (opens and (has_begun or exchanges[-1].prompt is None)):
             if exchanges and tags.QUEUED in event.tags:  # The agent had not handed back.
                 exchanges[-1].answer = None
@@ -68,6 +68,11 @@ def _is_prompt(event: Event) -> bool:
     if event.role == "system":
         return tags.SLASH_COMMAND in event.tags or tags.SUBAGENT in event.tags
     return event.role == "user" and _ADDITIONS.isdisjoint(event.tags)
+
+
+def _is_plan_sent(before: Sequence[Exchange]) -> bool:
+    """An approved plan came as a prompt if it opens the session, or if the agent had stopped at one with no verdict."""
+    return not before or bool(before[-1].plan and tags.APPROVED not in before[-1].plan.tags)
 
 
 def _announces_more(text: str) -> bool:

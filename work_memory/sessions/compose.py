@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from work_memory import tags
 from work_memory.model import Event
 from work_memory.sessions import prompts, quoting
 from work_memory.sessions.digest import GOAL, NO_REQUEST, OUTCOME, Digest, DigestLine, SessionTask, shown_tasks
 from work_memory.sessions.outline import ExchangeFacts, Outline, printed_by
-from work_memory.sessions.tasks import OWN_SUBJECT, TaskStep, by_task, concluding, has_substance, is_idle
+from work_memory.sessions.tasks import OWN_SUBJECT, TaskStep, by_task, concluding, has_substance, is_idle, steers
 from work_memory.util.patterns import lazy_pattern
 
 _OPEN_TASK = lazy_pattern(r"^- \[([ ~])\] (.+)", re.MULTILINE)
@@ -17,6 +17,7 @@ _INTENT = lazy_pattern(r"Primary Request and Intent\W*(.+?)(?:\n\s*(?:\d\.|#)|\Z
 _FAILURE = lazy_pattern(r"fail|error|exception|panic", re.IGNORECASE)
 _PASS = lazy_pattern(r"\(pass\)|[✓✔]|\bPASS|^ok\b|\b0 (?:fail|error)")
 _CUT_OFF = "No closing answer recorded"
+_RECAP = "Answer, which may cover earlier tasks"
 _MOST_CORRECTIONS, _MOST_AFTERWARDS = 12, 2
 _OUTCOME, _ON_THE_WAY, _AFTERWARDS, _FOLLOW_UP = 400, 300, 200, 100
 """Characters."""
@@ -158,7 +159,8 @@ class Composer:
         return title or (quoting.title_of(told.text) if (told := task.request or task.outcome) else "")
 
     def _outcome(self, group: list[TaskStep], *, is_first: bool, is_last: bool) -> DigestLine | None:
-        if (step := concluding(group)) is None:
+        changed = [each.facts for each in group if each.changes_work]
+        if (step := concluding(group)) is None or (changed and changed[-1].is_undone and not is_last):
             return None
         if not step.is_answered:
             plan = self._event(step.facts.plan)
@@ -171,8 +173,21 @@ class Composer:
         facts = step.facts
         self._load(_conclusions(step))
         said = self._event(facts.report or facts.answer)
-        text = said and quoting.outcome_of(said.text, width, has_edited=bool(facts.files))
-        return self._reply(label, text, said, step, lead) if said and text else None
+        if said is None:
+            return None
+        part = self._own_part(said.text, step, lead) if facts.files else said.text
+        label = _RECAP if part is None and label == OUTCOME else label
+        text = quoting.outcome_of(part or said.text, width, has_edited=bool(facts.files))
+        return self._reply(label, text, said, step, lead) if text else None
+
+    def _own_part(self, answer: str, step: TaskStep, lead: TaskStep) -> str | None:
+        """An answer may sum up the whole session. After "go on", the work that it goes on with is its own too."""
+        first, last = self.steps.index(lead), self.steps.index(step)
+        first = next((at for at in range(last, first, -1) if prompts.subject_words(self.steps[at].text)), first)
+        own = {file for each in self.steps[first : last + 1] for file in each.facts.files}
+        earlier = {file for each in self.steps[:first] for file in each.facts.files} - own
+        asked = prompts.subject_words(self.steps[first].text)
+        return quoting.own_part(answer, own, earlier, asked) if earlier else answer
 
     def _reply(self, label: str, text: str, said: Event, step: TaskStep, lead: TaskStep) -> DigestLine | None:
         """Every quotation of an answer is made here. It names what it answers, unless that is the task's request.
@@ -206,10 +221,7 @@ class Composer:
         task_list = next((each.task_list for each in done if each.task_list or each.files or each.has_run), 0)
         self._load(_conclusions(worked), [task_list, self.outline.failed_check])
         if facts.has_worked and not worked.is_answered and (facts.files or not facts.plan):
-            unfinished = takewhile(lambda each: not each.is_answered, reversed(since))
-            spoke = next((each for each in unfinished if each.facts.last_said), worked)
-            said = self._last_said(spoke, lead)
-            yield from filter(None, [said, None if said and spoke is worked else self._unanswered(_CUT_OFF, worked)])
+            yield from filter(None, self._cut_off(since[: since.index(worked) + 1], lead))
         if listed := self._event(task_list):
             tasks = _OPEN_TASK.findall(listed.text)
             if any(box == " " or not facts.answer for box, _ in tasks):
@@ -226,6 +238,17 @@ class Composer:
             if found := quoting.left_in(source.text):
                 yield from (DigestLine(label, text, source.event_id) for label, text in found)
                 break
+
+    def _cut_off(self, steps: list[TaskStep], lead: TaskStep) -> Iterator[DigestLine | None]:
+        """The last words, unless a later exchange changed things, and the request that was being worked on."""
+        unfinished = list(takewhile(lambda each: not each.is_answered, reversed(steps)))
+        spoke = next(
+            (each for each in unfinished if each.facts.last_said or each.facts.files or each.facts.commits), steps[-1]
+        )
+        yield (said := self._last_said(spoke, lead))
+        if not (said and spoke is steps[-1]):
+            asked = (each for each, before in pairwise(unfinished) if not steers(each, before))
+            yield self._unanswered(_CUT_OFF, next(asked, unfinished[-1]))
 
     def _last_said(self, step: TaskStep, lead: TaskStep) -> DigestLine | None:
         """From its start, since "Let me run the tests" is then no filler."""

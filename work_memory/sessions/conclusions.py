@@ -111,4 +111,4 @@ def end_of(path: str) -> str:
     return "/".join(path.split("/")[-2:])
 
 
-CONCLUSIONS = views.View("conclusions", "4", "session", _derive)
+CONCLUSIONS = views.View("conclusions", "5", "session", _derive)

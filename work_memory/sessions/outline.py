@@ -5,6 +5,7 @@ as refuted depends on more than the one session.
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import takewhile
@@ -18,7 +19,7 @@ from work_memory.recall.boilerplate import SHORTEST
 from work_memory.recall.exchanges import Exchange, is_answer, split_exchanges
 from work_memory.recall.selection import Selection
 from work_memory.sessions.prompts import subject_words
-from work_memory.sessions.quoting import is_waiting
+from work_memory.sessions.quoting import awaits_others, is_waiting
 from work_memory.store.index import order, views
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.times import from_timestamp
@@ -32,10 +33,17 @@ _REWRITES = lazy_pattern(
     r"\bgit (?:\S+ ){0,4}?(?:(commit\b[^\n;&|]*--amend)|reset (?:-\S+ )*HEAD[~^](\d*)"
     r"|rebase(?! --abort)|pull [^\n;&|]*--rebase|reset --(?:hard|soft|mixed) (?!HEAD\b)\w)"
 )
+_BRANCH = lazy_pattern(
+    r"\bgit (?:switch(?: -[cC])?|checkout -[bB]) (\w[\w./-]*)|\bgit checkout (\w[\w./-]*) *(?:$|[;&|]|2>)"
+    r"|^\[(\S+) (?:\(root-commit\) )?[0-9a-f]{7,40}\] ",
+    re.MULTILINE,
+)
+_ELSEWHERE = lazy_pattern(r"\b(?:cd|pushd|git -C) ")
 _OPENS_PULL_REQUEST = lazy_pattern(r"\b(?:gh pr|glab mr) (?:create|new|edit)|hub pull-request")
 _PULL_REQUEST = lazy_pattern(r"^https://[\w.:-]+/[\w./-]+/(?:pull|merge_requests|pull-requests)/\d+$", re.MULTILINE)
 _AFTERWORD, _EDGE = 300, 40
 """Characters."""
+_FEW_LINES = 8
 _LONG_TITLE = 5
 """Words. A name that the user gave is mostly shorter."""
 
@@ -55,13 +63,15 @@ class ExchangeFacts:
     plan: int
     first_said: int
     last_said: int
-    """The agent's last words, whether they closed the exchange or not."""
+    """The agent's last words, whether they closed the exchange or not, unless the work went past them."""
     has_worked: bool
     """Whether the agent said or did anything."""
     has_run: bool
     """Whether it ran a command."""
     has_reverted: bool
     """Whether it had git take changes back."""
+    is_undone: bool
+    """Whether later exchanges took back most of what it wrote."""
     is_compacted: bool
     """Whether the agent lost its context on the way, and went on from a summary of the whole session."""
     is_waiting: bool
@@ -131,11 +141,12 @@ def _outline(snapshot: Snapshot, events: list[Event], numbers: dict[str, int]) -
         return numbers[event.event_id] if event else 0
 
     exchanges, divided, commits = [], split_exchanges(events), _commits(events)
-    for exchange in divided:
+    undone = _undone(divided) if len(divided) > 1 else set()
+    for at, exchange in enumerate(divided):
         main = [event for event in exchange.events if tags.SUBAGENT not in event.tags] or exchange.events
         # A summary is written while the user is away, so its time is not when the work ended.
         active = [event for event in exchange.events if tags.AWAY not in event.tags] or exchange.events
-        before_answer = main[: next((at for at, each in enumerate(main) if each is exchange.answer), 0)]
+        before_answer = main[: next((n for n, each in enumerate(main) if each is exchange.answer), 0)]
         exchanges.append(
             ExchangeFacts(
                 ended=from_timestamp(active[-1].timestamp),
@@ -146,10 +157,11 @@ def _outline(snapshot: Snapshot, events: list[Event], numbers: dict[str, int]) -
                 report=number(report_before(main, exchange.answer)),
                 plan=number(exchange.plan),
                 first_said=number(next(filter(is_answer, main), None)),
-                last_said=number(next(filter(is_answer, reversed(main)), None)),
+                last_said=number(_last_words(main)),
                 has_worked=any(each.role in (None, "assistant") for each in main if each is not exchange.prompt),
                 has_run=any(each.command_text for each in main),
                 has_reverted=any(each.outcome != FAILED and _runs_git(each, _REVERTS) for each in main),
+                is_undone=at in undone,
                 is_compacted=any(tags.COMPACTION in each.tags for each in before_answer),
                 is_waiting=bool(exchange.answer and is_waiting(exchange.answer.text)),
                 files=list(dict.fromkeys(file for each in active for file in each.edited if not is_absolute(file))),
@@ -163,7 +175,7 @@ def _outline(snapshot: Snapshot, events: list[Event], numbers: dict[str, int]) -
     return Outline(
         opening=number(next((turn for turn in turns if tags.SUBAGENT not in turn.tags), turns[0])),
         title=_own_title(snapshot, divided),
-        branch=next((event.branch for event in reversed(own or events) if event.branch not in NO_BRANCH), ""),
+        branch=last_branch(own or events),
         started=from_timestamp(events[0].timestamp),
         is_automatic=all(tags.SUBAGENT in turn.tags for turn in turns),
         compaction_summary=number(next((turn for turn in turns if tags.COMPACTION in turn.tags), None)),
@@ -207,6 +219,67 @@ def report_before(events: Sequence[Event], answer: Event | None) -> Event | None
         lambda each: not (each.edited or each.role == "user" or (each.command_text and not points_back)), events[::-1]
     )
     return next((each for each in since_work if is_answer(each) and len(each.text) > 2 * _AFTERWORD), None)
+
+
+def _last_words(events: Sequence[Event]) -> Event | None:
+    said = next(filter(is_answer, reversed(events)), None)
+    since = list(takewhile(lambda each: each is not said, reversed(events)))
+    is_over = said and any(each.command_text for each in since) and awaits_others(said.text)
+    return None if is_over or any(each.edited for each in since) else said
+
+
+def last_branch(events: Sequence[Event]) -> str:
+    """Claude Code records it with each event. Others may give only the first, so commits and switches count too."""
+    known: list[str] = []
+    recorded = ""
+    for event in events:
+        if event.branch not in NO_BRANCH and (event.branch != recorded or event.source == "claude-code"):
+            known.append(recorded := event.branch)
+        if "git " in (command := event.command_text or "") and not _ELSEWHERE.search(command):
+            for switched, checked_out, committed in _BRANCH.findall(event.text):
+                # What `git checkout` is given may be a file.
+                if committed or (event.outcome != FAILED and (switched or checked_out in known)):
+                    known.append(committed or switched or checked_out)
+    return known[-1] if known else ""
+
+
+def _undone(exchanges: Sequence[Exchange]) -> set[int]:
+    """The places of those that lost three in four of their lines. A few lines that were only reworded are not lost."""
+    from work_memory.capture.fingerprints import stored_fingerprints
+
+    live: dict[tuple[str, str], int] = {}  # For a file's line, how many commits came before it.
+    writers: dict[str, int] = {}
+    sizes, lost, commits, removed, undone = Counter[int](), Counter[int](), 0, set[str](), set[int]()
+    for at, exchange in enumerate(exchanges):
+        for event in exchange.events:
+            for file, added, dropped in stored_fingerprints({"fingerprints": event.fingerprints}):
+                if not is_absolute(file):
+                    for line in dropped:
+                        live.pop((file, line), None)
+                    removed.update(dropped)
+                    live |= {(file, line): commits for line in added}
+            if event.outcome != FAILED and _runs_git(event, _REVERTS):
+                live = {key: then for key, then in live.items() if not _reverts(event, key[0], commits - then)}
+            commits += _runs_git(event, _COMMITS)
+        if any(each.fingerprints or _runs_git(each, _REVERTS) for each in exchange.events):
+            lines = {line for _, line in live}  # One that moved to another file is not lost.
+            written, losing = lines - writers.keys(), [writers.pop(line) for line in writers.keys() - lines]
+            writers |= dict.fromkeys(written, at)
+            sizes[at] = len(written)
+            lost.update(losing)
+            fewest = 1 if written <= removed else _FEW_LINES
+            undone |= {each for each in losing if sizes[each] >= fewest and 4 * lost[each] >= 3 * sizes[each]}
+    return undone
+
+
+def _reverts(event: Event, file: str, commits_since: int) -> bool:
+    """Whether the command takes back an edit of the file. One that takes back a commit is held to mean the last."""
+    found = re.search(_REVERTS.pattern + r"[^;&|\n]*", event.command_text or "")
+    command = found[0] if found else ""
+    if command.startswith(("git revert", "git reset")):
+        return commits_since in ((1,) if "revert" in command else (0, 1) if re.search(r"HEAD[~^]", command) else (0,))
+    paths = (each.removeprefix("./").rstrip("/") for each in command.split()[2:])
+    return not commits_since and any(each == "." or f"/{each}/" in f"/{file}/" for each in paths)
 
 
 def _commits(events: Sequence[Event]) -> dict[str, list[str]]:
@@ -291,4 +364,4 @@ def _runs(events: Sequence[Event]) -> Iterator[tuple[str, str, bool, bool, int, 
             yield from ((*run, from_timestamp(event.timestamp), event.event_id) for run in runs_in(event))
 
 
-OUTLINES = views.View("outlines", "13", "session", _derive)
+OUTLINES = views.View("outlines", "14", "session", _derive)

@@ -1,7 +1,7 @@
 """Cutting a prompt or an answer down to the sentences that tell most. Words are left out, and never changed."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from itertools import dropwhile, islice, pairwise, takewhile
 from typing import NamedTuple
 
@@ -76,9 +76,9 @@ _VERDICT = lazy_pattern(
     r"(?::|$)",
     re.IGNORECASE,
 )
-_WAITS = lazy_pattern(
-    r"\bwait(?:ing)? (?:for|on)\b(?! you)|\bstill (?:waiting|running)\b"
-    r"|(?:^|\. )(?:now \w+ing|(?:now )?let me (?!know)|I need to)(?:(?![.!?]\s).)*\Z",
+_WAITS = lazy_pattern(r"\bwait(?:ing)? (?:for|on)\b(?! you)|\bstill (?:waiting|running)\b", re.IGNORECASE)
+_GOES_ON = lazy_pattern(
+    r"(?:^|\. )(?:now \w+ing|(?:now )?let me (?!know)|I need to)(?:(?![.!?]\s).)*\Z",
     re.IGNORECASE,
 )
 _REMEDY = lazy_pattern(
@@ -93,6 +93,9 @@ _CHANGED = lazy_pattern(
 )
 _WRAPPED = lazy_pattern(r"\n(?<=[^\n]{70}[a-z,]\n) *(?=[a-z]+[ ,.])")
 """Where a terminal broke a sentence that was then pasted."""
+_FILE_NAME = lazy_pattern(r"(?<![\w.-])[\w.-]+\.\w+")
+_SECTION = lazy_pattern(r"^(?=#{1,4} |\*\*[^*\n]+\*\*:?$)", re.MULTILINE)
+_ITEM = lazy_pattern(r"^(?=(?:[-*]|\d+\.) |\*\*)", re.MULTILINE)
 _FEW_WORDS, _SHORT_ANSWER = 20, 300
 """Characters."""
 TITLE_WIDTH, REQUEST_WIDTH = 72, 280
@@ -255,7 +258,39 @@ def is_narration(text: str) -> bool:
 
 def is_waiting(text: str) -> bool:
     """Whether it only says that other work has to finish first, or ends by announcing its next step."""
+    return awaits_others(text) or (len(text) < _SHORT_ANSWER and bool(_GOES_ON.search(text)))
+
+
+def awaits_others(text: str) -> bool:
     return len(text) < _SHORT_ANSWER and bool(_WAITS.search(text))
+
+
+def own_part(text: str, own: Collection[str], earlier: Collection[str], asked: Collection[str]) -> str | None:
+    """Of an answer that tells of `earlier` files before its `own`, the sections or items that are about its own.
+
+    They start at the one with most of the words that were `asked`. Any other answer is given whole, and so is one
+    whose opening has more of those words. None if it is about earlier files and no part will do.
+    """
+
+    def named(part: str, files: Collection[str]) -> set[str]:
+        return set(_FILE_NAME.findall(part)).intersection(file.rpartition("/")[2] for file in files)
+
+    def foreign(part: str) -> set[str]:
+        return named(part, earlier) - named(part, own)
+
+    def fit(part: str) -> int:
+        return sum(word[:5] in part.lower() for word in asked)
+
+    sections = _SECTION.split(text[:_WHOLE])
+    parts = [part for each in sections for part in (_ITEM.split(each) if foreign(each) else [each])]
+    opening = list(takewhile(lambda part: not named(part, own), parts))
+    if not any(map(foreign, opening)):
+        return text
+    fitting = [part for part in parts if named(part, own) and not foreign(part)]
+    if not fitting:
+        return None
+    best = max(fitting, key=fit)
+    return text if fit("".join(opening)[:_SHORT_ANSWER]) > fit(best) else "".join(fitting[fitting.index(best) :])
 
 
 def sentences_of(text: str) -> list[str]:

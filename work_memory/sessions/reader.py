@@ -106,7 +106,9 @@ class DigestReader:
         return next(iter(found), "")
 
     def _numbers(self, branch: str) -> Iterator[int]:
-        if branch:
+        if branch:  # The index lacks a branch that only a session's commands show.
+            ended_here = {session for session, outline in self.latest_outlines.items() if outline.branch == branch}
+            yield from (session for session in self.sessions if session in ended_here)
             yield from latest_sessions(self._turns.narrowed(Mask.having(self.snapshot, "branch", branch)))
         else:
             yield from self.sessions

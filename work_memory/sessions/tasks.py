@@ -51,14 +51,21 @@ def by_task(asked: list[TaskStep]) -> list[list[TaskStep]]:
         is_own = (is_own and not _is_aside(each)) or (bool(groups) and _is_other_work(each, groups[-1]))
         # A prompt that was cut off and sent again, perhaps with more, is the same task.
         is_repeat = bool(groups) and not groups[-1][-1].facts.answer and groups[-1][0].text[:60] == each.text[:60]
-        # What the user calls out while the agent is at work steers that work.
-        is_steering = bool(groups) and _is_cut_off(groups[-1][-1]) and prompts.is_interjection(each.text)
-        is_steering = is_steering or bool(each.prompt and tags.QUEUED in each.prompt.tags)
+        # So is a plan that is sent to be carried out, where only that plan stood for the request.
+        if groups and each.is_plan and not any(one.changes_work for one in groups[-1]):
+            is_repeat = groups[-1][0].prompt is None or groups[-1][0].is_plan
+        is_steering = bool(groups) and steers(each, groups[-1][-1])
         is_first = bool(groups) and not has_begun and not _takes_up(each, groups[-1][0])
         if not groups or is_first or (is_own and not (is_repeat or is_steering)):
             groups.append([])
         groups[-1].append(each)
     return list(dropwhile(lambda group: not has_substance(group), groups)) or groups
+
+
+def steers(asked: TaskStep, before: TaskStep) -> bool:
+    """What the user calls out while the agent is at work steers that work."""
+    is_queued = bool(asked.prompt and tags.QUEUED in asked.prompt.tags)
+    return is_queued or (_is_cut_off(before) and prompts.is_interjection(asked.text))
 
 
 def _meant(asked: list[TaskStep]) -> list[TaskStep]:

@@ -34,6 +34,12 @@ class Conversations:
         openers = self.row(Mask.with_terms(snapshot, facet("role", "user"), facet("type", "note")).column)
         additions = self.row(Mask.having(snapshot, "tag", tags.REPLY, tags.REJECTION, tags.ATTACHMENT).column)
         self._starts = bytearray(columns.masked(b"\1" * len(openers), openers, additions.translate(_ABSENT)))
+        # A plan that was sent as a prompt follows the one that the agent stopped at, which has no verdict.
+        if approved := columns.numbers_in(self.row(Mask.having(snapshot, "tag", tags.APPROVED).column)):
+            decided = Mask.having(snapshot, "tag", tags.APPROVED, tags.REJECTED)
+            undecided = Mask.having(snapshot, "tag", tags.PLAN) - decided
+            for at in approved:
+                self._starts[at] = self.order[at - 1] in undecided
         for start, end in self.spans.values():
             self._starts[start] = self._starts[end] = 1
 
