@@ -18,6 +18,7 @@ PARTS = {
     "import": peers.importing,
     "cli": peers.cli_search,
     "mcp": peers.mcp_search,
+    "start": peers.session_start,
     "keywords": peers.keyword_search,
     "operations": everyday.operations,
     "server": everyday.server,

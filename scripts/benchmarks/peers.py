@@ -4,7 +4,7 @@ import http.client
 import json
 from urllib.parse import urlencode
 
-from benchmarks.harness import PROGRAM, ratio, side_by_side
+from benchmarks.harness import PROGRAM, SERVER, ratio, side_by_side
 
 DEJA = {"DEJA_OFFLINE": "1", "DEJA_EMBED": "off"}
 AGENTSVIEW = {"AGENTSVIEW_TELEMETRY_ENABLED": "0", "AGENTSVIEW_DISABLE_UPDATE_CHECK": "1"}
@@ -41,14 +41,27 @@ def cli_search(bench):
 def mcp_search(bench):
     queries, deja = bench.queries(), bench.options.deja
     bench.warm()
-    with bench.mcp() as ours:
-        calls = {"ours": _searches(ours, queries)}
+    with bench.mcp() as ours, bench.mcp(SERVER, "--tools=core") as core:
+        calls = {"ours": _searches(ours, queries), "core": _searches(core, queries)}
         if not deja:
             return side_by_side(**calls)
         with bench.mcp(deja, "mcp", env=DEJA) as peer:
             calls["deja-vu"] = [peer.tool("deja", mode="recall", query=query) for query in queries]
             found = side_by_side(**calls)
-    return found | {"deja-vu over ours": ratio(found["deja-vu"], found["ours"])}
+    return found | {f"deja-vu over {name}": ratio(found["deja-vu"], found[name]) for name in ("ours", "core")}
+
+
+def session_start(bench):
+    """The first start in each of some projects, which has to derive its digests, beside a search."""
+    repos = sorted(bench.box.product("repos"), key=lambda each: -each["events"])[: len(queries := bench.queries())]
+    events = [{"hook_event_name": "SessionStart", "cwd": each["paths"][0]} for each in repos]
+    found = side_by_side(
+        start=[
+            bench.cli("hook", "claude-code", stdin=json.dumps(each | {"session_id": each["cwd"]})) for each in events
+        ],
+        search=[bench.cli("search", f"--query={query}", "--limit=10") for query in queries[: len(repos)]],
+    )
+    return found | {"start over search": ratio(found["start"], found["search"])}
 
 
 def keyword_search(bench):
