@@ -63,6 +63,11 @@ def test_an_amended_commit_is_replaced(digest):
     assert digest(*SHIPPED, amended).to_json()["commits"] == ["5d6e7f8"]
 
 
+def test_a_commit_that_a_rebase_replays_is_not_the_sessions(digest):
+    replayed = ran("git add . && git rebase --continue", "[detached HEAD 5d6e7f8] More test fixes")
+    assert digest(*SHIPPED, replayed).to_json()["commits"] == []
+
+
 @pytest.mark.parametrize(
     ("command", "live"),
     [
@@ -103,7 +108,7 @@ def test_a_message_sent_during_the_work_steers_it(service, repo, home):
     found = service.digests.handoff("s1")
     assert story(found) == [
         ("Goal", "Stream the invoice export to disk"),
-        ("Outcome", "“Keep the header row in every file” → The export streams rows."),
+        ("Outcome", "(after the user added “Keep the header row in every file”) The export streams rows."),
     ]
 
 
@@ -239,7 +244,8 @@ def test_changes_after_a_report_are_a_task_with_the_question_that_was_agreed_to(
 def test_an_answer_after_a_refusal_names_what_the_user_said(digest):
     refusal = "The user doesn't want to proceed with this tool use. To tell you how to proceed, the user said:\n"
     refused = call("Bash", f"{refusal}what is a ledger?", True, command="site upload")
-    assert digest(SHIPPED[0], refused, agent("A book.")).outcome.text == "“what is a ledger?” → A book."
+    told = digest(SHIPPED[0], refused, agent("A book.")).outcome.text
+    assert told == "(after the user added “what is a ledger?”) A book."
 
 
 def test_an_answer_after_compaction_is_not_called_the_last_tasks_outcome(digest):

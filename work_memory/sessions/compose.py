@@ -192,14 +192,16 @@ class Composer:
     def _reply(self, label: str, text: str, said: Event, step: TaskStep, lead: TaskStep) -> DigestLine | None:
         """Every quotation of an answer is made here. It names what it answers, unless that is the task's request.
 
-        The user may have changed course within the exchange, by refusing a step or by sending more.
+        The user may have changed course within the exchange, by refusing a step or by sending more. The record does not
+        tell whether the answer is to that remark, so it is only said to have come first.
         """
         prompt = "" if step is lead else self._prompt_of(step, _FOLLOW_UP)
         if not (prompt or step is lead):
             return None
         remark = self._event(step.facts.remark)
         if remark and remark is not step.prompt and remark.timestamp <= said.timestamp:
-            prompt = " … ".join(filter(None, [prompt, quoting.request_of(self.said_in(remark.text), _FOLLOW_UP)]))
+            added = quoting.request_of(self.said_in(remark.text), _FOLLOW_UP)
+            text = f"(after the user added “{added}”) {text}" if added else text
         return DigestLine(label, _under(prompt, text) if prompt else text, said.event_id)
 
     def _ending(self, steps: list[TaskStep], lead: TaskStep) -> Iterator[DigestLine]:

@@ -291,8 +291,8 @@ def _commits(events: Sequence[Event]) -> dict[str, list[str]]:
         rewrite = _REWRITES.search(command) if "git " in command else None
         if rewrite and (rewrite[1] or "is up to date" not in event.text):
             is_counted = rewrite[1] or rewrite[2] is not None
-            if not is_counted and _COMMITS.search(command, 0, rewrite.start()):
-                made = []
+            if not (is_counted or _COMMITS.search(command, rewrite.end())):
+                made = []  # A rebase prints the commits that it replays, which may be anybody's.
             del live[-int(rewrite[2] or 1) if is_counted else 0 :]
         live += made
     found: dict[str, list[str]] = {}
@@ -364,4 +364,4 @@ def _runs(events: Sequence[Event]) -> Iterator[tuple[str, str, bool, bool, int, 
             yield from ((*run, from_timestamp(event.timestamp), event.event_id) for run in runs_in(event))
 
 
-OUTLINES = views.View("outlines", "14", "session", _derive)
+OUTLINES = views.View("outlines", "15", "session", _derive)
