@@ -108,7 +108,7 @@ def test_a_message_sent_during_the_work_steers_it(service, repo, home):
     found = service.digests.handoff("s1")
     assert story(found) == [
         ("Goal", "Stream the invoice export to disk"),
-        ("Outcome", "(after the user added “Keep the header row in every file”) The export streams rows."),
+        ("Outcome", "“Keep the header row in every file” → The export streams rows."),
     ]
 
 

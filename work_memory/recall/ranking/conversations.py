@@ -13,7 +13,7 @@ from work_memory.text.terms import facet
 
 _MARGIN = [0, 0]  # Number zero is no event, so it pads a session's ends.
 _MARGIN_STRETCHES = [slice(0, 1)] * len(_MARGIN)
-_ABSENT = b"\xff" + bytes(255)
+_ONE = b"\0" + b"\1" * 255
 
 
 class Conversations:
@@ -30,16 +30,11 @@ class Conversations:
             self.order += members + _MARGIN
             self._stretches += [*_stretches(members), *_MARGIN_STRETCHES]
         self.place = dict(zip(self.order, range(len(self.order)), strict=True))
-        # A note stands alone, so it opens an exchange as a prompt does.
-        openers = self.row(Mask.with_terms(snapshot, facet("role", "user"), facet("type", "note")).column)
-        additions = self.row(Mask.having(snapshot, "tag", tags.REPLY, tags.REJECTION, tags.ATTACHMENT).column)
-        self._starts = bytearray(columns.masked(b"\1" * len(openers), openers, additions.translate(_ABSENT)))
+        openers, approved, undecided = snapshot.kept("exchange openers", lambda: _openers(snapshot))
+        self._starts = bytearray(self.row(openers))
         # A plan that was sent as a prompt follows the one that the agent stopped at, which has no verdict.
-        if approved := columns.numbers_in(self.row(Mask.having(snapshot, "tag", tags.APPROVED).column)):
-            decided = Mask.having(snapshot, "tag", tags.APPROVED, tags.REJECTED)
-            undecided = Mask.having(snapshot, "tag", tags.PLAN) - decided
-            for at in approved:
-                self._starts[at] = self.order[at - 1] in undecided
+        for at in columns.numbers_in(self.row(approved.column)):
+            self._starts[at] = self.order[at - 1] in undecided
         for start, end in self.spans.values():
             self._starts[start] = self._starts[end] = 1
 
@@ -51,6 +46,16 @@ class Conversations:
         """Where in `order` the event's exchange starts and ends."""
         after = self.place[number] + 1
         return self._starts.rfind(1, 0, after), self._starts.find(1, after)
+
+
+def _openers(snapshot: Snapshot) -> tuple[Column, Mask, Mask]:
+    """A one for each event that opens an exchange, then the approved plans, and the plans without a verdict."""
+    # A note stands alone, so it opens an exchange as a prompt does.
+    said = Mask.with_terms(snapshot, facet("role", "user"), facet("type", "note"))
+    openers = said - Mask.having(snapshot, "tag", tags.REPLY, tags.REJECTION, tags.ATTACHMENT)
+    approved = Mask.having(snapshot, "tag", tags.APPROVED)
+    undecided = Mask.having(snapshot, "tag", tags.PLAN) - approved - Mask.having(snapshot, "tag", tags.REJECTED)
+    return openers.column.translate(_ONE), approved, undecided
 
 
 def _stretches(numbers: list[int]) -> Iterator[slice]:
