@@ -6,17 +6,19 @@ Writing, recall and projects are here. What concerns the store as a whole is in 
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from copy import copy
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from work_memory.errors import InputError, NotFoundError
 from work_memory.model import Event, Filters, Json, Origin
 from work_memory.projects import Project
 from work_memory.recall.search import Results, name_projects, search
 from work_memory.recall.selection import Selection, select
+from work_memory.recall.shown_projects import is_shown, shown_project_named, without_excluded
 from work_memory.store.index.connections import retried_after_repair
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.upkeep import Upkeep
@@ -328,34 +330,44 @@ class MemoryService(Upkeep):
         from work_memory.recall import statistics
 
         with self.store.reading() as snapshot:
-            return statistics.list_projects(snapshot)
+            return statistics.list_projects(snapshot, self._exclusions.repo)
 
     def project(self, name: str) -> Project:
-        """The project with this name, key, remote or path."""
+        """The project with this name, key, remote or path. One that is excluded is not found."""
         from work_memory.capture.project_changes import find_project
 
         with self.store.reading() as snapshot:
-            return find_project(snapshot, name)
+            project = shown_project_named(snapshot, name) or find_project(snapshot, name)
+            if not is_shown(snapshot, project):
+                raise NotFoundError(
+                    f"no one project answers to {name!r}; `work-memory repos` lists them with their keys"
+                )
+            return without_excluded(snapshot, project, self._exclusions.repo)
 
     def rename_project(self, project: str, name: str) -> Project:
         from work_memory.capture import project_changes
 
-        return project_changes.rename(self.store, self.writer, project, name)
+        return self.project(project_changes.rename(self.store, self.writer, self.project(project).key, name).key)
 
     def merge_projects(self, project: str, into: str) -> Project:
         from work_memory.capture import project_changes
 
-        return project_changes.merge(self.store, self.writer, project, into)
+        keys = self.project(project).key, self.project(into).key
+        if keys[0] == keys[1]:
+            raise InputError(f"{project!r} and {into!r} are one project already")
+        return self.project(project_changes.merge(self.store, self.writer, *keys).key)
 
     def split_project(self, part: str) -> Project:
         """Make a checkout's path, a remote or a project that was merged away a project of its own, and return it."""
         from work_memory.capture import project_changes
 
+        with suppress(InputError):  # An ambiguous name may be meant as a folder.
+            self.project(part)  # An excluded project is not found, and so not described.
         return project_changes.split(self.store, self.writer, part)
 
 
 def _advice(snapshot: Snapshot, filters: Filters, offset: int) -> str:
-    unknown = [name for name in filters.repo_names if not snapshot.projects.named(name)]
+    unknown = [name for name in filters.repo_names if not shown_project_named(snapshot, name)]
     if not snapshot.totals.get("events") and snapshot.hidden().get("excluded"):
         return "Your settings exclude all that is stored. `work-memory config` shows them."
     if not snapshot.totals.get("events"):

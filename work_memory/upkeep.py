@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -19,6 +20,7 @@ from work_memory.store.store import Store
 from work_memory.util.files import append_lines
 
 if TYPE_CHECKING:
+    from work_memory.capture.exclusions import Exclusions
     from work_memory.capture.importing.importer import Importer
     from work_memory.config import Config
     from work_memory.forget.plan import Plan
@@ -62,6 +64,12 @@ class Upkeep:
         return load_config(self.paths.config)
 
     @property
+    def _exclusions(self) -> Exclusions:
+        from work_memory.capture.exclusions import Exclusions
+
+        return Exclusions(self.config)
+
+    @property
     def importer(self) -> Importer:
         """Finds and imports histories."""
         from work_memory.capture.importing.importer import Importer
@@ -95,7 +103,7 @@ class Upkeep:
                 "config_path": str(paths.config),
                 "events": snapshot.totals.get("events", 0),
                 "sessions": counts.sessions(snapshot),
-                "repos": len(statistics.list_projects(snapshot)),
+                "repos": len(statistics.list_projects(snapshot, self._exclusions.repo)),
                 "bytes": sum(path.stat().st_size for path in (paths.database, paths.archive) if path.exists()),
                 "damaged_records": snapshot.totals.get("damaged", 0),
                 "newer_records": snapshot.totals.get("newer", 0),
@@ -107,13 +115,27 @@ class Upkeep:
                 "legacy": detect.taken(paths),
             }
 
+    def history_files(self, limit: int) -> list[Json]:
+        """As `importer.discover`, without those of excluded repositories, which a file's path often names."""
+        if not (self.config.exclude_repos or self.config.exclude_paths):
+            return self.importer.discover(limit)
+        return list(islice(self._not_excluded(self.importer.discover()), limit))
+
     def files_with_problems(self) -> list[Json]:
-        """The history files on this machine, as `discover` gives them, of which an import had to skip a part."""
+        """Those of the `history_files` of which an import had to skip a part."""
         from work_memory.capture.importing.source_health import CURSORS
 
         files = self.importer.discover()
         with self.store.reading() as snapshot:
-            return [file for file in files if (snapshot.local(CURSORS, derive_id(file["path"])) or {}).get("problems")]
+            files = [each for each in files if (snapshot.local(CURSORS, derive_id(each["path"])) or {}).get("problems")]
+        return list(self._not_excluded(files))
+
+    def _not_excluded(self, files: list[Json]) -> Iterator[Json]:
+        exclusions = self._exclusions
+        for file in files:
+            folders = iter([file["repo_path"]]) if file["repo_path"] else _folders_in(file)
+            if not (exclusions.folder(next(folders, "")) and all(map(exclusions.folder, folders))):
+                yield file
 
     def check_writing(self, wait: float) -> bool:
         """Commit a value under the lock and read it back. The value is no event, so recall never shows it."""
@@ -199,3 +221,14 @@ class Upkeep:
         from work_memory import forget
 
         return forget.carry_out(self.store, plan)
+
+
+def _folders_in(file: Json) -> Iterator[str]:
+    """The folder of each chat in a history file, which is read only as far as they are asked for."""
+    from work_memory.sources import SOURCES
+    from work_memory.sources.base import Bookmark, Chat
+
+    with suppress(Exception):  # An import reports what is wrong with the file.
+        for item in SOURCES[file["source"]].read(Path(file["path"]), Bookmark()):
+            if isinstance(item, Chat):
+                yield item.cwd or ""

@@ -119,7 +119,10 @@ def test_ways_to_name_a_project(name):
 
 def test_an_ambiguous_name_lists_the_candidates_until_one_is_renamed():
     with pytest.raises(InputError, match=r"(?s)k-api.*/src/api.*k-other.*/other/api"):
+        made([API, OTHER]).named("API", among=lambda project: True)
+    with pytest.raises(InputError, match=r"k-api, k-other [^/]*$"):
         made([API, OTHER]).named("API")
+    assert made([API, OTHER]).named("API", among=lambda project: project.key != "k-api").key == "k-other"
     projects = made([API, OTHER], rename(OTHER, "first"), rename(OTHER, "zed"))
     assert [project.name for project in projects] == ["api", "zed"]
     assert [projects.named(name).key for name in ("api", "zed", "first")] == ["k-api", "k-other", "k-other"]

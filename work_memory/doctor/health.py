@@ -11,6 +11,7 @@ from typing import Literal
 from work_memory.capture.importing.importer import agent_sources
 from work_memory.clients.known import shell_of
 from work_memory.doctor.hook_errors import log_path, recent_errors
+from work_memory.git.identity import silent_mount
 from work_memory.git.run import refusal
 from work_memory.model import Json
 from work_memory.service import MemoryService
@@ -88,10 +89,11 @@ def _check_source(name: str, health: Json | None, changed: datetime, troubled: l
 
 def check_projects(service: MemoryService) -> Iterator[Check]:
     """The folders of known projects that cannot be read. One that is simply gone is no fault."""
-    for mount in service.importer.silent_mounts():
+    folders = sorted({path for each in service.projects() for path in each["paths"] if os.path.isabs(path)})
+    for mount in sorted(set(map(silent_mount, folders)) - {""}):
         remedy = "Reconnect or unmount it. Until then, new chats of its projects wait and their code is not checked."
         yield Check("projects", "warn", f"{mount} is not answering", remedy)
-    for folder in service.importer.recorded_folders():
+    for folder in folders:
         if mounts.is_folder(folder) and _may_be_foreign(folder) and (reason := refusal(folder)):
             remedy = "Until then its history is not mined, and commits and renamed files are not found."
             yield Check("projects", "warn", reason, remedy)

@@ -20,9 +20,10 @@ from work_memory.model import Event, Json, Origin
 from work_memory.recall.excerpts import excerpt
 from work_memory.recall.search import name_projects
 from work_memory.recall.sessions import find_number, whole_session_id
+from work_memory.recall.shown_projects import is_shown
 from work_memory.sessions.command_forms import runs_in
 from work_memory.sessions.digest import CITED
-from work_memory.store.index import counts, order
+from work_memory.store.index import order
 from work_memory.store.index.connections import retried_after_repair
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.store.records import entry_of
@@ -130,10 +131,9 @@ def _deliveries(scope: Scope, rows: list[LogRow]) -> Iterator[Delivery]:
     latest = order.session_ids(snapshot, islice(order.latest_sessions(snapshot), _SESSIONS if rows else 0))
     sessions = {receiver_mark(each): each for each in latest.values()}
     forgotten, marked = snapshot.forgotten({row.session for row in rows}), unhelpful_ids(snapshot)
-    shown_places = counts.by_place(snapshot).keys()
     for row in rows:
         project = snapshot.projects.of(row.project)
-        is_hidden = row.project and (project is None or project.places.isdisjoint(shown_places))
+        is_hidden = row.project and not (project and is_shown(snapshot, project))
         if is_hidden or row.session in forgotten or not (scope.everywhere or project is scope.project):
             continue
         pieces = (_logged(snapshot, kind, citations, marked) for kind, citations in orjson.loads(row.pieces))

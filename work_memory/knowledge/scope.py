@@ -17,6 +17,7 @@ from work_memory.model import Event, Filters, Origin
 from work_memory.projects import Project
 from work_memory.recall.mask import Mask
 from work_memory.recall.selection import Selection, select
+from work_memory.recall.shown_projects import shown_project_named
 from work_memory.store.index import order
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.text.terms import spaced_words
@@ -160,7 +161,7 @@ def scope_of(snapshot: Snapshot, origin: Origin | None, as_of: str | None = None
     folder = (origin and origin.folder) or working_folder()
     project = None
     if origin and origin.repo_name and not origin.repo_path:
-        project = snapshot.projects.named(origin.repo_name)
+        project = shown_project_named(snapshot, origin.repo_name)
     elif origin and origin.repo_path != NOWHERE:
         path = absolute(origin.repo_path, folder) if origin.repo_path else folder
         project, folder = next(iter(projects_at(snapshot, path, is_typed=path != folder)), None), path
@@ -192,7 +193,7 @@ def with_time_of_commit(snapshot: Snapshot, filters: Filters, folder: str) -> Fi
 
     def checkouts() -> list[str]:
         return [
-            *(top_of(snapshot, snapshot.projects.named(name), folder) for name in filters.repo_names),
+            *(top_of(snapshot, shown_project_named(snapshot, name), folder) for name in filters.repo_names),
             *(absolute(path, folder) for path in filters.repo_paths),
             folder,
         ]

@@ -75,11 +75,14 @@ class Projects:
     def _namesakes(self) -> Counter[str]:
         return Counter(each.name.casefold() for each in self._projects)
 
-    def named(self, name: str) -> Project | None:
-        """The project with this key, name, label, remote, `owner/name` or former name, tried in that order."""
+    def named(self, name: str, among: Callable[[Project], bool] | None = None) -> Project | None:
+        """The project with this key, name, label, remote, `owner/name` or former name, tried in that order.
+
+        `among` picks those that the caller may be told of. Without it, an error describes none of them.
+        """
         wanted = name.strip().casefold()
         if project := self._by_id.get(wanted):
-            return project
+            return project if not among or among(project) else None
         searches: tuple[Callable[[], Iterable[str]], ...] = (
             lambda: (repo.place for repo in self._repos if wanted and repo.key == wanted),
             lambda: (project.key for project in self._projects if project.name.casefold() == wanted),
@@ -89,9 +92,9 @@ class Projects:
             lambda: (repo.place for repo in self._repos if repo.name.casefold() == wanted),
         )
         for search in searches:
-            found = self._distinct(search())
+            found = list(filter(among, self._distinct(search())))
             if len(found) > 1:
-                raise _ambiguous(name, found)
+                raise _ambiguous(name, found, is_described=bool(among))
             if found:
                 return found[0]
         return None
@@ -334,7 +337,8 @@ def _fits(redacted: str, whole: str) -> bool:
     return bool(re.fullmatch(".+".join(map(re.escape, pieces)), whole))
 
 
-def _ambiguous(name: str, candidates: list[Project]) -> InputError:
+def _ambiguous(name: str, candidates: list[Project], *, is_described: bool) -> InputError:
     lines = [f"  {each.key}  {each.name}  {', '.join(each.paths + each.remotes)}" for each in candidates]
+    lines = lines if is_described else [f"  {', '.join(each.key for each in candidates)} (see `work-memory repos`)"]
     advice = "Give its key, path or remote, or rename one with `work-memory repos rename`."
     return InputError("\n".join([f"{len(candidates)} projects answer to {name!r}:", *lines, advice]))

@@ -15,6 +15,7 @@ from work_memory.model import EVENT_TYPES, KIND_SYNONYMS, ROLES, Filters
 from work_memory.recall import columns
 from work_memory.recall.columns import Column
 from work_memory.recall.mask import Mask
+from work_memory.recall.shown_projects import project_named
 from work_memory.store.index import counts, order
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.text.terms import facet
@@ -93,7 +94,7 @@ def during(snapshot: Snapshot, since: int, until: int = _LATEST) -> Mask:
 
 def repo_places(snapshot: Snapshot, filters: Filters) -> set[str] | None:
     """The places that the filters allow, or None for all."""
-    projects = [snapshot.projects.named(name) for name in filters.repo_names]
+    projects = [project_named(snapshot, name) for name in filters.repo_names]
     projects += [project for path in filters.repo_paths for project in snapshot.projects.at(path)]
     places = {place for project in projects if project for place in project.places}
     return places if filters.repo_names or filters.repo_paths else None

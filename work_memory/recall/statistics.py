@@ -1,13 +1,15 @@
 """Figures over many events: a topic's summary, and the projects."""
 
 from collections import Counter
+from collections.abc import Callable
 from itertools import islice
 
 from work_memory.errors import InputError
-from work_memory.model import Json
+from work_memory.model import Json, Repo
 from work_memory.recall.mask import Mask
 from work_memory.recall.search import Hit, hits_of, rank
 from work_memory.recall.selection import Selection
+from work_memory.recall.shown_projects import without_excluded
 from work_memory.store.index import counts, order
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.times import DAY_MS, to_timestamp
@@ -50,14 +52,16 @@ def _telling(about: Selection, topic: str, limit: int) -> list[Hit]:
     return hits_of(ranking, best[:limit] + list(islice(others, max(0, limit - len(best)))))
 
 
-def list_projects(snapshot: Snapshot) -> list[Json]:
+def list_projects(snapshot: Snapshot, is_excluded: Callable[[Repo], bool]) -> list[Json]:
     """Every project that has events, the most recently active first. `likely_forks` share its first commit."""
     rows: dict[str, Json] = {}
     for key, (events, day) in counts.by_place(snapshot).items():
         if project := snapshot.projects.of(key):
-            listed = {"name": project.name, "key": project.key, "paths": project.paths, "remotes": project.remotes}
-            row = rows.setdefault(project.key, listed | {"events": 0, "last_active": _date(day)})
-            row["events"] += events
+            if project.key not in rows:
+                shown = without_excluded(snapshot, project, is_excluded)
+                listed = {"name": shown.name, "key": shown.key, "paths": shown.paths, "remotes": shown.remotes}
+                rows[project.key] = listed | {"events": 0, "last_active": _date(day)}
+            rows[project.key]["events"] += events
     for key, row in rows.items():
         forks = snapshot.projects.forks(project) if (project := snapshot.projects.of(key)) else []
         row["likely_forks"] = [{"name": fork.name, "key": fork.key} for fork in forks if fork.key in rows]

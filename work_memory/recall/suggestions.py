@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from work_memory.recall.query import finished_words
-from work_memory.store.index import counts
+from work_memory.recall.shown_projects import is_shown
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.text.english import STOP_WORDS
 from work_memory.text.terms import stem
@@ -30,8 +30,7 @@ def completion(snapshot: Snapshot, query: str) -> tuple[str, str] | None:
 
 def repo_options(snapshot: Snapshot, chosen: str) -> dict[str, str]:
     """Labels by value. The value is the name, unless two projects have it or the address already has the key."""
-    places = counts.by_place(snapshot)
-    projects = [each for each in snapshot.projects if not each.places.isdisjoint(places)]
+    projects = [each for each in snapshot.projects if is_shown(snapshot, each)]
     options = {}
     for project in projects:
         if (label := snapshot.projects.label(project)) != project.name:

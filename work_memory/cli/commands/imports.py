@@ -91,7 +91,7 @@ def import_vscode_copilot(limit: int | None) -> None:
 @limit_option(50)
 def discover_sources(limit: int) -> None:
     """List the history files on this machine."""
-    found = service().importer.discover(limit + 1)
+    found = service().history_files(limit + 1)
     rows = ((each["source"], each["repo_name"], each["path"]) for each in found[:limit])
     emit(found[:limit], lambda: table(("Source", "Repository", "File"), rows) if found else [])
     if not found:

@@ -68,7 +68,7 @@ def forget_memory(call: Call, event_ids: list[str]) -> Json:
 @tool("List history files", "reads", limit=Parameter("integer", default=50), offset=OFFSET)
 def discover_memory_sources(call: Call, limit: int, offset: int) -> Json:
     """List the chat history files on this machine, without importing them."""
-    found = call.service.importer.discover(offset + min(limit, _MOST_SOURCES) + 1)[offset:]
+    found = call.service.history_files(offset + min(limit, _MOST_SOURCES) + 1)[offset:]
     shown = leading([without_empty(each) for each in found[:limit]], BUDGET - 100)
     more = {"next_offset": offset + len(shown)} if len(shown) < len(found) else {}
     return {"count": len(shown), "sources": shown} | more
