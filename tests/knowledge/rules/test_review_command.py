@@ -34,6 +34,16 @@ def test_flags_and_json(say, knowledge):
     assert cli("review", "list")["suggested_rules"] == []
 
 
+def test_accepting_all_takes_the_files_and_leaves_the_suggestions(say, knowledge, commit, suggested):
+    say(*["Never add emojis"] * 3, *["Always sign commits"] * 2)
+    commit("Add rules", {"AGENTS.md": "# Style\nKeep functions short."})
+    knowledge.mine()
+    told = run("review", "accept", "--all").stderr
+    assert "Accepted 1 item from this repository's files.\nLeft 2 suggested rules" in told
+    assert [(each.event.text, each.is_held) for each in knowledge.items()] == [("Style: Keep functions short.", False)]
+    assert suggested() == ["Never add emojis", "Always sign commits"]
+
+
 def test_one_key_settles_one_card(say, press, knowledge, suggested):
     names = {"kilo": 6, "lima": 5, "oscar": 4, "papa": 3, "romeo": 2}
     say(*(f"Never use {name}" for name, times in names.items() for _ in range(times)))

@@ -9,8 +9,10 @@ from work_memory.cli.commands.knowledge import scope_options
 from work_memory.cli.commands.remember import change, ids_argument, stored_lines
 from work_memory.cli.console import emit, group, plain, service, tell, wants_json
 from work_memory.cli.options import limit_option, project_options
+from work_memory.cli.render import counted
 from work_memory.cli.render_knowledge import delivery_lines, item_lines, piece_lines, proposal_lines, section
 from work_memory.cli.review_cards import go_through, suggestion_lines
+from work_memory.knowledge.item import Item
 from work_memory.knowledge.queries import Review
 from work_memory.knowledge.rules.suggestions import SuggestedRule, find_suggestion
 from work_memory.model import Origin
@@ -49,7 +51,12 @@ def list_(origin: Origin | None) -> None:
 
 @review.command()
 @click.argument("ids", nargs=-1, metavar="[ID]...")
-@click.option("--all", "all_held", is_flag=True, help="Every outside item here. It trusts what the team shares, too.")
+@click.option(
+    "--all",
+    "all_held",
+    is_flag=True,
+    help="Every item from this repository's files, and its team's later ones. No suggested rule.",
+)
 @click.option("--text", help="For a suggested rule: record it in these words.")
 @click.option("--global/--no-global", "is_global", default=None, help="For a suggested rule: where it holds.")
 @project_options
@@ -68,8 +75,18 @@ def accept(ids: tuple[str, ...], all_held: bool, origin: Origin, **edits: Any) -
     held = knowledge.review(origin).held if all_held else []
     # A global item reaches every brief, so it is accepted only by its id.
     change("accept", *ids, *(item.id for item in held if not item.is_global), as_list=all_held)
-    if all_held and service().team.trust(origin):
+    if all_held:
+        _finish_accepting_all(held, origin)
+
+
+def _finish_accepting_all(held: list[Item], origin: Origin) -> None:
+    """Instruction files give conventions too, so it says where they came from and that no suggestion is among them."""
+    accepted = sum(not item.is_global for item in held)
+    tell(f"Accepted {counted(accepted, 'item')} from this repository's files.")
+    if service().team.trust(origin):
         tell("The knowledge that this repository's trunk shares now follows by itself. `share --distrust` ends that.")
+    if rules := service().knowledge.suggested_rules(origin):
+        tell(f"Left {counted(len(rules), 'suggested rule')} for you to pick from in `work-memory review`.")
 
 
 @review.command()
