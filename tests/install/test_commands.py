@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-from chats import SHIPPED, import_chat
+from chats import SHIPPED, hours, import_chat
 from click.testing import CliRunner
 from support import make_repo, run
 
@@ -72,6 +72,15 @@ def test_setup_ends_on_the_latest_work(home, service):
     import_chat(service, make_repo(home / "billing"), "s1", *SHIPPED)
     latest = json.loads(invoke("setup", "--yes").stdout)["latest"]
     assert (latest["title"], latest["commands"][0]["command"]) == ("Round invoice totals half to even", "pytest")
+
+
+def test_setup_counts_passes_as_how_does(home, service):
+    repo = make_repo(home / "billing")
+    for number in range(12):
+        import_chat(service, repo, f"s{number}", *SHIPPED, start=hours(number))
+    commands = json.loads(invoke("setup", "--yes").stdout)["latest"]["commands"]
+    assert commands == json.loads(invoke("how", "--repo-name", "billing").stdout)
+    assert commands[0]["sessions"] == 12
 
 
 def test_setup_does_nothing_when_declined(home, history, service):

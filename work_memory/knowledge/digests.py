@@ -15,7 +15,7 @@ from work_memory.sessions.digest import Digest
 from work_memory.sessions.reader import DigestReader
 from work_memory.sessions.recap import recap
 from work_memory.sessions.resume import start_command
-from work_memory.sessions.working_commands import WorkingCommand, usual_checks, working_commands
+from work_memory.sessions.working_commands import WorkingCommand, usual_checks, with_all_runs, working_commands
 from work_memory.store.index.connections import retried_after_repair
 from work_memory.store.store import Store
 from work_memory.times import parse_time
@@ -72,7 +72,8 @@ class Digests:
     def usual_checks(self, origin: Origin = Origin()) -> list[WorkingCommand]:
         """The one usual command for each of building, testing and linting, as a new session is told them."""
         with self._scope(origin) as scope:
-            return usual_checks(reader_of(scope))
+            reader = reader_of(scope)
+            return with_all_runs(reader, usual_checks(reader))
 
     def prepare(self, origin: Origin = Origin()) -> None:
         """After an import: derive what the next start and prompt need, here and in the project that was used last."""

@@ -94,6 +94,12 @@ def usual_checks(reader: DigestReader) -> list[WorkingCommand]:
     return list(filter(None, best))
 
 
+def with_all_runs(reader: DigestReader, commands: list[WorkingCommand]) -> list[WorkingCommand]:
+    """Counted as in `working_commands`. The usual checks are chosen from the latest sessions alone."""
+    known = {each.command: each for each in _counted(_with_commands(reader.selection))}
+    return [known[each.command] for each in commands]
+
+
 def _with_commands(selection: Selection, most: int | None = None) -> Iterable[Outline]:
     """The latest sessions that ran any, in an agent or in the user's shell."""
     ran = selection.narrowed(Mask.having(selection.snapshot, "type", "command"))
