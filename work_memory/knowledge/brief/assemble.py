@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 
 from work_memory.knowledge.brief import Brief, BriefRequest
-from work_memory.knowledge.brief.markdown import SHORTEST_LINE, BriefEntry, Page
+from work_memory.knowledge.brief.markdown import SHORTEST_LINE, BriefEntry, Page, shortened
 from work_memory.knowledge.conflicts import conflicts, key_terms, may_conflict, wording
 from work_memory.knowledge.item import Item
 from work_memory.knowledge.scope import Scope
-from work_memory.recall import excerpts
 
 _MAX_RIVALS = 3
 _MARKED_LINKS = 5
@@ -149,4 +148,4 @@ def _details(item: Item, quotation: str, width: int) -> str:
         "Constraints": "; ".join(item.listed("constraints")),
         "Said": quotation,
     }
-    return " ".join(f"| {label}: {excerpts.excerpt(text, (), width)}" for label, text in told.items() if text)
+    return " ".join(f"| {label}: {shortened(text, (), width)}" for label, text in told.items() if text)

@@ -12,6 +12,7 @@ from work_memory.knowledge.brief.tokens import count_tokens
 from work_memory.knowledge.item import Item
 from work_memory.model import Event, Json
 from work_memory.recall import excerpts
+from work_memory.recall.passages.structured import without_cut_code, without_layout
 from work_memory.recall.ranking.query_terms import QueryTerm
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.util.patterns import lazy_pattern
@@ -112,6 +113,11 @@ def quoted(text: str) -> str:
     return _FORGERY.sub(lambda found: "‹" if found[0] == "<" else "(", line)
 
 
+def shortened(text: str, query_terms: Sequence[QueryTerm], width: int) -> str:
+    """An excerpt in which code and tables can still be read."""
+    return without_cut_code(excerpts.excerpt(without_layout(text), query_terms, width))
+
+
 class Page:
     """Takes candidates for as long as they fit. Every line is charged as it is added."""
 
@@ -132,7 +138,7 @@ class Page:
         group = [candidate, *candidate.rivals]
         section = "conflict" if candidate.rivals else candidate.section
         while self.has_room(reserve):
-            texts = [quoted(excerpts.excerpt(each.event.text, each.query_terms, width)) for each in group]
+            texts = [quoted(shortened(each.event.text, each.query_terms, width)) for each in group]
             lines = {each.event.event_id: self._line(each, text) for each, text in zip(group, texts, strict=True)}
             if candidate.rivals:
                 lines[f"after {candidate.event.event_id}"] = "\n"
@@ -162,7 +168,7 @@ class Page:
         texts: Iterable[str] = map(quote.text, range(len(quote.passages), 0, -1))
         if candidate.section not in self._sections:
             widths = range(len(best := quote.text(1)) * 3 // 4, _NARROWEST // 2, -_NARROWEST // 3)
-            texts = chain(texts, (excerpts.excerpt(best, candidate.query_terms, width) for width in widths))
+            texts = chain(texts, (shortened(best, candidate.query_terms, width) for width in widths))
         for text in texts if self.has_room(reserve) else ():
             if len(text) > _LONGEST_TOKEN * (self._budget - reserve - self.tokens):
                 continue

@@ -1,5 +1,6 @@
 """Passages: the few sentences of a conversation that answer a question."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from work_memory.model import Event
@@ -23,8 +24,15 @@ class Passage:
     share: float
     """Those terms' part of the query, weighted by rarity."""
     signals: dict[str, float]
+    unfold: Callable[[], str] | None = field(default=None, repr=False, compare=False)
+    """Makes `unfolded` from the whole text, since a passage may start inside a block of code or a table."""
     score: float = 0.0
     """Comparable within one search."""
+
+    @property
+    def unfolded(self) -> str:
+        """Its text, with code and tables in a form that needs no line breaks."""
+        return self.unfold() if self.unfold else self.text
 
 
 def moment_of(event: Event) -> tuple[str, int]:

@@ -91,7 +91,7 @@ class EventQuote:
         for before, passage in pairwise(shown):
             gap = [] if passage.position == before.position + 1 else ["…"]
             parts += [*gap, _readable(passage, "" if not gap or passage.heading == before.heading else passage.heading)]
-        return " ".join(" ".join(parts).split())
+        return re.sub("…(?: …)+", "…", " ".join(" ".join(parts).split()))
 
 
 def choose_quotes(passages: Sequence[Passage], ranking: Ranking, room: int) -> list[EventQuote]:
@@ -108,6 +108,8 @@ def choose_quotes(passages: Sequence[Passage], ranking: Ranking, room: int) -> l
             continue
         terms = set(count_terms(passage.text)) | ({_NOT} if _NEGATION.search(passage.text) else set())
         if any(_repeats(terms, other) for other in said) or (len(terms) < 3 and not (passage.held or quote)):
+            continue
+        if passage.kind != "command" and not any(map(str.isalnum, passage.unfolded)):
             continue
         said.append(terms)
         quotes.setdefault(passage.number, EventQuote([], terms)).passages.append(passage)
@@ -175,7 +177,7 @@ def _readable(passage: Passage, heading: str) -> str:
         replied = " ".join(line for line in lines if not line.startswith(">"))
         return f"(asked: {excerpt(asked, (), _QUESTION)}) {excerpt(replied, (), 2 * LONGEST)}"
     if passage.kind != "command":
-        text = _RULE.sub("", _HEADING.sub(r"\1:", text))
+        text = _RULE.sub("", _HEADING.sub(r"\1:", _BLOB.sub(r"\1…", passage.unfolded))).strip()
     elif "git commit " in (command := passage.event.text) and "<<" in command:
         text = _AROUND_MESSAGE.sub("", text).replace("git commit\n", "git commit: ")
     return f"{heading.rstrip(':')}: … {text}" if heading else text

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 from math import log
 from operator import attrgetter
@@ -12,6 +13,7 @@ from work_memory.recall.boilerplate import without_boilerplate
 from work_memory.recall.passages import Passage, moment_of
 from work_memory.recall.passages.gather import GatheredEvent, gather
 from work_memory.recall.passages.split import SHORTEST, split_passages, split_reply
+from work_memory.recall.passages.structured import json_as_sentences, without_layout
 from work_memory.recall.query import comparable
 from work_memory.recall.ranking.ranker import Near, Ranking
 from work_memory.text.terms import count_terms
@@ -94,7 +96,7 @@ def passages_of(ranking: Ranking, source: GatheredEvent, signals: dict[str, floa
     event, query_terms = source.event, ranking.query_terms
     text, held = _said(ranking, event), ranking.held(source.number)
     spellings = [(1 << index, each.spelling) for index, each in enumerate(query_terms.found) if held >> index & 1]
-    before = 0
+    asked, before = [spelling for _, spelling in spellings], 0
     for position, span in enumerate(split_reply(text) if tags.REPLY in event.tags else split_passages(text)):
         if not (own := text[span.start : span.end].strip()):
             continue
@@ -103,13 +105,14 @@ def passages_of(ranking: Ranking, source: GatheredEvent, signals: dict[str, floa
         share = query_terms.share_of(here)
         more = {"words": share, "words before": query_terms.share_of(before & ~here), "depth": log(1 + position)}
         before = here
-        yield Passage(
-            event, source.number, source.kind, source.exchange, position, own, span.heading, here, share, signals | more
-        )
+        unfold = partial(without_layout, text, span.start, span.end, asked=asked)
+        place = event, source.number, source.kind, source.exchange, position
+        yield Passage(*place, own, span.heading, here, share, signals | more, unfold)
 
 
 def _said(ranking: Ranking, event: Event) -> str:
     text = without_boilerplate(ranking.snapshot, event.text) if event.role == "user" else event.text
+    text = json_as_sentences(text)
     if len(text) <= _LONGEST_TEXT:
         return text
     # Of a huge paste, the stretch around the rarest word that it has is enough.
