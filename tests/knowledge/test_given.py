@@ -58,6 +58,17 @@ def test_the_log_says_who_was_given_what_and_when(service, repo, hook):
     assert traces("cents", service.paths.data / "hook-sessions") == []
 
 
+def test_a_digest_is_shown_in_the_lines_and_with_the_labels_that_were_given(service, repo, hook):
+    told = hook("SessionStart", "new")
+    last, other = (each.text.splitlines() for each in service.given.lately()[0].pieces if each.kind == "digest")
+    assert last[0].startswith("Goal: ") and any(line.startswith("Edited: ") for line in last)
+    assert all(f"] {line}" in told for line in last)
+    assert len(other) == 1 and other[0].removeprefix("In short") in told
+    import_chat(service, repo, "half", *HALF_DONE, user("Now export the ledger"), agent("Exported."), start=hours(1))
+    later = piece_with(service, last[0]).text.splitlines()
+    assert [line.partition(":")[0] for line in later] == [line.partition(":")[0] for line in last]
+
+
 def test_a_passage_is_shown_by_the_sentences_that_were_quoted(service, repo, knowledge, brief):
     filler = "".join(f"Step {number} moved a file of the old layout to its new folder.\n\n" for number in range(40))
     said = "The **webhook signature** is checked against the raw body, since parsing reorders keys."

@@ -11,18 +11,20 @@ import orjson
 
 from work_memory.capture.writer import Writer
 from work_memory.errors import NotFoundError
-from work_memory.knowledge.brief.log import Citation, PieceKind, receiver_mark
+from work_memory.knowledge.brief.log import Citation, PieceKind, quotable_text, receiver_mark
 from work_memory.knowledge.brief.markdown import cited
 from work_memory.knowledge.find_error.aftermath import has_failed
 from work_memory.knowledge.item import UNHELPFUL
 from work_memory.knowledge.scope import Scope, scope_of, unhelpful_ids
+from work_memory.knowledge.session_context import reader_of, tellable_lines
 from work_memory.model import Event, Json, Origin
 from work_memory.recall.excerpts import excerpt
 from work_memory.recall.search import name_projects
 from work_memory.recall.sessions import find_number, whole_session_id
 from work_memory.recall.shown_projects import is_shown
 from work_memory.sessions.command_forms import runs_in
-from work_memory.sessions.digest import CITED
+from work_memory.sessions.digest import CITED, DigestLine
+from work_memory.sessions.reader import DigestReader
 from work_memory.store.index import order
 from work_memory.store.index.connections import retried_after_repair
 from work_memory.store.index.snapshot import Snapshot
@@ -131,26 +133,39 @@ def _deliveries(scope: Scope, rows: list[LogRow]) -> Iterator[Delivery]:
     latest = order.session_ids(snapshot, islice(order.latest_sessions(snapshot), _SESSIONS if rows else 0))
     sessions = {receiver_mark(each): each for each in latest.values()}
     forgotten, marked = snapshot.forgotten({row.session for row in rows}), unhelpful_ids(snapshot)
+    reader = reader_of(replace(scope, everywhere=True))
     for row in rows:
         project = snapshot.projects.of(row.project)
         is_hidden = row.project and not (project and is_shown(snapshot, project))
         if is_hidden or row.session in forgotten or not (scope.everywhere or project is scope.project):
             continue
-        pieces = (_logged(snapshot, kind, citations, marked) for kind, citations in orjson.loads(row.pieces))
+        logged = [(kind, [Citation(*each) for each in citations]) for kind, citations in orjson.loads(row.pieces)]
+        pieces = (_logged(reader, kind, citations, marked) for kind, citations in logged)
         if left := list(filter(None, pieces)):
             receiver, name = sessions.get(row.session, ""), project.name if project else ""
             yield Delivery(to_timestamp(row.time), row.agent, row.via, receiver, name, left)
 
 
-def _logged(snapshot: Snapshot, kind: PieceKind, citations: list[Citation], marked: Container[str]) -> Piece | None:
-    quotes = [(event, spans) for event_id, spans in citations if (event := snapshot.event(event_id))]
+def _logged(reader: DigestReader, kind: PieceKind, citations: list[Citation], marked: Container[str]) -> Piece | None:
+    snapshot = reader.snapshot
+    quotes = [(event, each) for each in citations if (event := snapshot.event(each.event_id))]
     if not quotes:
         return None
     first = quotes[0][0]
     name_projects(snapshot, [first])
-    texts = (" ".join(event.text[slice(*at)] for at in spans) or _unquoted(event, kind) for event, spans in quotes)
+    digest = reader.with_id(first.session_id) if any(each.label for each in citations) else None
+    told = tellable_lines(digest) if digest else []
+    texts = (text for event, citation in quotes for text in _texts(event, citation, kind, told))
     is_marked = (first.session_id if kind == "digest" else first.event_id) in marked
     return Piece(kind, first, "\n".join(dict.fromkeys(excerpt(text, (), _WIDTH) for text in texts)), is_marked)
+
+
+def _texts(event: Event, citation: Citation, kind: PieceKind, told: list[DigestLine]) -> list[str]:
+    """A digest's line is composed again. If the session has gone on and no longer has it, its sentences stand for it."""
+    label, whole = citation.label, quotable_text(event)
+    texts = [each.text for each in told if (each.label, each.event_id) == (label, event.event_id)]
+    texts = texts or [" ".join(whole[slice(*at)] for at in citation.spans) or _unquoted(event, kind)]
+    return [f"{label}: {text}" for text in texts] if label else texts
 
 
 def _unquoted(event: Event, kind: PieceKind) -> str:
@@ -182,4 +197,4 @@ def _piece(snapshot: Snapshot, piece_id: str, marked: Container[str]) -> Piece |
         kind = "item" if event.knowledge else ran if event.command_text else "passage"
     else:
         event = next(iter(snapshot.events(order.in_sessions(snapshot, piece_id)[:1]).values()), None)
-    return _logged(snapshot, kind, [(event.event_id, [])], marked) if event else None
+    return _logged(reader_of(scope_of(snapshot, None)), kind, [Citation(event.event_id)], marked) if event else None

@@ -25,6 +25,7 @@ _OTHERS, _FILES, _COMMITS = 4, 4, 2
 _ACTIVE_MS = 15 * 60_000
 _NEEDED, _USEFUL, _EXTRA = range(3)
 _CHECKS = "Commands that have passed here"
+_OTHER_SESSIONS, _IN_SHORT = "Other recent sessions", "In short"
 _NARROWEST, _ON_THE_WAY = 90, 180
 """Characters of any line at least, and at most of one that is neither the goal nor the end."""
 _tokens = lru_cache(maxsize=64)(count_tokens)
@@ -141,20 +142,29 @@ def _told(digest: Digest, heading: str, between: int = 1) -> list[_Line]:
 
 
 def _others(reader: DigestReader, here: Digest, but: str | None) -> list[_Line]:
-    """A line for each. Only the last task has its outcome, since a later one may have undone any other."""
+    """A line for each."""
     latest = list(islice(reader.latest(but=but), _OTHERS + 1))
     others = [each for each in latest if each is not here and latest[0].ended - each.ended < RECENT_MS]
     lines = []
     for at, digest in enumerate(others[:_OTHERS]):
-        first, last = digest.tasks[0], digest.tasks[-1]
-        text = digest.title if last is first else f"{digest.title} | Last task: {last.title}"
-        text += f" → {shortened(last.outcome.as_outcome, 130)}" if last.outcome else ""
-        text += "".join(f" (PR {each.text.rpartition('/')[2]})" for each in digest.pull_requests[-1:])
-        cited = last.outcome or first.request
-        about = _about(digest, branch=digest.branch != here.branch)
-        quote = DigestLine(about, text, (cited or digest.opening).event_id)
-        lines.append(_Line("Other recent sessions", quote, _NEEDED if at < 2 else _EXTRA))
+        quote = _in_short(digest)._replace(label=_about(digest, branch=digest.branch != here.branch))
+        lines.append(_Line(_OTHER_SESSIONS, quote, _NEEDED if at < 2 else _EXTRA))
     return lines
+
+
+def _in_short(digest: Digest) -> DigestLine:
+    """Only the last task has its outcome, since a later one may have undone any other."""
+    first, last = digest.tasks[0], digest.tasks[-1]
+    text = digest.title if last is first else f"{digest.title} | Last task: {last.title}"
+    text += f" → {shortened(last.outcome.as_outcome, 130)}" if last.outcome else ""
+    text += "".join(f" (PR {each.text.rpartition('/')[2]})" for each in digest.pull_requests[-1:])
+    return DigestLine(_IN_SHORT, text, (last.outcome or first.request or digest.opening).event_id)
+
+
+def tellable_lines(digest: Digest) -> list[DigestLine]:
+    """All that an agent may be told of the session, before it is cut to a budget."""
+    story = [*digest.lines(between=3), *digest.corrections, *digest.facts(_FILES, _COMMITS)]
+    return [*story, _in_short(digest)] if digest.tasks else story
 
 
 def _checks(reader: DigestReader) -> list[_Line]:
@@ -192,7 +202,9 @@ def _laid_out(scope: Scope, lines: Sequence[_Line], budget: int, known: Brief) -
             entries.append(
                 BriefEntry(event, 1.0, section=DIGEST_SECTION, why="from a session's digest", text=quote.text)
             )
-            entries[-1].digest_of = "" if lines[at].heading == _CHECKS else event.session_id
+            if lines[at].heading != _CHECKS:
+                entries[-1].digest_of = event.session_id
+                entries[-1].label = _IN_SHORT if lines[at].heading == _OTHER_SESSIONS else quote.label
     if not entries:
         return known
     markdown = "".join([OPENING, *(_titled(heading) + text for heading, text in sections.items()), body])

@@ -84,6 +84,8 @@ class BriefEntry:
     """Whether its words were held against the checkout already, so that it needs no mark for rewritten code."""
     digest_of: str = ""
     """For a line of a digest, the id of its session."""
+    label: str = ""
+    """For a line of a digest, what it is to the session, such as "Goal". It has none of the session's words."""
     quotation: str = ""
     """The words that a distilled item rests on, if no quote has them."""
 
