@@ -135,3 +135,15 @@ def test_opposite_verdicts_in_two_tabs_leave_one_item(service, visit):
     press(client, first, "Keep the newer")
     press(client, second, "Keep the older")
     assert len(service.knowledge.items()) == 1
+
+
+def test_accepting_all_outside_items_leaves_the_suggested_rules(service, visit, home):
+    origin = Origin(folder=str(repo := make_repo(home / "shop")))
+    for number in range(2):
+        import_chat(service, repo, f"s{number}", user("Never add emojis"), agent("Noted."), start=hours(30 * number))
+    (repo / "AGENTS.md").write_text("# Style\nKeep functions short.\n# Logs\nLog in plain English.")
+    service.knowledge.mine(origin)
+    client = visit(service)
+    press(client, client.get("/review"), "Accept all 2")
+    assert [each.is_held for each in service.knowledge.items(origin)] == [False, False]
+    assert [each.text for each in service.knowledge.suggested_rules(origin)] == ["Never add emojis"]

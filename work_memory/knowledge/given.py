@@ -161,7 +161,7 @@ def _logged(reader: DigestReader, kind: PieceKind, citations: list[Citation], ma
 
 
 def _texts(event: Event, citation: Citation, kind: PieceKind, told: list[DigestLine]) -> list[str]:
-    """A digest's line is composed again. If the session has gone on and no longer has it, its sentences stand for it."""
+    """A digest's line is composed again. If the session has gone on and lacks it, its sentences stand for it."""
     label, whole = citation.label, quotable_text(event)
     texts = [each.text for each in told if (each.label, each.event_id) == (label, event.event_id)]
     texts = texts or [" ".join(whole[slice(*at)] for at in citation.spans) or _unquoted(event, kind)]
