@@ -10,6 +10,7 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
+from agent_histories import HISTORIES, placed
 from coding_sessions import CodingSession, code
 from histories import claude, codex_turn, rollout, tool_result, tool_use, write
 from stores import traces
@@ -92,6 +93,20 @@ def test_old_history_is_read_again(old, transcript, home):
     assert {"Prompt 1", "walrus reason", "walrus plan", "pytest | tail\n9 passed in 1s"} <= set(texts(after))
     assert next((home / "a").rglob("raw_events.jsonl")).read_text().count("Answer 1") == 1
     assert cli("--root", "a", "import")["imported"] == 0
+
+
+def test_newly_supported_agents_are_named_and_wait_for_an_import(old, transcript, home, service):
+    old("import")
+    placed(home, "pi", HISTORIES["pi"].records)
+    service.importer.refresh(every=0)
+    assert cli("search", "--source", "pi") == []
+    assert cli("status")["unfollowed_sources"] == ["pi"]
+    checks = json.loads(run("doctor", check=False).stdout)["checks"]
+    assert [each["remedy"] for each in checks if each["name"] == "source pi"] == [
+        "Run `work-memory import --source pi`."
+    ]
+    cli("import")
+    assert cli("search", "--source", "pi") and cli("status")["unfollowed_sources"] == []
 
 
 def test_a_review_moves_under_its_parent_unless_it_was_forgotten(old, home):

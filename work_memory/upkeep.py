@@ -115,6 +115,16 @@ class Upkeep:
                 "legacy": detect.taken(paths),
             }
 
+    def unfollowed_sources(self) -> list[str]:
+        """The agents with a history on this machine that is not imported automatically, such as a new kind."""
+        from work_memory.capture.importing.importer import agent_sources
+        from work_memory.capture.importing.source_health import followed
+        from work_memory.sources import SOURCES
+
+        waiting = set(agent_sources()) - followed(self.paths).keys()
+        found = {file["source"] for file in self.importer.discover()} if waiting else set()
+        return sorted({SOURCES[name].part_of or name for name in found} & waiting)
+
     def history_files(self, limit: int) -> list[Json]:
         """As `importer.discover`, without those of excluded repositories, which a file's path often names."""
         if not (self.config.exclude_repos or self.config.exclude_paths):

@@ -15,7 +15,7 @@ from work_memory.util.path_spelling import working_folder
 @command("status")
 def status() -> None:
     """Show where the store is, what it holds and its health."""
-    state = service().status()
+    state = service().status() | {"unfollowed_sources": service().unfollowed_sources()}
     emit(state, lambda: _status_lines(state))
 
 
@@ -76,6 +76,9 @@ def _status_lines(state: Json) -> Iterator[str]:
         yield from table(
             ("Source", "Files", "Last read", "Unreadable", "Unknown kinds"), map(_source_row, state["sources"])
         )
+    if names := state.get("unfollowed_sources"):
+        yield f"\nFound, but not imported automatically: {', '.join(names)}."
+        yield "`work-memory import` follows them all from now on, and `import --source NAME` follows one."
 
 
 def _source_row(source: Json) -> tuple[object, ...]:
