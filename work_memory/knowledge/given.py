@@ -172,7 +172,7 @@ def _unquoted(event: Event, kind: PieceKind) -> str:
     """What stands for an event of which the log names no sentence."""
     if kind == "command" and (usual := [run.command for run in runs_in(event)]):
         return "; ".join(usual)
-    return event.text if kind == "failure" and has_failed(event) else event.command_text or event.text
+    return event.text if kind == "failure" and has_failed(event) else event.command_text or quotable_text(event)
 
 
 def _found(snapshot: Snapshot, typed: str) -> Piece:
