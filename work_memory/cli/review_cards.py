@@ -29,12 +29,14 @@ class Card:
     lines: Iterable[str]
     choices: dict[str, tuple[str, Callable[[], str]]]
     """For each key, its label and what it does. That returns what to tell the user, or nothing if they backed out."""
+    effect: str = ""
+    """What accepting leads to."""
 
 
 def go_through(memory: MemoryService, origin: Origin | None) -> None:
     """Each verdict is stored at once, so stopping loses nothing."""
     seen: set[str] = set()
-    settled = 0
+    settled: set[str] = set()
     rules = [_rule_card(memory, rule, origin or Origin()) for rule in memory.knowledge.suggested_rules(origin)]
     # One verdict can settle other cards or raise a conflict, so the items are looked up again after each.
     while cards := [card for card in (*rules, *_item_cards(memory, origin)) if card.identity not in seen]:
@@ -43,18 +45,21 @@ def go_through(memory: MemoryService, origin: Origin | None) -> None:
             break
         click.secho(plain(outcome or "Skipped."), fg="green" if outcome else None, dim=not outcome)
         seen.add(cards[0].identity)
-        settled += bool(outcome)
-    left = len(seen) - settled + len(cards)
-    click.echo(f"\n{settled} settled, {left} left for later." if seen or cards else "Nothing waits for review.")
+        settled |= {cards[0].identity} if outcome else set()
+    left = sum(card.identity not in settled for card in (*rules, *_item_cards(memory, origin)))
+    click.echo(f"\n{len(settled)} settled, {left} left for later." if seen or cards else "Nothing waits for review.")
 
 
 def _ask(card: Card, position: str) -> str | None:
     """What was done, an empty string if the card was skipped, or None to stop."""
     width = min(shutil.get_terminal_size().columns, 100)
     click.secho("\n" + f"── {position} · {card.title} ".ljust(width, "─"), bold=True)
-    click.echo("\n".join(card.lines) + "\n")
+    for line in (*card.lines, "", *([click.style(card.effect, dim=True)] if card.effect else [])):
+        text = line.lstrip(" ")
+        click.echo(_filled(text.split(" "), " ", width, line[: len(line) - len(text)]))
     labels = {key: label for key, (label, _) in card.choices.items()} | {"s": "skip", "q": "quit"}
-    menu = "  ".join(f"{click.style(f'[{key}]', fg='cyan', bold=True)} {label}" for key, label in labels.items())
+    entries = [f"{click.style(f'[{key}]', fg='cyan', bold=True)} {label}" for key, label in labels.items()]
+    menu = _filled(entries, "  ", width)
     while True:
         click.echo(menu)
         key = _read_key({*card.choices, *_QUIT, *_SKIP})
@@ -65,6 +70,17 @@ def _ask(card: Card, position: str) -> str | None:
                 return outcome
         except (InputError, NotFoundError) as error:
             tell(str(error))
+
+
+def _filled(parts: list[str], gap: str, width: int, indent: str = "") -> str:
+    """Lines that break only between the parts. `textwrap` would count their colours as characters."""
+    lines = [indent + parts[0]]
+    for part in parts[1:]:
+        if len(click.unstyle(lines[-1] + gap + part)) <= width:
+            lines[-1] += gap + part
+        elif part:
+            lines.append(indent + part)
+    return "\n".join(lines)
 
 
 def _read_key(known: set[str]) -> str:
@@ -82,7 +98,7 @@ def suggestion_lines(rule: SuggestedRule, quotations: int = 3) -> Iterator[str]:
     reach = click.style("  global", fg="red") if rule.is_global else ""
     yield f"{click.style(rule.id[:SHORT_ID], fg='yellow')}  {where}  {told}{reach}"
     yield "  " + click.style(plain(rule.text), bold=True)
-    width = max(20, shutil.get_terminal_size().columns - 27)
+    width = max(50, shutil.get_terminal_size().columns - 27)
     for each in rule.evidence[:quotations]:
         cited = click.style(
             plain(f"{each.event.event_id[:SHORT_ID]} {local_time(each.event.timestamp)[:10]}"), dim=True
@@ -114,7 +130,8 @@ def _rule_card(memory: MemoryService, rule: SuggestedRule, origin: Origin) -> Ca
         other_reach[0]: (other_reach[1], partial(accept, is_global=not rule.is_global)),
         "r": ("reject", reject),
     }
-    return Card(rule.id, "A rule that you repeat", suggestion_lines(rule, _QUOTATIONS), choices)
+    effect = "If you accept it, agents are told it from their next session on."
+    return Card(rule.id, "A rule that you repeat", suggestion_lines(rule, _QUOTATIONS), choices, effect)
 
 
 def _edited(text: str) -> str:
@@ -124,6 +141,7 @@ def _edited(text: str) -> str:
     except ImportError:
         click.echo("Type the rule, or nothing to go back.")
     else:
+        click.secho("Enter records it. Ctrl-C goes back.", dim=True)
         readline.set_startup_hook(lambda: readline.insert_text(text))
     with suppress(KeyboardInterrupt, EOFError):
         return input("Rule: ").strip()
@@ -158,8 +176,15 @@ def _item_cards(memory: MemoryService, origin: Origin | None) -> Iterator[Card]:
         yield Card(f"{newer.id} {older.id}", "Possible conflict, newer first", item_lines([newer, older]), choices)
     for item in waiting.held:
         choices = verdicts(item)
-        where = item.project, item.event.files
-        same = [each for each in waiting.held if (each.project, each.event.files) == where and not each.is_global]
-        if item.event.files and item in same and len(same) > 1:
+        where = _file_of(item)
+        same = [each for each in waiting.held if _file_of(each) == where] if where else []
+        if len(same) > 1:
             choices["f"] = f"accept all {len(same)} of this file", change(f"Accepted {len(same)}.", "accept", *same)
-        yield Card(item.id, "From an outside file", item_lines([item], whole=True), choices)
+        effect = "Work Memory gives it to agents only if you accept it."
+        yield Card(item.id, "From an outside file", item_lines([item], whole=True), choices, effect)
+
+
+def _file_of(item: Item) -> tuple[object, ...] | None:
+    """What the items of one document share. Its path leads their files, and those that it mentions follow."""
+    is_alone = item.is_global or item.shared or not item.event.files
+    return None if is_alone else (item.project, item.event.source, item.event.files[0])

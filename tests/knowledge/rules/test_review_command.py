@@ -76,3 +76,21 @@ def test_proposals_conflicts_and_outside_items_are_cards_too(press, knowledge, r
     assert press("r1f").endswith("3 settled, 0 left for later.\n")
     assert (knowledge.why(mine.id).item.status, knowledge.why(older.id).item.status) == ("current", "superseded")
     assert press("") == "Nothing waits for review.\n"
+
+
+def test_accepting_a_file_takes_the_sections_that_mention_other_files_too(press, knowledge, commit):
+    rules = "# Style\nKeep functions short.\n# Tax\nRates are in `src/tax.py` only.\n# Logs\nLog in plain English."
+    commit("Add rules", {"AGENTS.md": rules, "src/tax.py": "RATE = 19"})
+    knowledge.mine()
+    assert ["AGENTS.md", "src/tax.py"] in [each.event.files for each in knowledge.review().held]
+    shown = press("sf")
+    assert "accept all 3 of this file" in shown and shown.endswith("1 settled, 0 left for later.\n")
+    assert knowledge.review().held == []
+
+
+def test_a_narrow_window_breaks_no_word_and_no_choice(say, press, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "36")
+    say(*["Never add emojis to commit messages or pull requests"] * 2)
+    lines = press("q").splitlines()
+    assert max(map(len, lines)) <= 36
+    assert {"  Never add emojis to commit", "[a] accept  [e] edit  [g] everywhere"} <= set(lines)
