@@ -17,7 +17,8 @@ from work_memory.knowledge.statement import Statement
 from work_memory.recall.ranking.conversations import Conversations
 from work_memory.recall.selection import Selection
 from work_memory.sessions.digest import DigestLine
-from work_memory.sessions.outline import OUTLINES, last_branch
+from work_memory.sessions.git_facts import last_branch
+from work_memory.sessions.outline import OUTLINES
 from work_memory.sessions.resume import start_command
 from work_memory.store.index import views
 
@@ -38,7 +39,7 @@ def story(digest):
 
 def test_a_half_done_task_says_what_is_left_and_cites_each_line(service, digest):
     found = digest(*HALF_DONE)
-    assert found.title == "Add credit notes for partial refunds?"
+    assert found.title == "Add credit notes for partial refunds"
     assert story(found) == [
         ("Goal", "Can you add credit notes for partial refunds? Never change an issued invoice."),
         ("Outcome", "The credit note table is in place."),
@@ -108,7 +109,7 @@ def test_a_message_sent_during_the_work_steers_it(service, repo, home):
     found = service.digests.handoff("s1")
     assert story(found) == [
         ("Goal", "Stream the invoice export to disk"),
-        ("Outcome", "“Keep the header row in every file” → The export streams rows."),
+        ("Outcome", "(after the user added “Keep the header row in every file”) The export streams rows."),
     ]
 
 
@@ -137,7 +138,7 @@ def test_an_interrupted_task_has_no_outcome_and_a_correction_is_no_new_task(dige
     assert found.outcome is None and len(found.tasks) == 1
     assert story(found)[-1] == (
         "No closing answer recorded; last said",
-        "“no, keep the old numbering scheme” → Let me check the sequence.",
+        "(after the user added “no, keep the old numbering scheme”) Let me check the sequence.",
     )
     assert [each.text for each in found.corrections] == [
         "Never change an issued invoice.",
@@ -151,7 +152,7 @@ def test_a_chore_that_was_cut_off_is_worth_handing_over(digest):
 
 def test_a_plan_is_not_taken_for_work_and_a_mended_failure_is_not_left(digest):
     plan = call("ExitPlanMode", plan="# Credit notes\n\n## Context\n\nRefunds need their own numbers.")
-    assert digest(HALF_DONE[0], plan).to_json()["outcome"] == "Planned: Credit notes … Refunds need their own numbers."
+    assert digest(HALF_DONE[0], plan).to_json()["outcome"] == "Planned: Credit notes: Refunds need their own numbers."
     mended = failed("pytest", "1 failed in 0.1s"), edit("a.py"), ran("pytest -x", "1 passed in 0.1s"), agent("Added.")
     assert digest(HALF_DONE[0], plan, *mended).left == []
 
@@ -216,20 +217,88 @@ WORK = [(), (edit("a.py"),), (ran("git checkout ."),), (ran("site upload"),)]
 def test_no_answer_stands_under_another_request_and_none_hides_later_changes(service, repo, seed):
     chance = random.Random(seed)
     for session in range(10):
-        steps, asked, changed = [], {}, -1
+        steps, asked, answered, changed = [], {}, {-1: True}, -1
         for number in range(chance.randint(1, 6)):
             asked[number], work = f"{chance.choice(PROMPTS)} {number}", chance.choice(WORK)
             steps += [user(asked[number]), agent("Let me look."), *work]
-            steps += [agent(f"This is report number {number}.")] * (chance.random() < 0.8)
+            answered[number] = chance.random() < 0.8
+            steps += [agent(f"This is report number {number}.")] * answered[number]
             changed = number if work in WORK[1:3] and not asked[number].startswith("commit") else changed
         digest = service.digests.handoff(import_chat(service, repo, f"s{session}", *steps, start=hours(session)))
         lines = digest.lines()
         for before, line in pairwise(lines):
             if found := re.search(r"report number (\d)", line.text):
-                request = asked[int(found[1])]
+                number = int(found[1])
+                while asked[number].startswith("yes") and not answered[number - 1]:  # It only resumes that work.
+                    number -= 1
+                request = asked[number]
                 assert line.text.startswith(f"“{request}” → ") or before.text == request, lines
         if digest.outcome:
             assert int(re.search(r"report number (\d)", digest.outcome.text)[1]) >= changed, lines
+
+
+FILED = user("File a ticket about the slow ledger export"), ran("gh issue create"), agent("Filed it as ticket 12.")
+
+
+@pytest.mark.parametrize("asked", ["lint fails", "now the footer", "add it to the changelog"])
+@pytest.mark.parametrize("work", [edit("a.py"), ran("./mend")])
+def test_a_short_request_that_leads_to_work_is_the_last_task(digest, asked, work):
+    found = digest(*FILED, user(asked), agent("Let me look."), work, agent("It is mended."))
+    assert story(found)[-2:] == [("Last task", asked), ("Outcome", "It is mended.")]
+
+
+@pytest.mark.parametrize("work", [None, (), (ran("gh issue create"),)])
+def test_a_go_ahead_belongs_to_the_request_unless_another_came_between(digest, work):
+    asked = user("Why is the ledger export slow?"), agent("It sorts twice. Shall I mend that?")
+    done = user("yes, mend that"), agent("Now the sort:"), edit("a.py"), agent("It sorts once.")
+    if work is None:
+        assert story(digest(*asked, *done))[1:] == [("Outcome", "“yes, mend that” → It sorts once.")]
+    else:
+        other = user("ok, note it"), *work, agent("Noted. Shall I mend the footer?")
+        assert story(digest(*asked, *other, *done))[-2] == ("Last task", "“Shall I mend the footer?” → yes, mend that")
+
+
+def test_a_request_to_commit_in_other_words_is_no_task(digest):
+    ships = user("great. now wrap this dirty worktree up in one neat go and push it"), COMMIT, agent("Pushed.")
+    assert [label for label, _ in story(digest(*SHIPPED[:5], *ships))] == ["Goal", "Outcome", "Then"]
+
+
+def test_work_that_was_resumed_answers_the_request_that_began_it(digest):
+    begun = user("Export the ledger as a spreadsheet"), agent("Now the rows:"), edit("b.py")
+    found = digest(*SHIPPED, *begun, user("continue"), agent("Now the head:"), edit("c.py"), agent("It is exported."))
+    assert story(found)[-2:] == [("Last task", "Export the ledger as a spreadsheet"), ("Outcome", "It is exported.")]
+
+
+@pytest.mark.parametrize("name", ["changelog", "simplify"])
+def test_a_slash_command_that_the_agent_took_up_is_the_goal(digest, name):
+    assert digest(skill(name), ran("git log"), agent("There are three candidates."), *SHIPPED).goal.text == f"/{name}"
+
+
+PASSED = ran("pytest -q 2>&1 | tail -3", "4 passed in 0.1s")
+
+
+@pytest.mark.parametrize(
+    ("later", "stands"),
+    [
+        ((), True),
+        ((ran("git commit -am Round", "[main 1a2b3c4] Round"),), True),
+        ((agent("Now the rate:"), edit("b.py")), False),
+        ((ran("git stash"),), False),
+        ((failed("ruff check .", "Found 1 error."),), False),
+        ((failed("pytest -x", "1 failed in 0.1s"),), False),
+        ((agent("Totals are rounded once."),), False),
+    ],
+)
+def test_a_session_without_a_closing_answer_says_that_its_last_tests_passed(digest, later, stands):
+    assert (("Passed when last run", "`pytest -q`") in story(digest(*SHIPPED[:3], PASSED, *later))) == stands
+
+
+def test_a_commit_that_printed_no_hash_is_not_said_to_be_made(digest):
+    command = "git commit -q -m 'Round totals once'"
+    found = digest(*SHIPPED[:3], ran(command, ""))
+    assert found.to_json()["outcome"] == "Ran git commit, with no hash recorded: Round totals once"
+    assert found.commits == []
+    assert digest(*SHIPPED[:3], ran(command, ""), failed(f"{command} -a", "error: hook failed")).outcome is None
 
 
 def test_changes_after_a_report_are_a_task_with_the_question_that_was_agreed_to(digest):
@@ -437,7 +506,10 @@ def test_a_result_that_was_taken_back_is_left_out(digest, later, stands):
 def test_waiting_that_work_followed_is_not_the_last_word_and_an_aside_is_not_the_request(digest, aside):
     waits = agent("Three reviewers are running. Waiting for their results.")
     found = digest(*SHIPPED[:3], waits, *aside, edit("b.py"), COMMIT)
-    assert story(found)[1:] == [("No closing answer recorded", "“Round invoice totals half to even”")]
+    assert story(found)[1:] == [
+        ("Committed, with no closing answer", "1a2b3c4 Round"),
+        ("No closing answer recorded", "“Round invoice totals half to even”"),
+    ]
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from work_memory.sessions import prompts, quoting
+from work_memory.sessions.open_ends import left_in
+from work_memory.sessions.outcomes import outcome_of
+from work_memory.sessions.titles import title_of
 
 
 @pytest.mark.parametrize(
@@ -15,30 +18,30 @@ from work_memory.sessions import prompts, quoting
         ("The migration is not complete. It stops at row 9.", "The migration is not complete. It stops at row 9."),
         (
             "Use this:\n```sh\ngit remote -v\n```\nIt lists `src/**/*.py`.",
-            "Use this: `git remote -v`; It lists `src/**/*.py`.",
+            "Use this: `git remote -v`. It lists `src/**/*.py`.",
         ),
     ],
 )
 def test_an_outcome_leaves_words_out_and_changes_none(answer, outcome):
-    assert quoting.outcome_of(answer) == outcome
+    assert outcome_of(answer) == outcome
 
 
 def test_what_is_left_is_found_under_a_heading_and_in_a_last_question():
     answer = "Added it.\n\n## Next steps\n1. Migrate\n2. Announce\n\n## Notes\nShould I drop the old column?"
-    assert quoting.left_in(answer) == [
+    assert left_in(answer) == [
         ("Next", "Next steps: Migrate; Announce"),
         ("Asked the user", "Should I drop the old column?"),
     ]
-    assert quoting.left_in("Added it. Nothing is left. Is there anything else you want?") == []
+    assert left_in("Added it. Nothing is left. Is there anything else you want?") == []
 
 
 @given(
     st.lists(st.sampled_from(["```", "\n", "# ", "- ", "|", "**", "Next", ":", "?", "。", "`", " ", "ok", "a" * 90]))
 )
 def test_any_text_gives_one_short_line(parts):
-    for text in (cut("".join(parts)) for cut in (quoting.outcome_of, quoting.request_of, quoting.title_of)):
+    for text in (cut("".join(parts)) for cut in (outcome_of, quoting.request_of, title_of)):
         assert "\n" not in text and len(text) < 330
-    quoting.left_in("".join(parts))
+    left_in("".join(parts))
 
 
 @pytest.mark.parametrize("text", ["Where was I?", "continue what I did yesterday", "ok, pick up where we left off"])
@@ -61,27 +64,27 @@ def test_other_prompts_are_no_such_question(text):
 )
 def test_a_long_diagnosis_leaves_room_for_the_fix(opening, fix, told):
     answer = f"{opening} Totals drifted. {'Each line was rounded alone. ' * 15}\n\n{fix}"
-    quoted = quoting.outcome_of(answer, has_edited=True)
+    quoted = outcome_of(answer, has_edited=True)
     assert "Totals drifted." in quoted and quoted.endswith(f"… {told}")
 
 
 def test_an_answer_for_a_program_is_quoted_by_its_prose():
     answer = '{"findings": [{"title": "Refunds are rounded twice", "line": 3}], "verdict": "patch is incorrect"}'
-    assert quoting.outcome_of(answer) == "Refunds are rounded twice; patch is incorrect"
+    assert outcome_of(answer) == "Refunds are rounded twice; patch is incorrect"
 
 
 def test_a_quotation_keeps_the_head_of_a_table_and_the_block_that_it_ends_on():
-    assert quoting.outcome_of("| Before | After |\n|--|--|\n| fails | passes |") == "Before | After: fails | passes"
+    assert outcome_of("| Before | After |\n|--|--|\n| fails | passes |") == "Before: fails — After: passes"
     answer = "This commit message covers all of the work on totals:\n```\nRound once\n\nLines stay exact\n```"
-    assert quoting.outcome_of(answer).endswith("totals: `Round once`; `Lines stay exact`")
+    assert outcome_of(answer).endswith("totals: `Round once`; `Lines stay exact`")
 
 
 def test_only_what_the_agent_calls_next_is_labelled_so():
-    assert quoting.left_in("Added it. You need to log in first.") == [("Also said", "You need to log in first.")]
+    assert left_in("Added it. You need to log in first.") == [("Also said", "You need to log in first.")]
 
 
 def test_an_answer_that_only_asks_is_no_outcome():
-    assert quoting.outcome_of("Got it. What would you like to change about the order?") == ""
+    assert outcome_of("Got it. What would you like to change about the order?") == ""
 
 
 def test_a_sentence_that_a_terminal_wrapped_is_quoted_whole():
@@ -105,10 +108,62 @@ def test_a_long_prompt_keeps_the_sentence_that_asks():
 
 def test_a_long_answer_keeps_its_verdict_and_loses_its_table():
     table = "| File | Lines |\n|---|---|\n| tax.py | 35 |"
-    told = quoting.outcome_of(f"{table}\n{FILLING}\n## Verdict\nThe branch is not ready to merge.")
+    told = outcome_of(f"{table}\n{FILLING}\n## Verdict\nThe branch is not ready to merge.")
     assert told.endswith("Verdict: The branch is not ready to merge.") and "tax.py" not in told
 
 
 def test_a_report_of_many_steps_is_not_told_by_its_first():
     report = "\n\n".join(f"**Step {name}**: Rewrote the {name} module. {FILLING}" for name in ("a", "b", "c", "d"))
-    assert "Rewrote the d module" in quoting.outcome_of(report, has_edited=True)
+    assert "Rewrote the d module" in outcome_of(report, has_edited=True)
+
+
+@pytest.mark.parametrize(
+    ("answer", "outcome"),
+    [
+        (
+            f"Two fixes:\n1. **Rounding** (`billing/totals.py:12`): The sum is rounded once, at its end. {FILLING}\n"
+            "2. **Names**: A customer without one is called Guest.\n\nWant me to commit?",
+            "Two fixes: Rounding: The sum is rounded once, at its end. Names: A customer without one is called Guest.",
+        ),
+        (
+            "## Summary\n### Changed\n- the retry\n### Skipped\n- the timeout\n- its test",
+            "Changed: the retry. Skipped: the timeout; its test",
+        ),
+        (
+            "1. `tax.py` - Added two helpers:\n   - `net`\n   - `gross`",
+            "`tax.py` - Added two helpers: `net`; `gross`",
+        ),
+        ("The rounding is mended.\n\nWhat next?\n1. Merge it\n2. Discard the work", "The rounding is mended."),
+        (
+            f"Rows are streamed. {FILLING[:85]}\n\nBut it drops the refunds.\n\n{FILLING}",
+            f"Rows are streamed. {FILLING[:85]} But it drops the refunds.",
+        ),
+    ],
+)
+def test_an_outcome_has_the_main_statements_under_their_labels(answer, outcome):
+    assert outcome_of(answer, 160, has_edited=True) == outcome
+
+
+def test_an_outcome_ends_on_a_whole_sentence_and_says_if_a_list_goes_on():
+    assert outcome_of(FILLING, 200) == FILLING[: len(FILLING) // 3].strip()
+    items = "".join(f"- Removed the {name} page\n" for name in ("first", "second", "third"))
+    assert outcome_of(items, 60) == "Removed the first page; Removed the second page …"
+
+
+@pytest.mark.parametrize(
+    ("prompt", "title"),
+    [
+        ("Can you add credit notes?", "Add credit notes"),
+        ("why is the export slow?", "Why is the export slow?"),
+        ("okay - fix these lint errors:\ntax.py:3:1: E501 too long", "Fix these lint errors"),
+        ("$ pytest -q tests/tax.py\n[12:01] 3 failed\nmake the rate tests pass", "Make the rate tests pass"),
+        ("$ pytest -q tests/tax.py", "$ pytest -q tests/tax.py"),
+        ("review https://github.com/acme/billing/pull/7", "Review acme/billing/pull/7"),
+        (
+            "Move the rounding of all the invoice totals into the ledger, because the export and the mail both need it",
+            "Move the rounding of all the invoice totals into the ledger",
+        ),
+    ],
+)
+def test_a_title_is_whole_clauses_of_what_was_typed(prompt, title):
+    assert title_of(prompt) == title

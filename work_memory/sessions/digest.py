@@ -1,7 +1,7 @@
 """A session's digest. Each line of it is a quotation or a recorded fact, with the event that shows it.
 
 An answer is never shown under another exchange's request. It either follows the line of its own, or opens with that
-request and an arrow.
+request and an arrow. What the user added before it came is named too.
 """
 
 from dataclasses import dataclass, field
@@ -51,8 +51,10 @@ class SessionTask:
     outcome: DigestLine | None = None
     changes_work: bool = False
     """Whether it edited files or took edits back."""
+    is_vague: bool = False
+    """Whether its request says little by itself, as "do the second one"."""
     is_questioned: bool = False
-    """Whether its outcome is only an answer, which the user met with a question or a correction. It may not stand."""
+    """Whether its outcome is only an answer, which the user steered, questioned or corrected. It may not stand."""
     files: list[str] = field(default_factory=list)
     last_edit: str = ""
     """The id of the turn that has the last of the edits."""
@@ -135,7 +137,7 @@ class Digest:
                 result = task.outcome if at in with_result and not task.is_questioned else None
                 if result:
                     told += opening, _as_earlier(result, later) if later else result
-                elif asked != LATER or not opening.text.startswith(_COMMANDS):
+                elif asked != LATER or not (task.is_vague or opening.text.startswith(_COMMANDS)):
                     told.append(opening)
         return [*told, *self.ending, *self.left]
 

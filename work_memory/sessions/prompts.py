@@ -10,19 +10,23 @@ from work_memory.util.patterns import lazy_pattern
 
 _AGREEING = """
     yes yeah yep yup ok okay sure please thanks thank go ahead continue proceed resume lets good great nice cool perfect
+    sorry
     fine sounds looks works done right all everything both them thing things try retry keep going still really status
     finished ready hi hello hey exit quit clear compact option next left stop wait one first second well s t m ll re ve
 """
+_DOING = "create make changes change update run rerun fix"
 _CHORES = """
-    commit commits committed push pushed pr prs pull request draft open create make rebase merge main master branch ship
-    changes change changelog changeset update run rerun test tests lint linting ci build verify fix failing fails failed
+    commit commits committed push pushed pr prs pull request draft open rebase merge main master branch ship
+    changelog changeset test tests lint linting ci build verify failing fails failed
     failure logs git origin message description new md mark meaningful
 """
+_AGREEING_WORDS = frozenset((*_AGREEING.split(), "let", "do"))
 _SAYS_NOTHING = STOP_WORDS | frozenset(_AGREEING.split())
-_CHORE_WORDS = frozenset(_CHORES.split())
+_NAMES_CHORE = frozenset(_CHORES.split())
+_CHORE_WORDS = _NAMES_CHORE.union(_DOING.split())
 _WORD = lazy_pattern(r"[\u3040-\u9fff]{1,2}|[^\W\d_]+")
 _ASCII_WORD = lazy_pattern("[a-z]+")
-_SHIPS = lazy_pattern(r"\b(?:commit|push|(?:open|create|make) (?:\w+ ){0,2}(?:pr|pull request))\b", re.IGNORECASE)
+_SHIPS = lazy_pattern(r"\b(?:commits?|push|(?:open|create|make) (?:\w+ ){0,2}(?:pr|pull request))\b", re.IGNORECASE)
 _REFERS_BACK = lazy_pattern(
     r"(?:\S+\s+){0,3}?(?:that|this|it|those|these|you sure)\b(?! (?:new|other|next)\b)", re.IGNORECASE
 )
@@ -88,6 +92,22 @@ def is_chore(text: str) -> bool:
     """Whether it asks only for a commit, a pull request, a run of the checks or the like."""
     is_routine = len(subject_words(text)) <= 1 and not _CHORE_WORDS.isdisjoint(_words(text[:200]))
     return is_routine or only_ships(text)
+
+
+def says_nothing(text: str) -> bool:
+    """Whether it names no work at all, as "continue" and "yes, do that"."""
+    return not (subject_words(text) or is_chore(text))
+
+
+def agrees(text: str) -> bool:
+    """Whether it is a go-ahead such as "fix it" or "yes, implement that", which names no work of its own."""
+    words, subject = _words(text[:200]), subject_words(text)
+    opens_so = not _AGREEING_WORDS.isdisjoint(words[:1])
+    return len(subject) <= opens_so and _NAMES_CHORE.isdisjoint(words)
+
+
+def mentions_shipping(text: str) -> bool:
+    return len(text) < 200 and bool(_SHIPS.search(text))
 
 
 def is_interjection(text: str) -> bool:

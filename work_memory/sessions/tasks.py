@@ -1,42 +1,15 @@
-"""Dividing a session's exchanges into tasks. Most prompts only keep the task before them going.
+"""Dividing a session's steps into tasks. Talk and routine keep the task before them going, and new work does not.
 
-The wording of prompts decides here which exchanges a digest shows, and never what it claims of them.
+The wording of prompts decides here which steps a digest shows, and never what it claims of them.
 """
 
 from itertools import dropwhile
 
-from work_memory import tags
-from work_memory.model import Event
 from work_memory.sessions import prompts
-from work_memory.sessions.outline import ExchangeFacts
+from work_memory.sessions.steps import TaskStep
 
 OWN_SUBJECT = 3
-"""A prompt with fewer words of its own than this only keeps a task going, unless it leads to edits."""
-
-
-class TaskStep:
-    """An exchange, with what the user really said in its prompt."""
-
-    def __init__(self, facts: ExchangeFacts, prompt: Event | None, text: str) -> None:
-        self.facts, self.prompt, self.text = facts, prompt, text
-
-    @property
-    def is_plan(self) -> bool:
-        return bool(self.prompt and tags.PLAN in self.prompt.tags)
-
-    @property
-    def is_slash_command(self) -> bool:
-        return bool(self.prompt and tags.SLASH_COMMAND in self.prompt.tags)
-
-    @property
-    def changes_work(self) -> bool:
-        """Whether it edited files or took edits back, other than on the way to a commit or two."""
-        only_ships = len(self.facts.commits) <= 2 and prompts.only_ships(self.text)
-        return bool(self.facts.files or self.facts.has_reverted) and not only_ships
-
-    @property
-    def is_answered(self) -> bool:
-        return bool(self.facts.report or (self.facts.answer and not self.facts.is_waiting))
+"""A prompt with fewer words of its own than this only keeps a task going, unless it leads to other work."""
 
 
 def by_task(asked: list[TaskStep]) -> list[list[TaskStep]]:
@@ -45,27 +18,10 @@ def by_task(asked: list[TaskStep]) -> list[list[TaskStep]]:
     has_begun = False
     for each in _meant(asked):
         has_begun = has_begun or (bool(groups) and has_substance(groups[-1]))
-        subject = prompts.subject_words(each.text)
-        needed = OWN_SUBJECT - 1 if each.facts.files or each.facts.plan else OWN_SUBJECT
-        is_own = len(subject) >= needed and not prompts.is_chore(each.text) and not prompts.resume_question(each.text)
-        is_own = (is_own and not _is_aside(each)) or (bool(groups) and _is_other_work(each, groups[-1]))
-        # A prompt that was cut off and sent again, perhaps with more, is the same task.
-        is_repeat = bool(groups) and not groups[-1][-1].facts.answer and groups[-1][0].text[:60] == each.text[:60]
-        # So is a plan that is sent to be carried out, where only that plan stood for the request.
-        if groups and each.is_plan and not any(one.changes_work for one in groups[-1]):
-            is_repeat = groups[-1][0].prompt is None or groups[-1][0].is_plan
-        is_steering = bool(groups) and steers(each, groups[-1][-1])
-        is_first = bool(groups) and not has_begun and not _takes_up(each, groups[-1][0])
-        if not groups or is_first or (is_own and not (is_repeat or is_steering)):
+        if not groups or (_opens_task(each, groups[-1]) if has_begun else not _takes_up(each, groups[-1][0])):
             groups.append([])
         groups[-1].append(each)
     return list(dropwhile(lambda group: not has_substance(group), groups)) or groups
-
-
-def steers(asked: TaskStep, before: TaskStep) -> bool:
-    """What the user calls out while the agent is at work steers that work."""
-    is_queued = bool(asked.prompt and tags.QUEUED in asked.prompt.tags)
-    return is_queued or (_is_cut_off(before) and prompts.is_interjection(asked.text))
 
 
 def _meant(asked: list[TaskStep]) -> list[TaskStep]:
@@ -77,18 +33,51 @@ def _meant(asked: list[TaskStep]) -> list[TaskStep]:
     ]
 
 
+def _opens_task(asked: TaskStep, group: list[TaskStep]) -> bool:
+    return not _repeats(asked, group) and (_is_other_work(asked, group) or _has_own_subject(asked, group))
+
+
+def _repeats(asked: TaskStep, group: list[TaskStep]) -> bool:
+    """A prompt that was cut off and sent again, perhaps with more, or a plan that alone stood for the request."""
+    if asked.is_plan and not any(each.changes_work for each in group):
+        return group[0].prompt is None or group[0].is_plan
+    return not group[-1].facts.answer and group[0].text[:60] == asked.text[:60]
+
+
+def _has_own_subject(asked: TaskStep, group: list[TaskStep]) -> bool:
+    facts, text = asked.facts, asked.text
+    has_made = bool(facts.files or facts.plan)
+    if len(prompts.subject_words(text)) < OWN_SUBJECT - has_made or prompts.is_chore(text):
+        return False
+    is_aside = not (has_made or facts.commits) and prompts.refers_back(text)
+    is_unshipped = any(each.changes_work for each in group) and not any(each.has_shipped for each in group)
+    ships_it = is_unshipped and asked.has_shipped and not has_made and prompts.mentions_shipping(text)
+    return not (is_aside or ships_it or prompts.resume_question(text))
+
+
 def _is_other_work(asked: TaskStep, group: list[TaskStep]) -> bool:
-    """However little a prompt says, work that follows a report of changes makes that report a thing of the past."""
+    """However little a prompt says, its work belongs to an answered request only if it is the go-ahead for that.
+
+    Changes that were reported need no go-ahead. One that comes after a further request may be for that.
+    """
     changed = [at for at, each in enumerate(group) if each.changes_work]
     is_reported = bool(changed) and any(each.is_answered for each in group[changed[-1] :])
+    short = (each for each in group if each is not group[0] or len(prompts.subject_words(each.text)) < OWN_SUBJECT)
+    has_moved_on = any(
+        each.is_answered and _goes_on(each) and (each.facts.has_run or each is not group[0]) for each in short
+    )
+    is_new = any(each.is_answered for each in group) and (has_moved_on or not prompts.agrees(asked.text))
     if asked.changes_work:
-        return asked.prompt is None or asked.is_slash_command or is_reported
-    is_routine = asked.facts.commits or asked.facts.pull_requests or prompts.is_chore(asked.text)
-    return is_reported and asked.facts.has_run and asked.is_answered and _goes_on(asked) and not is_routine
+        return asked.prompt is None or asked.is_slash_command or is_reported or is_new
+    if not (asked.facts.has_run and asked.is_answered and _goes_on(asked)):
+        return False
+    if changed:  # Its answer is then told after the outcome.
+        return is_reported and not (asked.has_shipped or prompts.is_chore(asked.text))
+    return is_new
 
 
 def concluding(group: list[TaskStep]) -> TaskStep | None:
-    """The exchange that reports a task's work, and not the "Committed." that followed it. None is before a change."""
+    """The step that reports a task's work, and not the "Committed." that followed it. None is before a change."""
     changed = [at for at, each in enumerate(group) if each.changes_work]
     since = group[changed[-1] :] if changed else group
     done = [each for each in since if each.is_answered or (each.facts.plan and not changed)]
@@ -113,24 +102,9 @@ def has_substance(group: list[TaskStep]) -> bool:
     lead = group[0]
     if lead.prompt is None:  # Or a later remark would pass for the goal.
         return lead.is_answered
+    if lead.is_slash_command and (lead.facts.has_run or lead.is_cut_off):
+        return True
     says_enough = len(prompts.subject_words(lead.text)) >= (2 if lead.facts.has_worked else OWN_SUBJECT)
     # "Why is CI failing?" has no subject of its own, and a quota may run out on "fix the tests".
-    was_begun = (_is_cut_off(lead) or lead.facts.has_run) and len(lead.text.split()) > 2
-    was_begun = was_begun or (_is_cut_off(lead) and lead.is_slash_command)
-    is_skill = lead.is_slash_command and lead.facts.has_run and not prompts.is_chore(lead.text)
-    return (says_enough or was_begun or is_skill) and not prompts.resume_question(lead.text)
-
-
-def _is_cut_off(asked: TaskStep) -> bool:
-    facts = asked.facts
-    return facts.is_waiting or (facts.has_worked and not facts.answer and not (facts.plan and not facts.files))
-
-
-def _is_aside(asked: TaskStep) -> bool:
-    return not (asked.facts.files or asked.facts.plan or asked.facts.commits) and prompts.refers_back(asked.text)
-
-
-def is_idle(asked: TaskStep) -> bool:
-    """For a farewell, and for a command such as /context that the agent's app carries out by itself."""
-    is_farewell = asked.text.strip("/.! ").lower() in ("exit", "quit", "clear", "bye", "thanks", "thank you")
-    return (is_farewell and not asked.facts.files) or (asked.is_slash_command and not asked.facts.has_worked)
+    was_begun = (lead.is_cut_off or lead.facts.has_run) and len(lead.text.split()) > 2
+    return (says_enough or was_begun) and not prompts.resume_question(lead.text)

@@ -15,6 +15,8 @@ from work_memory.recall.exchanges import is_answer
 from work_memory.recall.selection import Selection
 from work_memory.sessions import prompts, quoting
 from work_memory.sessions.digest import CITED
+from work_memory.sessions.open_ends import is_narration
+from work_memory.sessions.outcomes import outcome_of
 from work_memory.sessions.outline import ExchangeFacts, outlines
 from work_memory.store.index import order
 from work_memory.text.terms import count_terms
@@ -97,8 +99,8 @@ def _lines(
             speaker, text = "user", quoting.request_of(_typed(scope, event), _PROMPT)
         else:
             is_report = is_routine and not facts.files and len(event.text) < _LONGEST_CHORE_REPORT
-            is_empty = is_retold or is_report or len(event.text) < _SHORTEST_ANSWER or quoting.is_narration(event.text)
-            speaker, text = "agent", "" if is_empty else quoting.outcome_of(event.text, _ANSWER)
+            is_empty = is_retold or is_report or len(event.text) < _SHORTEST_ANSWER or is_narration(event.text)
+            speaker, text = "agent", "" if is_empty else outcome_of(event.text, _ANSWER)
         if text:
             whole = event.text if event.role == "assistant" else _typed(scope, event)
             more = _findings(whole, text, _FINDINGS)
@@ -134,7 +136,7 @@ def _sentences_with_findings(text: str) -> Iterator[str]:
     for sentence, following in pairwise([*quoting.sentences_of(text), ""]):
         if _FINDING.search(sentence) and not sentence.endswith("?"):
             words = f"{sentence} {following}".strip() if len(sentence) < _SHORT_FINDING else sentence
-            if not quoting.is_narration(words):
+            if not is_narration(words):
                 yield words
 
 
