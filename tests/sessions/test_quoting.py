@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from work_memory.sessions import prompts, quoting
-from work_memory.sessions.open_ends import left_in
-from work_memory.sessions.outcomes import outcome_of
-from work_memory.sessions.titles import title_of
+from work_memory.sessions.quoting.open_ends import left_in
+from work_memory.sessions.quoting.outcomes import outcome_of
+from work_memory.sessions.quoting.titles import title_of
 
 
 @pytest.mark.parametrize(
@@ -135,8 +135,8 @@ def test_a_report_of_many_steps_is_not_told_by_its_first():
         ),
         ("The rounding is mended.\n\nWhat next?\n1. Merge it\n2. Discard the work", "The rounding is mended."),
         (
-            f"Rows are streamed. {FILLING[:85]}\n\nBut it drops the refunds.\n\n{FILLING}",
-            f"Rows are streamed. {FILLING[:85]} But it drops the refunds.",
+            f"Rows are streamed. {FILLING[:86]}\n\nBut it drops the refunds.\n\n{FILLING}",
+            f"Rows are streamed. {FILLING[:86]} But it drops the refunds.",
         ),
     ],
 )

@@ -16,8 +16,8 @@ from work_memory.recall.selection import Selection
 from work_memory.recall.sessions import find_number
 from work_memory.sessions.outline import ExchangeFacts, outlines
 from work_memory.sessions.prompts import rules_in
+from work_memory.sessions.quoting.titles import TITLE_WIDTH, title_of
 from work_memory.sessions.resume import resume_command
-from work_memory.sessions.titles import TITLE_WIDTH, title_of
 from work_memory.store.index import order
 from work_memory.store.index.snapshot import Snapshot
 

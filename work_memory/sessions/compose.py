@@ -8,12 +8,12 @@ from work_memory.model import Event
 from work_memory.sessions import prompts, quoting
 from work_memory.sessions.digest import GOAL, NO_REQUEST, OUTCOME, Digest, DigestLine, SessionTask, shown_tasks
 from work_memory.sessions.ending import Ending
-from work_memory.sessions.open_ends import offer_in
 from work_memory.sessions.outline import Outline
+from work_memory.sessions.quoting.open_ends import offer_in
+from work_memory.sessions.quoting.titles import TITLE_WIDTH, title_of
 from work_memory.sessions.step_quotes import AFTERWARDS_WIDTH, EARLIER_WIDTH, LAST_WIDTH, StepQuotes, under
 from work_memory.sessions.steps import TaskStep
 from work_memory.sessions.tasks import OWN_SUBJECT, by_task, concluding, has_substance
-from work_memory.sessions.titles import TITLE_WIDTH, title_of
 from work_memory.util.patterns import lazy_pattern
 
 _INTENT = lazy_pattern(r"Primary Request and Intent\W*(.+?)(?:\n\s*(?:\d\.|#)|\Z)", re.DOTALL)

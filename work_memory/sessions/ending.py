@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from itertools import takewhile
 
 from work_memory.model import Event
-from work_memory.sessions import open_ends, prompts, quoting
+from work_memory.sessions import prompts, quoting
 from work_memory.sessions.digest import DigestLine
 from work_memory.sessions.git_facts import printed_by
+from work_memory.sessions.quoting.open_ends import left_in
 from work_memory.sessions.step_quotes import AFTERWARDS_WIDTH, EARLIER_WIDTH, StepQuotes
 from work_memory.sessions.steps import TaskStep
 from work_memory.sessions.tasks import concluding
@@ -69,7 +70,7 @@ class Ending:
             yield from filter(None, [self._unanswered("No answer recorded", last)])
             return
         for source in filter(None, map(quotes.event, (worked.facts.away_summary, worked.facts.answer))):
-            if found := open_ends.left_in(source.text):
+            if found := left_in(source.text):
                 yield from (DigestLine(label, text, source.event_id) for label, text in found)
                 break
 

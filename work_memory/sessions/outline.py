@@ -18,8 +18,8 @@ from work_memory.recall.boilerplate import SHORTEST
 from work_memory.recall.exchanges import Exchange, is_answer, split_exchanges
 from work_memory.recall.selection import Selection
 from work_memory.sessions import git_facts
-from work_memory.sessions.open_ends import awaits_others, is_waiting
 from work_memory.sessions.prompts import subject_words
+from work_memory.sessions.quoting.open_ends import awaits_others, is_waiting
 from work_memory.store.index import order, views
 from work_memory.store.index.snapshot import Snapshot
 from work_memory.times import from_timestamp

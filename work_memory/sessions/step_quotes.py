@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable
 
 from work_memory import tags
 from work_memory.model import Event
-from work_memory.sessions import outcomes, prompts, quoting
+from work_memory.sessions import prompts, quoting
 from work_memory.sessions.digest import OUTCOME, DigestLine
 from work_memory.sessions.outline import ExchangeFacts, Outline
+from work_memory.sessions.quoting.outcomes import outcome_of, own_part
 from work_memory.sessions.steps import TaskStep, merged_steps
 from work_memory.sessions.tasks import OWN_SUBJECT
 
@@ -54,7 +55,7 @@ class StepQuotes:
             return None
         part = self._own_part(said.text, step, lead) if facts.files else said.text
         label = _RECAP if part is None and label == OUTCOME else label
-        text = outcomes.outcome_of(part or said.text, width, has_edited=bool(facts.files), is_brief=is_brief)
+        text = outcome_of(part or said.text, width, has_edited=bool(facts.files), is_brief=is_brief)
         return self.reply(label, text, said, step, lead) if text else None
 
     def reply(self, label: str, text: str, said: Event, step: TaskStep, lead: TaskStep) -> DigestLine | None:
@@ -97,7 +98,7 @@ class StepQuotes:
         own = {file for each in self.steps[first : last + 1] for file in each.facts.files}
         earlier = {file for each in self.steps[:first] for file in each.facts.files} - own
         asked = prompts.subject_words(self.steps[first].text)
-        return outcomes.own_part(answer, own, earlier, asked) if earlier else answer
+        return own_part(answer, own, earlier, asked) if earlier else answer
 
 
 def _only_resumes(text: str) -> bool:

@@ -19,8 +19,9 @@ from work_memory.model import Event
 from work_memory.recall.boilerplate import without_boilerplate
 from work_memory.recall.passages import Passage
 from work_memory.recall.passages.quotes import EventQuote
-from work_memory.sessions import prompts, quoting, titles
+from work_memory.sessions import prompts, quoting
 from work_memory.sessions.conclusions import Conclusion, Weights, conclusions_of, subject_terms, weights_of
+from work_memory.sessions.quoting.titles import title_of
 from work_memory.sessions.related import RelatedFile, rarities_of, related_files, related_work
 from work_memory.store.index import order
 from work_memory.util.path_spelling import base_name
@@ -133,7 +134,7 @@ def _latest(scope: Scope, file: RelatedFile, least: float = 0.0) -> Conclusion:
 def _asked(scope: Scope, prompt: Event, weights: Weights) -> str:
     text = without_boilerplate(scope.snapshot, prompt.text)[:_READ]
     if _is_plan(text):  # Its body tells how things were before the work.
-        return titles.title_of(text)
+        return title_of(text)
     # A pasted address or the end of some output tells no request.
     worded = (each for each in quoting.sentences_of(text) if each.count(" ") >= _FEWEST_WORDS or not each.isascii())
     return quoting.shortened(_bearing_most(worded, weights, _ASKED_BAR), _ASKED_WIDTH)

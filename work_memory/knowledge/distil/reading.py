@@ -15,9 +15,9 @@ from work_memory.recall.exchanges import is_answer
 from work_memory.recall.selection import Selection
 from work_memory.sessions import prompts, quoting
 from work_memory.sessions.digest import CITED
-from work_memory.sessions.open_ends import is_narration
-from work_memory.sessions.outcomes import outcome_of
 from work_memory.sessions.outline import ExchangeFacts, outlines
+from work_memory.sessions.quoting.open_ends import is_narration
+from work_memory.sessions.quoting.outcomes import outcome_of
 from work_memory.store.index import order
 from work_memory.text.terms import count_terms
 

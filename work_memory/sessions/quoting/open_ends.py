@@ -2,8 +2,8 @@
 
 import re
 
-from work_memory.sessions.pieces import Piece, pieces_of, prose_of
 from work_memory.sessions.quoting import joined, shortened
+from work_memory.sessions.quoting.pieces import TextPiece, pieces_of, prose_of
 from work_memory.util.patterns import lazy_pattern
 
 _LEFT_HEADING = lazy_pattern(
@@ -54,7 +54,7 @@ def offer_in(text: str, width: int) -> str:
     return _offer(prose_of(list(pieces_of(text))), width)
 
 
-def _offer(pieces: list[Piece], width: int) -> str:
+def _offer(pieces: list[TextPiece], width: int) -> str:
     questions = [each.text for each in pieces[-2:] if each.text.endswith(("?", "？"))]
     return next(
         (shortened(each, width) for each in questions if _OFFER.search(each) and not _EMPTY_OFFER.search(each)), ""

@@ -3,8 +3,8 @@
 import re
 from itertools import islice
 
-from work_memory.sessions.pieces import OPENING, is_filler, pieces_of
 from work_memory.sessions.quoting import breaks_off, first_clauses, shortened
+from work_memory.sessions.quoting.pieces import OPENING, is_filler, pieces_of
 from work_memory.util.patterns import lazy_pattern
 
 _POLITE = lazy_pattern(

@@ -9,8 +9,8 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import dropwhile, groupby, takewhile
 from typing import NamedTuple
 
-from work_memory.sessions.pieces import OPENING, WHOLE, Piece, is_filler, pieces_of
 from work_memory.sessions.quoting import breaks_off, first_clauses, shortened
+from work_memory.sessions.quoting.pieces import OPENING, WHOLE, TextPiece, is_filler, pieces_of
 from work_memory.util.patterns import lazy_pattern
 
 _ANNOUNCEMENT = lazy_pattern(
@@ -66,7 +66,7 @@ _FEW_WORDS, _SHORT_ANSWER = 40, 300
 
 class _Statement(NamedTuple):
     text: str
-    labels: tuple[Piece, ...]
+    labels: tuple[TextPiece, ...]
     """The heading and the lead-ins that it stands under. It is quoted with them, but for such as "Summary"."""
     is_listed: bool
     is_detail: bool
@@ -102,14 +102,14 @@ def outcome_of(text: str, width: int = 320, *, has_edited: bool = False, is_brie
     return opening + _fitted(rest, width - len(opening))
 
 
-def _reported(pieces: list[Piece], has_edited: bool) -> list[Piece]:
+def _reported(pieces: list[TextPiece], has_edited: bool) -> list[TextPiece]:
     """The report proper. Tables and code are left out, unless there is little else or code is the answer."""
     # What stands before "Here is a summary of the changes" is mostly a remark on the last step.
     opens = next((at for at, each in enumerate(pieces[:6]) if _SUMMARY_FOLLOWS.match(each.text)), 0)
     if len(pieces) > opens + 1 and not any(_DID_MORE.search(each.text) for each in pieces[:opens]):
         pieces = pieces[opens:]
     is_terse = _prose_in(pieces) <= 2 * _FEW_WORDS
-    kept: list[Piece] = []
+    kept: list[TextPiece] = []
     for (is_code, is_row), group in groupby(pieces, lambda each: (each.kind == "code", each.is_row)):
         block = list(group)
         if not (is_code or is_row):
@@ -125,24 +125,24 @@ def _reported(pieces: list[Piece], has_edited: bool) -> list[Piece]:
     return kept
 
 
-def _stands_alone(lead_in: Piece, fewest: int) -> bool:
+def _stands_alone(lead_in: TextPiece, fewest: int) -> bool:
     """Whether it says enough without what it leads to."""
     return len(re.sub("`[^`]*`", "", lead_in.text)) > fewest and not (breaks_off(lead_in.text) or _announces(lead_in))
 
 
-def _closed(lead_in: Piece) -> Piece:
+def _closed(lead_in: TextPiece) -> TextPiece:
     """Without its colon. Only after code or a bracket is it sure that the sentence is whole."""
     words = lead_in.text.removesuffix(":")
     return lead_in._replace(text=words if words == lead_in.text or words.endswith(("`", ")")) else f"{words}…")
 
 
-def _prose_in(pieces: list[Piece]) -> int:
+def _prose_in(pieces: list[TextPiece]) -> int:
     """How many characters of sentences say something by themselves."""
     prose = (each.text for each in pieces if each.kind in ("sentence", "item") and not each.is_row)
     return sum(len(each) for each in prose if not (each.endswith((":", "?")) or _is_only_report(each)))
 
 
-def _rows(table: list[Piece]) -> Iterator[Piece]:
+def _rows(table: list[TextPiece]) -> Iterator[TextPiece]:
     """A cell follows the name of its column if it is a number, or if "before" could not be told from "after"."""
     names = [each.strip() for each in table[0].text.split("|")] if table[0].kind == "heading" else []
     for row in (each for each in table if each.kind != "heading"):
@@ -153,12 +153,12 @@ def _rows(table: list[Piece]) -> Iterator[Piece]:
             for name, cell in named
             if cell and name != "#"
         )
-        yield Piece(" — ".join(told), "item")
+        yield TextPiece(" — ".join(told), "item")
 
 
-def _statements(pieces: list[Piece], has_edited: bool) -> Iterator[_Statement]:
-    heading: tuple[Piece, ...] = ()
-    lead_ins: list[Piece] = []
+def _statements(pieces: list[TextPiece], has_edited: bool) -> Iterator[_Statement]:
+    heading: tuple[TextPiece, ...] = ()
+    lead_ins: list[TextPiece] = []
     # Where the labels of many parts say what was done, one statement of each tells more than all of the first.
     parts = (each.text for each in pieces if each.opens_part and not _announces(each))
     has_parts = has_edited and sum(each.split("`")[0].count(" ") >= 3 for each in parts) >= _MANY_PARTS
@@ -202,7 +202,7 @@ def _with_objections(statements: Iterable[_Statement]) -> list[_Statement]:
     return found
 
 
-def _leads_in(piece: Piece, after: Piece) -> bool:
+def _leads_in(piece: TextPiece, after: TextPiece) -> bool:
     if after.place or after.kind == "heading":
         return False
     if piece.text.endswith("?"):
@@ -211,7 +211,7 @@ def _leads_in(piece: Piece, after: Piece) -> bool:
     return is_label or piece.text.endswith(":")
 
 
-def _is_under(piece: Piece, lead_in: Piece) -> bool:
+def _is_under(piece: TextPiece, lead_in: TextPiece) -> bool:
     if lead_in.kind == "item" or lead_in.is_indented:
         return piece.kind == "code" or (piece.is_indented and not lead_in.is_indented)
     return piece.kind != "sentence" or piece.is_indented
@@ -291,7 +291,7 @@ def _opens_with(statement: _Statement, label: re.Pattern[str]) -> bool:
     return any(map(label.match, [statement.text, *(each.text for each in statement.labels)]))
 
 
-def _announces(piece: Piece) -> bool:
+def _announces(piece: TextPiece) -> bool:
     return bool(_ANNOUNCEMENT.fullmatch(piece.text))
 
 

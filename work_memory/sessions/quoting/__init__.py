@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from work_memory.sessions.pieces import OPENING, WHOLE, Piece, pieces_of
+from work_memory.sessions.quoting.pieces import OPENING, WHOLE, TextPiece, pieces_of
 from work_memory.text.english import STOP_WORDS
 from work_memory.util.patterns import lazy_pattern
 
@@ -86,7 +86,7 @@ def _unwrapped(text: str) -> str:
     return text if "```" in text or len(text) > WHOLE else _WRAPPED.sub(" ", text)
 
 
-def joined(every: list[Piece], chosen: Iterable[Piece], width: int) -> str:
+def joined(every: list[TextPiece], chosen: Iterable[TextPiece], width: int) -> str:
     """As many whole pieces as fit, with an ellipsis where more than a heading stood between them."""
     places = {id(piece): index for index, piece in enumerate(every)}
     line, before = "", None

@@ -25,7 +25,7 @@ _FILLER = lazy_pattern(
 )
 
 
-class Piece(NamedTuple):
+class TextPiece(NamedTuple):
     text: str
     kind: str
     """One of "sentence", "item" (the start of one in a list), "heading" and "code"."""
@@ -38,7 +38,7 @@ class Piece(NamedTuple):
     is_indented: bool = False
 
 
-def pieces_of(text: str, most: int = WHOLE) -> Iterator[Piece]:
+def pieces_of(text: str, most: int = WHOLE) -> Iterator[TextPiece]:
     if len(text) > most:  # The middle is passed over.
         head, tail = text[: most // 2], text[-most // 2 :].partition("\n")[2]
         is_fence_lost = (text.count("```") - head.count("```") - tail.count("```")) % 2
@@ -53,16 +53,16 @@ def pieces_of(text: str, most: int = WHOLE) -> Iterator[Piece]:
             if is_code and line.count(" ") > 5:  # What was pasted begins on the line of its fence.
                 yield from _pieces_of_line(line[3:])
         elif is_table_head and not is_code:  # Without it, "before" cannot be told from "after".
-            yield from (Piece(each.text, "heading", is_row=True) for each in _pieces_of_line(line) if each.text)
+            yield from (TextPiece(each.text, "heading", is_row=True) for each in _pieces_of_line(line) if each.text)
         elif _DIRECTIVE.match(line) or not any(map(str.isalnum, line)):
             continue
         elif is_code:
-            yield Piece(f"`{' '.join(line.replace('`', '').split())}`", "code")
+            yield TextPiece(f"`{' '.join(line.replace('`', '').split())}`", "code")
         else:
             yield from _pieces_of_line(line, is_indented=raw.startswith(("  ", "\t")))
 
 
-def _pieces_of_line(line: str, *, is_indented: bool = False) -> Iterator[Piece]:
+def _pieces_of_line(line: str, *, is_indented: bool = False) -> Iterator[TextPiece]:
     marker = _MARKER.match(line)
     bare = line[marker.end() :] if marker else line
     is_heading = bool(marker[1] if marker else _BOLD_LINE.fullmatch(bare))
@@ -74,11 +74,11 @@ def _pieces_of_line(line: str, *, is_indented: bool = False) -> Iterator[Piece]:
     bare = _LONG_PATH.sub("…/", bare) if "/" in bare else bare
     bare = re.sub(r"^(?:\d{1,2}|[A-H])\. ", "", bare) if ". " in bare[:4] else bare
     if is_heading or bare.startswith("|"):
-        yield Piece(bare.strip("| "), "heading" if is_heading else "item", not is_heading, is_heading)
+        yield TextPiece(bare.strip("| "), "heading" if is_heading else "item", not is_heading, is_heading)
         return
     for index, sentence in enumerate(_sentences(bare)):
         kind = "item" if marker and marker[2] and not index else "sentence"
-        yield Piece(sentence, kind, False, is_labelled and not index, index, is_indented)
+        yield TextPiece(sentence, kind, False, is_labelled and not index, index, is_indented)
 
 
 def _sentences(line: str) -> list[str]:
@@ -93,14 +93,14 @@ def _sentences(line: str) -> list[str]:
     return found
 
 
-def prose_of(pieces: list[Piece]) -> list[Piece]:
+def prose_of(pieces: list[TextPiece]) -> list[TextPiece]:
     """Without blocks of code, unless one is a single line or there is little else."""
     is_code = [False, *(each.kind == "code" for each in pieces), False]
     prose = [each for at, each in enumerate(pieces) if not (is_code[at + 1] and (is_code[at] or is_code[at + 2]))]
     return prose if sum(len(each.text) for each in prose) > 40 else pieces
 
 
-def is_filler(piece: Piece) -> bool:
+def is_filler(piece: TextPiece) -> bool:
     """A sentence that names code or holds a denial says something, however it ends."""
     if piece.kind != "sentence" or not _FILLER.fullmatch(piece.text):
         return False
