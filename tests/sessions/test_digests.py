@@ -657,3 +657,12 @@ def test_a_start_hook_does_not_save_outlines_and_the_next_turn_does(service, rep
     assert "Round invoice" in service.knowledge.brief(BriefRequest(unasked=True), origin).markdown and not saved()
     service.digests.prepare(origin)
     assert saved()
+
+
+def test_the_outline_of_a_session_behind_many_minor_ones_is_saved_too(service, repo):
+    import_chat(service, repo, "s1", *SHIPPED)
+    for number in range(1, 12):
+        import_chat(service, repo, f"minor{number}", user("hi"), agent("Hello!"), start=hours(number))
+    service.digests.prepare(Origin(folder=str(repo)))
+    with service.store.reading() as snapshot:
+        assert views.version_of(snapshot, OUTLINES.name) and not views.waiting(snapshot, OUTLINES.name)

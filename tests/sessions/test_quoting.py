@@ -133,6 +133,7 @@ def test_a_report_of_many_steps_is_not_told_by_its_first():
             "1. `tax.py` - Added two helpers:\n   - `net`\n   - `gross`",
             "`tax.py` - Added two helpers: `net`; `gross`",
         ),
+        ("The rounding is mended.\n\nWould you like me to:\n1. Merge it", "The rounding is mended."),
         ("The rounding is mended.\n\nWhat next?\n1. Merge it\n2. Discard the work", "The rounding is mended."),
         (
             f"Rows are streamed. {FILLING[:86]}\n\nBut it drops the refunds.\n\n{FILLING}",
@@ -157,6 +158,10 @@ def test_an_outcome_ends_on_a_whole_sentence_and_says_if_a_list_goes_on():
         ("why is the export slow?", "Why is the export slow?"),
         ("okay - fix these lint errors:\ntax.py:3:1: E501 too long", "Fix these lint errors"),
         ("$ pytest -q tests/tax.py\n[12:01] 3 failed\nmake the rate tests pass", "Make the rate tests pass"),
+        (
+            "I would not round the totals in the export, but we should round them once in the ledger for its readers",
+            "I would not round the totals in the export, but we should round them once in the ledger for…",
+        ),
         ("$ pytest -q tests/tax.py", "$ pytest -q tests/tax.py"),
         ("review https://github.com/acme/billing/pull/7", "Review acme/billing/pull/7"),
         (

@@ -21,6 +21,7 @@ from work_memory.store.store import Store
 from work_memory.times import parse_time
 
 _HAND_OVER_TOKENS = 900
+_TOLD_AT_START = 5
 
 
 @retried_after_repair
@@ -83,6 +84,9 @@ class Digests:
             for each in (scope, *(Scope(snapshot, snapshot.projects.of(place), scope.folder) for place in last)):
                 usual_checks(reader := reader_of(each))  # which reads all the sessions that a start does
                 conclusions_of(snapshot, reader.sessions)
+                # A start looks further back for one on its branch, or if the latest sessions are minor.
+                session_here(each, quick := reader_of(each, is_quick=True))
+                list(islice(quick.latest(), _TOLD_AT_START))
 
     @contextmanager
     def _scope(self, origin: Origin | None) -> Iterator[Scope]:

@@ -15,7 +15,7 @@ _ASKS = lazy_pattern(
 _WRAPPED = lazy_pattern(r"\n(?<=[^\n]{70}[a-z,]\n) *(?=[a-z]+[ ,.])")
 """Where a terminal broke a sentence that was then pasted."""
 _CLAUSE_END = lazy_pattern(
-    r"[,;:?] |(?<!\.)\. | [—–-]+>? | \(|(?<![,.]) (?=(and|because|before|but|instead|since|so|when|where|which) )"
+    r"[,;:?] |(?<!\.)\. | [—–-]+>? | \(|(?<![,.]) (?=(and|because|before|instead|since|so|when|where|which) )"
 )
 _LEADING = ("like", "get", "see", "now", "added", "includes")
 _CLOSING = ("it", "this", "them", "me", "again", "there")
@@ -67,11 +67,14 @@ def shortened(text: str, width: int) -> str:
 
 
 def first_clauses(sentence: str, width: int) -> str:
-    """As many whole clauses as fit, if they fill a third of the width. None ends within code, quotes or brackets."""
+    """As many whole clauses as fit, if they fill a third of the width.
+
+    They do not end within code, quotes or brackets, nor shortly before a "but" that would turn their sense.
+    """
     ends = _CLAUSE_END.finditer(sentence, width // 3, width)
     # Punctuation is a surer sign than a word such as "and", which may be within a list.
     ranked = sorted(ends, key=lambda end: (not end[1] and end.start() > width // 2, end.start()), reverse=True)
-    heads = (sentence[: end.start()] for end in ranked)
+    heads = (sentence[: end.start()] for end in ranked if " but " not in sentence[end.start() : width + 20])
     whole = (each for each in heads if not (each.count("`") % 2 or each.count('"') % 2 or breaks_off(each)))
     return next((each for each in whole if each.count("(") <= each.count(")")), "")
 

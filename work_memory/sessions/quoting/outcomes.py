@@ -57,6 +57,7 @@ _COMPARES = lazy_pattern(r"\b(?:before|after|old|new|with|without|from|to|expect
 _ASIDE = lazy_pattern(
     r"if you(?: want|['’]d like| like)|let me know|(?:added|updated) .{0,40}\bimports?\b", re.IGNORECASE
 )
+_OFFERS = ("Would you", "Do you want", "Want me", "Shall I", "Should I")
 _OBJECTS = ("But ", "However", "Except ", "Unfortunately", "…", "...")
 _STOPS = (".", "!", "?", "…", "。", ":", ",", '."')
 _MANY_PARTS = 3
@@ -220,7 +221,7 @@ def _is_under(piece: TextPiece, lead_in: TextPiece) -> bool:
 def _telling(statements: list[_Statement]) -> list[_Statement]:
     """Without questions and their options, announcements, asides, and the reports of checks that it opens with."""
     said = [each for each in statements if each.is_listed or not each.text.endswith("?")]
-    said = [each for each in said if not any(one.kind == "sentence" and one.text.endswith("?") for one in each.labels)]
+    said = [each for each in said if not any(map(_asks, each.labels))]
     said = [each for each in said if not _ANNOUNCEMENT.fullmatch(each.text)]
     said = [each for each in said if not _ASIDE.match(each.text)] or said
     rest = list(dropwhile(lambda each: not each.is_listed and _is_only_report(each.text), said))
@@ -289,6 +290,10 @@ def _verdict_in(statements: list[_Statement]) -> int:
 
 def _opens_with(statement: _Statement, label: re.Pattern[str]) -> bool:
     return any(map(label.match, [statement.text, *(each.text for each in statement.labels)]))
+
+
+def _asks(lead_in: TextPiece) -> bool:
+    return lead_in.kind == "sentence" and (lead_in.text.endswith("?") or lead_in.text.startswith(_OFFERS))
 
 
 def _announces(piece: TextPiece) -> bool:
