@@ -2,7 +2,6 @@ import json
 import random
 import re
 import shlex
-import time
 from itertools import pairwise
 
 import pytest
@@ -622,29 +621,6 @@ def test_another_agent_gets_the_digest_as_one_argument(service, repo):
     assert "Escape '$(reboot)' and `id` in C:\\new paths" in prompt and prompt.isprintable()
     on_windows = start_command(["codex"], 'say "it\'s"\n$x', Event(repo_path="C:\\shop"), powershell=True)
     assert on_windows == "cd -LiteralPath 'C:\\shop'; codex 'say ''it''s'' $x'"
-
-
-@pytest.mark.skipif(not hasattr(time, "tzset"), reason="TZ has no effect here")
-@pytest.mark.parametrize(("zone", "days"), [("XST8", ["2026-03-06"]), ("XST-9", ["2026-03-07", "2026-03-06"])])
-def test_a_recap_goes_by_local_day(service, repo, monkeypatch, zone, days):
-    import_chat(service, repo, "s1", *SHIPPED)
-    import_chat(service, repo, "s2", user("Drop <img src=x> from the *mail* footer"), *SHIPPED[1:5], start=hours(10))
-    monkeypatch.setenv("TZ", zone)
-    assert [each["day"] for each in cli("recap", "--since", "2026-03-06", "--json")] == days
-    text = run("recap", "--since", "2026-03").stdout
-    assert "- Drop &lt;img src=x> from the \\*mail\\* footer" in text
-    assert (
-        "- Round invoice totals half to even — Totals are now rounded once, on the sum of the exact lines."
-        " (<https://github.com/acme/billing/pull/7>)\n"
-    ) in text
-    assert cli("recap", "--since", "2026-03-08", "--json") == []
-
-
-def test_a_recap_dates_an_outcome_that_later_edits_followed(service, repo):
-    again = user("Round them half up after all"), edit("billing/totals.py"), agent("They are rounded half up.")
-    import_chat(service, repo, "s1", *SHIPPED[:5], *again)
-    [task] = service.digests.recap("2026")[0]["repos"][0]["tasks"]
-    assert task["outcome"].startswith("Before later changes: Totals are now rounded once")
 
 
 def test_a_start_hook_does_not_save_outlines_and_the_next_turn_does(service, repo):

@@ -11,14 +11,12 @@ from work_memory.cli.markdown import as_line
 from work_memory.cli.render import local_time
 from work_memory.model import Json
 from work_memory.sessions.digest import CITED, Digest
-from work_memory.sessions.quoting import shortened
 from work_memory.sessions.resume import resume_command
 from work_memory.sessions.working_commands import WorkingCommand
 from work_memory.sources import label_of
 from work_memory.times import to_timestamp
 
 _FILES, _COMMITS, _CORRECTIONS = 6, 4, 3
-_RESULT = 200
 
 
 def digest_lines(digest: Digest) -> Iterator[str]:
@@ -54,9 +52,10 @@ def recap_lines(days: list[Json]) -> Iterator[str]:
 
 
 def _task_line(task: Json) -> str:
-    result = f" — {shortened(task['outcome'], _RESULT)}" if task["outcome"] else ""
+    result = f" — {task['outcome']}" if task["outcome"] else ""
     # An address was matched whole when it was captured, and has no character that could end the link.
-    shipped = [f"<{url}>" for url in task["pull_requests"]] or [f"`{commit}`" for commit in task["commits"][-3:]]
+    links = [f"[#{url.rstrip('/').rpartition('/')[2]}]({url})" for url in task["pull_requests"]]
+    shipped = links or [f"`{commit}`" for commit in task["commits"][-3:]]
     return f"- {as_line(task['title'] + result)}" + (f" ({', '.join(shipped)})" if shipped else "")
 
 

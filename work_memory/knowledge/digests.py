@@ -18,8 +18,9 @@ from work_memory.sessions.resume import start_command
 from work_memory.sessions.working_commands import WorkingCommand, usual_checks, with_all_runs, working_commands
 from work_memory.store.index.connections import retried_after_repair
 from work_memory.store.store import Store
-from work_memory.times import parse_time
+from work_memory.times import DAY_MS, now_ms, parse_time
 
+_WEEK = 7 * DAY_MS
 _HAND_OVER_TOKENS = 900
 _TOLD_AT_START = 5
 
@@ -55,13 +56,19 @@ class Digests:
         prompt = f"Continue where the last session stopped, after checking the state of its files. {told}"
         return start_command(program, prompt, digest.opening)
 
-    def recap(self, since: str = "7d", until: str | None = None, origin: Origin | None = None) -> list[Json]:
-        """The tasks that ended in a period, by local day and repository."""
-        start, end = parse_time(since), parse_time(until, end=True) if until else parse_time("today", end=True)
+    def recap(self, since: str | None = None, until: str | None = None, origin: Origin | None = None) -> list[Json]:
+        """The tasks that ended in a period, by local day and repository.
+
+        By default it is the last seven days or, if they have no task, the seven up to the latest one.
+        """
+        end = parse_time(until or "today", end=True)
+        start = parse_time(since) if since else min(end, now_ms()) - _WEEK
         if start > end:
             raise InputError(f"the dates select nothing: {since} is after {until or 'today'}")
         with self._scope(origin) as scope:
             reader = reader_of(scope)
+            if not (since or until) and (last := next(reader.latest(), None)) and last.ended < start:
+                start = last.ended - _WEEK
             active = scope.selection(scope.own, during(scope.snapshot, start, end), outdated=True)
             return recap(filter(None, map(reader.digest, latest_sessions(active))), start, end)
 

@@ -151,8 +151,8 @@ class Digest:
         listed = ", ".join(edited[:files]) + (f" and {len(edited) - files} more" if len(edited) > files else "")
         last_edits = [task.last_edit for task in self.tasks if task.files]
         # A commit that was rebased is told once, by the hash that it has now.
-        rebased = {_subject(each) for each in self.landed}
-        told = [each for each in self.commits if each in self.landed or _subject(each) not in rebased]
+        rebased = {subject_of(each) for each in self.landed}
+        told = [each for each in self.commits if each in self.landed or subject_of(each) not in rebased]
         shipped = [*told[-commits:], *self.pull_requests[-commits:]]
         return [DigestLine("Edited", listed, last_edits[-1]), *shipped] if edited else shipped
 
@@ -221,5 +221,5 @@ def hashes(commits: list[DigestLine]) -> list[str]:
     return [commit.text.partition(" ")[0] for commit in commits]
 
 
-def _subject(commit: DigestLine) -> str:
+def subject_of(commit: DigestLine) -> str:
     return commit.text.partition(" ")[2]

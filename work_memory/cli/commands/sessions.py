@@ -55,11 +55,11 @@ def handoff(session: str | None, agent: str | None, origin: Origin) -> None:
 
 
 @command("recap", "recap --since yesterday --repo billing")
-@click.option("--since", default="7d", show_default=True, metavar="DATE", help="A date, or an age such as 12h or 2w.")
+@click.option("--since", metavar="DATE", help="A date, or an age such as 12h or 2w. By default, the last week of work.")
 @click.option("--until", metavar="DATE", help="The last day. By default, today.")
 @click.option("--repo-name", "--repo", metavar="NAME", help="Only this repository.")
 @click.option("--repo-path", metavar="PATH", help="Only the repository at this path.")
-def recap(since: str, until: str | None, repo_name: str | None, repo_path: str | None) -> None:
+def recap(since: str | None, until: str | None, repo_name: str | None, repo_path: str | None) -> None:
     """Print a stand-up: each task and its result, by day.
 
     It is Markdown, also when piped.

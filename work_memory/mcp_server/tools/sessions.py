@@ -42,7 +42,7 @@ def read_sessions(
     if view == "recap":
         tasks = [
             without_empty({"day": day["day"], "repo_name": repo["repo_name"]} | _recapped(task))
-            for day in digests.recap(since or "7d", origin=origin)
+            for day in digests.recap(since, origin=origin)
             for repo in day["repos"]
             for task in repo["tasks"]
         ]
