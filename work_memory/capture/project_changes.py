@@ -48,8 +48,8 @@ def split(store: Store, writer: Writer, part: str) -> Project:
         project, places = _part(snapshot, part)
         sightings = snapshot.projects.sightings(project)
     if not places or places == project.places:
-        choices = ", ".join(project.paths + project.remotes)
-        advice = f"name one of its paths or remotes: {choices}" if len(project.places) > 1 else "it has only one part"
+        advice = "name one of its paths or remotes, which `work-memory repos --json` lists"
+        advice = advice if len(project.places) > 1 else "it has only one part"
         raise InputError(f"{part!r} is the whole of the project {project.name}, so nothing was split; {advice}")
     apart = sorted(identity for identity, repo in sightings.items() if repo.place in places)
     repo = sightings[apart[0]]
