@@ -145,6 +145,20 @@ def test_an_interrupted_task_has_no_outcome_and_a_correction_is_no_new_task(dige
     ]
 
 
+def test_the_agents_words_that_the_user_pasted_are_no_correction(digest):
+    found = digest(
+        user("How could the ledger export be simpler?"),
+        agent(
+            "There are two ways:\n- Send the `total`s **unrounded** instead of rounding each line.\n- Drop the cache."
+        ),
+        user("Send the totals unrounded instead of rounding each line.\n\nWhy this? Never drop the cache."),
+        agent("Rounding each line loses cents."),
+        user("It went wrong in the other window:\n⏺ Committed.\nOnly the ledger was included in that commit."),
+        agent("That window staged one file."),
+    )
+    assert [each.text for each in found.corrections] == ["Never drop the cache."]
+
+
 def test_a_chore_that_was_cut_off_is_worth_handing_over(digest):
     assert not digest(user("Fix the failing tests"), failed("pytest", "1 failed in 0.1s")).is_minor
 

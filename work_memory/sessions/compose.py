@@ -19,6 +19,7 @@ from work_memory.util.patterns import lazy_pattern
 _INTENT = lazy_pattern(r"Primary Request and Intent\W*(.+?)(?:\n\s*(?:\d\.|#)|\Z)", re.DOTALL)
 _MOST_CORRECTIONS = 12
 _OFFER_WIDTH = 140
+_ANSWERS_IN_SIGHT = 4
 
 
 class Composer:
@@ -152,8 +153,18 @@ class Composer:
                     question, _, reply = event.text.rpartition("\n\n") if event.text[0] == ">" else ("", "", event.text)
                     text = " → ".join(quoting.request_of(part, 160) for part in (question, reply) if part)
                     yield DigestLine("User chose" if question else "User said earlier", text, event.event_id)
-                elif rules := prompts.rules_in(typed.get(id(event)) or self.quotes.said_in(event.text)):
+                elif rules := self._own_rules(typed.get(id(event)) or self.quotes.said_in(event.text), step):
                     yield DigestLine("User said earlier", quoting.shortened(" … ".join(rules), 300), event.event_id)
+
+    def _own_rules(self, prompt: str, step: TaskStep) -> list[str]:
+        """Without those that the user pasted from the agent's last answers, as people do to ask about them."""
+        if not (rules := prompts.rules_in(prompt)):
+            return []
+        before = self.steps[: self.steps.index(step)][-_ANSWERS_IN_SIGHT:]
+        numbers = [number for each in before for number in (each.facts.report, each.facts.answer)]
+        self.quotes.load(numbers)
+        answers = [each.text for each in map(self.quotes.events.get, numbers) if each]
+        return [rule for rule in rules if not prompts.is_copied(rule, answers)]
 
     def _is_run_by_program(self) -> bool:
         """One prompt that changed nothing, and that was a template or was answered in JSON."""

@@ -39,6 +39,8 @@ _QUESTION = lazy_pattern(
 _TAKES_BACK = lazy_pattern(r"\b(?:ignore|disregard) (?:the|my) (?:last|previous) (?:message|prompt)", re.IGNORECASE)
 _SHORT_PROMPT = 600
 _PASTED = lazy_pattern(r"^[\w.]+ :?= |^(?:error|fatal|warning): ")
+_AGENT_SCREEN = lazy_pattern("[⏺⎿]")
+"""Marks that an agent's terminal prints. What follows the first was pasted from there."""
 _RULE_OPENING = lazy_pattern(
     r"(?:(?:please|and|but|also|ok|oh)\W+)*(?:no(?:[,.!] | (?=i\b|we\b|need|don|use|remove))|nope\b"
     r"|don'?t\b|do not\b|never\b|always\b"
@@ -143,10 +145,17 @@ def refers_back(text: str) -> bool:
 
 def rules_in(text: str) -> list[str]:
     """The sentences that correct the agent or bind it. In a long prompt, which may be a paste, they must open so."""
-    sentences = (each for each in sentences_of(text) if 12 < len(each) < 300 and not each.endswith("?"))
+    typed = _AGENT_SCREEN.split(text, 1)[0]
+    sentences = (each for each in sentences_of(typed) if 12 < len(each) < 300 and not each.endswith("?"))
     sentences = (each for each in sentences if not _PASTED.search(each))
     is_short = len(text) < _SHORT_PROMPT
     return [each for each in sentences if _RULE_OPENING.match(each) or (is_short and _RULE_WITHIN.search(each))]
+
+
+def is_copied(sentence: str, texts: list[str]) -> bool:
+    """Whether one of the texts has the same letters in a row. Copying from a screen loses the Markdown."""
+    letters = "".join(_words(sentence))
+    return any(letters in "".join(_words(text)) for text in texts)
 
 
 def resume_question(text: str) -> ResumeQuestion | None:
