@@ -57,19 +57,29 @@ def _fingerprint(sentence: str) -> int:
     return crc32(plain.strip().encode(errors="replace"))
 
 
+class _Recurrence:
+    """Which sentences recur in the latest sessions, while the index stays as it is."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.totals = snapshot.totals
+        self.known: dict[int, bool] = {}
+        self._sessions = set(islice(order.latest_sessions(snapshot), _SESSIONS))
+        self._are_saved = False
+
+    def look_up(self, snapshot: Snapshot, keys: set[int]) -> None:
+        find = views.find_saved if self._are_saved else views.find
+        holders = Counter(key for _, key, _ in find(snapshot, PROMPT_SENTENCES, keys, self._sessions))
+        self.known |= {key: holders[key] >= MANY_SESSIONS for key in keys}
+        self._are_saved = not snapshot.unsaved.get(PROMPT_SENTENCES)
+
+
 def _recurring(snapshot: Snapshot, keys: set[int]) -> set[int]:
-    kept: tuple[object, set[int], dict[int, bool]] | None = snapshot.cache.get("boilerplate")
-    if kept is None or kept[0] != snapshot.totals or len(kept[2]) > _REMEMBERED:
-        kept = snapshot.cache["boilerplate"] = (
-            snapshot.totals,
-            set(islice(order.latest_sessions(snapshot), _SESSIONS)),
-            {},
-        )
-    _, sessions, known = kept
-    if unknown := {key for key in keys if key not in known}:
-        holders = Counter(key for _, key, _ in views.find(snapshot, PROMPT_SENTENCES, unknown, sessions))
-        known |= {key: holders[key] >= MANY_SESSIONS for key in unknown}
-    return {key for key in keys if known[key]}
+    kept: _Recurrence | None = snapshot.cache.get("boilerplate")
+    if kept is None or kept.totals != snapshot.totals or len(kept.known) > _REMEMBERED:
+        kept = snapshot.cache["boilerplate"] = _Recurrence(snapshot)
+    if unknown := {key for key in keys if key not in kept.known}:
+        kept.look_up(snapshot, unknown)
+    return {key for key in keys if kept.known[key]}
 
 
 def prompts_of(snapshot: Snapshot, session: int) -> list[int]:

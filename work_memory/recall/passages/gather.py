@@ -15,7 +15,7 @@ from work_memory.recall.ranking.conversations import Conversations
 from work_memory.recall.ranking.ranker import Near, Ranking
 from work_memory.text.terms import facet
 
-_MATCHES = 3
+MATCHES = 3
 """For each exchange that is asked for, so many of the best matches are looked at."""
 _ENDING = 3
 """The closing answer is among an exchange's last events, since only a summary or a task list follows it."""
@@ -35,11 +35,11 @@ class GatheredEvent:
 
 def gather(ranking: Ranking, near: Near | None, count: int) -> list[GatheredEvent]:
     """The sources in the best `count` exchanges by words, and in some by meaning. All are in the selection."""
-    lists = [(list(islice(ranking.by_relevance(None, count * _MATCHES), count * _MATCHES)), count)]
+    lists = [(list(islice(ranking.by_relevance(None, count * MATCHES), count * MATCHES)), count)]
     if near:
         # Meaning finds every mention of a subject alike, old or new, so it only adds to what the words find.
         more = count // 2 if lists[0][0] else count
-        lists.append((list(islice(ranking.by_relevance(near, more * _MATCHES), more * _MATCHES)), more))
+        lists.append((list(islice(ranking.by_relevance(near, more * MATCHES), more * MATCHES)), more))
     if not (lists := [each for each in lists if each[0]]):
         return []
     snapshot, conversations = ranking.snapshot, ranking.conversations

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from work_memory.recall import excerpts
+from work_memory.recall.passages.gather import MATCHES
 from work_memory.recall.passages.quotes import EventQuote, choose_quotes
 from work_memory.recall.passages.rank import best_passages
 from work_memory.recall.ranking.ranker import Near
@@ -40,7 +41,7 @@ def quoted_search(selection: Selection, text: str, *, limit: int, offset: int, n
         )
     name_projects(ranking.snapshot, (each.event for each in quoted))
     numbers = {each.number for each in quoted}
-    others = (each for each in ranking.by_relevance(near) if each.number not in numbers)
+    others = (each for each in ranking.by_relevance(near, _EXCHANGES * MATCHES) if each.number not in numbers)
     end = offset + limit + 1
     rest = list(islice(others, max(0, offset - len(quoted)), max(0, end - len(quoted))))
     page = [*quoted[offset:end], *hits_of(ranking, rest)]

@@ -90,6 +90,8 @@ class Ranking:
     """The events that were read on the way."""
     conversations: Conversations | None = None
     """Those that the best matches were weighed in."""
+    _weighed: dict[tuple[Near | None, int], list[Candidate]] = field(default_factory=dict)
+    """The best matches in order, by the arguments of `by_relevance`."""
 
     @property
     def snapshot(self) -> Snapshot:
@@ -105,12 +107,13 @@ class Ranking:
         best = list(islice(rest, POOL))
         is_weak = bool(best) and scores[best[0]] < 255 * STRONG
         best += islice(rest, max(0, depth - POOL, WEAK_POOL * is_weak - POOL))
-        candidates = self._candidates(best, scores, near)
-        _sort(candidates, changed=candidates)
-        read = candidates[: max(WEAK_READ if is_weak else READ, depth)]
-        self._read(read)
-        _sort(candidates, changed=read)
-        _sort(candidates, changed=_crowding(candidates))
+        if (candidates := self._weighed.get((near, depth))) is None:
+            candidates = self._weighed[near, depth] = self._candidates(best, scores, near)
+            _sort(candidates, changed=candidates)
+            read = candidates[: max(WEAK_READ if is_weak else READ, depth)]
+            self._read(read)
+            _sort(candidates, changed=read)
+            _sort(candidates, changed=_crowding(candidates))
         yield from candidates
         seen, floor = {each.number for each in candidates}, max(0.0, candidates[-1].score if candidates else 0)
         yield from (self._plain(number, floor * scores[number] / 255) for number in rest if number not in seen)

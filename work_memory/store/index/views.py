@@ -56,12 +56,19 @@ def rows(snapshot: Snapshot, view: View, subjects: Iterable[int]) -> dict[int, l
 
 def find(snapshot: Snapshot, view: View, keys: Iterable[Any], among: Collection[int]) -> list[tuple[int, Any, Any]]:
     """The subject, key and value of each row that has one of the keys and one of the subjects."""
-    wanted, found = set(keys), []
-    if version_of(snapshot, view.name) == view.version:
-        sql = f"SELECT subject, key, value FROM {view.table} WHERE key {IN_LIST}"
-        found = [row for row in snapshot.db.execute(sql, [as_list(wanted)]) if row[0] in among]
-    fresh = _derived_now(snapshot, view, among)
+    wanted, fresh = set(keys), _derived_now(snapshot, view, among)
+    found = find_saved(snapshot, view, wanted, among)
     return found + [(subject, *row) for subject, own in fresh.items() for row in own if row[0] in wanted]
+
+
+def find_saved(
+    snapshot: Snapshot, view: View, keys: Iterable[Any], among: Collection[int]
+) -> list[tuple[int, Any, Any]]:
+    """As `find`, without the time that it takes to see which of the subjects still have to be derived."""
+    if version_of(snapshot, view.name) != view.version:
+        return []
+    sql = f"SELECT subject, key, value FROM {view.table} WHERE key {IN_LIST}"
+    return [row for row in snapshot.db.execute(sql, [as_list(keys)]) if row[0] in among]
 
 
 def version_of(snapshot: Snapshot, name: str) -> str | None:
