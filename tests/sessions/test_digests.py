@@ -15,6 +15,7 @@ from work_memory.knowledge.brief import BriefRequest
 from work_memory.knowledge.statement import Statement
 from work_memory.recall.ranking.conversations import Conversations
 from work_memory.recall.selection import Selection
+from work_memory.sessions.conclusions import CONCLUSIONS
 from work_memory.sessions.digest import DigestLine
 from work_memory.sessions.git_facts import last_branch
 from work_memory.sessions.outline import OUTLINES
@@ -647,6 +648,19 @@ def test_a_start_hook_does_not_save_outlines_and_the_next_turn_does(service, rep
     assert "Round invoice" in service.knowledge.brief(BriefRequest(unasked=True), origin).markdown and not saved()
     service.digests.prepare(origin)
     assert saved()
+
+
+def test_what_only_the_prompt_hook_reads_is_prepared_only_when_that_is_turned_on(service, repo):
+    def prepared():
+        service.digests.prepare(Origin(folder=str(repo)))
+        with service.store.reading() as snapshot:
+            return views.version_of(snapshot, CONCLUSIONS.name) is not None
+
+    import_chat(service, repo, "s1", *SHIPPED)
+    assert not prepared()
+    service.paths.config.parent.mkdir(parents=True, exist_ok=True)
+    service.paths.config.write_text('[hooks]\nprompt = "conversations"\n')
+    assert prepared()
 
 
 def test_the_outline_of_a_session_behind_many_minor_ones_is_saved_too(service, repo):

@@ -4,13 +4,13 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
 
+from work_memory.config import load_config
 from work_memory.errors import InputError, NotFoundError
 from work_memory.knowledge.scope import Scope, scope_of
 from work_memory.knowledge.session_context import hand_over, reader_of, session_here
 from work_memory.model import Json, Origin
 from work_memory.recall.selection import Selection, during
 from work_memory.recall.sessions import latest_sessions, list_sessions
-from work_memory.sessions.conclusions import conclusions_of
 from work_memory.sessions.digest import Digest
 from work_memory.sessions.reader import DigestReader
 from work_memory.sessions.recap import recap
@@ -90,7 +90,10 @@ class Digests:
             last = snapshot.places_of(islice(Selection(snapshot).newest_first(), 1))
             for each in (scope, *(Scope(snapshot, snapshot.projects.of(place), scope.folder) for place in last)):
                 usual_checks(reader := reader_of(each))  # which reads all the sessions that a start does
-                conclusions_of(snapshot, reader.sessions)
+                if load_config(self._store.paths.config).prompt_hook == "conversations":
+                    from work_memory.sessions.conclusions import conclusions_of
+
+                    conclusions_of(snapshot, reader.sessions)
                 # A start looks further back for one on its branch, or if the latest sessions are minor.
                 session_here(each, quick := reader_of(each, is_quick=True))
                 list(islice(quick.latest(), _TOLD_AT_START))
@@ -106,6 +109,5 @@ def described_sessions(selection: Selection, limit: int, offset: int) -> list[Js
     reader = DigestReader(Selection(selection.snapshot), scope_of(selection.snapshot, None).retraction)
     found = list_sessions(selection, limit, offset)
     for each in found:
-        digest = reader.with_id(each["session_id"])
-        each |= digest.summary() if digest else dict.fromkeys(("goal", "last_task", "outcome"))
+        each |= reader.summary(each["session_id"]) or dict.fromkeys(("goal", "last_task", "outcome"))
     return found

@@ -8,7 +8,7 @@ from itertools import islice
 
 from work_memory import tags
 from work_memory.errors import InputError, NotFoundError
-from work_memory.model import Event
+from work_memory.model import Event, Json
 from work_memory.recall.boilerplate import without_boilerplate
 from work_memory.recall.mask import Mask
 from work_memory.recall.search import name_projects
@@ -51,11 +51,8 @@ class DigestReader:
     def digest(self, session: int) -> Digest | None:
         """None if the session has no turns."""
         if session not in self._read:
-            known = self.latest_outlines if self._is_quick else {}
-            outline = known.get(session) or outlines(self.selection, [session]).get(session)
             self._read[session] = None
-            if outline and outline.exchanges:
-                composer = Composer(outline, self.snapshot.events, self._said_in, self._is_refuted)
+            if composer := self._composer(session):
                 digest = self._read[session] = composer.headline()
                 if self._is_quick:
                     self._composers[digest.session_id] = composer
@@ -69,6 +66,11 @@ class DigestReader:
 
     def with_id(self, session_id: str) -> Digest | None:
         return next(map(self.digest, order.session_numbers(self.snapshot, [session_id]).values()), None)
+
+    def summary(self, session_id: str) -> Json | None:
+        """What a list shows of a session, which spares quoting its earlier tasks."""
+        composer = next(map(self._composer, order.session_numbers(self.snapshot, [session_id]).values()), None)
+        return composer.complete(composer.headline(), between=0).summary() if composer else None
 
     def latest(self, *, branch: str = "", but: str | None = None) -> Iterator[Digest]:
         """Those that are not minor. One from a clock that runs ahead comes last, or it would stay first."""
@@ -94,6 +96,13 @@ class DigestReader:
         if digest is None:
             raise NotFoundError(f"no conversation has the id {wanted!r}; take an id from the list of sessions")
         return digest
+
+    def _composer(self, session: int) -> Composer | None:
+        known = self.latest_outlines if self._is_quick else {}
+        outline = known.get(session) or outlines(self.selection, [session]).get(session)
+        if not (outline and outline.exchanges):
+            return None
+        return Composer(outline, self.snapshot.events, self._said_in, self._is_refuted)
 
     def _parent_of(self, thread: str) -> str:
         """Codex gives each subagent a thread id. Its events are stored in the session that began it."""
