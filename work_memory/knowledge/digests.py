@@ -85,12 +85,13 @@ class Digests:
 
     def prepare(self, origin: Origin = Origin()) -> None:
         """After an import: derive what the next start and prompt need, here and in the project that was used last."""
+        with_conversations = load_config(self._store.paths.config).prompt_hook == "conversations"
         with self._scope(origin) as scope:
             snapshot = scope.snapshot
             last = snapshot.places_of(islice(Selection(snapshot).newest_first(), 1))
             for each in (scope, *(Scope(snapshot, snapshot.projects.of(place), scope.folder) for place in last)):
                 usual_checks(reader := reader_of(each))  # which reads all the sessions that a start does
-                if load_config(self._store.paths.config).prompt_hook == "conversations":
+                if with_conversations:
                     from work_memory.sessions.conclusions import conclusions_of
 
                     conclusions_of(snapshot, reader.sessions)

@@ -63,10 +63,15 @@ class Composer:
         digest.ending = list(self.ending.afterwards())
         if (commit := self.ending.commit()) and commit != digest.outcome:
             digest.ending.append(commit)
-        digest.left = list(self.ending.left(self.outline.failed_check))
-        tasks[-1].outcome = digest.outcome and _up_to(digest.outcome, digest.left)
+        self.add_left(digest)
         said = self._corrections(self.steps if between is None else [each for at in quoted for each in self.groups[at]])
         digest.corrections = list({each.text: each for each in said}.values())[-_MOST_CORRECTIONS:]
+        return digest
+
+    def add_left(self, digest: Digest) -> Digest:
+        """Add what is open or failing, and cut the outcome where it goes on to say the same."""
+        digest.left = list(self.ending.left(self.outline.failed_check))
+        digest.tasks[-1].outcome = digest.outcome and _up_to(digest.outcome, digest.left)
         return digest
 
     def _quote(self, tasks: list[SessionTask], at: int, *, with_outcome: bool = True) -> None:

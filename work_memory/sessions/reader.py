@@ -68,9 +68,9 @@ class DigestReader:
         return next(map(self.digest, order.session_numbers(self.snapshot, [session_id]).values()), None)
 
     def summary(self, session_id: str) -> Json | None:
-        """What a list shows of a session, which spares quoting its earlier tasks."""
+        """What a list shows of a session, which spares quoting its earlier tasks and its corrections."""
         composer = next(map(self._composer, order.session_numbers(self.snapshot, [session_id]).values()), None)
-        return composer.complete(composer.headline(), between=0).summary() if composer else None
+        return composer.add_left(composer.headline()).summary() if composer else None
 
     def latest(self, *, branch: str = "", but: str | None = None) -> Iterator[Digest]:
         """Those that are not minor. One from a clock that runs ahead comes last, or it would stay first."""

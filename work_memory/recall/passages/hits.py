@@ -41,6 +41,7 @@ def quoted_search(selection: Selection, text: str, *, limit: int, offset: int, n
         )
     name_projects(ranking.snapshot, (each.event for each in quoted))
     numbers = {each.number for each in quoted}
+    # At the depth that the passages were gathered from, a ranking by words has already weighed its matches.
     others = (each for each in ranking.by_relevance(near, _EXCHANGES * MATCHES) if each.number not in numbers)
     end = offset + limit + 1
     rest = list(islice(others, max(0, offset - len(quoted)), max(0, end - len(quoted))))
